@@ -111,7 +111,7 @@ def generate(schema, contract, rng):
 
 
 def payload_schema(table):
-    """Turn the stream contract's notation, such as `'a'|null (remark)` or `string?`, to a schema."""
+    """Turn the contract's notation, such as `'a'|null (remark)` or `string?`, to a schema."""
     properties, required = {}, []
     for key, notation in table.items():
         notation = notation.split(" (")[0]
