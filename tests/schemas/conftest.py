@@ -30,8 +30,6 @@ def worst_severities(cli, tmp_path):
         for finding in result.json["findings"]:
             if finding["rule"].startswith(("schema/", "syntax/")):
                 found[Path(finding["path"]).name].append(finding["severity"])
-        return [
-            max(each, key=SEVERITIES.index, default=None) for each in found.values()
-        ]
+        return [max(each, key=SEVERITIES.index, default=None) for each in found.values()]
 
     return run

@@ -36,12 +36,8 @@ CONTRACTS = {
 # All that the contract allows and the app refuses.
 REFUSED = {
     "celestea.providers": {
-        "an empty provider id": lambda file: any(
-            not row["id"] for row in file["providers"]
-        ),
-        "an empty base URL": lambda file: any(
-            not row["base_url"] for row in file["providers"]
-        ),
+        "an empty provider id": lambda file: any(not row["id"] for row in file["providers"]),
+        "an empty base URL": lambda file: any(not row["base_url"] for row in file["providers"]),
     },
     "celestea.session-meta": {
         "a model that cannot be activated": lambda file: (
@@ -54,9 +50,7 @@ REFUSED = {
         ),
     },
     "celestea.usage-ledger": {
-        "a step without the price key": lambda row: (
-            row["kind"] != "turn_total" and "price" not in row
-        ),
+        "a step without the price key": lambda row: row["kind"] != "turn_total" and "price" not in row,
     },
 }
 
@@ -81,28 +75,19 @@ def generate(schema, contract, rng):
                 schema.get("properties", {}),
                 schema.get("required", []),
             )
-            keys = required + [
-                k for k in declared if k not in required and rng.random() < 0.6
-            ]
+            keys = required + [k for k in declared if k not in required and rng.random() < 0.6]
             if isinstance(values := schema.get("additionalProperties"), dict):
-                return {
-                    key: generate(values, contract, rng)
-                    for key in rng.sample(STRINGS, 2)
-                }
+                return {key: generate(values, contract, rng) for key in rng.sample(STRINGS, 2)}
             return {key: generate(declared.get(key, {}), contract, rng) for key in keys}
         case "array":
             items = schema.get("items", {})
             return [generate(items, contract, rng) for _ in range(rng.randrange(3))]
         case "string" if "pattern" in schema:
-            return rng.choice(
-                [text for text in MATCHING if re.search(schema["pattern"], text)]
-            )
+            return rng.choice([text for text in MATCHING if re.search(schema["pattern"], text)])
         case "string":
             return rng.choice(STRINGS)
         case "integer":
-            return schema.get("minimum", -1) + rng.choice(
-                [0, 1, 2, 1000, 1_790_000_000, 2**53]
-            )
+            return schema.get("minimum", -1) + rng.choice([0, 1, 2, 1000, 1_790_000_000, 2**53])
         case "number":
             return rng.choice([0, -1.5, 0.000007, 3, 1e21])
         case "boolean":
@@ -136,17 +121,11 @@ def choice_schema(choice):
 
 
 def read_contract(shared, name):
-    return json.loads(
-        (shared / "contracts" / "celestea-2.7.1" / name).read_text(encoding="utf-8")
-    )
+    return json.loads((shared / "contracts" / "celestea-2.7.1" / name).read_text(encoding="utf-8"))
 
 
 def wrongly_judged(documents, found, expected):
-    return [
-        case
-        for case in zip(documents, found, expected, strict=True)
-        if case[1] != case[2]
-    ]
+    return [case for case in zip(documents, found, expected, strict=True) if case[1] != case[2]]
 
 
 @pytest.mark.parametrize("file_id", CONTRACTS)
@@ -159,34 +138,24 @@ def test_only_what_the_app_refuses_is_reported(file_id, shared, worst_severities
     assert all(map(validator.is_valid, documents))
 
     refusals = REFUSED.get(file_id, {})
-    reasons = [
-        [why for why, holds in refusals.items() if holds(each)] for each in documents
-    ]
+    reasons = [[why for why, holds in refusals.items() if holds(each)] for each in documents]
     assert [] in reasons
     for why in refusals:
         assert [why] in reasons, f"no document has only {why}"
 
     expected = ["error" if why else None for why in reasons]
-    assert (
-        wrongly_judged(documents, worst_severities(file_id, documents), expected) == []
-    )
+    assert wrongly_judged(documents, worst_severities(file_id, documents), expected) == []
 
 
 def test_every_declared_event_is_accepted(shared, worst_severities):
     contract = read_contract(shared, "sse-events.json")
     transport, rng = contract["transport"], random.Random(SEED)
     envelope = transport["envelopeSchema"]
-    added = {
-        key: value
-        for key, value in transport["envelopeExtensions"].items()
-        if key != "note"
-    }
+    added = {key: value for key, value in transport["envelopeExtensions"].items() if key != "note"}
     frames = []
     for event in contract["events"] * 20:
         payload = payload_schema(event["payload"])
-        extensions = payload_schema(
-            contract["payloadExtensions"].get(event["name"], {})
-        )
+        extensions = payload_schema(contract["payloadExtensions"].get(event["name"], {}))
         payload["properties"] |= extensions["properties"]
         schema = {
             **envelope,

@@ -45,9 +45,7 @@ def provider(**fields):
 
 
 def grant(cap, **scope):
-    return OWN | {
-        "grants": [{"id": "g-0123abcd", "cap": cap, "scope": scope, "uses_left": None}]
-    }
+    return OWN | {"grants": [{"id": "g-0123abcd", "cap": cap, "scope": scope, "uses_left": None}]}
 
 
 def server(**fields):
@@ -196,8 +194,7 @@ CASES = {
         (STEP | {"added_later": 1}, OK),
         (TOTAL | {"outcome": FAILED}, OK),
         (
-            ROW
-            | {"kind": "extraction", "price": None, "entries": 0, "status": "no-op"},
+            ROW | {"kind": "extraction", "price": None, "entries": 0, "status": "no-op"},
             OK,
         ),
         (STEP | {"error_kind": "quota"}, NOTE),
@@ -278,9 +275,7 @@ CASES = {
     "event-stream": [
         (frame("text", {"delta": "a"}, v=2, session=None), OK),
         (
-            frame(
-                "status", {"phase": "lagged", "statusline": {}, "dropped": 3, "new": 1}
-            ),
+            frame("status", {"phase": "lagged", "statusline": {}, "dropped": 3, "new": 1}),
             OK,
         ),
         (frame("status", {"phase": "dreaming", "statusline": {}}), WARNING),

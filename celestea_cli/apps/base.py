@@ -1,0 +1,91 @@
+"""What an app's folder provides, and what its checks are given."""
+
+import pkgutil
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Literal, Protocol, TypeVar
+
+from msgspec import Struct
+
+from celestea_cli.formats.documents import Document
+from celestea_cli.manifest.discovery import Places
+from celestea_cli.manifest.home import DataFile, Home
+from celestea_cli.manifest.spec import AppSpec, import_named
+from celestea_cli.model.findings import Finding
+
+T = TypeVar("T")
+
+
+class Inspection(Protocol):
+    """A check's files. Reading one through this object also runs the generic checks, so it is read only once."""
+
+    home: Home
+
+    def files(self, *file_ids: str) -> list[DataFile]:
+        """The files of these kinds, or of all the check's kinds, by path. Temporary files are left out."""
+
+    def document(self, file: DataFile) -> Document:
+        """A JSON or TOML file. Its value may break its schema; that has been reported."""
+
+    def records(self, file: DataFile, decode: Callable[[bytes], Any] | None = None) -> Iterator[tuple[int, Any]]:
+        """(line, record) for each record that its schema accepts, read past damage. `decode` is given JSON text."""
+
+    def is_sound(self, file: DataFile) -> bool:
+        """Whether all that has been read of the file parsed and validated, its encoding aside."""
+
+
+class Check(Struct, frozen=True):
+    """A function that yields findings, and the kinds of file that it alone is given."""
+
+    run: Callable[[Inspection], Iterable[Finding]]
+    file_ids: tuple[str, ...] = ()
+    per: Literal["file", "place", "home"] = "file"
+    """It runs once for each file, for each folder that the files' patterns start from, or for the whole home."""
+
+
+class DemoFile(Struct, frozen=True):
+    content: bytes
+    mode: int = 0o644
+
+
+class App:
+    """The manifest's `adapter` names one of these. As it stands, it serves an app that has only plain files."""
+
+    def places(self, home: Home) -> Places:
+        """The folders that the manifest's `places` stand for."""
+        return {}
+
+    def counts(self, home: Home) -> Mapping[str, int]:
+        """What the home holds, by singular noun, for the head of doctor's report."""
+        return {}
+
+    def demo_files(self, home: Path) -> Mapping[str, DemoFile]:
+        """A small damaged home, by path within `home`."""
+        return {}
+
+    def declared(self, package: str, kind: type[T]) -> list[T]:
+        """Every module-level value of this kind in one of the app's packages, such as each Rule in `checks`."""
+        return declared_in(f"{type(self).__module__.rpartition('.')[0]}.{package}", kind)
+
+
+def declared_in(name: str, kind: type[T]) -> list[T]:
+    if find_spec(name) is None:
+        return []
+    modules = [import_module(name)]
+    children = pkgutil.walk_packages(getattr(modules[0], "__path__", []), f"{name}.")
+    modules += [import_module(child.name) for child in children]
+    values = {id(value): value for module in modules for value in vars(module).values() if isinstance(value, kind)}
+    return list(values.values())
+
+
+def adapter_of(app: AppSpec) -> App:
+    return _adapter(app.adapter)
+
+
+@cache
+def _adapter(name: str | None) -> App:
+    adapter: App = import_named(name)() if name else App()
+    return adapter

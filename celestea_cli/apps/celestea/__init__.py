@@ -1,0 +1,1 @@
+"""Celestea, a TypeScript agent app with a web interface."""

@@ -1,0 +1,27 @@
+"""Celestea's adapter. Its parts are imported on use, so that each command loads only what it needs."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from celestea_cli.apps.base import App, DemoFile
+from celestea_cli.apps.celestea.layout import read_layout
+from celestea_cli.manifest.discovery import Places
+from celestea_cli.manifest.home import Home
+
+
+class Celestea(App):
+    def places(self, home: Home) -> Places:
+        layout = home.once(read_layout)
+        return {
+            "project": [workspace.project for workspace in layout.workspaces if workspace.project],
+            "session": [*layout.sessions, *layout.unreadable],
+        }
+
+    def counts(self, home: Home) -> Mapping[str, int]:
+        layout = home.once(read_layout)
+        return {"workspace": len(layout.workspaces), "session": len(layout.sessions)}
+
+    def demo_files(self, home: Path) -> Mapping[str, DemoFile]:
+        from celestea_cli.apps.celestea.demo import demo_files
+
+        return demo_files(home)

@@ -1,0 +1,1 @@
+"""Celestea's checks and their rules. Every module here is found by itself."""

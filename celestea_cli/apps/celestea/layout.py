@@ -1,0 +1,190 @@
+"""Where Celestea keeps workspaces and sessions, and which copy of each it uses."""
+
+import os
+import re
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path, PureWindowsPath
+
+from msgspec import Struct
+
+from celestea_cli.formats.documents import Document, read_document
+from celestea_cli.formats.jsontext import JS_WHITESPACE
+from celestea_cli.manifest.home import Home
+
+LOG_NAME = "cli-main.jsonl"
+PRECOMPACT_NAME = f"{LOG_NAME}.precompact"
+
+_SEGMENT = re.compile(rf"{re.escape(LOG_NAME)}\.(0*[1-9][0-9]*)")
+_UNSAFE_IN_NAME = re.compile(f"[/\\\\\x00-\x1f\x7f-\x9f{JS_WHITESPACE}]")
+
+
+class Shelf(StrEnum):
+    LIVE = "sessions"
+    ARCHIVE = "archive"
+    TRASH = "trash"
+
+
+class Tier(StrEnum):
+    """The generations of the layout, in the order in which the app searches them."""
+
+    CANONICAL = "canonical"
+    LEGACY = "legacy"
+    OLDEST = "oldest"
+
+
+_OLDEST_SHELVES = {Shelf.LIVE: "", Shelf.ARCHIVE: ".celestea-archived", Shelf.TRASH: ".celestea-trash"}
+
+
+class Workspace(Struct, frozen=True):
+    name: str
+    store: Path
+    """HOME/workspaces/<name>, which need not exist."""
+    project: Path | None
+    """The user's own folder. None if no row of workspaces.json names this workspace."""
+    row: int | None = None
+
+    def shelves(self, shelf: Shelf) -> dict[Tier, Path]:
+        return self._tiers(shelf.value, _OLDEST_SHELVES[shelf])
+
+    def prompt_files(self) -> dict[Tier, Path]:
+        """The app reads only the first that exists."""
+        return self._tiers("prompts.json", ".celestea-prompts.json")
+
+    def _tiers(self, name: str, oldest_name: str) -> dict[Tier, Path]:
+        tiers = {Tier.CANONICAL: self.store / name}
+        if self.project:
+            tiers |= {Tier.LEGACY: self.project / ".celestea" / name, Tier.OLDEST: self.project / oldest_name}
+        return tiers
+
+
+class SessionFolder(Struct, frozen=True):
+    path: Path
+    workspace: Workspace
+    shelf: Shelf
+    tier: Tier
+    has_log: bool
+    """Without its current log the app does not see the folder, whatever else it holds."""
+    is_link: bool = False
+    """The app does not list a symlink."""
+    shadowed_by: Path | None = None
+    """The folder of the same name, in an earlier tier, that the app uses instead."""
+
+    @property
+    def id(self) -> str:
+        return f"{self.workspace.name}/{self.path.name}"
+
+
+class Layout(Struct, frozen=True):
+    registry: Document
+    """workspaces.json. If it is broken, every workspace looks unregistered, which proves nothing."""
+    workspaces: list[Workspace]
+    """Registered ones in file order, then the other folders under HOME/workspaces."""
+    sessions: dict[Path, SessionFolder]
+    unreadable: list[Path]
+    """Folders that may hold sessions but could not be listed."""
+
+
+def read_layout(home: Home) -> Layout:
+    """Call it as `home.once(read_layout)`."""
+    registry_path = home.locate("celestea.workspaces")
+    registry = read_document(registry_path) if registry_path else Document()
+    layout = Layout(registry, [], {}, [])
+    if not home.roots:
+        return layout
+    stores = home.root("home") / "workspaces"
+    for row, project in registered_paths(registry):
+        name = basename(project)
+        if name not in ("", ".", "..") and _can_name_a_file(project):
+            layout.workspaces.append(Workspace(name, stores / name, Path(os.path.abspath(project)), row))
+    registered = {workspace.name for workspace in layout.workspaces}
+    for entry in _subfolders(stores, layout):
+        if entry.name not in registered:
+            layout.workspaces.append(Workspace(entry.name, stores / entry.name, None))
+    for workspace in layout.workspaces:
+        for shelf in Shelf:
+            for session in _sessions_on(workspace, shelf, layout):
+                layout.sessions.setdefault(session.path, session)
+    return layout
+
+
+def registered_paths(registry: Document) -> list[tuple[int, str]]:
+    """(row index, path) of the rows that the app keeps."""
+    rows = registry.fields.get("workspaces")
+    paths = [row.get("path") if isinstance(row, dict) else None for row in rows] if isinstance(rows, list) else []
+    return [(index, path) for index, path in enumerate(paths) if isinstance(path, str) and path]
+
+
+def basename(project: str) -> str:
+    """A workspace's key. A path with a drive letter is read as Windows reads it, since the home may be a copy."""
+    windows = PureWindowsPath(project)
+    return windows.name if windows.drive and not project.startswith("/") else project.rstrip("/").rpartition("/")[2]
+
+
+def sanitise(name: str) -> str:
+    return _UNSAFE_IN_NAME.sub("_", name)
+
+
+def normal_id(session_id: str) -> str | None:
+    """The id that the app would look up for this text, or None if it would refuse it."""
+    workspace, _, name = session_id.strip(JS_WHITESPACE).partition("/")
+    return f"{workspace}/{sanitise(name)}" if workspace and name and not name.startswith(".") else None
+
+
+def segment_number(name: str) -> int | None:
+    match = _SEGMENT.fullmatch(name)
+    return int(match[1]) if match else None
+
+
+def history_files(folder: Path) -> list[Path]:
+    """A session's segments, oldest first, then its current log. Raises OSError if the folder cannot be listed."""
+    names = os.listdir(folder)
+    segments = sorted((number, name) for name in names if (number := segment_number(name)))
+    return [folder / name for _, name in segments] + ([folder / LOG_NAME] if LOG_NAME in names else [])
+
+
+def _sessions_on(workspace: Workspace, shelf: Shelf, layout: Layout) -> Iterator[SessionFolder]:
+    used: dict[str, Path] = {}
+    for tier, root in workspace.shelves(shelf).items():
+        is_project = root == workspace.project
+        for entry in _subfolders(root, layout):
+            has_log = os.path.isfile(os.path.join(entry.path, LOG_NAME))
+            if has_log or _has_remains(entry.path, is_project, layout):
+                path, is_link = Path(entry.path), entry.is_symlink()
+                shadowed_by = used.get(entry.name) if shelf is not Shelf.TRASH else None
+                yield SessionFolder(path, workspace, shelf, tier, has_log, is_link, shadowed_by)
+                if has_log and not is_link:
+                    used.setdefault(entry.name, path)
+
+
+def _has_remains(folder: str, in_project: bool, layout: Layout) -> bool:
+    """A project's own subfolders are the user's, so only a log's name marks one as a session."""
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        if not in_project:
+            layout.unreadable.append(Path(folder))
+        return False
+    return any(name.startswith(LOG_NAME) or (name == "session.json" and not in_project) for name in names)
+
+
+def _subfolders(root: Path, layout: Layout) -> list[os.DirEntry[str]]:
+    try:
+        entries = [entry for entry in os.scandir(root) if not entry.name.startswith(".") and _is_folder(entry)]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError:
+        layout.unreadable.append(root)
+        return []
+    return sorted(entries, key=lambda entry: entry.name)
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    return os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir()
+
+
+def _can_name_a_file(path: str) -> bool:
+    try:
+        return b"\0" not in os.fsencode(path)
+    except UnicodeError:
+        return False

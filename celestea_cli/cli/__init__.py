@@ -1,0 +1,1 @@
+"""The command line: the tree, one thin module per command group, and the error boundary."""

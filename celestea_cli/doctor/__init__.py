@@ -1,0 +1,1 @@
+"""The doctor's run: find the files, read each once, check, fix."""

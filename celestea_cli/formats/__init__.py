@@ -1,0 +1,1 @@
+"""From bytes to located, schema-checked records."""

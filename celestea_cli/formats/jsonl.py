@@ -1,0 +1,92 @@
+"""Read JSON Lines past damage."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from celestea_cli.formats import jsontext
+from celestea_cli.formats.documents import fault_of
+from celestea_cli.formats.encoding import open_text
+from celestea_cli.formats.limits import TOO_LARGE, LimitError
+from celestea_cli.formats.lines import numbered_lines, without_ending
+from celestea_cli.formats.salvage import Piece, find_records
+from celestea_cli.formats.schema import Schema
+from celestea_cli.model.skipped import Skipped
+
+
+class Blank(Struct, frozen=True):
+    pass
+
+
+class Parsed(Struct, frozen=True):
+    value: Any
+
+
+class Damaged(Struct, frozen=True):
+    reason: str
+    column: int
+    pieces: list[Piece]
+    """The whole records found inside it."""
+
+
+class Unchecked(Struct, frozen=True):
+    limit: str
+
+
+Verdict = Blank | Parsed | Damaged | Unchecked
+
+
+def judge_line(line: bytes | None, schema: Schema, *, spaces_are_damage: bool = False) -> Verdict:
+    """What the app's parser makes of one line. This alone decides what counts as damage."""
+    if line is None:
+        return Unchecked(TOO_LARGE)
+    body = without_ending(line)
+    if not body or body.isspace():
+        return Damaged("a line of only white space", 1, []) if body and spaces_are_damage else Blank()
+    try:
+        try:
+            value = jsontext.parse(body)
+        except jsontext.JsonError as error:
+            return Damaged(str(error), error.column, find_records(body, schema))
+    except LimitError as limit:
+        return Unchecked(str(limit))
+    return Parsed(value) if isinstance(value, dict | list) else Damaged("a bare value, not a record", 1, [])
+
+
+def read_records(path: Path, schema: Schema, skip: Callable[[Skipped], None]) -> Iterator[tuple[int, Any]]:
+    """Yield (line, value) for all that parses, records glued to damage included, and tell `skip` of the rest.
+
+    Values are not validated: `schema` only tells a glued record from nested data.
+    """
+    try:
+        with open_text(path) as text:
+            for number, _, line in numbered_lines(text):
+                values, reason = values_in(line, schema)
+                if reason:
+                    skip(Skipped(path, reason, line=number))
+                for value in values:
+                    yield number, value
+    except OSError as error:
+        skip(Skipped(path, fault_of(error).reason))
+
+
+def values_in(line: bytes | None, schema: Schema) -> tuple[list[Any], str | None]:
+    """The values that one line holds, and why any of it had to be skipped."""
+    match judge_line(line, schema):
+        case Parsed(value):
+            return [value], None
+        case Unchecked(limit):
+            return [], f"the line is {limit}"
+        case Damaged(reason, _, pieces) if line is not None:
+            sure = [line[piece.start : piece.end] for piece in pieces if not piece.doubtful]
+            values = [verdict.value for text in sure if isinstance(verdict := judge_line(text, schema), Parsed)]
+            return values, f"damaged line: {reason}"
+    return [], None
+
+
+def plain_text(value: Any) -> bytes:
+    """JSON that the strict decoders take, for a value that only the careful reading could produce."""
+    return msgspec.json.encode(jsontext.cleaned(value))

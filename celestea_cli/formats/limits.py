@@ -1,0 +1,11 @@
+"""The stated limits. Past one a file is reported as not checked, and never as damaged."""
+
+MAX_BYTES = 128 * 1024 * 1024
+MAX_DEPTH = 200
+
+TOO_LARGE = "larger than the 128 MiB limit"
+TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
+
+
+class LimitError(Exception):
+    """Its message is the limit that was passed."""

@@ -1,0 +1,167 @@
+"""Validate with a fast yes and a careful no.
+
+A schema may say what a violation means to the app, with `x-severity` and `x-effect`; the nearest on the way from
+the root wins. A root `oneOf` with `x-discriminator` is judged by the one branch that the record names.
+"""
+
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from functools import cache, cached_property
+from typing import Any
+
+import jsonschema_rs
+from msgspec import Struct
+
+from celestea_cli.formats.documents import require_document
+from celestea_cli.formats.jsontext import cleaned, pointer_to
+from celestea_cli.manifest.spec import FileSpec, schemas_dir
+from celestea_cli.model.findings import Severity
+from celestea_cli.model.words import quoted
+
+_TYPE_NAMES: dict[type, str] = {
+    dict: "an object",
+    list: "an array",
+    str: "a string",
+    bool: "a boolean",
+    int: "a number",
+    float: "a number",
+    type(None): "null",
+}
+_BOUNDS = {
+    "minimum": "must be at least {}",
+    "maximum": "must be at most {}",
+    "exclusiveMinimum": "must be above {}",
+    "exclusiveMaximum": "must be below {}",
+    "minLength": "must have at least {} character(s)",
+    "maxLength": "must have at most {} characters",
+    "minItems": "must have at least {} item(s)",
+    "maxItems": "must have at most {} items",
+}
+
+
+class Breach(Enum):
+    INVALID = auto()
+    UNKNOWN_VALUE = auto()
+    UNKNOWN_KEY = auto()
+
+
+class Violation(Struct, frozen=True):
+    breach: Breach
+    pointer: str
+    message: str
+    severity: Severity | None
+    effect: str | None
+
+
+class Schema:
+    def __init__(self, definition: dict[str, Any], secret_keys: Sequence[str] = ()) -> None:
+        self._definition = definition
+        self._secret_keys = frozenset(secret_keys)
+        self.discriminator: str | None = definition.get("x-discriminator")
+        self._branches = dict(self._split()) if self.discriminator else {}
+        if self.discriminator:
+            # The branches exclude each other, so stopping at the first match gives the same answer sooner.
+            definition = {("anyOf" if key == "oneOf" else key): value for key, value in definition.items()}
+        self.accepts_text = jsonschema_rs.JsonTextValidator(definition, offline=True).is_valid
+        """True only for plain, valid JSON text. Raises ValueError for text that needs a closer look."""
+
+    def violations(self, value: Any) -> list[Violation]:
+        value = cleaned(value)
+        if not self.discriminator:
+            return [found for error in self._validator.iter_errors(value) for found in self._explain(error)]
+        if not isinstance(value, dict):
+            return [self._violation(Breach.INVALID, [], f"must be an object, not {_TYPE_NAMES[type(value)]}")]
+        kind = value.get(self.discriminator)
+        if not isinstance(kind, str):
+            return [self._violation(Breach.INVALID, [self.discriminator], "is missing or not a string")]
+        if kind not in self._branches:
+            return [self._violation(Breach.UNKNOWN_VALUE, [self.discriminator], f"is {quoted(kind)}")]
+        return self._branches[kind]().violations(value)
+
+    def is_row(self, value: Any) -> bool:
+        """Whether it is shaped like a record of this file, even one that we or the app would refuse."""
+        if not isinstance(value, dict):
+            return False
+        if self.discriminator:
+            return isinstance(value.get(self.discriminator), str)
+        return all(key in value for key in self._definition.get("required", ()))
+
+    @cached_property
+    def _validator(self) -> Any:
+        return jsonschema_rs.validator_for(self._definition, offline=True)
+
+    def _split(self) -> Iterator[tuple[str, Any]]:
+        common = {key: value for key, value in self._definition.items() if key not in ("oneOf", "x-discriminator")}
+        for branch in self._definition["oneOf"]:
+            tag = self._step(branch, "$ref")["properties"][self.discriminator]
+            build = cache(lambda branch=branch: Schema(common | branch, tuple(self._secret_keys)))
+            yield from ((kind, build) for kind in tag.get("enum") or [tag["const"]])
+
+    def _step(self, node: Any, key: str | int) -> Any:
+        if key != "$ref":
+            return node[key] if isinstance(node, list) else node.get(str(key), {}) if isinstance(node, dict) else {}
+        reference, target = node.get("$ref", ""), self._definition
+        if not reference.startswith("#"):
+            return {}
+        for part in reference.split("/")[1:]:
+            target = self._step(target, int(part) if isinstance(target, list) else part)
+        return target
+
+    def _explain(self, error: Any) -> Iterator[Violation]:
+        keyword, facts = error.kind.name, error.kind.as_dict()
+        where, route = list(error.instance_path), list(error.evaluation_path)
+        if keyword == "required":
+            key = facts["property"]
+            yield self._violation(Breach.INVALID, [*where, key], "is missing", [*route[:-1], "properties", key, "$ref"])
+        elif "unexpected" in facts and isinstance(error.instance, dict):
+            for key in facts["unexpected"]:
+                yield self._violation(Breach.UNKNOWN_KEY, [*where, key], "is not a known key", route)
+        elif keyword == "enum" and isinstance(error.instance, str) and self._secret_keys.isdisjoint(where):
+            known = ", ".join(str(option) for option in facts["options"] if option is not None)
+            yield self._violation(Breach.UNKNOWN_VALUE, where, f"is {quoted(error.instance)} (known: {known})", route)
+        elif _is_later_version(where, facts, error.instance):
+            yield self._violation(Breach.UNKNOWN_VALUE, where, f"is {error.instance}, a later version", route)
+        else:
+            yield self._violation(Breach.INVALID, where, _requirement(keyword, facts, error.instance), route)
+
+    def _violation(
+        self, breach: Breach, where: list[str | int], complaint: str, route: Sequence[str | int] = ()
+    ) -> Violation:
+        node = self._definition
+        severity, effect = node.get("x-severity"), node.get("x-effect")
+        for key in route:
+            node = self._step(node, key)
+            if isinstance(node, dict):
+                severity, effect = node.get("x-severity", severity), node.get("x-effect", effect)
+        name = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in where).removeprefix(".")
+        subject = f"`{name}`" if name else "the value"
+        return Violation(breach, pointer_to(where), f"{subject} {complaint}", severity and Severity(severity), effect)
+
+
+def _is_later_version(where: list[str | int], facts: dict[str, Any], value: Any) -> bool:
+    known = facts.get("options") or [facts.get("expected_value")]
+    named = bool(where) and (where[-1] == "v" or str(where[-1]).lower().endswith("version"))
+    return named and all(type(number) is int for number in [value, *known]) and value > max(known)
+
+
+def _requirement(keyword: str, facts: dict[str, Any], value: Any) -> str:
+    """Worded from the schema alone, so that no secret is ever echoed."""
+    if keyword == "type":
+        return f"must be of type {' or '.join(facts['types'])}, not {_TYPE_NAMES[type(value)]}"
+    if keyword in _BOUNDS:
+        return _BOUNDS[keyword].format(facts["limit"])
+    if keyword == "enum":
+        return "must be one of " + ", ".join("null" if option is None else str(option) for option in facts["options"])
+    if "expected_value" in facts:
+        return f"must be {facts['expected_value']}"
+    if keyword == "pattern":
+        return f"must match {facts['pattern']}"
+    if keyword in ("falseSchema", "not"):
+        return "is not allowed here"
+    return "has a key that is not allowed" if keyword == "propertyNames" else f"breaks the schema's `{keyword}` rule"
+
+
+@cache
+def schema_of(spec: FileSpec) -> Schema:
+    definition = require_document(schemas_dir() / spec.schema).value if spec.schema else {}
+    return Schema(definition, spec.secrets)

@@ -1,0 +1,1 @@
+"""The manifest as typed values, and the paths it resolves to."""

@@ -1,0 +1,99 @@
+"""Match the manifest's path patterns against the disk, listing each folder once."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+
+from celestea_cli.manifest.home import DataFile, Home
+from celestea_cli.manifest.spec import FileSpec
+from celestea_cli.model.stamp import Stamp
+
+Places = Mapping[str, Sequence[Path]]
+"""Folders that patterns start from besides the roots, such as every session's folder."""
+
+_TEMP_SUFFIX = re.compile(r"\.tmp(-[\w.-]+)?$")
+_WILDCARDS = {"*": "(?!\\.).*", "<n>": "0*[1-9][0-9]*"}
+
+_Names = list[tuple[re.Pattern[str], FileSpec]]
+
+
+class Survey(Struct):
+    files: list[DataFile] = []
+    unreadable: dict[Path, str] = {}
+    """Folders that could not be listed, with the reason."""
+
+
+def find_files(home: Home, places: Places, specs: Iterable[FileSpec]) -> Survey:
+    """Every file of these kinds, and the temporary files beside them. The first kind to match a name has it."""
+    survey = Survey()
+    anchors = {name: [root.path] for name, root in home.roots.items()} | dict(places)
+    wanted: dict[tuple[str, tuple[str, ...]], _Names] = defaultdict(list)
+    for spec in specs:
+        if spec.id not in home.overrides:
+            for pattern in spec.paths:
+                anchor, *folders, name = pattern.split("/")
+                wanted[anchor.strip("{}"), tuple(folders)].append((name_pattern(name), spec))
+        elif moved := home.overrides[spec.id]:
+            anchors[spec.id] = [moved.parent]
+            for pattern in spec.paths:
+                name = moved.name + pattern.removeprefix(spec.paths[-1])
+                wanted[spec.id, ()].append((re.compile(re.escape(name)), spec))
+    found: dict[str, DataFile] = {}
+    for (anchor, parts), names in wanted.items():
+        for base in anchors.get(anchor, ()):
+            for folder in _folders(str(base), parts, survey):
+                for entry in _entries(folder, survey):
+                    if entry.path not in found and (file := _identify(entry, base, names)):
+                        found[entry.path] = file
+    survey.files = [found[path] for path in sorted(found)]
+    return survey
+
+
+@cache
+def name_pattern(name: str) -> re.Pattern[str]:
+    """`*` stands for any name that is not hidden, and `<n>` for a number above zero."""
+    parts = re.split(r"(\*|<n>)", name)
+    return re.compile("".join(_WILDCARDS.get(part) or re.escape(part) for part in parts), re.DOTALL)
+
+
+def stamp_if_reachable(path: Path | str) -> Stamp | None:
+    try:
+        return Stamp.of(path)
+    except OSError:
+        return None
+
+
+def _identify(entry: os.DirEntry[str], base: Path, names: _Names) -> DataFile | None:
+    main_name = _TEMP_SUFFIX.sub("", entry.name) if ".tmp" in entry.name else entry.name
+    for pattern, spec in names:
+        if pattern.fullmatch(main_name):
+            path = Path(entry.path)
+            temp_of = path.with_name(main_name) if main_name != entry.name else None
+            return DataFile(spec, path, base, stamp_if_reachable(entry.path), temp_of)
+    return None
+
+
+def _folders(base: str, parts: Sequence[str], survey: Survey) -> Iterator[str]:
+    if not parts:
+        yield base
+    elif "*" not in parts[0]:
+        yield from _folders(os.path.join(base, parts[0]), parts[1:], survey)
+    else:
+        for entry in _entries(base, survey):
+            if name_pattern(parts[0]).fullmatch(entry.name):
+                yield from _folders(entry.path, parts[1:], survey)
+
+
+def _entries(folder: str, survey: Survey) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        survey.unreadable[Path(folder)] = error.strerror or str(error)
+        return []

@@ -1,0 +1,81 @@
+"""One app's data on this machine: its roots, and the files found under them."""
+
+import io
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar, cast
+
+from msgspec import Struct
+
+from celestea_cli.manifest.spec import AppSpec, FileSpec
+from celestea_cli.model.stamp import Stamp
+
+T = TypeVar("T")
+
+
+class Root(Struct, frozen=True):
+    name: str
+    path: Path
+    reason: str
+    machine_wide: bool = False
+    passed_over: tuple[Path, ...] = ()
+    """The other folders that could have been this root."""
+
+
+class Home(Struct):
+    """With no roots it stands for files named one by one, and checks leave their surroundings alone."""
+
+    app: AppSpec
+    roots: dict[str, Root] = {}
+    confined: bool = False
+    """Named by `--home`: it may be a copy, so nothing outside its roots is ever changed."""
+    overrides: dict[str, Path | None] = {}
+    """Files that a variable has moved, or switched off, by file id."""
+    memo: dict[Callable[..., Any], Any] = {}
+
+    @property
+    def path(self) -> Path:
+        return next(iter(self.roots.values())).path
+
+    def root(self, name: str) -> Path:
+        return self.roots[name].path
+
+    def locate(self, file_id: str) -> Path | None:
+        """Where a file with one fixed place would be; None if it has no place in this home."""
+        if file_id in self.overrides:
+            return self.overrides[file_id]
+        anchor, _, rest = self.app.file(file_id).paths[-1].partition("/")
+        root = self.roots.get(anchor.strip("{}"))
+        return root.path / rest if root else None
+
+    def once(self, derive: Callable[["Home"], T]) -> T:
+        """`derive(self)`, worked out on first use. Clear `memo` after a write."""
+        if derive not in self.memo:
+            self.memo[derive] = derive(self)
+        return cast(T, self.memo[derive])
+
+    def may_change(self, path: Path) -> bool:
+        if not self.confined:
+            return True
+        real = Path(os.path.realpath(path))
+        return any(real.is_relative_to(os.path.realpath(root.path)) for root in self.roots.values())
+
+
+class DataFile(Struct, frozen=True):
+    spec: FileSpec
+    path: Path
+    base: Path
+    """The root or place that its pattern starts from, such as its session's folder."""
+    stamp: Stamp | None
+    """Taken before any reading. None if it is missing or cannot be reached."""
+    temp_of: Path | None = None
+    """Set when this is not the file itself but a temporary file for it."""
+    piped: bytes | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.piped) if self.piped is not None else self.stamp.size if self.stamp else 0
+
+    def source(self) -> Path | BinaryIO:
+        return self.path if self.piped is None else io.BytesIO(self.piped)

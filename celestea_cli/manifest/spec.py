@@ -1,0 +1,115 @@
+"""`schemas/manifest.json` as typed values. `manifest.schema.json` describes each field."""
+
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from celestea_cli.model.findings import Severity
+
+
+class Consequence(Struct, frozen=True):
+    severity: Severity
+    effect: str
+
+
+class Candidate(Struct, frozen=True):
+    path: str = "{value}"
+    variable: str | None = None
+    platforms: tuple[str, ...] = ()
+    if_holds: tuple[str, ...] = ()
+    trim: bool = True
+    expand: bool = False
+
+
+class RootSpec(Struct, frozen=True):
+    name: str
+    candidates: tuple[Candidate, ...]
+    machine_wide: bool = False
+
+
+class Marker(Struct, frozen=True):
+    path: str
+    contains: str | None = None
+
+
+class FileSpec(Struct, frozen=True):
+    id: str
+    title: str
+    format: Literal["json", "jsonl", "toml", "tsv", "event-stream", "opaque"]
+    paths: tuple[str, ...] = ()
+    variable: str | None = None
+    blank_disables: bool = False
+    schema: str | None = None
+    columns: tuple[str, ...] = ()
+    mode: str | None = None
+    secrets: tuple[str, ...] = ()
+    conversation: bool = False
+    missing: str = "the app uses its defaults"
+    corrupt: Consequence = Consequence(Severity.ERROR, "the app cannot read it")
+    unterminated: Consequence | None = None
+    stops_at_bad_line: bool = False
+    append_only: bool = False
+    any_encoding: bool = False
+
+
+class AppSpec(Struct, frozen=True):
+    id: str
+    name: str
+    roots: tuple[RootSpec, ...]
+    files: tuple[FileSpec, ...]
+    markers: tuple[Marker, ...] = ()
+    places: dict[str, str] = {}
+    adapter: str | None = None
+
+    def file(self, file_id: str) -> FileSpec:
+        return next(spec for spec in self.files if spec.id == file_id)
+
+
+class Example(Struct, frozen=True):
+    run: str
+    about: str
+
+
+class GroupSpec(Struct, frozen=True):
+    name: str
+    summary: str
+
+
+class CommandSpec(Struct, frozen=True):
+    path: str
+    summary: str
+    handler: str
+    examples: tuple[Example, ...]
+    exits: dict[int, str]
+    reads: tuple[str, ...] = ()
+    writes: tuple[str, ...] = ()
+    output: str | None = None
+
+
+class Manifest(Struct, frozen=True):
+    version: int
+    apps: tuple[AppSpec, ...]
+    groups: tuple[GroupSpec, ...] = ()
+    commands: tuple[CommandSpec, ...] = ()
+
+
+def schemas_dir() -> Path:
+    """The schemas inside an installed wheel, else those of the checkout."""
+    package = Path(__file__).resolve().parents[1]
+    bundled = package / "_schemas"
+    return bundled if bundled.is_dir() else package.parent / "schemas"
+
+
+@cache
+def load_manifest() -> Manifest:
+    return msgspec.json.decode((schemas_dir() / "manifest.json").read_bytes(), type=Manifest)
+
+
+def import_named(name: str) -> Any:
+    """The object that the manifest names as `module:attribute`."""
+    module, _, attribute = name.partition(":")
+    return getattr(import_module(module), attribute)

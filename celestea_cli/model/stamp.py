@@ -1,0 +1,29 @@
+"""What `stat` said of a file when it was read."""
+
+import os
+from pathlib import Path
+from typing import Self
+
+from msgspec import Struct
+
+
+class Stamp(Struct, frozen=True, gc=False):
+    """Two equal stamps mean that nobody wrote to the file in between."""
+
+    size: int
+    mtime_ns: int
+    inode: int
+    mode: int
+
+    @classmethod
+    def of(cls, path: Path | str) -> Self | None:
+        """None for a missing file. Any other failure raises, because unreadable is not absent."""
+        try:
+            status = os.stat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        return cls(status.st_size, status.st_mtime_ns, status.st_ino, status.st_mode)
+
+    @property
+    def mtime(self) -> float:
+        return self.mtime_ns / 1e9

@@ -1,0 +1,31 @@
+"""Small phrases that messages share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_QUOTE_LIMIT = 200
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """`1 file`, `2,048 files`."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def sized(size: float) -> str:
+    """`512 B`, `1.5 MB`."""
+    for unit in ("B", "kB", "MB", "GB"):
+        if size < 1000:
+            return f"{size:.0f} B" if unit == "B" else f"{size:.1f} {unit}"
+        size /= 1000
+    return f"{size:.1f} TB"
+
+
+def quoted(text: str) -> str:
+    """A value from a file, for a message. A long one is left out: cutting it could leave half a secret unmasked."""
+    return f"'{text}'" if len(text) <= _QUOTE_LIMIT else f"a text of {len(text):,} characters"
+
+
+def suggestion(typed: str, known: Iterable[str]) -> str:
+    """`; did you mean X?`, or nothing."""
+    close = get_close_matches(typed, list(known), n=1)
+    return f"; did you mean {close[0]}?" if close else ""

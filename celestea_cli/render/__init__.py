@@ -1,0 +1,1 @@
+"""Everything that is printed. Masking and escaping happen here, once."""

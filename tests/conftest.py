@@ -1,0 +1,49 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.support.celestea import CelesteaHome
+from tests.support.command import run_cli
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+APP_VARIABLES = ("CELESTEA_", "REASONIX_", "CODELARK_", "XDG_")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "shared" in item.fixturenames:
+            item.add_marker(pytest.mark.shared)
+
+
+@pytest.fixture(autouse=True)
+def machine(tmp_path_factory, monkeypatch):
+    """An empty user, temp folder, working directory and state folder, so that no test sees real data."""
+    root = tmp_path_factory.mktemp("machine")
+    for name in list(os.environ):
+        if name.startswith(APP_VARIABLES) or name in ("NO_COLOR", "FORCE_COLOR"):
+            monkeypatch.delenv(name)
+    for variable, folder in {"HOME": "user", "TMPDIR": "tmp", "CELESTEA_CLI_STATE_DIR": "state"}.items():
+        monkeypatch.setenv(variable, str(root / folder))
+    for folder in ("user", "tmp", "cwd"):
+        (root / folder).mkdir()
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.chdir(root / "cwd")
+    return root
+
+
+@pytest.fixture
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs the reference material in a folder named shared beside the checkout")
+    return SHARED
+
+
+@pytest.fixture
+def cli():
+    return run_cli
+
+
+@pytest.fixture
+def celestea(tmp_path):
+    return CelesteaHome(tmp_path / "celestea")
