@@ -2,6 +2,8 @@
 
 from celestea_cli.model.findings import Rule, Severity
 
+TEMP_FILE_GRACE_SECONDS = 3600
+
 _RESTORE = "restore it from a backup before the app starts"
 
 MISSING = Rule(

@@ -4,7 +4,7 @@ A schema may say what a violation means to the app, with `x-severity` and `x-eff
 the root wins. A root `oneOf` with `x-discriminator` is judged by the one branch that the record names.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
 from functools import cache, cached_property
 from typing import Any
@@ -90,7 +90,7 @@ class Schema:
     def _validator(self) -> Any:
         return jsonschema_rs.validator_for(self._definition, offline=True)
 
-    def _split(self) -> Iterator[tuple[str, Any]]:
+    def _split(self) -> Iterator[tuple[str, Callable[[], "Schema"]]]:
         common = {key: value for key, value in self._definition.items() if key not in ("oneOf", "x-discriminator")}
         for branch in self._definition["oneOf"]:
             tag = self._step(branch, "$ref")["properties"][self.discriminator]
@@ -99,12 +99,14 @@ class Schema:
 
     def _step(self, node: Any, key: str | int) -> Any:
         if key != "$ref":
-            return node[key] if isinstance(node, list) else node.get(str(key), {}) if isinstance(node, dict) else {}
+            return (
+                node[int(key)] if isinstance(node, list) else node.get(str(key), {}) if isinstance(node, dict) else {}
+            )
         reference, target = node.get("$ref", ""), self._definition
         if not reference.startswith("#"):
             return {}
         for part in reference.split("/")[1:]:
-            target = self._step(target, int(part) if isinstance(target, list) else part)
+            target = self._step(target, part)
         return target
 
     def _explain(self, error: Any) -> Iterator[Violation]:

@@ -107,17 +107,15 @@ def _resolve(app: AppSpec, scope: Scope) -> Home:
 
 
 def _first_candidate(spec: RootSpec, home: Home) -> Root:
-    options = [(candidate, path) for candidate in spec.candidates if (path := _expand(candidate, home))]
+    options = [
+        (candidate, path)
+        for candidate in spec.candidates
+        if (path := _expand(candidate, home))
+        and (not candidate.if_holds or any(os.path.lexists(path / name) for name in candidate.if_holds))
+    ]
     if not options:
         raise NoDataError(f"nothing says where the {spec.name} folder of {home.app.name} is; name it with --home")
-    candidate, path = next(
-        (
-            (candidate, path)
-            for candidate, path in options
-            if not candidate.if_holds or any(os.path.lexists(path / name) for name in candidate.if_holds)
-        ),
-        options[-1],
-    )
+    candidate, path = options[0]
     others = tuple(dict.fromkeys(other for _, other in options if other != path))
     return Root(spec.name, path, _reason(candidate), spec.machine_wide, others)
 

@@ -54,6 +54,7 @@ class FileSpec(Struct, frozen=True):
     stops_at_bad_line: bool = False
     append_only: bool = False
     any_encoding: bool = False
+    inert: bool = False
 
 
 class AppSpec(Struct, frozen=True):

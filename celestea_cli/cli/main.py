@@ -1,0 +1,95 @@
+"""The entry point, and the one place where failures become messages and exit statuses."""
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import typer
+
+from celestea_cli.cli.tree import root_command
+from celestea_cli.model.errors import CommandError, ExitStatus, UsageError
+from celestea_cli.render.masking import forget_secrets
+
+_SIGNALLED = 128
+_PIPE_CLOSED = 141
+
+
+class _Signalled(BaseException):
+    """Unwinds like Ctrl-C, so that workers are ended and temporary files removed."""
+
+
+def main() -> NoReturn:
+    # Whatever the locale: under cron it is often plain C, and the data is not.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _unwind)
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(args: Sequence[str]) -> int:
+    """Run one command line and return its exit status."""
+    try:
+        try:
+            return _dispatch(args)
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:  # As after `| head`. Python would try the pipe once more on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    except OSError as error:  # The output itself cannot be written.
+        print(f"celestea: cannot write the output: {error.strerror}", file=sys.stderr)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return ExitStatus.CANNOT_RUN
+    finally:
+        forget_secrets()
+
+
+def _dispatch(args: Sequence[str]) -> int:
+    try:
+        root = root_command()
+        with root.make_context("celestea", list(args)) as context:
+            return int(root.invoke(context) or ExitStatus.DONE)
+    except typer.Exit as request:
+        return request.exit_code
+    except BrokenPipeError:
+        raise
+    except _Signalled as signalled:
+        return _fail(args, "interrupted", "interrupted", _SIGNALLED + signalled.args[0])
+    except CommandError as error:
+        return _fail(args, error.code, str(error), error.status)
+    except typer.TyperException as error:
+        return _fail(args, UsageError.code, _usage_message(error), UsageError.status)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        return _fail(args, "io", f"{where}{error.strerror or error}", ExitStatus.CANNOT_RUN)
+    except Exception as error:
+        if os.environ.get("CELESTEA_CLI_DEBUG"):
+            raise
+        message = f"{type(error).__name__}: this is a bug in celestea; CELESTEA_CLI_DEBUG=1 shows where"
+        return _fail(args, "internal", message, ExitStatus.CANNOT_RUN)
+
+
+def _usage_message(error: typer.TyperException) -> str:
+    context = getattr(error, "ctx", None)
+    return error.format_message() + (f" (see `{context.command_path} --help`)" if context else "")
+
+
+def _fail(args: Sequence[str], code: str, message: str, status: int) -> int:
+    from celestea_cli.render.json_output import print_json
+    from celestea_cli.render.terminal import say
+
+    # Read from the words themselves, since the failure may be that they do not parse.
+    words = " ".join(args).lower().replace("--format ", "--format=").split()
+    if "--json" in args or "--format=json" in words:
+        print_json({"error": {"code": code, "message": message}})
+    say(f"celestea: {message}")
+    return int(status)
+
+
+def _unwind(number: int, frame: object) -> None:
+    raise _Signalled(number)

@@ -1,0 +1,74 @@
+"""The options that commands share, and what they open."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from celestea_cli.formats.secrets import home_secrets
+from celestea_cli.manifest.home import Home
+from celestea_cli.manifest.roots import Scope, find_homes
+from celestea_cli.manifest.spec import load_manifest
+from celestea_cli.model.errors import UsageError
+from celestea_cli.render.masking import learn_secrets
+from celestea_cli.render.tables import Format
+
+_WHERE = "Which data"
+_OUTPUT = "Output"
+
+
+def user_path(text: str) -> Path:
+    """The shell leaves the `~` of `--home=~/x` alone, and an unset variable must not mean the working directory."""
+    if not text.strip():
+        raise UsageError("a path is empty")
+    return Path(text).expanduser() if text.startswith("~/") or text == "~" else Path(text)
+
+
+HomeOption = Annotated[
+    Path | None,
+    Option(
+        "--home",
+        metavar="DIR",
+        parser=user_path,
+        help="Use only this home, which may be a copy. Nothing outside it is changed.",
+        rich_help_panel=_WHERE,
+    ),
+]
+DataDirOption = Annotated[
+    Path | None,
+    Option(
+        "--data-dir",
+        metavar="DIR",
+        parser=user_path,
+        help="The folder of Celestea's workspaces.json, if that is not its home.",
+        rich_help_panel=_WHERE,
+    ),
+]
+AppOption = Annotated[str | None, Option("--app", metavar="APP", help="Only this app's data.", rich_help_panel=_WHERE)]
+JsonFlag = Annotated[bool, Option("--json", help="Print one JSON document.", rich_help_panel=_OUTPUT)]
+QuietFlag = Annotated[bool, Option("--quiet", "-q", help="Print nothing when all is well.", rich_help_panel=_OUTPUT)]
+FormatOption = Annotated[
+    Format, Option("--format", case_sensitive=False, help="How to print the table.", rich_help_panel=_OUTPUT)
+]
+
+
+def chosen_format(form: Format, as_json: bool) -> Format:
+    return Format.JSON if as_json else form
+
+
+def open_homes(scope: Scope) -> list[Home]:
+    homes = find_homes(load_manifest().apps, scope)
+    mask_secrets_of(homes)
+    return homes
+
+
+def mask_secrets_of(homes: Iterable[Home]) -> None:
+    for home in homes:
+        learn_secrets(home.once(home_secrets))
+
+
+def scope_words(scope: Scope) -> list[str]:
+    """The options that would point another command at the same data."""
+    given = {"--home": scope.home, "--data-dir": scope.data_dir, "--app": scope.app}
+    return [str(word) for option, value in given.items() if value for word in (option, value)]

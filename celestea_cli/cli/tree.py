@@ -1,0 +1,77 @@
+"""Build the command tree from the manifest. A handler is imported only when its command is named."""
+
+import inspect
+from typing import Annotated, Any, cast
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from celestea_cli import __version__
+from celestea_cli.manifest.spec import CommandSpec, import_named, load_manifest
+from celestea_cli.model.errors import UsageError
+
+_ABOUT = """Inspect, validate, repair and migrate the local data of AI agent apps.
+
+Start with `celestea doctor`, which only reads, or try it on made-up data with `celestea demo`."""
+
+_LAUNCHER = (
+    "`web` belongs to the Celestea app's own launcher, which is also named celestea and comes later on your PATH. "
+    "Start the app with `npx celestea-agent web`, or put its launcher first and call this tool celestea-cli"
+)
+
+
+class _Listing(TyperCommand):
+    """Stands for a command in its group's help."""
+
+    def __init__(self, spec: CommandSpec) -> None:
+        super().__init__(spec.path.split()[-1], help=spec.summary)
+        self.spec = spec
+
+
+class _LazyGroup(TyperGroup):
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[0] == "web" and ctx.parent is None:
+            raise UsageError(_LAUNCHER)
+        name, command, rest = super().resolve_command(ctx, args)
+        return name, load_command(command.spec) if isinstance(command, _Listing) else command, rest
+
+
+def root_command() -> TyperGroup:
+    manifest = load_manifest()
+    app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+    app.callback(cls=_LazyGroup, help=_ABOUT, invoke_without_command=True)(_root)
+    root = cast(TyperGroup, typer.main.get_command(app))
+    summaries = {group.name: group.summary for group in manifest.groups}
+    for spec in manifest.commands:
+        name = spec.path.split()[0]
+        if name in summaries and name not in root.commands:
+            root.add_command(_LazyGroup(name=name, help=summaries[name]))
+        cast(TyperGroup, root.commands.get(name, root)).add_command(_Listing(spec))
+    return root
+
+
+def load_command(spec: CommandSpec) -> TyperCommand:
+    handler = import_named(spec.handler)
+    examples = [f"[dim]# {example.about}[/]\n{example.run}" for example in spec.examples]
+    app = typer.Typer(add_completion=False, rich_markup_mode="rich")
+    app.command(
+        spec.path.split()[-1],
+        help=f"{spec.summary}.\n\n{_reflowed(inspect.getdoc(handler) or '')}",
+        epilog="\n\n".join(["[bold]Examples[/]", *examples]),
+    )(handler)
+    return cast(TyperCommand, typer.main.get_command(app))
+
+
+def _reflowed(docstring: str) -> str:
+    return "\n\n".join(" ".join(paragraph.split()) for paragraph in docstring.split("\n\n"))
+
+
+def _root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", "-V", help="Show the version and exit.")] = False,
+) -> None:
+    if version:
+        print(f"celestea {__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help(), end="")

@@ -1,0 +1,45 @@
+"""Every rule there is, and choosing among them."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from celestea_cli.apps.base import adapter_of, declared_in
+from celestea_cli.manifest.spec import load_manifest
+from celestea_cli.model.errors import UsageError
+from celestea_cli.model.findings import RULE_GROUPS, Rule
+from celestea_cli.model.words import suggestion
+
+
+class Selection(Struct, frozen=True):
+    """The rules that `--select` and `--ignore` leave out."""
+
+    excluded: frozenset[str] = frozenset()
+
+
+def all_rules() -> list[Rule]:
+    rules = declared_in("celestea_cli.formats.rules", Rule)
+    for app in load_manifest().apps:
+        rules += adapter_of(app).declared("checks", Rule)
+    return sorted(set(rules), key=lambda rule: (RULE_GROUPS.index(rule.id.partition("/")[0]), rule.id))
+
+
+def rules_named(name: str) -> list[Rule]:
+    """One rule by its id, with or without its group, or all of a group."""
+    rules, wanted = all_rules(), name.strip().lower().removesuffix("/*").removesuffix("/")
+    found = [rule for rule in rules if wanted in (rule.id, *rule.id.split("/"))]
+    if not found:
+        guess = suggestion(wanted, [*RULE_GROUPS, *(rule.id for rule in rules)])
+        raise UsageError(f"unknown rule '{name}'{guess or '; `celestea explain` lists them'}")
+    return found
+
+
+def choose(select: Iterable[str], ignore: Iterable[str]) -> Selection:
+    selected = _ids(select)
+    unselected = {rule.id for rule in all_rules()} - selected if selected else set()
+    return Selection(frozenset(unselected | _ids(ignore)))
+
+
+def _ids(options: Iterable[str]) -> set[str]:
+    names = [name for option in options for name in option.split(",") if name.strip()]
+    return {rule.id for name in names for rule in rules_named(name)}

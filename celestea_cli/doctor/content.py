@@ -1,0 +1,85 @@
+"""Findings that documents and logs have in common: faults, encodings and schema violations."""
+
+from collections.abc import Iterator
+from typing import Unpack
+
+from celestea_cli.formats import rules
+from celestea_cli.formats.documents import Fault, FaultKind
+from celestea_cli.formats.encoding import Encoding, converts_without_loss
+from celestea_cli.formats.jsontext import lone_surrogates
+from celestea_cli.formats.schema import Breach, Violation
+from celestea_cli.manifest.home import DataFile
+from celestea_cli.model.findings import Details, Finding, Fix, Rule, Severity
+
+_FAULT_RULES = {
+    FaultKind.UNREADABLE: rules.UNREADABLE,
+    FaultKind.EMPTY: rules.EMPTY,
+    FaultKind.ZEROED: rules.ZEROED,
+    FaultKind.MALFORMED: rules.MALFORMED,
+}
+_BREACH_RULES = {
+    Breach.INVALID: rules.INVALID,
+    Breach.UNKNOWN_VALUE: rules.UNKNOWN_VALUE,
+    Breach.UNKNOWN_KEY: rules.UNKNOWN_KEY,
+}
+
+
+def offer(file: DataFile, fix: Fix = Fix.SAFE) -> Fix | None:
+    """The fix, if this file may be rewritten at all."""
+    rewritable = file.piped is None and not file.spec.append_only and file.spec.format in ("json", "jsonl", "toml")
+    return fix if rewritable else None
+
+
+def damage(rule: Rule, file: DataFile, cause: str, **details: Unpack[Details]) -> Finding:
+    """A finding about bytes that the app cannot parse, with what the manifest says it does about those."""
+    details.setdefault("severity", file.spec.corrupt.severity)
+    return rule.at(file.path, f"{cause}; {file.spec.corrupt.effect}", **details)
+
+
+def fault_finding(file: DataFile, fault: Fault, **details: Unpack[Details]) -> Finding:
+    if fault.kind is FaultKind.PAST_LIMIT:
+        what = f"line {fault.line}" if fault.line else "the file"
+        return rules.PAST_LIMIT.at(file.path, f"{what} is {fault.reason}, so it was not checked", line=fault.line)
+    if fault.kind is FaultKind.MISSING:
+        cause = "it is a symlink to something that does not exist" if file.path.is_symlink() else fault.reason
+        return rules.MISSING.at(file.path, f"{cause}; {file.spec.missing}", **details)
+    if fault.kind is FaultKind.UNREADABLE:
+        return rules.UNREADABLE.at(file.path, f"{fault.reason}, so its content is unknown")
+    details["line"], details["column"] = fault.line, fault.column
+    return damage(_FAULT_RULES[fault.kind], file, fault.reason, **details)
+
+
+def encoding_finding(file: DataFile, encoding: Encoding) -> Finding | None:
+    if encoding is Encoding.UTF8 or file.spec.any_encoding:
+        return None
+    if encoding is Encoding.UTF8_BOM:
+        return damage(rules.BOM, file, "the file starts with a byte order mark (BOM)", line=1, fix=offer(file))
+    fix = offer(file) if converts_without_loss(file.source()) else None
+    return damage(rules.UTF16, file, "the file is encoded as UTF-16, not UTF-8", line=1, fix=fix)
+
+
+def character_findings(file: DataFile, data: bytes, first_line: int = 1) -> Iterator[Finding]:
+    """Text that parses, but not into what was meant."""
+    try:
+        data.decode()
+    except UnicodeDecodeError as error:
+        line = first_line + data.count(b"\n", 0, error.start)
+        message = "the text has bytes that are not UTF-8; the app reads each as U+FFFD"
+        yield rules.INVALID_UTF8.at(file.path, message, line=line)
+    if file.spec.format != "toml" and (spans := lone_surrogates(data)):
+        start, end = spans[0]
+        message = f"the escape {data[start:end].decode()} is half of a character; a provider may reject it"
+        line = first_line + data.count(b"\n", 0, start)
+        yield rules.LONE_SURROGATE.at(file.path, message, line=line, fix=offer(file, Fix.UNSAFE))
+
+
+def violation_finding(file: DataFile, violation: Violation, **details: Unpack[Details]) -> Finding:
+    cause = violation.message
+    if violation.breach is Breach.UNKNOWN_VALUE:
+        cause += ", which is unknown and probably from a newer app"
+    details["pointer"] = violation.pointer
+    rule = _BREACH_RULES[violation.breach]
+    if file.spec.inert or file.spec.stops_at_bad_line:
+        return damage(rule, file, cause, **details)
+    details["severity"] = violation.severity or Severity.WARNING
+    return rule.at(file.path, f"{cause}; {violation.effect}" if violation.effect else cause, **details)

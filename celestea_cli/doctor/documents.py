@@ -1,0 +1,32 @@
+"""The generic checks of a JSON or TOML file."""
+
+from collections.abc import Iterator
+
+from celestea_cli.doctor import content
+from celestea_cli.doctor.tally import MOST_PER_RULE_AND_FILE
+from celestea_cli.formats.documents import Document, FaultKind
+from celestea_cli.formats.schema import schema_of
+from celestea_cli.formats.spans import Spans
+from celestea_cli.manifest.home import DataFile
+from celestea_cli.model.findings import Finding, Fix
+
+
+def check_document(file: DataFile, document: Document, spare: DataFile | None) -> Iterator[Finding]:
+    """`spare` is a valid temporary file that could take a broken one's place."""
+    if finding := content.encoding_finding(file, document.encoding):
+        yield finding
+    if document.fault:
+        if spare and document.fault.kind not in (FaultKind.UNREADABLE, FaultKind.PAST_LIMIT):
+            hint = f"{spare.path.name} beside it is valid; `celestea doctor --fix --unsafe` puts it in its place"
+            yield content.fault_finding(file, document.fault, fix=Fix.UNSAFE, hint=hint, subject=spare.path.name)
+        else:
+            yield content.fault_finding(file, document.fault)
+        return
+    yield from content.character_findings(file, document.data)
+    violations = schema_of(file.spec).violations(document.value)
+    spans = Spans(document.data) if violations and file.spec.format == "json" else None
+    # The worst first, so that it is never among those that are only counted.
+    violations.sort(key=lambda violation: -violation.severity.rank if violation.severity else 0)
+    for index, violation in enumerate(violations):
+        line = spans.line_of(violation.pointer) if spans and index < MOST_PER_RULE_AND_FILE else None
+        yield content.violation_finding(file, violation, line=line)

@@ -1,0 +1,124 @@
+"""The generic checks of a JSON Lines file, made in the same pass that hands its records to the app's check."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from celestea_cli.doctor import content
+from celestea_cli.doctor.tally import Tally
+from celestea_cli.formats import rules
+from celestea_cli.formats.documents import Fault, FaultKind
+from celestea_cli.formats.encoding import Text
+from celestea_cli.formats.jsonl import Damaged, Parsed, Unchecked, judge_line, plain_text
+from celestea_cli.formats.lines import numbered_lines
+from celestea_cli.formats.schema import Breach, schema_of
+from celestea_cli.manifest.discovery import stamp_if_reachable
+from celestea_cli.manifest.home import DataFile
+from celestea_cli.model.findings import Finding, Fix, Rule, Severity
+from celestea_cli.model.words import counted
+
+_OPEN_BRACE = ord("{")
+
+
+class LogScan:
+    def __init__(self, file: DataFile, tally: Tally) -> None:
+        self._file = file
+        self._tally = tally
+        self._schema = schema_of(file.spec)
+        self._good = 0
+        self._first_stop: tuple[int | None, int] | None = None
+        """The finding at which the app stops reading, and the good records before it."""
+
+    def records(self, text: Text, decode: Callable[[bytes], Any]) -> Iterator[tuple[int, Any]]:
+        if finding := content.encoding_finding(self._file, text.encoding):
+            self._stop_at(finding)
+        accepts = self._schema.accepts_text
+        number = 0
+        line: bytes | None = None
+        for number, offset, line in numbered_lines(text):
+            try:
+                # The validator passes over a BOM, which the app does not.
+                sound = line is not None and line[0] == _OPEN_BRACE and accepts(line)
+                record = decode(line) if sound and line else None
+            except ValueError:
+                sound = False
+            if sound:
+                self._good += 1
+                yield number, record
+                continue
+            for value in self._look_closely(line, number, offset):
+                with suppress(msgspec.ValidationError):  # Valid, but with a number that the check cannot hold.
+                    yield number, decode(plain_text(value))
+        self._finish(line, number)
+
+    def _look_closely(self, line: bytes | None, number: int, offset: int) -> Iterator[Any]:
+        match judge_line(line, self._schema, spaces_are_damage=self._file.spec.stops_at_bad_line):
+            case Parsed(value) if line:
+                for finding in content.character_findings(self._file, line, number):
+                    self._tally.add(finding)
+                if self._is_accepted(value, number, offset):
+                    yield value
+            case Unchecked(limit):
+                self._tally.add(content.fault_finding(self._file, Fault(FaultKind.PAST_LIMIT, limit, number)))
+            case Damaged() as damaged if line and (line.endswith(b"\n") or not self._is_growing()):
+                self._report(damaged, line, number, offset)
+                for piece in damaged.pieces:
+                    if not piece.doubtful:
+                        yield from self._look_closely(line[piece.start : piece.end], number, offset + piece.start)
+
+    def _is_accepted(self, value: Any, number: int, offset: int) -> bool:
+        violations = self._schema.violations(value)
+        from_newer_app = any(violation.breach is Breach.UNKNOWN_VALUE for violation in violations)
+        removable = self._file.spec.stops_at_bad_line and not from_newer_app
+        fix = content.offer(self._file, Fix.UNSAFE) if removable else None
+        for violation in violations:
+            self._stop_at(content.violation_finding(self._file, violation, line=number, offset=offset, fix=fix))
+        accepted = all(violation.severity is Severity.NOTE for violation in violations)
+        self._good += accepted
+        return accepted
+
+    def _report(self, damaged: Damaged, line: bytes, number: int, offset: int) -> None:
+        rule, cause = _diagnose(damaged, line, number)
+        fix = content.offer(self._file)
+        if rule is rules.TORN_TAIL and self._file.spec.append_only and self._file.piped is None:
+            fix = Fix.SAFE  # A newline keeps the next record from being lost with it.
+        finding = content.damage(rule, self._file, cause, line=number, column=damaged.column, offset=offset, fix=fix)
+        self._stop_at(finding)
+
+    def _stop_at(self, finding: Finding) -> None:
+        index = self._tally.add(finding)
+        self._first_stop = self._first_stop or (index, self._good)
+
+    def _finish(self, last_line: bytes | None, number: int) -> None:
+        file = self._file
+        if file.spec.stops_at_bad_line and self._first_stop:
+            index, good_before = self._first_stop
+            if index is not None and (lost := self._good - good_before):
+                self._tally.extend_message(index, f", destroying {counted(lost, 'good record')}")
+        if not file.spec.unterminated or not last_line or last_line.endswith(b"\n") or file.piped is not None:
+            return
+        verdict = judge_line(last_line, self._schema)
+        if (
+            isinstance(verdict, Parsed) or (isinstance(verdict, Damaged) and verdict.pieces)
+        ) and not self._is_growing():
+            message = f"the last record has no newline after it; {file.spec.unterminated.effect}"
+            severity = file.spec.unterminated.severity
+            self._tally.add(rules.NO_FINAL_NEWLINE.at(file.path, message, severity=severity, line=number, fix=Fix.SAFE))
+
+    def _is_growing(self) -> bool:
+        return self._file.piped is None and stamp_if_reachable(self._file.path) != self._file.stamp
+
+
+def _diagnose(damaged: Damaged, line: bytes, number: int) -> tuple[Rule, str]:
+    whole = sum(not piece.doubtful for piece in damaged.pieces)
+    doubt = " (it holds an object that may be a record or nested data; only --unsafe keeps that)"
+    doubt = doubt if whole < len(damaged.pieces) else ""
+    if whole:
+        return rules.GLUED, f"the line does not parse, but holds {counted(whole, 'whole record')}{doubt}"
+    if line.endswith(b"\n"):
+        return rules.BAD_LINE, f"not a record: {damaged.reason}{doubt}"
+    if number == 1 and not line.strip(b"\0"):
+        return rules.ZEROED, f"all {len(line):,} bytes are NUL"
+    return rules.TORN_TAIL, f"the last record breaks off after {counted(len(line), 'byte')}{doubt}"

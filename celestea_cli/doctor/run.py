@@ -1,0 +1,98 @@
+"""Check the files that were found, and gather the findings into a report."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from celestea_cli.apps.base import Check, adapter_of
+from celestea_cli.apps.parallel import spread
+from celestea_cli.doctor.catalog import Selection
+from celestea_cli.doctor.inspection import Unit, inspect
+from celestea_cli.doctor.tally import Omitted, Tally
+from celestea_cli.doctor.targets import Target
+from celestea_cli.formats import rules
+from celestea_cli.formats.secrets import home_secrets
+from celestea_cli.manifest.home import DataFile
+from celestea_cli.manifest.roots import has_marker
+from celestea_cli.model.findings import Finding, Severity
+
+Progress = Callable[[int, int], None]
+"""Told the work done and the work in all."""
+
+# Opening and judging a file costs about as much as reading this many bytes of one.
+_FILE_WEIGHT = 16 << 10
+
+
+class Report(Struct, frozen=True):
+    targets: Sequence[Target]
+    findings: list[Finding]
+    """The worst first."""
+    omitted: list[Omitted]
+
+    @property
+    def files_checked(self) -> int:
+        return sum(len(target.survey.files) for target in self.targets)
+
+    def severities(self) -> Counter[Severity]:
+        counts = Counter(finding.severity for finding in self.findings)
+        for omitted in self.omitted:
+            counts[omitted.severity] += omitted.count
+        return counts
+
+    def passes(self, fail_on: Severity) -> bool:
+        return all(severity.rank < fail_on.rank for severity in self.severities())
+
+
+def diagnose(
+    targets: Sequence[Target], selection: Selection, jobs: int | None = None, progress: Progress | None = None
+) -> Report:
+    units = [unit for target in targets for unit in _units(target, selection)]
+    weights = [sum(file.size + _FILE_WEIGHT for file in unit.files) for unit in units]
+    findings = [finding for target in targets for finding in _check_roots(target, selection)]
+    omitted: list[Omitted] = []
+    done, total = 0, sum(weights)
+    for index, (found, counted) in spread(inspect, units, weights, jobs):
+        findings += found
+        omitted += counted
+        done += weights[index]
+        if progress:
+            progress(done, total)
+    findings = list(dict.fromkeys(findings))
+    findings.sort(key=lambda it: (-it.severity.rank, str(it.path), it.line or 0, it.offset or 0, it.rule, it.message))
+    omitted.sort(key=lambda it: (str(it.path), it.rule))
+    return Report(targets, findings, omitted)
+
+
+def _units(target: Target, selection: Selection) -> Iterator[Unit]:
+    home = target.home
+    home.once(home_secrets)  # Before any fork, so that each process need not.
+    checks = adapter_of(home.app).declared("checks", Check)
+    owners = {file_id: check for check in checks for file_id in check.file_ids}
+    groups: dict[tuple[Check | None, Path | None], list[DataFile]] = defaultdict(list)
+    for check in checks:
+        if check.per == "home" and home.roots:
+            groups[check, None] = []
+    for file in target.survey.files:
+        owner = owners.get(file.spec.id)
+        per = owner.per if owner else "file"
+        groups[owner, None if per == "home" else file.base if per == "place" else file.temp_of or file.path].append(
+            file
+        )
+    for (owner, _), files in groups.items():
+        yield Unit(home, selection, owner, files)
+
+
+def _check_roots(target: Target, selection: Selection) -> list[Finding]:
+    home = target.home
+    tally = Tally(home, selection)
+    for folder, reason in target.survey.unreadable.items():
+        tally.add(rules.UNREADABLE.at(folder, f"the folder cannot be listed ({reason}), so its files were not checked"))
+    used = {root.path.resolve() for root in home.roots.values()}
+    others = [path for root in home.roots.values() if not root.machine_wide for path in root.passed_over]
+    for other in dict.fromkeys(others):
+        if other.resolve() not in used and has_marker(home.app, other):
+            message = f"it also holds {home.app.name} data, which the app does not see while it uses {home.path}"
+            tally.add(rules.OTHER_HOME.at(other, message, hint=f"check it with `celestea doctor --home {other}`"))
+    return tally.findings

@@ -1,0 +1,61 @@
+"""Collect findings without letting a million bad lines fill the memory."""
+
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from celestea_cli.doctor.catalog import Selection
+from celestea_cli.formats import rules
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.findings import Finding, Severity
+
+MOST_PER_RULE_AND_FILE = 100
+
+_HARMLESS_TO_CONTENT = {rules.BOM.id, rules.UTF16.id, rules.INVALID_UTF8.id, rules.LONE_SURROGATE.id}
+_OUT_OF_REACH = "it lies outside the home that was named, so celestea will not change it from here"
+
+
+class Omitted(Struct):
+    """Findings that are counted but not listed."""
+
+    rule: str
+    path: Path
+    severity: Severity
+    count: int = 0
+
+
+class Tally:
+    def __init__(self, home: Home, selection: Selection) -> None:
+        self.findings: list[Finding] = []
+        self.omitted: dict[tuple[str, Path, Severity], Omitted] = {}
+        self.unsound: set[Path] = set()
+        """Files whose content is in doubt, whichever rules were selected."""
+        self._home = home
+        self._excluded = selection.excluded
+        self._listed: dict[tuple[str, Path], int] = {}
+
+    def add(self, finding: Finding) -> int | None:
+        """Returns its index if it is listed."""
+        rule, path = key = finding.rule, finding.path
+        if _casts_doubt(finding):
+            self.unsound.add(path)
+        if rule in self._excluded:
+            return None
+        if self._listed.get(key, 0) == MOST_PER_RULE_AND_FILE:
+            kind = (rule, path, finding.severity)
+            self.omitted.setdefault(kind, Omitted(*kind)).count += 1
+            return None
+        self._listed[key] = self._listed.get(key, 0) + 1
+        if finding.fix and not self._home.may_change(path):
+            finding = replace(finding, fix=None, hint=_OUT_OF_REACH)
+        self.findings.append(replace(finding, app=self._home.app.id))
+        return len(self.findings) - 1
+
+    def extend_message(self, index: int, words: str) -> None:
+        self.findings[index] = replace(self.findings[index], message=self.findings[index].message + words)
+
+
+def _casts_doubt(finding: Finding) -> bool:
+    about_content = finding.rule.startswith(("syntax/", "schema/", rules.PAST_LIMIT.id, rules.MISSING.id))
+    return about_content and finding.severity is not Severity.NOTE and finding.rule not in _HARMLESS_TO_CONTENT

@@ -1,0 +1,108 @@
+"""Decide which files a run is about: whole homes, or files named one by one."""
+
+import os
+import stat
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from celestea_cli.apps.base import adapter_of
+from celestea_cli.manifest.discovery import Survey, find_files, name_pattern, stamp_if_reachable
+from celestea_cli.manifest.home import DataFile, Home
+from celestea_cli.manifest.roots import Scope, absolute, find_homes, has_marker, select_apps
+from celestea_cli.manifest.spec import AppSpec, FileSpec
+from celestea_cli.model.errors import NoDataError, UsageError
+from celestea_cli.model.words import suggestion
+
+STDIN = Path("-")
+
+_Kind = tuple[AppSpec, FileSpec]
+
+
+class Target(Struct, frozen=True):
+    home: Home
+    survey: Survey
+
+
+def survey_home(home: Home) -> Target:
+    return Target(home, find_files(home, adapter_of(home.app).places(home), home.app.files))
+
+
+def find_targets(apps: Sequence[AppSpec], scope: Scope, paths: Sequence[Path], file_id: str | None) -> list[Target]:
+    if file_id and not paths:
+        raise UsageError("--as names the kind of the files given; add a path, or - for standard input")
+    if paths:
+        targets = _named_targets(select_apps(apps, scope.app), paths, file_id)
+    else:
+        targets = [survey_home(home) for home in find_homes(apps, scope)]
+    found = [target for target in targets if target.survey.files or target.survey.unreadable]
+    if not found:
+        looked = ", ".join(map(str, paths or [target.home.path for target in targets]))
+        raise NoDataError(f"no file to check in {looked}; `celestea paths` shows where each is looked for")
+    return found
+
+
+def _named_targets(apps: Sequence[AppSpec], paths: Sequence[Path], file_id: str | None) -> list[Target]:
+    kinds = [(app, spec) for app in apps for spec in app.files]
+    named_kind = _kind_named(file_id, kinds) if file_id else None
+    if not any(path == STDIN or os.path.lexists(path) for path in paths):
+        raise NoDataError(f"{paths[0]} does not exist")
+    homes: list[Target] = []
+    loose = {app.id: Target(Home(app), Survey()) for app in apps}
+    for path in dict.fromkeys(path if path == STDIN else absolute(path) for path in paths):
+        is_folder = path != STDIN and path.is_dir()
+        if is_folder and not named_kind and any(has_marker(app, path) for app in apps):
+            homes += map(survey_home, find_homes(apps, Scope(home=path)))
+            continue
+        for file in sorted(entry for entry in path.iterdir() if entry.is_file()) if is_folder else [path]:
+            if kind := named_kind or _kind_of(file, kinds):
+                loose[kind[0].id].survey.files.append(_named_file(file, kind[1]))
+            elif not is_folder:
+                raise UsageError(f"cannot tell what kind of file {path} is; name it with --as (see `celestea paths`)")
+    return homes + list(loose.values())
+
+
+def _named_file(path: Path, spec: FileSpec) -> DataFile:
+    if path == STDIN:
+        return DataFile(spec, Path("/dev/stdin"), Path("/dev"), None, piped=sys.stdin.buffer.read())
+    stamp = stamp_if_reachable(path)
+    if stamp and stat.S_ISFIFO(stamp.mode):
+        return DataFile(spec, path, path.parent, None, piped=path.read_bytes())
+    return DataFile(spec, path, path.parent, stamp)
+
+
+def _kind_named(file_id: str, kinds: list[_Kind]) -> _Kind:
+    wanted = file_id.strip().lower()
+    found = [(app, spec) for app, spec in kinds if wanted in (spec.id, spec.id.removeprefix(f"{app.id}."))]
+    if len(found) > 1:
+        raise UsageError(f"'{file_id}' could be {' or '.join(spec.id for _, spec in found)}")
+    if not found:
+        guess = suggestion(wanted, [spec.id for _, spec in kinds])
+        raise UsageError(f"unknown file id '{file_id}'{guess or '; `celestea paths` lists them'}")
+    return found[0]
+
+
+def _kind_of(path: Path, kinds: list[_Kind]) -> _Kind | None:
+    """The kind whose pattern fits the most of the path's end. Kinds that are checked alike need no telling apart."""
+    fits = [(max((_fit(pattern, path) for pattern in spec.paths), default=0), app, spec) for app, spec in kinds]
+    best = max((fit for fit, _, _ in fits), default=0)
+    found = [(app, spec) for fit, app, spec in fits if fit and fit == best]
+    if len({(app.id, spec.schema) for app, spec in found}) > 1:
+        marked = [(app, spec) for app, spec in found if has_marker(app, path.parent)]
+        if len(marked) != 1:
+            raise UsageError(f"{path} could be {' or '.join(spec.id for _, spec in found)}; choose with --as")
+        found = marked
+    return found[0] if found else None
+
+
+def _fit(pattern: str, path: Path) -> float:
+    """Above 0 if the name fits. A name with a wildcard says little, so then its folders must fit too."""
+    parts = pattern.split("/")[1:]
+    fitting = [
+        bool(name_pattern(part).fullmatch(name)) for part, name in zip(parts[::-1], path.parts[::-1], strict=False)
+    ]
+    if fitting and all(fitting):
+        return len(parts) - ("*" in parts[-1]) / 2
+    return 0.25 if fitting and fitting[0] and "*" not in parts[-1] else 0

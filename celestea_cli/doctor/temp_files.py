@@ -1,0 +1,34 @@
+"""The generic checks of temporary files: leftovers, or the only good copy."""
+
+import time
+from collections.abc import Iterable
+
+from celestea_cli.formats import rules
+from celestea_cli.formats.documents import read_document
+from celestea_cli.formats.encoding import Encoding
+from celestea_cli.formats.schema import schema_of
+from celestea_cli.manifest.home import DataFile
+from celestea_cli.model.findings import Finding, Fix
+
+
+def best_spare(temps: Iterable[DataFile]) -> DataFile | None:
+    """The newest temporary file that the app would accept in its main file's place."""
+    valid = [temp for temp in temps if temp.spec.format in ("json", "toml") and _is_valid(temp)]
+    return max(valid, key=lambda temp: temp.stamp.mtime_ns if temp.stamp else 0, default=None)
+
+
+def temp_finding(temp: DataFile, main_name: str, *, main_is_sound: bool) -> Finding:
+    if not main_is_sound:
+        message = f"a temporary file for {main_name}, which is missing or damaged, so it may be the only good copy"
+        return rules.TEMP_FILE.at(temp.path, message, hint=f"keep it until {main_name} is sound")
+    if temp.stamp is None or time.time() - temp.stamp.mtime < rules.TEMP_FILE_GRACE_SECONDS:
+        return rules.TEMP_FILE.at(temp.path, f"a temporary file for {main_name}, which the app may still be writing")
+    return rules.TEMP_FILE.at(
+        temp.path, f"left by an unfinished write of {main_name}; the app ignores it", fix=Fix.SAFE
+    )
+
+
+def _is_valid(temp: DataFile) -> bool:
+    document = read_document(temp.source(), temp.spec.format)
+    readable = bool(document.data) and not document.fault and document.encoding is Encoding.UTF8
+    return readable and not schema_of(temp.spec).violations(document.value)

@@ -1,0 +1,158 @@
+"""Doctor's report, for people and as JSON."""
+
+import re
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct, structs
+
+from celestea_cli.apps.base import adapter_of
+from celestea_cli.doctor.run import Report
+from celestea_cli.doctor.targets import Target
+from celestea_cli.model.findings import Finding, Fix, Severity
+from celestea_cli.model.words import counted, sized
+from celestea_cli.render.terminal import Page
+
+SEVERITY_STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.NOTE: "blue"}
+
+_FILES_PER_RULE = 8
+_MESSAGES_PER_RULE = 3
+_PLACES_SHOWN = 5
+_SCOPED_COMMAND = re.compile(r"`(celestea (?!explain|history|undo|demo)[^`]*)`")
+
+
+class Invocation(Struct, frozen=True):
+    """How this run was pointed at its data. A command that it suggests must point there too, not at the real home."""
+
+    options: Sequence[str] = ()
+    paths: Sequence[str] = ()
+
+    def aim(self, command: str) -> str:
+        extra = [*self.options, *(self.paths if command.startswith("celestea doctor") else ())]
+        return command if "--home" in command or not extra else f"{command} {shlex.join(extra)}"
+
+    def aim_within(self, hint: str) -> str:
+        return _SCOPED_COMMAND.sub(lambda match: f"`{self.aim(match[1])}`", hint)
+
+
+def report_document(report: Report, fail_on: Severity, invocation: Invocation) -> dict[str, Any]:
+    roots = {
+        (target.home.app.id, root.path): None
+        for target in report.targets
+        for root in target.home.roots.values()
+        if not root.machine_wide
+    }
+    omitted: Counter[tuple[str, Path]] = Counter()
+    for entry in report.omitted:
+        omitted[entry.rule, entry.path] += entry.count
+    return {
+        "ok": report.passes(fail_on),
+        "roots": [{"app": app, "path": path} for app, path in roots],
+        "files_checked": report.files_checked,
+        "findings": finding_documents(report.findings, invocation),
+        "omitted": [{"rule": rule, "path": path, "count": count} for (rule, path), count in omitted.items()],
+    }
+
+
+def finding_documents(findings: Sequence[Finding], invocation: Invocation) -> list[Finding]:
+    return [structs.replace(finding, hint=invocation.aim_within(finding.hint)) for finding in findings]
+
+
+def print_report(report: Report, invocation: Invocation, *, verbose: bool = False) -> None:
+    page = Page()
+    print_roots(page, report.targets)
+    print_findings(page, report, invocation, verbose=verbose)
+    print_verdict(page, report, invocation)
+
+
+def print_roots(page: Page, targets: Sequence[Target]) -> None:
+    for target in targets:
+        home, files = target.home, target.survey.files
+        counts = dict(adapter_of(home.app).counts(home)) if home.roots else {}
+        amounts = [counted(number, noun) for noun, number in (counts | {"file": len(files)}).items()]
+        shown = {root.path: root for root in reversed(home.roots.values()) if not root.machine_wide}
+        for root in reversed(shown.values()):
+            label = home.app.name if root.path == home.path else f"{home.app.name} {root.name}"
+            page.line((label, "bold"), f"  {root.path}", (f"  ({root.reason})", "dim"))
+        if not shown:
+            page.line((home.app.name, "bold"))
+        page.line(f"  {', '.join(amounts)}, {sized(sum(file.size for file in files))}")
+
+
+def print_findings(page: Page, report: Report, invocation: Invocation, *, verbose: bool) -> None:
+    by_file: dict[Path, dict[str, list[Finding]]] = defaultdict(lambda: defaultdict(list))
+    for finding in report.findings:
+        by_file[finding.path][finding.rule].append(finding)
+    omitted: Counter[tuple[Path, str]] = Counter()
+    for entry in report.omitted:
+        omitted[entry.path, entry.rule] += entry.count
+    files_with: Counter[str] = Counter()
+    for path, by_rule in by_file.items():
+        files_with.update(by_rule.keys())
+        shown = [rule for rule in by_rule if verbose or files_with[rule] <= _FILES_PER_RULE]
+        if shown:
+            page.line()
+            page.line((short_path(path, report.targets), "bold underline"))
+        for rule in shown:
+            _print_rule(page, by_rule[rule], omitted[path, rule], invocation, verbose)
+    folded = {rule: count - _FILES_PER_RULE for rule, count in files_with.items() if count > _FILES_PER_RULE}
+    if folded and not verbose:
+        page.line()
+        rest = ", ".join(f"{rule} in {counted(count, 'more file')}" for rule, count in folded.items())
+        page.paragraph(f"Not shown: {rest}. Add --verbose to see them.", style="dim")
+
+
+def print_verdict(page: Page, report: Report, invocation: Invocation) -> None:
+    counts = report.severities()
+    worst = max(counts, key=lambda severity: severity.rank, default=Severity.NOTE)
+    amounts = ", ".join(counted(counts[severity], severity) for severity in reversed(Severity) if counts[severity])
+    files = counted(report.files_checked, "file")
+    page.line()
+    if worst is Severity.NOTE:
+        page.line((f"Nothing wrong in {files}", "bold green"), f" ({amounts})." if amounts else ".")
+        return
+    page.line((amounts, SEVERITY_STYLES[worst]), f" in the {files} checked.")
+    page.line("Next: ", (_next_command(report, invocation), "cyan"))
+
+
+def short_path(path: Path, targets: Sequence[Target]) -> str:
+    """Relative to the home, when the report is about one."""
+    homes = [target.home.path for target in targets if target.home.roots]
+    if len(homes) == 1 and path != homes[0] and path.is_relative_to(homes[0]):
+        return str(path.relative_to(homes[0]))
+    return str(path)
+
+
+def _print_rule(page: Page, findings: list[Finding], omitted: int, invocation: Invocation, verbose: bool) -> None:
+    first = findings[0]
+    distinct = list({finding.message: finding for finding in reversed(findings)}.values())
+    shown = findings if verbose else [finding for finding in findings if finding in distinct][:_MESSAGES_PER_RULE]
+    for finding in shown:
+        label = (f"  {finding.severity:<7}", SEVERITY_STYLES[finding.severity])
+        page.line(label, f" {finding.rule}", (f"  {_place(finding)}".rstrip(), "dim"))
+        page.paragraph(finding.message, indent=4)
+    rest = [finding for finding in findings if finding not in shown]
+    if rest or omitted:
+        lines = list(dict.fromkeys(f"{finding.line}" for finding in rest if finding.line))
+        more = ", ..." if omitted or len(lines) > _PLACES_SHOWN else ""
+        where = f", at {'line' if len(lines) == 1 else 'lines'} {', '.join(lines[:_PLACES_SHOWN])}{more}"
+        page.paragraph(f"and {len(rest) + omitted:,} more like it{where if lines else ''}", indent=4, style="dim")
+    page.paragraph(invocation.aim_within(first.hint), indent=4, lead="> ")
+
+
+def _place(finding: Finding) -> str:
+    if finding.line:
+        return f"line {finding.line}" + (f", column {finding.column}" if finding.column else "")
+    return f"byte {finding.offset:,}" if finding.offset is not None else finding.pointer or ""
+
+
+def _next_command(report: Report, invocation: Invocation) -> str:
+    fixes = {finding.fix for finding in report.findings if finding.severity is not Severity.NOTE}
+    if Fix.SAFE in fixes:
+        return invocation.aim("celestea doctor --fix")
+    if Fix.UNSAFE in fixes:
+        return invocation.aim("celestea doctor --fix --unsafe --dry-run")
+    return f"celestea explain {report.findings[0].rule}"
