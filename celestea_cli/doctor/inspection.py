@@ -40,13 +40,12 @@ def inspect(unit: Unit) -> tuple[list[Finding], list[Omitted]]:
         for finding in unit.check.run(inspection) if unit.check else ():
             tally.add(finding)
     except Exception as error:  # One bad file never hides another.
-        tally.add(_check_failure(unit, error))
+        tally.add(_check_failure(unit.files[0].path if unit.files else unit.home.path, error))
     inspection.finish()
     return tally.findings, list(tally.omitted.values())
 
 
-def _check_failure(unit: Unit, error: Exception) -> Finding:
-    path = unit.files[0].path if unit.files else unit.home.path
+def _check_failure(path: Path, error: Exception) -> Finding:
     if isinstance(error, OSError):
         path = Path(error.filename) if isinstance(error.filename, str | Path) else path
         return rules.UNREADABLE.at(path, f"{fault_of(error).reason}, so it was not fully checked")
@@ -82,10 +81,13 @@ class _Inspection:
     def finish(self) -> None:
         """Do all that the check left undone."""
         for file in self._files:
-            if file.spec.format in ("json", "toml"):
-                self.document(file)
-            else:
-                deque(self._scans.get(file.path) or self._scan(file, len), maxlen=0)
+            try:
+                if file.spec.format in ("json", "toml"):
+                    self.document(file)
+                else:
+                    deque(self._scans.get(file.path) or self._scan(file, len), maxlen=0)
+            except Exception as error:  # One bad file never hides another.
+                self._tally.add(_check_failure(file.path, error))
             self._report(exposure.check_mode(file))
         if self._temps:
             self._check_temps()

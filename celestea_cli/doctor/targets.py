@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.apps.base import adapter_of
+from celestea_cli.formats.secrets import home_secrets, secrets_in
 from celestea_cli.manifest.discovery import Survey, find_files, name_pattern, stamp_if_reachable
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.manifest.roots import Scope, absolute, find_homes, has_marker, select_apps
@@ -35,6 +36,9 @@ def find_targets(apps: Sequence[AppSpec], scope: Scope, paths: Sequence[Path], f
         raise UsageError("--as names the kind of the files given; add a path, or - for standard input")
     if paths:
         targets = _named_targets(select_apps(apps, scope.app), paths, file_id)
+        if scope.home:
+            for target in targets:
+                target.home.fence = tuple(filter(None, (scope.home, scope.data_dir)))
     else:
         targets = [survey_home(home) for home in find_homes(apps, scope)]
     found = [target for target in targets if target.survey.files or target.survey.unreadable]
@@ -50,25 +54,38 @@ def _named_targets(apps: Sequence[AppSpec], paths: Sequence[Path], file_id: str 
     if not any(path == STDIN or os.path.lexists(path) for path in paths):
         raise NoDataError(f"{paths[0]} does not exist")
     homes: list[Target] = []
+    seen: set[Path] = set()
     loose = {app.id: Target(Home(app), Survey()) for app in apps}
     for path in dict.fromkeys(path if path == STDIN else absolute(path) for path in paths):
         is_folder = path != STDIN and path.is_dir()
         if is_folder and not named_kind and any(has_marker(app, path) for app in apps):
             homes += map(survey_home, find_homes(apps, Scope(home=path)))
             continue
-        for file in sorted(entry for entry in path.iterdir() if entry.is_file()) if is_folder else [path]:
+        for file in _files_in(path, any_name=named_kind is not None) if is_folder else [path]:
+            if file in seen:
+                continue
             if kind := named_kind or _kind_of(file, kinds):
-                loose[kind[0].id].survey.files.append(_named_file(file, kind[1]))
+                seen.add(file)
+                loose[kind[0].id].survey.files.append(_named_file(file, kind[1], may_be_pipe=not is_folder))
             elif not is_folder:
                 raise UsageError(f"cannot tell what kind of file {path} is; name it with --as (see `celestea paths`)")
+    for target in loose.values():
+        # With no roots to search, the secrets to mask and look for are those in the files that were named.
+        holders = [file for file in target.survey.files if file.spec.secrets]
+        target.home.memo[home_secrets] = frozenset(secret for file in holders for secret in secrets_in(file))
     return homes + list(loose.values())
 
 
-def _named_file(path: Path, spec: FileSpec) -> DataFile:
+def _files_in(folder: Path, *, any_name: bool) -> list[Path]:
+    """Whatever has a known file's name counts, even if it is no file, so that it is reported and not passed over."""
+    return sorted(entry for entry in folder.iterdir() if not any_name or entry.is_file())
+
+
+def _named_file(path: Path, spec: FileSpec, *, may_be_pipe: bool) -> DataFile:
     if path == STDIN:
         return DataFile(spec, Path("/dev/stdin"), Path("/dev"), None, piped=sys.stdin.buffer.read())
     stamp = stamp_if_reachable(path)
-    if stamp and stat.S_ISFIFO(stamp.mode):
+    if may_be_pipe and stamp and stat.S_ISFIFO(stamp.mode):
         return DataFile(spec, path, path.parent, None, piped=path.read_bytes())
     return DataFile(spec, path, path.parent, stamp)
 
@@ -103,6 +120,6 @@ def _fit(pattern: str, path: Path) -> float:
     fitting = [
         bool(name_pattern(part).fullmatch(name)) for part, name in zip(parts[::-1], path.parts[::-1], strict=False)
     ]
-    if fitting and all(fitting):
+    if len(fitting) == len(parts) and all(fitting):
         return len(parts) - ("*" in parts[-1]) / 2
     return 0.25 if fitting and fitting[0] and "*" not in parts[-1] else 0

@@ -98,10 +98,12 @@ class Schema:
             yield from ((kind, build) for kind in tag.get("enum") or [tag["const"]])
 
     def _step(self, node: Any, key: str | int) -> Any:
+        if isinstance(node, list):
+            return node[int(key)]
+        if not isinstance(node, dict):  # A schema may be a bare `true`.
+            return {}
         if key != "$ref":
-            return (
-                node[int(key)] if isinstance(node, list) else node.get(str(key), {}) if isinstance(node, dict) else {}
-            )
+            return node.get(str(key), {})
         reference, target = node.get("$ref", ""), self._definition
         if not reference.startswith("#"):
             return {}

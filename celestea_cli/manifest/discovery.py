@@ -51,6 +51,9 @@ def find_files(home: Home, places: Places, specs: Iterable[FileSpec]) -> Survey:
                     if entry.path not in found and (file := _identify(entry, base, names)):
                         found[entry.path] = file
     survey.files = [found[path] for path in sorted(found)]
+    # What lies below a closed folder may not even exist.
+    closed = survey.unreadable
+    survey.unreadable = {path: why for path, why in closed.items() if closed.keys().isdisjoint(path.parents)}
     return survey
 
 

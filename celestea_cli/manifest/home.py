@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar, cast
 
@@ -33,6 +33,8 @@ class Home(Struct):
     overrides: dict[str, Path | None] = {}
     """Files that a variable has moved, or switched off, by file id."""
     memo: dict[Callable[..., Any], Any] = {}
+    fence: tuple[Path, ...] = ()
+    """For files named one by one together with `--home`: the folders outside which none is changed."""
 
     @property
     def path(self) -> Path:
@@ -56,10 +58,14 @@ class Home(Struct):
         return cast(T, self.memo[derive])
 
     def may_change(self, path: Path) -> bool:
-        if not self.confined:
-            return True
-        real = Path(os.path.realpath(path))
-        return any(real.is_relative_to(os.path.realpath(root.path)) for root in self.roots.values())
+        if self.fence and not _lies_in(path, self.fence):
+            return False
+        return not self.confined or _lies_in(path, [root.path for root in self.roots.values()])
+
+
+def _lies_in(path: Path, folders: Iterable[Path]) -> bool:
+    real = Path(os.path.realpath(path))
+    return any(real.is_relative_to(os.path.realpath(folder)) for folder in folders)
 
 
 class DataFile(Struct, frozen=True):

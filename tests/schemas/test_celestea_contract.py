@@ -71,21 +71,13 @@ def generate(schema, contract, rng):
     types = schema.get("type", ANY_TYPE)
     match types if isinstance(types, str) else rng.choice(types):
         case "object":
-            declared, required = (
-                schema.get("properties", {}),
-                schema.get("required", []),
-            )
-            keys = required + [k for k in declared if k not in required and rng.random() < 0.6]
-            if isinstance(values := schema.get("additionalProperties"), dict):
-                return {key: generate(values, contract, rng) for key in rng.sample(STRINGS, 2)}
-            return {key: generate(declared.get(key, {}), contract, rng) for key in keys}
+            return generate_object(schema, contract, rng)
         case "array":
             items = schema.get("items", {})
             return [generate(items, contract, rng) for _ in range(rng.randrange(3))]
-        case "string" if "pattern" in schema:
-            return rng.choice([text for text in MATCHING if re.search(schema["pattern"], text)])
         case "string":
-            return rng.choice(STRINGS)
+            pattern = schema.get("pattern")
+            return rng.choice([text for text in MATCHING if re.search(pattern, text)] if pattern else STRINGS)
         case "integer":
             return schema.get("minimum", -1) + rng.choice([0, 1, 2, 1000, 1_790_000_000, 2**53])
         case "number":
@@ -93,6 +85,14 @@ def generate(schema, contract, rng):
         case "boolean":
             return rng.random() < 0.5
     return None
+
+
+def generate_object(schema, contract, rng):
+    declared, required = schema.get("properties", {}), schema.get("required", [])
+    keys = required + [k for k in declared if k not in required and rng.random() < 0.6]
+    if isinstance(values := schema.get("additionalProperties"), dict):
+        return {key: generate(values, contract, rng) for key in rng.sample(STRINGS, 2)}
+    return {key: generate(declared.get(key, {}), contract, rng) for key in keys}
 
 
 def payload_schema(table):
