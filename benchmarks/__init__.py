@@ -1,0 +1,1 @@
+"""Whole-process benchmarks, each beside a peer. Run `python -m benchmarks`."""

@@ -1,0 +1,1 @@
+"""Small programs that celestea is measured against."""

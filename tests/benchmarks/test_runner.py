@@ -1,0 +1,43 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from benchmarks.corpus import Scale, write_home
+from benchmarks.measure import BenchmarkError, Command, Timing, celestea, run_once
+from benchmarks.table import Row, Target, render
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+
+
+def test_a_generated_home_is_healthy_and_knows_its_totals(tmp_path):
+    write_home(tmp_path, Scale(sessions=4, turns=5))
+    done = subprocess.run(celestea("doctor", "--home", tmp_path, "--fail-on", "warning"), capture_output=True)
+    assert done.returncode == 0, done.stdout
+    rows = map(json.loads, (tmp_path / "usage-ledger.jsonl").read_bytes().splitlines())
+    micros = sum(round(row["cost"]["total"] * 1e6) for row in rows if row["kind"] == "ok" and row["cost"])
+    assert micros == json.loads((tmp_path / "truth.json").read_bytes())["cost_micros"]
+
+
+def test_the_table_is_printed_even_without_jq(tmp_path, monkeypatch):
+    write_home(tmp_path / "home", Scale(sessions=2, turns=2))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    options = ["--corpus", tmp_path / "home", "--work", tmp_path / "work", "--runs", "1"]
+    command = [sys.executable, "-m", "benchmarks", "doctor", *options]
+    done = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.startswith("| What | Ours | Peer |")
+    assert "`jq empty`: not installed" in done.stdout
+
+
+def test_a_failing_command_gives_no_timing(tmp_path):
+    with pytest.raises(BenchmarkError, match="exited with 3"):
+        run_once(Command([sys.executable, "-c", "raise SystemExit(3)"]), tmp_path)
+
+
+@pytest.mark.parametrize(("seconds", "megabytes", "met"), [(1, 99, "yes"), (2, 99, "**no**"), (1, 151, "**no**")])
+def test_a_target_needs_both_speed_and_memory(seconds, megabytes, met):
+    row = Row("job", Timing(seconds, megabytes * 10**6), "peer", 3, Target(speedup=2, megabytes=150))
+    assert f"| {met} |\n" in render([row], runs=1)
