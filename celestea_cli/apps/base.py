@@ -14,7 +14,11 @@ from celestea_cli.formats.documents import Document
 from celestea_cli.manifest.discovery import Places
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.manifest.spec import AppSpec, import_named
-from celestea_cli.model.findings import Finding
+from celestea_cli.model.errors import BusyError
+from celestea_cli.model.findings import Finding, Rule
+from celestea_cli.model.guards import Guard
+from celestea_cli.model.plan import Plan
+from celestea_cli.model.stamp import Stamp
 
 T = TypeVar("T")
 
@@ -46,6 +50,54 @@ class Check(Struct, frozen=True):
     """It runs once for each file, for each folder that the files' patterns start from, or for the whole home."""
 
 
+class Case(Struct, frozen=True):
+    """The findings that one repair is asked to mend."""
+
+    home: Home
+    findings: list[Finding]
+    files: Mapping[Path, DataFile]
+    """Every file that was checked. A step expects the stamp given here, which was taken before the check read it."""
+    unsafe: bool
+
+    @property
+    def path(self) -> Path:
+        return self.findings[0].path
+
+    @property
+    def file(self) -> DataFile:
+        return self.files[self.path]
+
+    def stamp(self, path: Path) -> Stamp:
+        stamp = self.files[path].stamp if path in self.files else Stamp.of(path)
+        if stamp is None:
+            raise BusyError(f"{path} vanished while celestea was working on it; quit the app and try again")
+        return stamp
+
+
+class Repair(Struct, frozen=True):
+    """A function that plans the fix for findings of these rules. It is given only those that offer a `fix`."""
+
+    plan: Callable[[Case], Plan]
+    rules: tuple[Rule, ...]
+    file_ids: tuple[str, ...] = ()
+    """If given, only for these kinds of file, where it takes the place of a generic repair."""
+    per: Literal["file", "home"] = "file"
+    format: str | None = None
+    """If given, only for files of this format."""
+
+
+class Assessment(Struct, frozen=True):
+    applies: bool
+    reason: str
+
+
+class Migration(Struct, frozen=True):
+    """An entry of `migrate ls`. Its name is that of its command."""
+
+    name: str
+    assess: Callable[[Home], Assessment]
+
+
 class DemoFile(Struct, frozen=True):
     content: bytes
     mode: int = 0o644
@@ -61,6 +113,10 @@ class App:
     def counts(self, home: Home) -> Mapping[str, int]:
         """What the home holds, by singular noun, for the head of doctor's report."""
         return {}
+
+    def guards(self, home: Home) -> Iterable[Guard]:
+        """What shows that the app is not running. Every repair of the home is made under these."""
+        return ()
 
     def demo_files(self, home: Path) -> Mapping[str, DemoFile]:
         """A small damaged home, by path within `home`."""

@@ -17,9 +17,14 @@ from celestea_cli.render.json_output import print_json
 from celestea_cli.render.report import Invocation, print_report, report_document
 from celestea_cli.render.terminal import Page
 from celestea_cli.store.atomic import write_file
-from celestea_cli.store.scratch import empty_folder
+from celestea_cli.store.demo_folder import empty_folder
 
-_TO_TRY = ("`celestea explain syntax/bad-line`", "`celestea paths`", "`celestea doctor --json`")
+_TO_TRY = (
+    "`celestea explain syntax/bad-line`",
+    "`celestea doctor --fix --dry-run`",
+    "`celestea doctor --fix`",
+    "`celestea undo`",
+)
 
 
 def demo(

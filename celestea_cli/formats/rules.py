@@ -208,3 +208,14 @@ OTHER_HOME = Rule(
     remedy="Check the other with `celestea doctor --home DIR`, and start the app with the same variables each time.",
     hint="see `celestea paths`",
 )
+UNFINISHED = Rule(
+    id="state/unfinished-operation",
+    severity=Severity.WARNING,
+    summary="A celestea command was interrupted",
+    what="A writing command was killed, or the machine stopped, before it had finished. Each file is wholly old or "
+    "wholly new, and the journal holds the originals.",
+    effect="The app may see half of a repair or migration.",
+    remedy="Run the command again: every writing command first takes an interrupted one back. `celestea undo` only "
+    "takes it back.",
+    hint="run that command again, or take it back with `celestea undo`",
+)

@@ -40,6 +40,11 @@ class Home(Struct):
     def path(self) -> Path:
         return next(iter(self.roots.values())).path
 
+    @property
+    def folders(self) -> list[Path]:
+        """Its own roots, without those that the whole machine shares."""
+        return list(dict.fromkeys(root.path for root in self.roots.values() if not root.machine_wide))
+
     def root(self, name: str) -> Path:
         return self.roots[name].path
 

@@ -24,6 +24,11 @@ class Scope(Struct, frozen=True):
     data_dir: Path | None = None
     app: str | None = None
 
+    def require_folders(self) -> None:
+        for folder in filter(None, (self.home, self.data_dir)):
+            if not folder.is_dir():
+                raise NoDataError(f"{absolute(folder)} is not a folder")
+
 
 def absolute(path: Path | str) -> Path:
     """Absolute and clean, with symlinks left as they are, since the apps leave them too."""
@@ -45,9 +50,7 @@ def find_homes(apps: Sequence[AppSpec], scope: Scope) -> list[Home]:
 def resolve_homes(apps: Sequence[AppSpec], scope: Scope) -> list[Home]:
     """Where each app in scope keeps its data, whether or not it has any."""
     chosen = select_apps(apps, scope.app)
-    for folder in filter(None, (scope.home, scope.data_dir)):
-        if not folder.is_dir():
-            raise NoDataError(f"{absolute(folder)} is not a folder")
+    scope.require_folders()
     homes = [_resolve(app, scope) for app in chosen]
     if not scope.home or scope.app:
         return homes
@@ -85,8 +88,7 @@ def _is_marked(marker: Marker, folder: Path) -> bool:
 
 
 def _own_paths(home: Home) -> list[Path]:
-    roots = [root.path for root in home.roots.values() if not root.machine_wide]
-    return roots + [path for path in home.overrides.values() if path]
+    return home.folders + [path for path in home.overrides.values() if path]
 
 
 def _resolve(app: AppSpec, scope: Scope) -> Home:

@@ -1,0 +1,64 @@
+"""Change one value of a JSON document and leave every other byte as it is."""
+
+import json
+import re
+from typing import Any
+
+from celestea_cli.formats.documents import Document
+from celestea_cli.formats.jsontext import SURROGATE
+from celestea_cli.formats.spans import Span, Spans
+from celestea_cli.model.plan import Splice
+
+_INDENT = re.compile(rb"\s*")
+
+
+class JsonEditor:
+    """Makes splices for a document that parsed. Those for different containers or values can be combined."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._spans = Spans(document.data)
+
+    def replace(self, pointer: str, value: Any) -> Splice:
+        span = self._span(pointer)
+        return self._splice(span.start, span.end, encode(value))
+
+    def add(self, pointer: str, value: Any, key: str | None = None) -> Splice:
+        """A new last item of an array or, with `key`, member of an object, indented like the first."""
+        container = self._span(pointer)
+        entries = list(self._spans.entries(container))
+        member = (encode(key) + b": " if key is not None else b"") + encode(value)
+        if not entries:
+            return self._splice(container.start + 1, container.start + 1, member)
+        indent = _INDENT.match(self._document.data, container.start + 1)
+        end = entries[-1][1].end
+        return self._splice(end, end, b"," + (indent[0] if indent else b"") + member)
+
+    def remove(self, pointer: str, key: str) -> list[Splice]:
+        """Every member with this key or index, with its comma."""
+        container, data = self._span(pointer), self._document.data
+        splices, start, any_kept = [], container.start + 1, False
+        for name, span in self._spans.entries(container):
+            if name == key:
+                splices.append(self._splice(start, span.end, b""))
+            elif not any_kept:
+                any_kept = True
+                if splices:  # It becomes the first, so the comma before it goes too.
+                    splices.append(self._splice(start, data.index(b",", start) + 1, b""))
+            start = span.end
+        return splices
+
+    def _span(self, pointer: str) -> Span:
+        span = self._spans.find(pointer)
+        if span is None:
+            raise KeyError(pointer)
+        return span
+
+    def _splice(self, start: int, end: int, new: bytes) -> Splice:
+        return Splice(self._document.start + start, self._document.start + end, new)
+
+
+def encode(value: Any, indent: int | None = None) -> bytes:
+    """JSON with its text left raw, as the apps write it."""
+    text = json.dumps(value, ensure_ascii=False, indent=indent, separators=None if indent else (",", ":"))
+    return SURROGATE.sub(lambda match: f"\\u{ord(match[0]):04x}", text).encode()

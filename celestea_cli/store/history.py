@@ -1,0 +1,113 @@
+"""Working with past operations: undoing, abandoning, pruning, and reading what they set aside."""
+
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from celestea_cli.formats.encoding import CHUNK, open_text
+from celestea_cli.model.errors import UsageError
+from celestea_cli.model.plan import Change
+from celestea_cli.store import locks
+from celestea_cli.store.guarding import Sentry
+from celestea_cli.store.journal import Entry, Operation, Status, find_operation, read_operations
+from celestea_cli.store.reverting import entries_to_revert, revert
+from celestea_cli.store.scratch import sweep
+from celestea_cli.store.states import ABSENT, state_of
+from celestea_cli.store.writer import Outcome, Request, exclusive_access, write_error
+
+
+class SetAside(Struct, frozen=True):
+    path: Path
+    offset: int
+    size: int
+    data: bytes
+
+
+def newest_undoable(homes: Sequence[Path]) -> Operation | None:
+    operations, problems = read_operations()
+    if problems:  # It may be the newest, and undoing an older one instead would be a guess.
+        raise problems[0]
+    candidates = (it for it in operations if it.status not in (Status.UNDONE, Status.ABANDONED))
+    here = [operation for operation in candidates if not homes or operation.concerns(homes)]
+    return next((operation for operation in here if operation.is_unfinished), here[0] if here else None)
+
+
+def undo(operation: Operation, request: Request) -> Outcome:
+    if operation.status is Status.UNDONE:
+        return Outcome(request.dry_run, notes=[f"{operation.id} was already undone"])
+    request.require_within_reach(entry.path for entry in operation.entries)
+    outcome = Outcome(request.dry_run, changes=_reversal(operation))
+    if request.dry_run:
+        entries_to_revert(operation)
+        return outcome
+    try:
+        with exclusive_access(replace(request, homes=operation.homes, confined=False)) as settled:
+            if all(operation.id != other.id for other in settled):
+                current = find_operation(operation.id)  # Another celestea may have got there first.
+                if current.status is not Status.UNDONE:
+                    revert(current, Sentry(force=request.force))
+    except OSError as error:
+        unfinished = read_operations(only_unfinished=True)[0]
+        raise write_error(error, is_restored=all(operation.id != other.id for other in unfinished)) from None
+    outcome.operation = operation.id
+    return outcome
+
+
+def abandon(operation: Operation) -> None:
+    """Stop trying to settle an interrupted operation. Its originals stay in the journal."""
+    if not operation.is_unfinished:
+        raise UsageError(f"{operation.id} was not interrupted, so there is nothing to abandon")
+    with locks.hold_home(operation.homes[0]):
+        sweep(operation)
+        operation.status = Status.ABANDONED
+        operation.save()
+
+
+def older_than(operations: Sequence[Operation], seconds: float) -> list[Operation]:
+    """Never an interrupted one, whose originals may be the only copy."""
+    cutoff = time.time_ns() - seconds * 1e9
+    return [operation for operation in operations if operation.started_ns <= cutoff and not operation.is_unfinished]
+
+
+def prune(operations: Sequence[Operation], *, dry_run: bool) -> Outcome:
+    for operation in () if dry_run else operations:
+        with locks.hold_home(operation.homes[0]):  # Not while another celestea is undoing it.
+            operation.discard()
+    return Outcome(dry_run, changes=[Change("remove", it.folder, f"forget `{it.command}`") for it in operations])
+
+
+def kept_bytes(operation: Operation) -> int:
+    return sum(entry.before.size for entry in operation.entries if entry.original)
+
+
+def set_aside(operation: Operation, entry: Entry) -> Iterator[SetAside]:
+    """What an edit removed; of a long range, only its start."""
+    original = operation.folder / (entry.original or "")
+    if not entry.set_aside or state_of(original).digest != entry.before.digest:
+        return
+    with open_text(original) as text:
+        if text.start:
+            text.stream.seek(0)
+        position = 0
+        for offset, size in entry.set_aside:
+            while position < offset:
+                position += len(text.stream.read(min(offset - position, CHUNK))) or offset
+            data = text.stream.read(min(size, CHUNK))
+            position += len(data)
+            yield SetAside(entry.path, offset, size, data)
+
+
+def _reversal(operation: Operation) -> list[Change]:
+    moved = {entry.moved_to for entry in operation.entries}
+    first = {entry.path: entry for entry in reversed(operation.entries) if entry.path not in moved}
+    return [
+        Change("move", path, "move it back", entry.moved_to)
+        if entry.moved_to
+        else Change("remove", path, "remove what was created")
+        if entry.before == ABSENT
+        else Change("restore", path, "restore it as it was")
+        for path, entry in first.items()
+    ]

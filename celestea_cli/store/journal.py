@@ -1,0 +1,159 @@
+"""The journal: one private folder per operation, with its record and the originals that it replaced."""
+
+import json
+import os
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from celestea_cli.model.errors import InputError, UsageError
+from celestea_cli.model.guards import Guard
+from celestea_cli.model.plan import Change
+from celestea_cli.model.stamp import Stamp
+from celestea_cli.store import atomic
+from celestea_cli.store.processes import is_alive
+from celestea_cli.store.state_folder import PRIVATE, state_folder
+from celestea_cli.store.states import State, delete
+
+VERSION = 1
+
+_FINISHED = "operation.json"
+_UNFINISHED = "unfinished.json"
+
+
+class Status(StrEnum):
+    APPLYING = "applying"
+    DONE = "done"
+    UNDOING = "undoing"
+    UNDONE = "undone"
+    ABANDONED = "abandoned"
+
+
+class Entry(Struct, frozen=True, omit_defaults=True):
+    """One path going from one state to another, with every symlink on the way to it resolved."""
+
+    path: Path
+    before: State
+    after: State
+    original: str | None = None
+    """The name, in the operation's folder, of the copy of what was there."""
+    moved_to: Path | None = None
+    """Where it went instead, which needs no copy."""
+    set_aside: tuple[tuple[int, int], ...] = ()
+    """(offset, size) of the first ranges that an edit removed."""
+
+
+class Operation(Struct):
+    version: int
+    id: str
+    command: str
+    homes: list[Path]
+    started_ns: int
+    pid: int
+    status: Status = Status.APPLYING
+    guards: list[Guard] = []
+    changes: list[Change] = []
+    entries: list[Entry] = []
+    scratch: list[Path] = []
+    """Folders that may hold its temporary files."""
+
+    @property
+    def folder(self) -> Path:
+        return journal_folder() / self.id
+
+    @property
+    def started(self) -> datetime:
+        return datetime.fromtimestamp(self.started_ns // 10**9, UTC)
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.status in (Status.APPLYING, Status.UNDOING)
+
+    @property
+    def is_running(self) -> bool:
+        saved = Stamp.of(self.folder / _UNFINISHED)
+        return saved is not None and is_alive(self.pid, saved.mtime) is True
+
+    def concerns(self, homes: Sequence[Path]) -> bool:
+        ours, theirs = ([home.resolve() for home in group] for group in (self.homes, homes))
+        return any(one.is_relative_to(other) or other.is_relative_to(one) for one in ours for other in theirs)
+
+    def save(self) -> None:
+        """An unfinished record has its own name, so that finding those does not mean reading all."""
+        atomic.make_folders(self.folder, PRIVATE)
+        # The standard encoder, because a path need not be valid Unicode.
+        text = json.dumps(msgspec.to_builtins(self, enc_hook=str))
+        atomic.write_file(self.folder / (_UNFINISHED if self.is_unfinished else _FINISHED), text.encode())
+        if not self.is_unfinished:
+            self.forget_attempt()
+
+    def forget_attempt(self) -> None:
+        (self.folder / _UNFINISHED).unlink(missing_ok=True)
+        atomic.sync_folder(self.folder)
+
+    def discard(self) -> None:
+        """The record goes last, so that no original is ever left without one."""
+        if self.folder.exists():
+            for path in sorted(self.folder.iterdir(), key=lambda path: path.name in (_FINISHED, _UNFINISHED)):
+                delete(path)
+            self.folder.rmdir()
+
+
+def journal_folder() -> Path:
+    return state_folder() / "journal"
+
+
+def new_operation(command: str, homes: Sequence[Path]) -> Operation:
+    name = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+    return Operation(VERSION, name, command, list(homes), time.time_ns(), os.getpid())
+
+
+def read_operations(*, only_unfinished: bool = False) -> tuple[list[Operation], list[InputError]]:
+    """The operations, newest first, and what is wrong with each record that cannot be read."""
+    operations, problems = [], []
+    for record in _records((_UNFINISHED,) if only_unfinished else (_UNFINISHED, _FINISHED)):
+        try:
+            operations.append(_read(record))
+        except InputError as problem:
+            problems.append(problem)
+    return sorted(operations, key=lambda operation: operation.started_ns, reverse=True), problems
+
+
+def find_operation(prefix: str) -> Operation:
+    """By its id, or a unique start of it."""
+    wanted = prefix.strip().lower()
+    found = [record for record in _records((_UNFINISHED, _FINISHED)) if record.parent.name.startswith(wanted)]
+    if len(found) != 1 or not wanted:
+        problem = "is the start of several ids" if found else "is not an operation's id"
+        raise UsageError(f"'{prefix}' {problem}; `celestea history` lists them")
+    return _read(found[0])
+
+
+def _records(names: Sequence[str]) -> Iterator[Path]:
+    root = journal_folder()
+    for folder in root.iterdir() if root.is_dir() else ():
+        if record := next((folder / name for name in names if (folder / name).exists()), None):
+            yield record
+
+
+def _read(record: Path) -> Operation:
+    try:
+        fields = json.loads(record.read_bytes())
+        if isinstance(fields, dict) and fields.get("version") != VERSION:
+            raise InputError(f"{record} was written by a newer celestea; upgrade to use it")
+        operation = msgspec.convert(fields, Operation, dec_hook=_as_path)
+    except (OSError, ValueError) as error:
+        raise InputError(f"the journal record {record} cannot be read: {error}") from None
+    operation.id = record.parent.name
+    return operation
+
+
+def _as_path(kind: type, value: Any) -> Path:
+    return Path(value)

@@ -1,0 +1,139 @@
+"""Taking locks: the apps' own, and the one that keeps two celesteas apart."""
+
+import hashlib
+import os
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from celestea_cli.model.errors import BusyError
+from celestea_cli.model.guards import Flock, LockFile
+from celestea_cli.store import atomic
+from celestea_cli.store.state_folder import PRIVATE, state_folder
+
+_TRIES = 25
+_PAUSE_SECONDS = 0.02
+
+
+def is_flocked(path: Path) -> bool:
+    """Whether somebody holds this lock for writing. Looking creates nothing."""
+    try:
+        with open(path, "rb") as file:
+            return not _try_flock(file, shared=True)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+
+
+@contextmanager
+def hold_flock(guard: Flock) -> Iterator[bool]:
+    """Gives whether the lock's file had to be created. It is then removed again, so that we leave nothing behind."""
+    if not guard.path.parent.is_dir():  # Then nobody holds it.
+        yield False
+        return
+    created = not os.path.lexists(guard.path)
+    with _open_lock(guard.path) as file:
+        if not _try_flock(file, shared=guard.shared):
+            raise BusyError(f"{guard.app} holds the lock {guard.path}; quit it and try again")
+        try:
+            yield created
+        finally:
+            if created:
+                with suppress(OSError):
+                    guard.path.unlink()
+
+
+@contextmanager
+def hold_lock_file(guard: LockFile) -> Iterator[Callable[[], None]]:
+    """Gives a function that raises unless the lock is still ours."""
+    token = f"{os.getpid()}@{int(time.time())}@{secrets.token_hex(4)}\n".encode()
+
+    def is_ours() -> bool:
+        with suppress(FileNotFoundError):
+            return guard.path.read_bytes() == token
+        return False
+
+    def confirm() -> None:
+        if not is_ours() or not is_fresh(guard):
+            raise BusyError(f"the lock {guard.path} lapsed while we held it, so {guard.app} may have taken it")
+
+    _create_lock_file(guard, token)
+    try:
+        yield confirm
+    finally:
+        if is_ours():
+            guard.path.unlink()
+
+
+def is_fresh(guard: LockFile) -> bool:
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return time.time() - guard.path.stat().st_mtime <= guard.lapses_after
+    return False
+
+
+@contextmanager
+def hold_own_lock(name: str, *, wait: bool = False) -> Iterator[bool]:
+    """A lock in our state folder. Gives whether it was had."""
+    folder = state_folder() / "locks"
+    atomic.make_folders(folder, PRIVATE)
+    with _open_lock(folder / hashlib.sha256(os.fsencode(name)).hexdigest()[:32]) as file:
+        yield _try_flock(file, wait=wait)
+
+
+@contextmanager
+def hold_home(home: Path) -> Iterator[None]:
+    with ExitStack() as stack:
+        is_free = stack.enter_context(hold_own_lock(os.path.realpath(home)))
+        if is_free and os.name == "posix":
+            import fcntl
+
+            # Also keeps out a celestea with another state folder, as under sudo, where the file system allows it.
+            try:
+                descriptor = os.open(home, os.O_RDONLY)
+                stack.callback(os.close, descriptor)
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError as error:
+                is_free = not isinstance(error, BlockingIOError)
+        if not is_free:
+            raise BusyError(f"another celestea is writing to {home}; try again when it has finished")
+        yield
+
+
+def _create_lock_file(guard: LockFile, token: bytes) -> None:
+    for attempt in range(1, _TRIES + 1):
+        try:
+            descriptor = os.open(guard.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
+        except FileExistsError:
+            if is_fresh(guard):
+                time.sleep(_PAUSE_SECONDS * min(attempt, 5))
+            else:
+                guard.path.unlink(missing_ok=True)
+            continue
+        try:
+            os.write(descriptor, token)
+        except OSError:
+            guard.path.unlink()
+            raise
+        finally:
+            os.close(descriptor)
+        return
+    raise BusyError(f"{guard.app} holds the lock {guard.path}; try again in a moment")
+
+
+def _open_lock(path: Path) -> IO[bytes]:
+    return open(path, "r+b", opener=lambda name, flags: os.open(name, flags | os.O_CREAT, 0o600))
+
+
+def _try_flock(file: IO[bytes], *, shared: bool = False, wait: bool = False) -> bool:
+    import portalocker
+
+    flags = portalocker.LockFlags.SHARED if shared else portalocker.LockFlags.EXCLUSIVE
+    try:
+        portalocker.lock(file, flags if wait else flags | portalocker.LockFlags.NON_BLOCKING)
+    except portalocker.AlreadyLocked:
+        return False
+    except portalocker.LockException as error:
+        raise OSError(None, f"cannot be locked ({error})", file.name) from None
+    return True
