@@ -1,21 +1,26 @@
 """`celestea doctor`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from celestea_cli.cli import options
+from celestea_cli.cli.writing import DryRunFlag, ForceFlag
 from celestea_cli.doctor.catalog import choose
-from celestea_cli.doctor.run import diagnose
-from celestea_cli.doctor.targets import find_targets
+from celestea_cli.doctor.fixing import fix_all
+from celestea_cli.doctor.run import Report, diagnose
+from celestea_cli.doctor.targets import Target, find_targets
 from celestea_cli.manifest.roots import Scope
 from celestea_cli.manifest.spec import load_manifest
-from celestea_cli.model.errors import ExitStatus
+from celestea_cli.model.errors import ExitStatus, UsageError
 from celestea_cli.model.findings import Severity
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.report import Invocation, print_report, report_document
+from celestea_cli.render.outcome import outcome_document
+from celestea_cli.render.report import Invocation, finding_documents, print_report, report_document
 from celestea_cli.render.terminal import progress_bar
+from celestea_cli.store.writer import Request, writing
 
 
 def doctor(
@@ -26,13 +31,17 @@ def doctor(
     file_id: Annotated[
         str | None, Option("--as", metavar="FILE-ID", help="The kind of the files given, as `celestea paths` lists.")
     ] = None,
+    fix: Annotated[bool, Option("--fix", help="Apply the safe fixes, then report what remains.")] = False,
+    unsafe: Annotated[bool, Option("--unsafe", help="With --fix: also the fixes that choose for you.")] = False,
     select: Annotated[list[str] | None, Option(metavar="RULE", help="Only this rule or group. Repeatable.")] = None,
     ignore: Annotated[list[str] | None, Option(metavar="RULE", help="Not this rule or group. Repeatable.")] = None,
     fail_on: Annotated[
-        Severity, Option(case_sensitive=False, help="Exit 1 for findings this bad or worse.")
+        Severity, Option(case_sensitive=False, metavar="LEVEL", help="Exit 1 from this up: note, warning or error.")
     ] = Severity.ERROR,
     jobs: Annotated[int | None, Option(min=1, metavar="N", help="Use at most this many processes.")] = None,
     verbose: Annotated[bool, Option("--verbose", "-v", help="Do not fold repeated findings.")] = False,
+    dry_run: DryRunFlag = False,
+    force: ForceFlag = False,
     home: options.HomeOption = None,
     data_dir: options.DataDirOption = None,
     app: options.AppOption = None,
@@ -43,17 +52,42 @@ def doctor(
 
     An error means that the app will not start, cannot read something or will destroy data, or that a secret is open
     to others. A warning means that it silently ignores or misreads something. A note means that nothing is wrong.
+
+    A safe fix loses nothing that the app could use and changes only the faulty bytes. `celestea undo` takes any fix
+    back.
     """
+    if not fix and (unsafe or dry_run or force):
+        raise UsageError("--unsafe, --dry-run and --force go with --fix; without it, doctor only reads")
     scope = Scope(home, data_dir, app)
     selection = choose(select or (), ignore or ())
-    targets = find_targets(load_manifest().apps, scope, paths or (), file_id)
-    options.mask_secrets_of(target.home for target in targets)
-    with progress_bar("Checking", quiet=quiet) as progress:
-        report = diagnose(targets, selection, jobs, progress)
+    find = partial(find_targets, load_manifest().apps, scope, paths or (), file_id)
+
+    def examine(targets: list[Target]) -> Report:
+        options.mask_secrets_of(target.home for target in targets)
+        with progress_bar("Checking", quiet=quiet) as progress:
+            return diagnose(targets, selection, jobs, progress)
+
     named = [*map(str, paths or ()), *(["--as", file_id] if file_id else [])]
-    invocation = Invocation(options.scope_words(scope), named)
+    invocation = Invocation(options.scope_words(scope), named, previews_unsafe=unsafe and dry_run)
+    targets = find()
+    if fix:
+        request = _fix_request(targets, unsafe=unsafe, dry_run=dry_run, force=force)
+        with writing(request) as writer:
+            report, fixed = fix_all(lambda: examine(find()), writer, unsafe=unsafe)
+        outcome, extra = writer.outcome, outcome_document(writer.outcome)
+        extra["fixed"] = finding_documents(fixed, invocation)
+    else:
+        report, outcome, extra = examine(targets), None, {}
+    is_well = report.passes(fail_on) and not (outcome and outcome.failures)
     if as_json:
-        print_json(report_document(report, fail_on, invocation))
-    elif not (quiet and report.passes(fail_on)):
-        print_report(report, invocation, verbose=verbose)
-    return ExitStatus.DONE if report.passes(fail_on) else ExitStatus.FINDINGS
+        print_json(report_document(report, fail_on, invocation) | extra | {"ok": is_well})
+    elif not (quiet and is_well):
+        print_report(report, invocation, outcome, verbose=verbose)
+    return ExitStatus.DONE if is_well else ExitStatus.FINDINGS
+
+
+def _fix_request(targets: list[Target], *, unsafe: bool, dry_run: bool, force: bool) -> Request:
+    if any(file.piped is not None for target in targets for file in target.survey.files):
+        raise UsageError("--fix cannot change what comes through a pipe; name the file itself")
+    folders = list(dict.fromkeys(folder for target in targets for folder in target.folders))
+    return Request(command="celestea doctor --fix" + " --unsafe" * unsafe, homes=folders, dry_run=dry_run, force=force)

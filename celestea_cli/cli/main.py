@@ -11,7 +11,6 @@ import typer
 
 from celestea_cli.cli.tree import root_command
 from celestea_cli.model.errors import CommandError, ExitStatus, UsageError
-from celestea_cli.render.masking import forget_secrets
 
 _SIGNALLED = 128
 _PIPE_CLOSED = 141
@@ -45,8 +44,6 @@ def run(args: Sequence[str]) -> int:
         print(f"celestea: cannot write the output: {error.strerror}", file=sys.stderr)
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return ExitStatus.CANNOT_RUN
-    finally:
-        forget_secrets()
 
 
 def _dispatch(args: Sequence[str]) -> int:

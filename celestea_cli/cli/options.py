@@ -49,7 +49,14 @@ AppOption = Annotated[str | None, Option("--app", metavar="APP", help="Only this
 JsonFlag = Annotated[bool, Option("--json", help="Print one JSON document.", rich_help_panel=_OUTPUT)]
 QuietFlag = Annotated[bool, Option("--quiet", "-q", help="Print nothing when all is well.", rich_help_panel=_OUTPUT)]
 FormatOption = Annotated[
-    Format, Option("--format", case_sensitive=False, help="How to print the table.", rich_help_panel=_OUTPUT)
+    Format,
+    Option(
+        "--format",
+        case_sensitive=False,
+        metavar="FORMAT",
+        help="table, json, csv or markdown.",
+        rich_help_panel=_OUTPUT,
+    ),
 ]
 
 

@@ -13,7 +13,7 @@ from celestea_cli.formats.documents import Fault, FaultKind
 from celestea_cli.formats.encoding import Text
 from celestea_cli.formats.jsonl import Damaged, Parsed, Unchecked, judge_line, plain_text
 from celestea_cli.formats.lines import numbered_lines
-from celestea_cli.formats.schema import Breach, schema_of
+from celestea_cli.formats.schema import Breach, Schema, Violation, schema_of
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
@@ -70,8 +70,7 @@ class LogScan:
 
     def _is_accepted(self, value: Any, number: int, offset: int) -> bool:
         violations = self._schema.violations(value)
-        from_newer_app = any(violation.breach is Breach.UNKNOWN_VALUE for violation in violations)
-        removable = self._file.spec.stops_at_bad_line and not from_newer_app
+        removable = self._file.spec.stops_at_bad_line and may_be_set_aside(violations)
         fix = content.offer(self._file, Fix.UNSAFE) if removable else None
         for violation in violations:
             self._stop_at(content.violation_finding(self._file, violation, line=number, offset=offset, fix=fix))
@@ -80,7 +79,8 @@ class LogScan:
         return accepted
 
     def _report(self, damaged: Damaged, line: bytes, number: int, offset: int) -> None:
-        rule, cause = _diagnose(damaged, line, number)
+        rule = damage_rule(damaged, line, number)
+        cause = _cause(rule, damaged, line)
         fix = content.offer(self._file)
         if rule is rules.TORN_TAIL and self._file.spec.append_only and self._file.piped is None:
             fix = Fix.SAFE  # A newline keeps the next record from being lost with it.
@@ -111,14 +111,34 @@ class LogScan:
         return self._file.piped is None and stamp_if_reachable(self._file.path) != self._file.stamp
 
 
-def _diagnose(damaged: Damaged, line: bytes, number: int) -> tuple[Rule, str]:
+def is_plainly_sound(line: bytes, schema: Schema) -> bool:
+    try:
+        return line[0] == _OPEN_BRACE and schema.accepts_text(line)
+    except ValueError:
+        return False
+
+
+def may_be_set_aside(violations: list[Violation]) -> bool:
+    """Never a row with an unknown type or value, which a newer app may read."""
+    return bool(violations) and all(violation.breach is not Breach.UNKNOWN_VALUE for violation in violations)
+
+
+def damage_rule(damaged: Damaged, line: bytes, number: int) -> Rule:
+    if any(not piece.doubtful for piece in damaged.pieces):
+        return rules.GLUED
+    if line.endswith(b"\n"):
+        return rules.BAD_LINE
+    return rules.ZEROED if number == 1 and not line.strip(b"\0") else rules.TORN_TAIL
+
+
+def _cause(rule: Rule, damaged: Damaged, line: bytes) -> str:
     whole = sum(not piece.doubtful for piece in damaged.pieces)
     doubt = " (it holds an object that may be a record or nested data; only --unsafe keeps that)"
     doubt = doubt if whole < len(damaged.pieces) else ""
-    if whole:
-        return rules.GLUED, f"the line does not parse, but holds {counted(whole, 'whole record')}{doubt}"
-    if line.endswith(b"\n"):
-        return rules.BAD_LINE, f"not a record: {damaged.reason}{doubt}"
-    if number == 1 and not line.strip(b"\0"):
-        return rules.ZEROED, f"all {len(line):,} bytes are NUL"
-    return rules.TORN_TAIL, f"the last record breaks off after {counted(len(line), 'byte')}{doubt}"
+    if rule is rules.GLUED:
+        return f"the line does not parse, but holds {counted(whole, 'whole record')}{doubt}"
+    if rule is rules.BAD_LINE:
+        return f"not a record: {damaged.reason}{doubt}"
+    if rule is rules.ZEROED:
+        return f"all {len(line):,} bytes are NUL"
+    return f"the last record breaks off after {counted(len(line), 'byte')}{doubt}"

@@ -1,7 +1,8 @@
 """Check the files that were found, and gather the findings into a report."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from celestea_cli.doctor.catalog import Selection
 from celestea_cli.doctor.inspection import Unit, inspect
 from celestea_cli.doctor.tally import Omitted, Tally
 from celestea_cli.doctor.targets import Target
+from celestea_cli.doctor.unfinished import check_journal
 from celestea_cli.formats import rules
 from celestea_cli.formats.secrets import home_secrets
 from celestea_cli.manifest.home import DataFile
@@ -30,6 +32,7 @@ class Report(Struct, frozen=True):
     findings: list[Finding]
     """The worst first."""
     omitted: list[Omitted]
+    by_target: list[list[Finding]]
 
     @property
     def files_checked(self) -> int:
@@ -50,19 +53,25 @@ def diagnose(
 ) -> Report:
     units = [unit for target in targets for unit in _units(target, selection)]
     weights = [sum(file.size + _FILE_WEIGHT for file in unit.files) for unit in units]
-    findings = [finding for target in targets for finding in _check_roots(target, selection)]
+    by_home = {id(target.home): _check_roots(target, selection) for target in targets}
     omitted: list[Omitted] = []
     done, total = 0, sum(weights)
     for index, (found, counted) in spread(inspect, units, weights, jobs):
-        findings += found
+        by_home[id(units[index].home)] += found
         omitted += counted
         done += weights[index]
         if progress:
             progress(done, total)
-    findings = list(dict.fromkeys(findings))
-    findings.sort(key=lambda it: (-it.severity.rank, str(it.path), it.line or 0, it.offset or 0, it.rule, it.message))
+    by_target = [_worst_first(found) for found in by_home.values()]
     omitted.sort(key=lambda it: (str(it.path), it.rule))
-    return Report(targets, findings, omitted)
+    return Report(targets, _worst_first(chain.from_iterable(by_target)), omitted, by_target)
+
+
+def _worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(
+        dict.fromkeys(findings),
+        key=lambda it: (-it.severity.rank, str(it.path), it.line or 0, it.offset or 0, it.rule, it.message),
+    )
 
 
 def _units(target: Target, selection: Selection) -> Iterator[Unit]:
@@ -89,6 +98,8 @@ def _check_roots(target: Target, selection: Selection) -> list[Finding]:
     tally = Tally(home, selection)
     for folder, reason in target.survey.unreadable.items():
         tally.add(rules.UNREADABLE.at(folder, f"the folder cannot be listed ({reason}), so its files were not checked"))
+    for finding in check_journal(home):
+        tally.add(finding)
     used = {root.path.resolve() for root in home.roots.values()}
     others = [path for root in home.roots.values() if not root.machine_wide for path in root.passed_over]
     for other in dict.fromkeys(others):

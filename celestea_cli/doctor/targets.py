@@ -26,6 +26,10 @@ class Target(Struct, frozen=True):
     home: Home
     survey: Survey
 
+    @property
+    def folders(self) -> list[Path]:
+        return self.home.folders or list(dict.fromkeys(file.base for file in self.survey.files))
+
 
 def survey_home(home: Home) -> Target:
     return Target(home, find_files(home, adapter_of(home.app).places(home), home.app.files))
@@ -35,6 +39,7 @@ def find_targets(apps: Sequence[AppSpec], scope: Scope, paths: Sequence[Path], f
     if file_id and not paths:
         raise UsageError("--as names the kind of the files given; add a path, or - for standard input")
     if paths:
+        scope.require_folders()
         targets = _named_targets(select_apps(apps, scope.app), paths, file_id)
         if scope.home:
             for target in targets:

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterable
 
+from celestea_cli.formats.secrets import WHOLE_FILE, assignment_pattern
+from celestea_cli.manifest.spec import load_manifest
+
 MASK = "[masked]"
 
 # Each alternative starts with fixed text, which keeps the search fast; `_masked` then checks what comes before.
@@ -39,6 +42,17 @@ def mask(text: str) -> str:
     for secret in sorted((secret for secret in _secrets if secret in text), key=len, reverse=True):
         text = text.replace(secret, MASK)
     return _TOKEN.sub(_masked, text)
+
+
+def mask_settings(text: str) -> str:
+    """For the raw text of a file: also masks the value of any secret key, however short or cut off it is."""
+    keys = {key for app in load_manifest().apps for file in app.files for key in file.secrets} - {WHOLE_FILE}
+    return assignment_pattern(keys).sub(_masked_value, mask(text))
+
+
+def _masked_value(match: re.Match[str]) -> str:
+    value = match[match.lastindex or 0]
+    return match[0] if value in ("", "null") else match[0].removesuffix(value) + MASK
 
 
 def _masked(match: re.Match[str]) -> str:

@@ -14,14 +14,16 @@ from celestea_cli.doctor.run import Report
 from celestea_cli.doctor.targets import Target
 from celestea_cli.model.findings import Finding, Fix, Severity
 from celestea_cli.model.words import counted, sized
+from celestea_cli.render.outcome import print_changes, print_summary
 from celestea_cli.render.terminal import Page
+from celestea_cli.store.writer import Outcome
 
 SEVERITY_STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.NOTE: "blue"}
 
 _FILES_PER_RULE = 8
 _MESSAGES_PER_RULE = 3
 _PLACES_SHOWN = 5
-_SCOPED_COMMAND = re.compile(r"`(celestea (?!explain|history|undo|demo)[^`]*)`")
+_SCOPED_COMMAND = re.compile(r"`(celestea (?!explain|demo)[^`]*)`")
 
 
 class Invocation(Struct, frozen=True):
@@ -29,6 +31,7 @@ class Invocation(Struct, frozen=True):
 
     options: Sequence[str] = ()
     paths: Sequence[str] = ()
+    previews_unsafe: bool = False
 
     def aim(self, command: str) -> str:
         extra = [*self.options, *(self.paths if command.startswith("celestea doctor") else ())]
@@ -61,10 +64,16 @@ def finding_documents(findings: Sequence[Finding], invocation: Invocation) -> li
     return [structs.replace(finding, hint=invocation.aim_within(finding.hint)) for finding in findings]
 
 
-def print_report(report: Report, invocation: Invocation, *, verbose: bool = False) -> None:
+def print_report(
+    report: Report, invocation: Invocation, outcome: Outcome | None = None, *, verbose: bool = False
+) -> None:
     page = Page()
     print_roots(page, report.targets)
     print_findings(page, report, invocation, verbose=verbose)
+    if outcome:
+        page.line()
+        print_changes(page, outcome)
+        print_summary(page, outcome, nothing="No repair applies." if report.findings else "Nothing to fix.")
     print_verdict(page, report, invocation)
 
 
@@ -127,7 +136,6 @@ def short_path(path: Path, targets: Sequence[Target]) -> str:
 
 
 def _print_rule(page: Page, findings: list[Finding], omitted: int, invocation: Invocation, verbose: bool) -> None:
-    first = findings[0]
     distinct = list({finding.message: finding for finding in reversed(findings)}.values())
     shown = findings if verbose else [finding for finding in findings if finding in distinct][:_MESSAGES_PER_RULE]
     for finding in shown:
@@ -140,7 +148,8 @@ def _print_rule(page: Page, findings: list[Finding], omitted: int, invocation: I
         more = ", ..." if omitted or len(lines) > _PLACES_SHOWN else ""
         where = f", at {'line' if len(lines) == 1 else 'lines'} {', '.join(lines[:_PLACES_SHOWN])}{more}"
         page.paragraph(f"and {len(rest) + omitted:,} more like it{where if lines else ''}", indent=4, style="dim")
-    page.paragraph(invocation.aim_within(first.hint), indent=4, lead="> ")
+    for hint in dict.fromkeys(finding.hint for finding in shown):
+        page.paragraph(invocation.aim_within(hint), indent=4, lead="> ")
 
 
 def _place(finding: Finding) -> str:
@@ -151,6 +160,8 @@ def _place(finding: Finding) -> str:
 
 def _next_command(report: Report, invocation: Invocation) -> str:
     fixes = {finding.fix for finding in report.findings if finding.severity is not Severity.NOTE}
+    if Fix.UNSAFE in fixes and invocation.previews_unsafe:
+        return invocation.aim("celestea doctor --fix --unsafe")
     if Fix.SAFE in fixes:
         return invocation.aim("celestea doctor --fix")
     if Fix.UNSAFE in fixes:

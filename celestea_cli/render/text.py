@@ -5,7 +5,7 @@ import re
 from celestea_cli.render.masking import mask
 
 # Controls, the marks that reorder a line, and lone surrogates, which cannot be encoded.
-_HIDDEN = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff"
+_HIDDEN = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff"
 _HIDDEN_IN_BLOCK = re.compile(f"[{_HIDDEN}]")
 _HIDDEN_IN_LINE = re.compile(f"[\t\n{_HIDDEN}]")
 

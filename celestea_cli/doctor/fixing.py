@@ -1,0 +1,26 @@
+"""`doctor --fix`: check, repair, and check again until nothing more can be done."""
+
+from collections.abc import Callable
+
+from celestea_cli.doctor.planning import plan_repairs
+from celestea_cli.doctor.run import Report
+from celestea_cli.model.findings import Finding
+from celestea_cli.store.writer import Writer
+
+# One repair can uncover another, as a restored registry does its sessions. The bound is for two that undo each other.
+_MOST_ROUNDS = 8
+
+
+def fix_all(examine: Callable[[], Report], writer: Writer, *, unsafe: bool) -> tuple[Report, list[Finding]]:
+    """What remains, and what was fixed. `examine` must look at the disk afresh each time."""
+    report = examine()
+    addressed: list[Finding] = []
+    for _ in range(_MOST_ROUNDS):
+        plan, findings = plan_repairs(report, unsafe=unsafe)
+        writer.apply(plan)
+        if not plan.steps or writer.outcome.dry_run:
+            break
+        addressed += findings
+        report = examine()
+    remaining = set(report.findings)
+    return report, [finding for finding in dict.fromkeys(addressed) if finding not in remaining]

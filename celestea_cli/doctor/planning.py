@@ -1,0 +1,100 @@
+"""Turn the findings that offer a fix into one plan."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from celestea_cli.apps.base import Case, Repair, adapter_of, declared_in
+from celestea_cli.doctor.run import Report
+from celestea_cli.doctor.targets import Target
+from celestea_cli.formats.encoding import converts_without_loss, open_text
+from celestea_cli.manifest.home import DataFile
+from celestea_cli.model.errors import InputError
+from celestea_cli.model.findings import Finding, Fix
+from celestea_cli.model.plan import Append, Chmod, Edit, Plan, Step, Write, joined
+
+
+def plan_repairs(report: Report, *, unsafe: bool) -> tuple[Plan, list[Finding]]:
+    """The plan, and the findings that it sets out to mend."""
+    plans: list[Plan] = []
+    addressed: list[Finding] = []
+    for target, found in zip(report.targets, report.by_target, strict=True):
+        offered = [finding for finding in found if finding.fix is Fix.SAFE or (unsafe and finding.fix)]
+        count = len(addressed)
+        for repair, case in _cases(target, offered, unsafe):
+            plans.append(_plan(repair, case))
+            addressed += case.findings if plans[-1].steps else ()
+        if len(addressed) > count:
+            plans.append(Plan(guards=tuple(adapter_of(target.home.app).guards(target.home))))
+    plan = joined(plans)
+    by_path: dict[Path, list[Step]] = defaultdict(list)
+    for step in plan.steps:
+        by_path[step.path.resolve()].append(step)
+    return replace(plan, steps=tuple(map(_merged, by_path.values()))), addressed
+
+
+def _cases(target: Target, findings: list[Finding], unsafe: bool) -> Iterator[tuple[Repair, Case]]:
+    if not findings:
+        return
+    files = {file.path: file for file in target.survey.files}
+    repairs = [*adapter_of(target.home.app).declared("repairs", Repair), *declared_in(f"{__package__}.repairs", Repair)]
+    repairs.sort(key=lambda repair: (not repair.file_ids, not repair.format))  # The most particular first.
+    groups: dict[tuple[Repair, Path | None], list[Finding]] = defaultdict(list)
+    for finding in findings:
+        if repair := next((repair for repair in repairs if _fits(repair, finding, files.get(finding.path))), None):
+            groups[repair, finding.path if repair.per == "file" else None].append(finding)
+    for (repair, _), group in groups.items():
+        yield repair, Case(target.home, group, files, unsafe)
+
+
+def _fits(repair: Repair, finding: Finding, file: DataFile | None) -> bool:
+    return (
+        any(rule.id == finding.rule for rule in repair.rules)
+        and (not repair.file_ids or (file is not None and file.spec.id in repair.file_ids))
+        and (not repair.format or (file is not None and file.spec.format == repair.format))
+    )
+
+
+def _plan(repair: Repair, case: Case) -> Plan:
+    """One repair that cannot be planned spares the others."""
+    try:
+        plan = repair.plan(case)
+        for step in plan.steps:
+            if not case.home.may_change(step.path):
+                return Plan(notes=(f"left alone, since it lies outside the home that was named: {step.path}",))
+            if isinstance(step, Edit) and _would_lose_text(step.path):
+                raise InputError("it is UTF-16 that does not convert without loss")
+    except (InputError, OSError) as error:
+        return Plan(failures=(f"cannot repair {case.path}: {getattr(error, 'strerror', None) or error}",))
+    return plan
+
+
+def _would_lose_text(path: Path) -> bool:
+    with open_text(path) as text:
+        return text.encoding.is_utf16 and not converts_without_loss(path)
+
+
+def _merged(steps: Sequence[Step]) -> Step:
+    """One step for one path. Whatever cannot be combined is found again in the next round."""
+    edits = [step for step in steps if isinstance(step, Edit)]
+    chmod = next((step for step in steps if isinstance(step, Chmod)), None)
+    others = [step for step in steps if not isinstance(step, Edit | Chmod)]
+    step = others[0] if others and not (edits and isinstance(others[0], Append)) else _as_one(edits) or steps[0]
+    if chmod and isinstance(step, Edit | Write):
+        return replace(step, mode=chmod.mode, why=f"{step.why}; {chmod.why}")
+    return step
+
+
+def _as_one(edits: Sequence[Edit]) -> Edit | None:
+    if len(edits) < 2:
+        return edits[0] if edits else None
+    endings = [edit.new_lines for edit in edits if edit.new_lines is not None]
+    return replace(
+        edits[0],
+        splices=tuple(splice for edit in edits for splice in edit.splices),
+        new_lines=b"".join(endings) if endings else None,
+        keep_mtime=any(edit.keep_mtime for edit in edits),
+        why="; ".join(dict.fromkeys(edit.why for edit in edits)),
+    )

@@ -1,0 +1,1 @@
+"""The repairs that hold for any app's files."""

@@ -1,0 +1,61 @@
+"""Repairs of a file as a whole: its encoding, its mode, and its temporary files."""
+
+import codecs
+import stat
+
+from celestea_cli.apps.base import Case, Repair
+from celestea_cli.doctor.exposure import OTHERS
+from celestea_cli.formats import rules
+from celestea_cli.formats.encoding import open_text
+from celestea_cli.formats.jsontext import lone_surrogates
+from celestea_cli.formats.lines import numbered_lines
+from celestea_cli.model.plan import Chmod, Edit, Plan, Remove, Splice, Write
+from celestea_cli.model.words import counted
+
+
+def edit_of(case: Case, why: str, splices: tuple[Splice, ...] = (), new_lines: bytes | None = None) -> Plan:
+    """A log keeps its mtime, which may be the only record of when it was written."""
+    is_log = case.file.spec.format == "jsonl"
+    return Plan((Edit(case.path, case.stamp(case.path), splices, new_lines, keep_mtime=is_log, why=why),))
+
+
+def plan_bom(case: Case) -> Plan:
+    return edit_of(case, "remove the byte order mark", (Splice(0, len(codecs.BOM_UTF8)),))
+
+
+def plan_utf16(case: Case) -> Plan:
+    return edit_of(case, "convert UTF-16 to UTF-8")
+
+
+def plan_surrogates(case: Case) -> Plan:
+    with open_text(case.path) as text:
+        splices = tuple(
+            Splice(offset + start, offset + end, b"\\ufffd")
+            for _, offset, line in numbered_lines(text)
+            for start, end in lone_surrogates(line or b"")
+        )
+    return edit_of(case, f"replace {counted(len(splices), 'half character')}", splices)
+
+
+def plan_mode(case: Case) -> Plan:
+    stamp = case.stamp(case.path)
+    return Plan((Chmod(case.path, stamp, stat.S_IMODE(stamp.mode) & ~OTHERS, why="close it to other users"),))
+
+
+def plan_temp_file(case: Case) -> Plan:
+    return Plan((Remove(case.path, case.stamp(case.path), why="move the old temporary file to the journal"),))
+
+
+def plan_spare(case: Case) -> Plan:
+    spare = case.files[case.path.with_name(case.findings[0].subject or "")]
+    expects = case.file.stamp if case.path in case.files else None
+    mode = None if expects else stat.S_IMODE(case.stamp(spare.path).mode)
+    return Plan((Write(case.path, expects, spare.path, mode, why=f"restore it from {spare.path.name}"),))
+
+
+BOM = Repair(plan_bom, (rules.BOM,))
+UTF16 = Repair(plan_utf16, (rules.UTF16,))
+SURROGATES = Repair(plan_surrogates, (rules.LONE_SURROGATE,))
+MODE = Repair(plan_mode, (rules.OPEN_MODE,))
+TEMP_FILE = Repair(plan_temp_file, (rules.TEMP_FILE,))
+SPARE = Repair(plan_spare, (rules.MISSING, rules.EMPTY, rules.ZEROED, rules.MALFORMED))

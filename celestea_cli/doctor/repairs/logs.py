@@ -1,0 +1,74 @@
+"""Salvage a JSON Lines file: every good record stays byte for byte, and the rest goes to the journal."""
+
+from collections.abc import Iterator
+
+from celestea_cli.apps.base import Case, Repair
+from celestea_cli.doctor.logs import damage_rule, is_plainly_sound, may_be_set_aside
+from celestea_cli.doctor.repairs.files import edit_of
+from celestea_cli.formats import rules
+from celestea_cli.formats.encoding import open_text
+from celestea_cli.formats.jsonl import Damaged, Parsed, judge_line
+from celestea_cli.formats.lines import numbered_lines, without_ending
+from celestea_cli.formats.salvage import Piece
+from celestea_cli.formats.schema import schema_of
+from celestea_cli.model.plan import Append, Plan, Splice
+from celestea_cli.model.words import counted
+
+
+def plan_salvage(case: Case) -> Plan:
+    """The file is read again, because doctor lists only its first findings."""
+    if case.file.spec.append_only:
+        return plan_newline(case)
+    splices: list[Splice] = []
+    size = 0
+    for splice in _cuts(case):
+        size += splice.end - splice.start
+        if splices and splices[-1].end == splice.start:
+            last = splices.pop()
+            splice = Splice(last.start, splice.end, last.new + splice.new)
+        splices.append(splice)
+    why = f"keep every good record and set {counted(size, 'byte')} aside" if size else "give each record its own line"
+    return edit_of(case, why, tuple(splices)) if splices else Plan()
+
+
+def plan_newline(case: Case) -> Plan:
+    why = "end the last line"
+    if case.file.spec.append_only:
+        return Plan((Append(case.path, case.stamp(case.path), b"\n", why=why),))
+    return edit_of(case, why, new_lines=b"")
+
+
+def _cuts(case: Case) -> Iterator[Splice]:
+    spec, wanted = case.file.spec, {finding.rule for finding in case.findings}
+    schema = schema_of(spec)
+    cuts_refused_rows = not wanted.isdisjoint((rules.INVALID.id, rules.UNKNOWN_KEY.id))
+    with open_text(case.path) as text:
+        for number, offset, line in numbered_lines(text):
+            if line is None or is_plainly_sound(line, schema):
+                continue
+            match judge_line(line, schema, spaces_are_damage=spec.stops_at_bad_line):
+                case Damaged() as damaged if damage_rule(damaged, line, number).id in wanted:
+                    kept = [piece for piece in damaged.pieces if case.unsafe or not piece.doubtful]
+                    yield from _around(kept, line, offset)
+                case Parsed(value) if cuts_refused_rows and may_be_set_aside(schema.violations(value)):
+                    yield Splice(offset, offset + len(line))
+
+
+def _around(kept: list[Piece], line: bytes, offset: int) -> Iterator[Splice]:
+    """Remove all but these pieces of a line, and leave each on a line of its own."""
+    if not kept:
+        yield Splice(offset, offset + len(line))
+        return
+    end = len(without_ending(line)) if line.endswith(b"\n") else len(line)
+    starts = [0, *(piece.end for piece in kept)]
+    stops = [*(piece.start for piece in kept), end]
+    fillers = [b"", *[b"\n"] * (len(kept) - 1), b"" if line.endswith(b"\n") else b"\n"]
+    for start, stop, filler in zip(starts, stops, fillers, strict=True):
+        if stop > start or filler:
+            yield Splice(offset + start, offset + stop, filler)
+
+
+_DAMAGE = (rules.TORN_TAIL, rules.BAD_LINE, rules.GLUED, rules.ZEROED, rules.INVALID, rules.UNKNOWN_KEY)
+
+SALVAGE = Repair(plan_salvage, _DAMAGE, format="jsonl")
+NEWLINE = Repair(plan_newline, (rules.NO_FINAL_NEWLINE,))

@@ -1,0 +1,56 @@
+"""What a writing command did, or would do."""
+
+from typing import Any
+
+from celestea_cli.model.plan import Change
+from celestea_cli.model.words import counted
+from celestea_cli.render.diffs import diff_lines
+from celestea_cli.render.terminal import Page
+from celestea_cli.store.writer import Outcome
+
+_MOST_CHANGES_SHOWN = 200
+_DIFF_STYLES = {"-": "red", "+": "green"}
+
+
+def outcome_document(outcome: Outcome) -> dict[str, Any]:
+    return {
+        "dry_run": outcome.dry_run,
+        "operation": outcome.operation,
+        "changes": outcome.changes,
+        "notes": list(dict.fromkeys(outcome.notes)),
+        "failures": list(dict.fromkeys(outcome.failures)),
+    }
+
+
+def print_outcome(outcome: Outcome, *, nothing: str = "Nothing to change.") -> None:
+    page = Page()
+    print_changes(page, outcome)
+    print_summary(page, outcome, nothing=nothing)
+
+
+def print_changes(page: Page, outcome: Outcome) -> None:
+    for index, change in enumerate(outcome.changes[:_MOST_CHANGES_SHOWN]):
+        print_change(page, change)
+        for line in diff_lines(outcome.previews[index]) if outcome.previews else ():
+            page.line("    ", (line, _DIFF_STYLES.get(line[:1], "dim")))
+    if len(outcome.changes) > _MOST_CHANGES_SHOWN:
+        page.line((f"and {len(outcome.changes) - _MOST_CHANGES_SHOWN:,} more, which --json lists", "dim"))
+
+
+def print_change(page: Page, change: Change) -> None:
+    page.line((f"{change.action:<8}", "bold"), f"{change.source} -> " if change.source else "", str(change.path))
+    page.paragraph(change.why, indent=4)
+
+
+def print_summary(page: Page, outcome: Outcome, *, nothing: str) -> None:
+    for note in dict.fromkeys(outcome.notes):
+        page.paragraph(note, lead="note: ")
+    for failure in dict.fromkeys(outcome.failures):
+        page.paragraph(failure, lead="failed: ", style="red")
+    changes = counted(len(outcome.changes), "change")
+    if not outcome.changes:
+        page.line("Nothing was changed." if outcome.failures else nothing)
+    elif outcome.dry_run:
+        page.line((f"Dry run: {changes} planned, none made.", "bold"))
+    else:
+        page.line((f"Made {changes}.", "bold green"), " To go back: ", (f"celestea undo {outcome.operation}", "cyan"))
