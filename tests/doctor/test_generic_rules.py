@@ -46,6 +46,7 @@ CONTENT = {
     "state/temp-file": ("workspaces.json.tmp", "{", "note", None),
 }
 OTHERS = {"state/missing-file", "syntax/unreadable", "security/open-mode", "link/other-home", "schema/unknown-key"}
+OTHERS.add("state/unfinished-operation")  # Fired by the crash tests of the store.
 GENERIC = {rule.id for rule in declared_in("celestea_cli.formats.rules", Rule)}
 
 
