@@ -1,0 +1,128 @@
+# bash completion for celestea. Written by `make generate`; do not edit.
+
+# Sets kind to what COMMAND:OPTION or COMMAND:POSITION takes. COMMAND:- stands for an option's name.
+_celestea_kind() {
+    local rules='syntax schema link state security legacy syntax/bad-line syntax/bom syntax/empty syntax/glued-records syntax/invalid-utf-8 syntax/lone-surrogate syntax/malformed syntax/no-final-newline syntax/torn-tail syntax/unreadable syntax/utf-16 syntax/zeroed schema/invalid schema/unknown-key schema/unknown-value link/other-home state/missing-file state/not-checked state/temp-file state/unfinished-operation security/key-in-log security/open-mode'
+    local file_ids='celestea.workspaces celestea.providers celestea.prompts celestea.workspace-prompts celestea.session-log celestea.session-segment celestea.precompact celestea.session-meta celestea.checkpoint celestea.grants celestea.session-permission celestea.session-tools celestea.goal celestea.compression celestea.attachment celestea.usage-ledger celestea.pricing celestea.fallbacks celestea.mcp celestea.permissions celestea.plugins celestea.display-plugins celestea.recovery-audit celestea.grants-audit celestea.fallbacks-audit celestea.memory-log celestea.worker-registry celestea.legacy-worker-registry celestea.auth-secret celestea.run-code celestea.event-stream'
+    local apps=celestea
+    case $1 in
+        :-) kind='WORDS -V --version -h --help' ;;
+        :0) kind='WORDS doctor explain paths demo history undo' ;;
+        doctor:-) kind='WORDS --as --fix --unsafe --select --ignore --fail-on --jobs -v --verbose -n --dry-run --force --home --data-dir --app --json -q --quiet -h --help' ;;
+        doctor:--as) kind="WORDS $file_ids" ;;
+        doctor:--select) kind="WORDS $rules" ;;
+        doctor:--ignore) kind="WORDS $rules" ;;
+        doctor:--fail-on) kind='WORDS note warning error' ;;
+        doctor:--jobs) kind=TEXT ;;
+        doctor:--home) kind=FOLDER ;;
+        doctor:--data-dir) kind=FOLDER ;;
+        doctor:--app) kind="WORDS $apps" ;;
+        doctor:[0-9]*) kind=PATH ;;
+        explain:-) kind='WORDS --format --json -h --help' ;;
+        explain:--format) kind='WORDS table json csv markdown' ;;
+        explain:0) kind="WORDS $rules" ;;
+        paths:-) kind='WORDS --home --data-dir --app --format --json -h --help' ;;
+        paths:--home) kind=FOLDER ;;
+        paths:--data-dir) kind=FOLDER ;;
+        paths:--app) kind="WORDS $apps" ;;
+        paths:--format) kind='WORDS table json csv markdown' ;;
+        demo:-) kind='WORDS --json -h --help' ;;
+        demo:0) kind=FOLDER ;;
+        history:-) kind='WORDS --prune --abandon -n --dry-run --home --data-dir --app --format --json -q --quiet -h --help' ;;
+        history:--prune) kind=TEXT ;;
+        history:--home) kind=FOLDER ;;
+        history:--data-dir) kind=FOLDER ;;
+        history:--app) kind="WORDS $apps" ;;
+        history:--format) kind='WORDS table json csv markdown' ;;
+        history:0) kind=TEXT ;;
+        undo:-) kind='WORDS -n --dry-run --force --home --data-dir --app --json -q --quiet -h --help' ;;
+        undo:--home) kind=FOLDER ;;
+        undo:--data-dir) kind=FOLDER ;;
+        undo:--app) kind="WORDS $apps" ;;
+        undo:0) kind=TEXT ;;
+        *) kind=; return 1 ;;
+    esac
+}
+
+# Sets words, unquoted, and quote if one is still open. COMP_WORDS will not do: it is also split at = : and @.
+_celestea_split() {
+    local text=$1 index char word=
+    words=() quote=
+    for ((index = 0; index < ${#text}; index++)); do
+        char=${text:index:1}
+        if [[ $char == \\ && $quote != \' ]]; then
+            index=$((index + 1))
+            word+=${text:index:1}
+        elif [[ $char == "$quote" ]]; then
+            quote=
+        elif [[ -z $quote && $char == [\"\'] ]]; then
+            quote=$char
+        elif [[ -z $quote && $char == [[:space:]] ]]; then
+            [[ -n $word ]] && words+=("$word")
+            word=
+        else
+            word+=$char
+        fi
+    done
+    words+=("$word")
+}
+
+# Offers the lines of standard input. They may come from files, so they are never expanded, as compgen -W would.
+_celestea_offer() {
+    local word
+    while IFS= read -r word; do
+        [[ -n $word && $lead$word == "$current"* ]] || continue
+        word=$lead$word
+        word=${word:${#kept}}
+        case $quote in
+            \') word=${word//\'/\'\\\'\'} ;;
+            \") [[ $word == *[\"\$\`\\!]* ]] && continue ;;
+            *) [[ $word == *[^[:alnum:]@/._=:-]* ]] && printf -v word %q "$word" ;;
+        esac
+        COMPREPLY+=("$word")
+    done
+}
+
+_celestea() {
+    local line=${COMP_LINE:0:COMP_POINT} words quote kept current word
+    local command= option= home= lead= kind= ended= position=0
+    # Readline replaces only $2, which is the end of the current word.
+    _celestea_split "${line%"$2"}"
+    kept=${words[${#words[@]} - 1]}
+    _celestea_split "$line"
+    current=${words[${#words[@]} - 1]}
+
+    for word in "${words[@]:1:${#words[@]}-2}"; do
+        if [[ -n $option ]]; then
+            [[ $option == --home ]] && home=$word
+            option=
+        elif [[ -z $ended && $word == -?* ]]; then
+            [[ $word == -- ]] && ended=1
+            [[ $word == --home=* ]] && home=${word#*=}
+            _celestea_kind "$command:$word" && option=$word
+        elif _celestea_kind "${command:+$command }$word:-"; then
+            command=${command:+$command }$word
+        else
+            position=$((position + 1))
+        fi
+    done
+
+    if [[ -z $option$ended && $current == --*=* ]]; then
+        option=${current%%=*} lead=${current%%=*}=
+    elif [[ -z $option$ended && $current == -* ]]; then
+        option=-
+    fi
+    _celestea_kind "$command:${option:-$position}"
+
+    COMPREPLY=()
+    [[ $kind == PATH ]] && return
+    compopt +o default 2>/dev/null
+    case $kind in
+        FOLDER) compopt -o dirnames 2>/dev/null ;;
+        SESSION) _celestea_offer < <("${1/#\~/$HOME}" --complete-sessions ${home:+--home "$home"} 2>/dev/null) ;;
+        WORDS*) _celestea_offer < <(tr ' ' '\n' <<<"${kind#WORDS}") ;;
+    esac
+    return 0
+}
+
+complete -o default -F _celestea celestea celestea-cli

@@ -1,0 +1,124 @@
+# fish completion for celestea. Written by `make generate`; do not edit.
+
+# Whether the line starts with these words.
+function __celestea_in
+    set -l words (commandline -opc)
+    string match -q -- "$argv *" "$words[2..] "
+end
+
+# Whether these words, and no others, come before the cursor.
+function __celestea_after
+    set -l words (commandline -opc)
+    test "$words[2..]" = "$argv"
+end
+
+# Whether the cursor is on one of the words FIRST to LAST, options aside. The rest are the options that take a value.
+function __celestea_at -a first last
+    set -l position 0
+    set -l is_value
+    for word in (commandline -opc)
+        if test -n "$is_value"
+            set is_value
+        else if contains -- $word $argv[3..]
+            set is_value 1
+        else if not string match -qr -- '^-.' $word
+            set position (math $position + 1)
+        end
+    end
+    test $position -ge $first; and test $last = any -o $position = $last
+end
+
+function __celestea_session
+    set -l words (commandline -opc)
+    set -l home
+    set -l previous
+    for word in $words
+        if test "$previous" = --home
+            set home --home $word
+        else if string match -q -- '--home=*' $word
+            set home --home (string sub -s 8 -- $word)
+        end
+        set previous $word
+    end
+    set -l program (string replace -r '^~' $HOME -- $words[1])
+    type -q $program; and $program --complete-sessions $home 2>/dev/null
+end
+
+function __celestea_rule
+    printf '%s\n' syntax schema link state security legacy syntax/bad-line syntax/bom syntax/empty syntax/glued-records syntax/invalid-utf-8 syntax/lone-surrogate syntax/malformed syntax/no-final-newline syntax/torn-tail syntax/unreadable syntax/utf-16 syntax/zeroed schema/invalid schema/unknown-key schema/unknown-value link/other-home state/missing-file state/not-checked state/temp-file state/unfinished-operation security/key-in-log security/open-mode
+end
+
+function __celestea_file_id
+    printf '%s\n' celestea.workspaces celestea.providers celestea.prompts celestea.workspace-prompts celestea.session-log celestea.session-segment celestea.precompact celestea.session-meta celestea.checkpoint celestea.grants celestea.session-permission celestea.session-tools celestea.goal celestea.compression celestea.attachment celestea.usage-ledger celestea.pricing celestea.fallbacks celestea.mcp celestea.permissions celestea.plugins celestea.display-plugins celestea.recovery-audit celestea.grants-audit celestea.fallbacks-audit celestea.memory-log celestea.worker-registry celestea.legacy-worker-registry celestea.auth-secret celestea.run-code celestea.event-stream
+end
+
+function __celestea_app
+    printf '%s\n' celestea
+end
+
+complete -c celestea -c celestea-cli -f
+
+complete -c celestea -c celestea-cli -n '__celestea_after' -a doctor -d 'Check every file, and say what the app will do about each fault'
+complete -c celestea -c celestea-cli -n '__celestea_after' -a explain -d 'Say what a rule means and how to fix it, or list the rules'
+complete -c celestea -c celestea-cli -n '__celestea_after' -a paths -d 'Show where each file resolves, why, and whether it exists'
+complete -c celestea -c celestea-cli -n '__celestea_after' -a demo -d 'Build a small damaged home and run doctor on it'
+complete -c celestea -c celestea-cli -n '__celestea_after' -a history -d 'List what celestea has changed, show one operation, or prune old ones'
+complete -c celestea -c celestea-cli -n '__celestea_after' -a undo -d 'Take an operation back, to the byte'
+complete -c celestea -c celestea-cli -n '__celestea_after' -s V -l version -d 'Show the version and exit.'
+complete -c celestea -c celestea-cli -n '__celestea_after' -s h -l help -d 'Show the help and exit.'
+
+complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l as -r -f -a '(__celestea_file_id)' -d 'The kind of the files given, as `celestea paths` lists.'
+complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l fix -d 'Apply the safe fixes, then report what remains.'
+complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l unsafe -d 'With --fix: also the fixes that choose for you.'
+complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l select -r -f -a '(__celestea_rule)' -d 'Only this rule or group. Repeatable.'
+complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l ignore -r -f -a '(__celestea_rule)' -d 'Not this rule or group. Repeatable.'
+complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l fail-on -r -f -a 'note warning error' -d 'Exit 1 from this up: note, warning or error.'
+complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l jobs -r -f -d 'Use at most this many processes.'
+complete -c celestea -c celestea-cli -n '__celestea_in doctor' -s v -l verbose -d 'Do not fold repeated findings.'
+complete -c celestea -c celestea-cli -n '__celestea_in doctor' -s n -l dry-run -d 'Show the plan as a diff, and change nothing.'
+complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l force -d 'Write although a live pid suggests that the app runs. Never overrides a held lock or an open file.'
+complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
+complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
+complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
+complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l json -d 'Print one JSON document.'
+complete -c celestea -c celestea-cli -n '__celestea_in doctor' -s q -l quiet -d 'Print nothing when all is well.'
+complete -c celestea -c celestea-cli -n '__celestea_in doctor' -s h -l help -d 'Show the help and exit.'
+complete -c celestea -c celestea-cli -n '__celestea_in doctor; and __celestea_at 2 any --as --select --ignore --fail-on --jobs --home --data-dir --app' -F
+
+complete -c celestea -c celestea-cli -n '__celestea_in explain' -l format -r -f -a 'table json csv markdown' -d 'table, json, csv or markdown.'
+complete -c celestea -c celestea-cli -n '__celestea_in explain' -l json -d 'Print one JSON document.'
+complete -c celestea -c celestea-cli -n '__celestea_in explain' -s h -l help -d 'Show the help and exit.'
+complete -c celestea -c celestea-cli -n '__celestea_in explain; and __celestea_at 2 2 --format' -f -a '(__celestea_rule)'
+
+complete -c celestea -c celestea-cli -n '__celestea_in paths' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
+complete -c celestea -c celestea-cli -n '__celestea_in paths' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
+complete -c celestea -c celestea-cli -n '__celestea_in paths' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
+complete -c celestea -c celestea-cli -n '__celestea_in paths' -l format -r -f -a 'table json csv markdown' -d 'table, json, csv or markdown.'
+complete -c celestea -c celestea-cli -n '__celestea_in paths' -l json -d 'Print one JSON document.'
+complete -c celestea -c celestea-cli -n '__celestea_in paths' -s h -l help -d 'Show the help and exit.'
+
+complete -c celestea -c celestea-cli -n '__celestea_in demo' -l json -d 'Print one JSON document.'
+complete -c celestea -c celestea-cli -n '__celestea_in demo' -s h -l help -d 'Show the help and exit.'
+complete -c celestea -c celestea-cli -n '__celestea_in demo; and __celestea_at 2 2' -f -a '(__fish_complete_directories)'
+
+complete -c celestea -c celestea-cli -n '__celestea_in history' -l prune -r -f -d 'Delete operations older than this, such as 90d, with their originals.'
+complete -c celestea -c celestea-cli -n '__celestea_in history' -l abandon -d 'Stop trying to take an interrupted operation back, and keep its originals.'
+complete -c celestea -c celestea-cli -n '__celestea_in history' -s n -l dry-run -d 'Show the plan as a diff, and change nothing.'
+complete -c celestea -c celestea-cli -n '__celestea_in history' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
+complete -c celestea -c celestea-cli -n '__celestea_in history' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
+complete -c celestea -c celestea-cli -n '__celestea_in history' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
+complete -c celestea -c celestea-cli -n '__celestea_in history' -l format -r -f -a 'table json csv markdown' -d 'table, json, csv or markdown.'
+complete -c celestea -c celestea-cli -n '__celestea_in history' -l json -d 'Print one JSON document.'
+complete -c celestea -c celestea-cli -n '__celestea_in history' -s q -l quiet -d 'Print nothing when all is well.'
+complete -c celestea -c celestea-cli -n '__celestea_in history' -s h -l help -d 'Show the help and exit.'
+complete -c celestea -c celestea-cli -n '__celestea_in history; and __celestea_at 2 2 --prune --home --data-dir --app --format' -f
+
+complete -c celestea -c celestea-cli -n '__celestea_in undo' -s n -l dry-run -d 'Show the plan as a diff, and change nothing.'
+complete -c celestea -c celestea-cli -n '__celestea_in undo' -l force -d 'Write although a live pid suggests that the app runs. Never overrides a held lock or an open file.'
+complete -c celestea -c celestea-cli -n '__celestea_in undo' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
+complete -c celestea -c celestea-cli -n '__celestea_in undo' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
+complete -c celestea -c celestea-cli -n '__celestea_in undo' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
+complete -c celestea -c celestea-cli -n '__celestea_in undo' -l json -d 'Print one JSON document.'
+complete -c celestea -c celestea-cli -n '__celestea_in undo' -s q -l quiet -d 'Print nothing when all is well.'
+complete -c celestea -c celestea-cli -n '__celestea_in undo' -s h -l help -d 'Show the help and exit.'
+complete -c celestea -c celestea-cli -n '__celestea_in undo; and __celestea_at 2 2 --home --data-dir --app' -f
