@@ -1,0 +1,167 @@
+"""Prompt templates, the ids that name prompts, and prompt files that are never read."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.celestea.layout import Shelf, Workspace, read_layout
+from celestea_cli.apps.celestea.prompts import (
+    MAX_TEMPLATE_BYTES,
+    VARIABLES,
+    PromptFile,
+    global_prompts,
+    parse_prompts,
+    placeholders,
+    workspace_prompts,
+)
+from celestea_cli.formats.loose import text_in
+from celestea_cli.formats.spans import Spans
+from celestea_cli.manifest.home import DataFile
+from celestea_cli.model.findings import Finding, Rule, Severity
+from celestea_cli.model.words import counted, quoted, suggestion
+
+_GLOBAL, _WORKSPACE, _SESSION = "celestea.prompts", "celestea.workspace-prompts", "celestea.session-meta"
+
+LONG_TEMPLATE = Rule(
+    id="schema/template-too-long",
+    severity=Severity.WARNING,
+    summary="A prompt template is too long",
+    what="A section or an override is larger than 8,192 bytes of UTF-8. A Chinese character takes three.",
+    effect="Celestea silently cuts the whole system prompt at that size, and refuses to save such an override.",
+    remedy="Shorten the template, or move the text to a skill or a file that the model can read.",
+    hint="shorten it, leaving room for the other sections",
+)
+UNCLOSED = Rule(
+    id="syntax/unclosed-template-variable",
+    severity=Severity.WARNING,
+    summary="A prompt template never closes a `{{`",
+    what="No `}}` follows a `{{`. Templates have no way to escape the braces.",
+    effect="Celestea silently drops the rest of that template from the system prompt.",
+    remedy="Close the variable with `}}`. For literal braces, put a space between them.",
+    hint="close it with `}}`, or put a space between the braces",
+)
+UNKNOWN_VARIABLE = Rule(
+    id="link/unknown-template-variable",
+    severity=Severity.WARNING,
+    summary="A prompt template uses an unknown variable",
+    what=f"The text between double braces is not one of Celestea's variables: {', '.join(VARIABLES)}.",
+    effect="Celestea puts nothing in its place, and refuses to save an override that uses it.",
+    remedy="Correct the name; letter case matters. For literal braces, put a space between them.",
+    hint="`celestea explain link/unknown-template-variable` lists the variables",
+)
+EMPTY_SECTION_ID = Rule(
+    id="link/empty-section-id",
+    severity=Severity.WARNING,
+    summary="A prompt section has an empty id",
+    what="A section in a prompt file has an empty string as its id.",
+    effect="Celestea leaves the section out of the system prompt, and its next save removes it from the file.",
+    remedy="Give it a new id to add a section, or a built-in section's id to replace that one.",
+    hint="give the section an id",
+)
+DANGLING_PROMPT = Rule(
+    id="link/dangling-prompt",
+    severity=Severity.WARNING,
+    summary="A prompt id names no prompt",
+    what="`default_prompt` in a prompt file, or `prompt` in a session.json, is in neither the workspace's prompt "
+    "file nor the global one. For a file checked by itself it is a note, since the other file may have it.",
+    effect="Celestea applies no prompt's overrides, and does not fall back to another default.",
+    remedy="Choose a prompt again in Celestea, or add one with that id.",
+    hint="choose a prompt again in Celestea, or add one with that id",
+)
+SHADOWED = Rule(
+    id="link/shadowed-prompts",
+    severity=Severity.WARNING,
+    summary="A workspace's prompt file is never read",
+    what="The workspace has prompt files in more than one of the places that Celestea has used over time. It is only "
+    "a note when both say the same.",
+    effect="Celestea reads the one in the newest place, even if that is broken, and never merges them.",
+    remedy="Copy what you still need to the file that is read, then remove this one.",
+    hint="copy what you still need to the file that is read",
+)
+
+
+def check_prompts(inspection: Inspection) -> Iterator[Finding]:
+    for file in inspection.files(_GLOBAL, _WORKSPACE):
+        yield from _check_file(inspection, file)
+    if inspection.home.roots:
+        yield from _check_links(inspection)
+
+
+def _check_file(inspection: Inspection, file: DataFile) -> Iterator[Finding]:
+    document = inspection.document(file)
+    if document.fault:
+        return
+    prompts, spans = parse_prompts(document, file.path), Spans(document.data)
+    for section in prompts.sections:
+        if not section.id:
+            message, pointer = "the section has an empty id; Celestea drops it", f"{section.pointer}/id"
+            yield EMPTY_SECTION_ID.at(file.path, message, pointer=pointer, line=spans.line_of(pointer))
+    for pointer, template in prompts.templates():
+        for rule, message in _template_faults(template):
+            yield rule.at(file.path, message, pointer=pointer, line=spans.line_of(pointer))
+    default = prompts.default_prompt
+    if not inspection.home.roots and default and prompts.lacks(default):
+        message = f"the default prompt {quoted(default)} is not in this file; other prompt files were not consulted"
+        pointer = "/default_prompt"
+        yield DANGLING_PROMPT.at(
+            file.path, message, severity=Severity.NOTE, pointer=pointer, line=spans.line_of(pointer)
+        )
+
+
+def _template_faults(template: str) -> Iterator[tuple[Rule, str]]:
+    size = len(template.encode(errors="surrogatepass"))
+    if size > MAX_TEMPLATE_BYTES:
+        yield LONG_TEMPLATE, f"the template has {size:,} bytes; Celestea cuts the prompt at {MAX_TEMPLATE_BYTES:,}"
+    found = placeholders(template)
+    if found.unclosed_at is not None:
+        lost = counted(len(template) - found.unclosed_at, "character")
+        yield UNCLOSED, f"a '{{{{' is never closed; Celestea drops the template's last {lost}"
+    for name in dict.fromkeys(found.names):
+        if name not in VARIABLES:
+            guess = suggestion(name[:100].lower(), VARIABLES)
+            yield UNKNOWN_VARIABLE, f"{quoted(name)} is not a prompt variable, so Celestea leaves it empty{guess}"
+
+
+def _check_links(inspection: Inspection) -> Iterator[Finding]:
+    layout = inspection.home.once(read_layout)
+    files = {file.path: file for file in inspection.files()}
+    shared = global_prompts(inspection.home)
+    own = {workspace: workspace_prompts(workspace) for workspace in layout.workspaces}
+    if shared.path in files and not layout.registry.is_broken:
+        yield from _check_id(inspection, files[shared.path], "default_prompt", [shared, *own.values()])
+    for workspace, prompts in own.items():
+        if prompts.path in files:
+            yield from _check_id(inspection, files[prompts.path], "default_prompt", [prompts, shared])
+            yield from _check_shadowed(inspection, workspace, files[prompts.path], files)
+    for file in inspection.files(_SESSION):
+        session = layout.sessions.get(file.base)
+        if session and session.shelf is not Shelf.TRASH and not session.shadowed_by:
+            yield from _check_id(inspection, file, "prompt", [own[session.workspace], shared])
+
+
+def _check_id(inspection: Inspection, file: DataFile, key: str, sources: list[PromptFile]) -> Iterator[Finding]:
+    document = inspection.document(file)
+    prompt_id = text_in(document.fields, key)
+    if prompt_id and all(source.lacks(prompt_id) for source in sources):
+        message = (
+            f"{key} is {quoted(prompt_id)}, which is in neither the workspace's prompts nor the global ones; "
+            "Celestea applies no prompt's overrides"
+        )
+        yield DANGLING_PROMPT.at(file.path, message, pointer=f"/{key}", line=Spans(document.data).line_of(f"/{key}"))
+
+
+def _check_shadowed(
+    inspection: Inspection, workspace: Workspace, used: DataFile, files: dict[Path, DataFile]
+) -> Iterator[Finding]:
+    read = inspection.document(used)
+    for path in workspace.prompt_files().values():
+        if path == used.path or path not in files or (hidden := inspection.document(files[path])).is_missing:
+            continue
+        if not read.fault and hidden.value == read.value:
+            message = f"Celestea reads {used.path} instead, which says the same"
+            yield SHADOWED.at(path, message, severity=Severity.NOTE, hint="nothing needs doing")
+        else:
+            yield SHADOWED.at(path, f"Celestea ignores this file, because it finds {used.path} first")
+
+
+PROMPTS = Check(check_prompts, (_GLOBAL, _WORKSPACE, _SESSION), per="home")

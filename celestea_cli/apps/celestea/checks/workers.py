@@ -1,0 +1,57 @@
+"""Worker rows that outlived their process or share an id. Rows that the app skips fail the generic checks."""
+
+import shlex
+import time
+from collections.abc import Iterator
+
+from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.celestea.workers.liveness import Liveness, liveness_of
+from celestea_cli.apps.celestea.workers.table import Worker
+from celestea_cli.manifest.home import DataFile
+from celestea_cli.model.findings import Finding, Rule, Severity
+from celestea_cli.model.words import quoted
+
+STALE_WORKER = Rule(
+    id="state/stale-worker",
+    severity=Severity.WARNING,
+    summary="A worker is RUNNING, but its process is gone",
+    what="No process has the row's pid, or the one that has it started later, and the row has no lease from the last "
+    "10 minutes. Pids are looked up on this machine, so a table from another one looks stale too.",
+    effect="Unless CELESTEA_WORKER_RECOVER is 1, Celestea lists the worker as running for ever.",
+    remedy="`celestea registry gc` ends such rows, and may run while the app does.",
+    hint="run `celestea registry gc`",
+)
+DUPLICATE_WORKER = Rule(
+    id="link/duplicate-worker-id",
+    severity=Severity.WARNING,
+    summary="Two worker rows have one id",
+    what="A wid occurs on more than one line of the worker table.",
+    effect="The next time Celestea writes the table, it keeps only the content of the last of them.",
+    remedy="If the earlier row matters, give it another wid while the app is stopped.",
+    hint="if this row matters, give it another wid while the app is stopped",
+)
+
+
+def check_workers(inspection: Inspection) -> Iterator[Finding]:
+    for file in inspection.files():
+        current: dict[str, tuple[int, Worker]] = {}
+        for line, record in inspection.records(file):
+            worker = Worker(**record)
+            if worker.wid in current:
+                message = f"line {line} also has the wid {quoted(worker.wid)}; Celestea's next write drops this row"
+                yield DUPLICATE_WORKER.at(file.path, message, line=current[worker.wid][0], subject=worker.wid)
+            current[worker.wid] = line, worker
+        now, hint = time.time(), _gc_hint(inspection, file)
+        for line, worker in current.values():
+            if liveness_of(worker, now) is Liveness.STALE:
+                message = f"the process of worker {quoted(worker.wid)} is gone; Celestea still lists it as running"
+                yield STALE_WORKER.at(file.path, message, line=line, subject=worker.wid, hint=hint)
+
+
+def _gc_hint(inspection: Inspection, file: DataFile) -> str:
+    if file.piped is not None or (inspection.home.roots and not inspection.home.confined):
+        return STALE_WORKER.hint
+    return f"run `celestea registry gc --file {shlex.quote(str(file.path))}`"
+
+
+WORKERS = Check(check_workers, ("celestea.worker-registry", "celestea.legacy-worker-registry"))

@@ -1,0 +1,1 @@
+"""The usage ledger: its rows, and the arithmetic of their costs."""

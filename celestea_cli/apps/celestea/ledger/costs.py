@@ -1,0 +1,59 @@
+"""Costs in whole millionths of a currency unit, rounded exactly as Celestea rounds them."""
+
+import sys
+from math import floor
+
+from celestea_cli.apps.celestea.ledger.rows import Cost, Price, Usage
+
+MICRO = 1_000_000
+DEFAULT_CURRENCY = "CNY"
+PARTS = ("in", "out", "cache", "total")
+
+Micros = tuple[int, int, int, int]
+"""A cost's PARTS."""
+
+
+def to_micros(amount: float) -> int:
+    """Halves go up, as in JavaScript; Python's `round` would send them to the even neighbour."""
+    scaled = amount * 1e6
+    try:
+        whole = floor(scaled)
+    except OverflowError:
+        return int(sys.float_info.max) * (1 if scaled > 0 else -1)
+    return whole + (scaled - whole >= 0.5)
+
+
+def recorded(cost: Cost) -> Micros:
+    return to_micros(cost.input), to_micros(cost.output), to_micros(cost.cache), to_micros(cost.total)
+
+
+def charge(usage: Usage, price: Price, *, cached_twice: bool = False) -> Micros | None:
+    """What the tokens cost, or None if a rate is not a number. Before 2.6.0 the app charged `cached_twice`."""
+    input_rate, output_rate, cache_rate = price.input, price.output, price.cache_read
+    if type(input_rate) is not float or type(output_rate) is not float or type(cache_rate) is not float:
+        return None
+    cached = usage.cache_read or 0.0
+    fresh = usage.prompt_tokens if cached_twice else max(0.0, usage.prompt_tokens - cached)
+    # The order of the operations decides the last digit.
+    read = to_micros(fresh / 1e6 * input_rate)
+    written = to_micros(usage.completion_tokens / 1e6 * output_rate)
+    cache = to_micros(cached / 1e6 * cache_rate)
+    return read, written, cache, read + written + cache
+
+
+def add(first: Micros | None, second: Micros) -> Micros:
+    """As the app adds: the first cost is taken as it is, and after that the total is the sum of the parts."""
+    if first is None:
+        return second
+    read, written, cache = first[0] + second[0], first[1] + second[1], first[2] + second[2]
+    return read, written, cache, read + written + cache
+
+
+def currency_of(price: Price | None) -> str:
+    return price.currency if price and price.currency and isinstance(price.currency, str) else DEFAULT_CURRENCY
+
+
+def format_micros(micros: int) -> str:
+    """`0.001040`."""
+    units, fraction = divmod(abs(micros), MICRO)
+    return f"{'-' if micros < 0 else ''}{units}.{fraction:06}"
