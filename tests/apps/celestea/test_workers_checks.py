@@ -43,7 +43,9 @@ def test_the_hint_names_a_table_that_gc_would_not_find(celestea, cli, machine, m
     table = celestea.write(machine / "tmp" / "celestea-workers-registry.tsv", f"W\t{LONG_AGO}\tRUNNING\tproc={GONE}\n")
     assert f"registry gc --file {table}" in cli("doctor", table, "--json").finding("state/stale-worker")["hint"]
     monkeypatch.setenv("CELESTEA_HOME", str(celestea.path))
-    assert cli("doctor", "--json").finding("state/stale-worker")["hint"] == "run `celestea registry gc`"
+    celestea.write(TABLE, table.read_bytes())
+    hints = {finding["hint"] for finding in cli("doctor", "--json").findings("state/stale-worker")}
+    assert hints == {"run `celestea registry gc`", f"run `celestea registry gc --file {table}`"}
 
 
 def test_of_two_rows_with_one_wid_the_last_counts(celestea):
@@ -56,6 +58,6 @@ def test_the_table_keeps_every_byte_and_skips_the_rows_that_doctor_reports(celes
     table = read_table(celestea.write(TABLE, data))
     assert b"".join(line.data for line in table.lines) == data[3:]
     assert all(data[line.offset : line.end] == line.data for line in table.lines)
-    assert {wid: line.worker.tokens() for wid, line in table.current().items()} == {"W1": {"a": "1"}, "W4": {}}
+    assert {wid: rows[-1][1].tokens() for wid, rows in table.rows_by_wid().items()} == {"W1": {"a": "1"}, "W4": {}}
     skipped = [line.number for line in table.lines if line.skipped]
     assert skipped == [it["line"] for it in celestea.doctor().json["findings"]] == [3, 4, 5]

@@ -11,6 +11,8 @@ from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Finding, Rule, Severity
 from celestea_cli.model.words import quoted
 
+_STUDIO_TABLE = "celestea.worker-registry"
+
 STALE_WORKER = Rule(
     id="state/stale-worker",
     severity=Severity.WARNING,
@@ -49,9 +51,10 @@ def check_workers(inspection: Inspection) -> Iterator[Finding]:
 
 
 def _gc_hint(inspection: Inspection, file: DataFile) -> str:
-    if file.piped is not None or (inspection.home.roots and not inspection.home.confined):
+    home = inspection.home
+    if file.piped is not None or (home.roots and not home.confined and file.path == home.locate(_STUDIO_TABLE)):
         return STALE_WORKER.hint
     return f"run `celestea registry gc --file {shlex.quote(str(file.path))}`"
 
 
-WORKERS = Check(check_workers, ("celestea.worker-registry", "celestea.legacy-worker-registry"))
+WORKERS = Check(check_workers, (_STUDIO_TABLE, "celestea.legacy-worker-registry"))

@@ -33,19 +33,28 @@ def owner_of(worker: Worker) -> Owner | None:
     return None if pid is None else Owner(pid)
 
 
+class Verdict(Struct, frozen=True):
+    liveness: Liveness
+    reason: str
+
+
 def liveness_of(worker: Worker, now: float) -> Liveness | None:
     """None for a row that has ended."""
-    return owner_liveness(worker, now) if worker.status == RUNNING else None
+    return judge_owner(worker, now).liveness if worker.status == RUNNING else None
 
 
-def owner_liveness(worker: Worker, now: float) -> Liveness:
+def judge_owner(worker: Worker, now: float) -> Verdict:
     """Whatever the row's status. A process that started after the row last named its pid is another one."""
     owner = owner_of(worker)
-    alive = is_alive(owner.pid, owner.renewed_at or parse_stamp(worker.started_at)) if owner else None
-    if owner is None or alive is None:
-        return Liveness.UNKNOWN
+    if owner is None:
+        return Verdict(Liveness.UNKNOWN, "the row names no process")
+    alive = is_alive(owner.pid, owner.renewed_at or parse_stamp(worker.started_at))
+    if alive is None:
+        return Verdict(Liveness.UNKNOWN, f"pid {owner.pid} cannot be looked up")
     if alive:
-        return Liveness.LIVE
+        return Verdict(Liveness.LIVE, f"process {owner.pid} is running")
+    gone = f"pid {owner.pid} now belongs to a newer process" if is_alive(owner.pid) else f"process {owner.pid} is gone"
     # Something still renews a fresh lease, perhaps from a container whose pids are not visible here.
-    is_fresh = owner.renewed_at is not None and now - owner.renewed_at <= LEASE_SECONDS
-    return Liveness.UNKNOWN if is_fresh else Liveness.STALE
+    if owner.renewed_at is not None and now - owner.renewed_at <= LEASE_SECONDS:
+        return Verdict(Liveness.UNKNOWN, f"{gone}, but the lease is under {LEASE_SECONDS // 60} minutes old")
+    return Verdict(Liveness.STALE, gone)

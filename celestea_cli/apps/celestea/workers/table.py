@@ -1,6 +1,7 @@
 """Read a worker table as Celestea does, keeping every line's bytes so that one row can change by itself."""
 
 import re
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from msgspec import Struct
@@ -8,15 +9,18 @@ from msgspec import Struct
 from celestea_cli.formats.encoding import Encoding, Source, open_text
 from celestea_cli.formats.jsontext import JS_WHITESPACE
 from celestea_cli.formats.limits import TOO_LARGE
-from celestea_cli.formats.lines import numbered_lines
+from celestea_cli.formats.lines import numbered_lines, without_ending
 from celestea_cli.formats.tsv import split_row
 from celestea_cli.model.words import quoted
 
 RUNNING = "RUNNING"
-STATUSES = (RUNNING, "DONE", "FAILED", "STOPPED")
+DONE = "DONE"
+FAILED = "FAILED"
+STATUSES = (RUNNING, DONE, FAILED, "STOPPED")
 
 _COLUMNS = 4
 _PIECE = re.compile(f"[^{JS_WHITESPACE}]+")
+_SPACED_PIECE = re.compile(f"([{JS_WHITESPACE}]*)([^{JS_WHITESPACE}]+)")
 _INTEGER = re.compile(r"([+-]?)0*([0-9]{1,18})")
 _STAMP = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})_([0-9]{2}:[0-9]{2}:[0-9]{2})Z?")
 
@@ -55,9 +59,13 @@ class Table(Struct, frozen=True):
     lines: list[Line]
     encoding: Encoding
 
-    def current(self) -> dict[str, Line]:
-        """Each wid's last row, in the order of its first, which is how the app merges them when it writes."""
-        return {line.worker.wid: line for line in self.lines if line.worker}
+    def rows_by_wid(self) -> dict[str, list[tuple[Line, Worker]]]:
+        """Of the rows that share a wid, the app goes by the last."""
+        rows: dict[str, list[tuple[Line, Worker]]] = {}
+        for line in self.lines:
+            if line.worker:
+                rows.setdefault(line.worker.wid, []).append((line, line.worker))
+        return rows
 
 
 def read_table(source: Source) -> Table:
@@ -79,6 +87,25 @@ def parse_stamp(stamp: str) -> float | None:
         return datetime.fromisoformat(f"{match[1]}T{match[2]}").replace(tzinfo=UTC).timestamp() if match else None
     except ValueError:
         return None
+
+
+def format_stamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d_%H:%M:%SZ")
+
+
+def ended_row(row: bytes, status: str, tokens: Mapping[str, str]) -> bytes:
+    """A RUNNING row with a new status and these tokens at its end, in place of any that have their keys.
+
+    Every other byte stays, even one that is not UTF-8.
+    """
+    body = without_ending(row)
+    wid, started_at, old_status, extra = body.decode(errors="surrogateescape").split("\t", _COLUMNS - 1)
+    replaced = tuple(f"{key}=" for key in tokens)
+    pieces = _SPACED_PIECE.findall(extra.rstrip(JS_WHITESPACE))
+    kept = "".join(space + piece for space, piece in pieces if not piece.startswith(replaced))
+    extra = " ".join([kept, *(f"{key}={value}" for key, value in tokens.items())]).lstrip(JS_WHITESPACE)
+    cells = (wid, started_at, old_status.replace(RUNNING, status), extra)
+    return "\t".join(cells).encode(errors="surrogateescape") + row[len(body) :]
 
 
 def _line(number: int, offset: int, data: bytes | None) -> Line:

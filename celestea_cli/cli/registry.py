@@ -1,0 +1,126 @@
+"""`celestea registry ls` and `celestea registry gc`."""
+
+import shlex
+import time
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import structs
+from typer import Option
+
+from celestea_cli.apps.celestea.workers.collecting import plan_collection, table_locks
+from celestea_cli.apps.celestea.workers.listing import list_workers, parse_filters, skipped_lines
+from celestea_cli.apps.celestea.workers.liveness import Liveness
+from celestea_cli.apps.celestea.workers.location import Location, legacy_notice, locate_table
+from celestea_cli.cli import options
+from celestea_cli.cli.writing import DryRunFlag, ForceFlag, conclude, request_for
+from celestea_cli.manifest.roots import Scope
+from celestea_cli.model.errors import ExitStatus
+from celestea_cli.model.times import parse_age
+from celestea_cli.render.json_output import print_json
+from celestea_cli.render.tables import Format
+from celestea_cli.render.terminal import Page, say
+from celestea_cli.render.workers import print_decisions, print_workers
+from celestea_cli.store.writer import Request, writing
+
+_Legacy = Annotated[bool, Option("--legacy", help="Use the table that older releases kept in the temp folder.")]
+_File = Annotated[Path | None, Option("--file", metavar="PATH", parser=options.user_path, help="Use this table.")]
+
+
+def ls(
+    status: Annotated[
+        list[str] | None,
+        Option(
+            "--status",
+            metavar="STATUS",
+            help="Only running, done, failed or stopped workers, or live, stale or unknown ones. May be repeated.",
+        ),
+    ] = None,
+    legacy: _Legacy = False,
+    file: _File = None,
+    home: options.HomeOption = None,
+    data_dir: options.DataDirOption = None,
+    app: options.AppOption = None,
+    form: options.FormatOption = Format.TABLE,
+    as_json: options.JsonFlag = False,
+    quiet: options.QuietFlag = False,
+) -> None:
+    """A RUNNING worker is live if its process runs. It is stale if that process is gone, or its pid now belongs to a
+    newer one, and it has no lease from the last 10 minutes. Otherwise its liveness is unknown.
+
+    Pids are looked up on this machine, so the workers in a table from another one look stale.
+    """
+    form, filters = options.chosen_format(form, as_json), parse_filters(status or ())
+    scope = Scope(home, data_dir, app)
+    location = _open(scope, legacy=legacy, file=file, quiet=quiet)
+    table, _ = location.read()
+    workers = [worker for worker in list_workers(table, time.time()) if worker.matches(filters)]
+    skipped = skipped_lines(table)
+    if table.encoding.is_utf16:
+        say(f"celestea: {location.path} is UTF-16, so Celestea sees none of these workers; save it as UTF-8")
+    if form is Format.JSON:
+        print_json({"path": location.path, "workers": workers, "skipped": skipped})
+        return
+    for line in skipped:
+        say(f"celestea: skipped {location.path}:{line.line}: {line.reason}")
+    if quiet and not any(worker.liveness is Liveness.STALE for worker in workers):
+        return
+    if workers or form is not Format.TABLE:
+        choice = ["--legacy"] if legacy else ["--file", str(file)] if file else []
+        print_workers(workers, form, shlex.join(["celestea", "registry", "gc", *choice, *options.scope_words(scope)]))
+    else:
+        Page().line(f"No workers{' of that status' if filters else ''}{_place(location)}.")
+
+
+def gc(
+    older_than: Annotated[
+        str, Option(metavar="AGE", help="Remove rows that ended longer ago than this, such as 12h or 2w.")
+    ] = "30d",
+    legacy: _Legacy = False,
+    file: _File = None,
+    dry_run: DryRunFlag = False,
+    force: ForceFlag = False,
+    home: options.HomeOption = None,
+    data_dir: options.DataDirOption = None,
+    app: options.AppOption = None,
+    as_json: options.JsonFlag = False,
+    quiet: options.QuietFlag = False,
+) -> ExitStatus:
+    """Ends each stale worker: as DONE if that attempt's own report says OK, else as FAILED. Removes rows that ended
+    longer ago than --older-than, unless their process still runs. When unsure it keeps the row, and says why.
+
+    Other lines stay byte for byte, and reports are never removed. It takes Celestea's own lock on the table, so it may
+    run while the app does. Releases from before that lock do not honour it: stop those first.
+    """
+    age = parse_age(older_than)
+    location = _open(Scope(home, data_dir, app), legacy=legacy, file=file, quiet=quiet)
+    locks = table_locks(location)
+    with writing(_request(location, dry_run=dry_run, force=force)) as writer, writer.holding(locks):
+        plan, decisions = plan_collection(location, age, time.time())
+        writer.apply(plan)
+    if decisions and not (as_json or quiet):
+        print_decisions(decisions)
+    nothing = f"Nothing to end or remove{_place(location)}."
+    extra = {"path": location.path, "rows": decisions}
+    return conclude(writer.outcome, as_json=as_json, quiet=quiet, nothing=nothing, extra=extra)
+
+
+def _open(scope: Scope, *, legacy: bool, file: Path | None, quiet: bool) -> Location:
+    location = locate_table(scope, legacy=legacy, file=file)
+    options.mask_secrets_of([location.home])
+    if location.passed_over and not quiet:
+        say(f"celestea: {legacy_notice(location.passed_over)}")
+    return location
+
+
+def _request(location: Location, *, dry_run: bool, force: bool) -> Request:
+    """A table that lies in no home is journalled under its own folder."""
+    request = request_for("registry gc", [location.home], dry_run=dry_run, force=force)
+    path = location.path
+    if request.confined or path is None or any(path.is_relative_to(folder) for folder in request.homes):
+        return request
+    return structs.replace(request, homes=[path.parent])
+
+
+def _place(location: Location) -> str:
+    return f" in {location.path}" if location.path else ": CELESTEA_WORKER_REGISTRY is blank, so there is no table"
