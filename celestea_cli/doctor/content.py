@@ -1,11 +1,13 @@
 """Findings that documents and logs have in common: faults, encodings and schema violations."""
 
+import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Unpack
 
 from celestea_cli.formats import rules
 from celestea_cli.formats.documents import Fault, FaultKind
-from celestea_cli.formats.encoding import Encoding, converts_without_loss
+from celestea_cli.formats.encoding import CHUNK, Encoding, converts_without_loss, open_regular
 from celestea_cli.formats.jsontext import lone_surrogates
 from celestea_cli.formats.schema import Breach, Violation
 from celestea_cli.manifest.home import DataFile
@@ -22,12 +24,30 @@ _BREACH_RULES = {
     Breach.UNKNOWN_VALUE: rules.UNKNOWN_VALUE,
     Breach.UNKNOWN_KEY: rules.UNKNOWN_KEY,
 }
+_UTF8_RECORD = re.compile(rb'\{"[a-z_]{1,40}":')
+_LONGEST_MATCH = 44
 
 
 def offer(file: DataFile, fix: Fix = Fix.SAFE) -> Fix | None:
     """The fix, if this file may be rewritten at all."""
     rewritable = file.piped is None and not file.spec.append_only and file.spec.format in ("json", "jsonl", "toml")
     return fix if rewritable else None
+
+
+def may_be_edited(path: Path, encoding: Encoding) -> bool:
+    """Any edit turns UTF-16 into UTF-8, which must lose nothing."""
+    return not encoding.is_utf16 or (converts_without_loss(path) and not _holds_utf8_record(path))
+
+
+def _holds_utf8_record(path: Path) -> bool:
+    """What an app appends to a UTF-16 file is still UTF-8, and would convert into nonsense without an error."""
+    with open_regular(path) as stream:
+        block = b""
+        while chunk := stream.read(CHUNK):
+            block = block[-_LONGEST_MATCH:] + chunk
+            if _UTF8_RECORD.search(block):
+                return True
+    return False
 
 
 def damage(rule: Rule, file: DataFile, cause: str, **details: Unpack[Details]) -> Finding:
@@ -54,8 +74,11 @@ def encoding_finding(file: DataFile, encoding: Encoding) -> Finding | None:
         return None
     if encoding is Encoding.UTF8_BOM:
         return damage(rules.BOM, file, "the file starts with a byte order mark (BOM)", line=1, fix=offer(file))
-    fix = offer(file) if converts_without_loss(file.source()) else None
-    return damage(rules.UTF16, file, "the file is encoded as UTF-16, not UTF-8", line=1, fix=fix)
+    cause = "the file is encoded as UTF-16, not UTF-8"
+    if offer(file) and not may_be_edited(file.path, encoding):
+        hint = "part of it is not valid UTF-16, so converting would lose text; mend a copy in an editor"
+        return damage(rules.UTF16, file, cause, line=1, hint=hint)
+    return damage(rules.UTF16, file, cause, line=1, fix=offer(file))
 
 
 def character_findings(file: DataFile, data: bytes, first_line: int = 1) -> Iterator[Finding]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from celestea_cli.doctor import content
 from celestea_cli.doctor.tally import MOST_PER_RULE_AND_FILE
 from celestea_cli.formats.documents import Document, FaultKind
@@ -13,8 +15,9 @@ from celestea_cli.model.findings import Finding, Fix
 
 def check_document(file: DataFile, document: Document, spare: DataFile | None) -> Iterator[Finding]:
     """`spare` is a valid temporary file that could take a broken one's place."""
-    if finding := content.encoding_finding(file, document.encoding):
-        yield finding
+    encoding = content.encoding_finding(file, document.encoding)
+    if encoding:
+        yield encoding
     if document.fault:
         if spare and document.fault.kind not in (FaultKind.UNREADABLE, FaultKind.PAST_LIMIT):
             hint = f"{spare.path.name} beside it is valid; `celestea doctor --fix --unsafe` puts it in its place"
@@ -22,7 +25,8 @@ def check_document(file: DataFile, document: Document, spare: DataFile | None) -
         else:
             yield content.fault_finding(file, document.fault)
         return
-    yield from content.character_findings(file, document.data)
+    for finding in content.character_findings(file, document.data):
+        yield replace(finding, fix=None) if encoding and not encoding.fix else finding
     violations = schema_of(file.spec).violations(document.value)
     spans = Spans(document.data) if violations and file.spec.format == "json" else None
     # The worst first, so that it is never among those that are only counted.

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from celestea_cli.doctor import content
 from celestea_cli.doctor.tally import Tally
@@ -28,11 +29,14 @@ class LogScan:
         self._tally = tally
         self._schema = schema_of(file.spec)
         self._good = 0
+        self._is_mendable = True
         self._first_stop: tuple[int | None, int] | None = None
         """The finding at which the app stops reading, and the good records before it."""
 
     def records(self, text: Text, decode: Callable[[bytes], Any]) -> Iterator[tuple[int, Any]]:
         if finding := content.encoding_finding(self._file, text.encoding):
+            # UTF-16 that stays as it is takes no other fix: even an appended newline would be half a character.
+            self._is_mendable = not text.encoding.is_utf16 or finding.fix is not None
             self._stop_at(finding)
         accepts = self._schema.accepts_text
         number = 0
@@ -57,7 +61,7 @@ class LogScan:
         match judge_line(line, self._schema, spaces_are_damage=self._file.spec.stops_at_bad_line):
             case Parsed(value) if line:
                 for finding in content.character_findings(self._file, line, number):
-                    self._tally.add(finding)
+                    self._add(finding)
                 if self._is_accepted(value, number, offset):
                     yield value
             case Unchecked(limit):
@@ -87,8 +91,11 @@ class LogScan:
         finding = content.damage(rule, self._file, cause, line=number, column=damaged.column, offset=offset, fix=fix)
         self._stop_at(finding)
 
+    def _add(self, finding: Finding) -> int | None:
+        return self._tally.add(finding if self._is_mendable else replace(finding, fix=None))
+
     def _stop_at(self, finding: Finding) -> None:
-        index = self._tally.add(finding)
+        index = self._add(finding)
         self._first_stop = self._first_stop or (index, self._good)
 
     def _finish(self, last_line: bytes | None, number: int) -> None:
@@ -105,7 +112,7 @@ class LogScan:
         ) and not self._is_growing():
             message = f"the last record has no newline after it; {file.spec.unterminated.effect}"
             severity = file.spec.unterminated.severity
-            self._tally.add(rules.NO_FINAL_NEWLINE.at(file.path, message, severity=severity, line=number, fix=Fix.SAFE))
+            self._add(rules.NO_FINAL_NEWLINE.at(file.path, message, severity=severity, line=number, fix=Fix.SAFE))
 
     def _is_growing(self) -> bool:
         return self._file.piped is None and stamp_if_reachable(self._file.path) != self._file.stamp
@@ -120,7 +127,8 @@ def is_plainly_sound(line: bytes, schema: Schema) -> bool:
 
 def may_be_set_aside(violations: list[Violation]) -> bool:
     """Never a row with an unknown type or value, which a newer app may read."""
-    return bool(violations) and all(violation.breach is not Breach.UNKNOWN_VALUE for violation in violations)
+    refused = any(violation.severity is not Severity.NOTE for violation in violations)
+    return refused and all(violation.breach is not Breach.UNKNOWN_VALUE for violation in violations)
 
 
 def damage_rule(damaged: Damaged, line: bytes, number: int) -> Rule:

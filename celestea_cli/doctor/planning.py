@@ -7,9 +7,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from celestea_cli.apps.base import Case, Repair, adapter_of, declared_in
+from celestea_cli.doctor.content import may_be_edited
 from celestea_cli.doctor.run import Report
 from celestea_cli.doctor.targets import Target
-from celestea_cli.formats.encoding import converts_without_loss, open_text
+from celestea_cli.formats.encoding import open_text
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.findings import Finding, Fix
@@ -73,12 +74,13 @@ def _plan(repair: Repair, case: Case) -> Plan:
 
 def _would_lose_text(path: Path) -> bool:
     with open_text(path) as text:
-        return text.encoding.is_utf16 and not converts_without_loss(path)
+        return not may_be_edited(path, text.encoding)
 
 
 def _merged(steps: Sequence[Step]) -> Step:
     """One step for one path. Whatever cannot be combined is found again in the next round."""
-    edits = [step for step in steps if isinstance(step, Edit)]
+    # A file that is reached by two names is planned for twice, and must still be changed once.
+    edits = list({(step.splices, step.new_lines): step for step in steps if isinstance(step, Edit)}.values())
     chmod = next((step for step in steps if isinstance(step, Chmod)), None)
     others = [step for step in steps if not isinstance(step, Edit | Chmod)]
     step = others[0] if others and not (edits and isinstance(others[0], Append)) else _as_one(edits) or steps[0]

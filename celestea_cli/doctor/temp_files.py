@@ -7,6 +7,7 @@ from celestea_cli.formats import rules
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.encoding import Encoding
 from celestea_cli.formats.schema import schema_of
+from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Finding, Fix
 
@@ -21,6 +22,9 @@ def temp_finding(temp: DataFile, main_name: str, *, main_is_sound: bool) -> Find
     if not main_is_sound:
         message = f"a temporary file for {main_name}, which is missing or damaged, so it may be the only good copy"
         return rules.TEMP_FILE.at(temp.path, message, hint=f"keep it until {main_name} is sound")
+    if _outweighs_empty_log(temp):
+        message = f"a temporary file for {main_name}, which is empty, so it may be the only copy of its records"
+        return rules.TEMP_FILE.at(temp.path, message, hint="look at it before you delete it")
     if temp.stamp is None or time.time() - temp.stamp.mtime < rules.TEMP_FILE_GRACE_SECONDS:
         return rules.TEMP_FILE.at(temp.path, f"a temporary file for {main_name}, which the app may still be writing")
     return rules.TEMP_FILE.at(
@@ -28,7 +32,14 @@ def temp_finding(temp: DataFile, main_name: str, *, main_is_sound: bool) -> Find
     )
 
 
+def _outweighs_empty_log(temp: DataFile) -> bool:
+    """An empty log is sound, but it is also what salvage leaves of one that was zeroed."""
+    main = stamp_if_reachable(temp.temp_of) if temp.temp_of and temp.spec.format == "jsonl" else None
+    return main is not None and main.size == 0 and temp.size > 0
+
+
 def _is_valid(temp: DataFile) -> bool:
     document = read_document(temp.source(), temp.spec.format)
-    readable = bool(document.data) and not document.fault and document.encoding is Encoding.UTF8
+    # `{}` may pass a lenient schema, but restoring it would only hide the loss.
+    readable = bool(document.value) and not document.fault and document.encoding is Encoding.UTF8
     return readable and not schema_of(temp.spec).violations(document.value)

@@ -7,6 +7,7 @@ from typing import Any
 from celestea_cli.formats.documents import Document
 from celestea_cli.formats.jsontext import SURROGATE
 from celestea_cli.formats.spans import Span, Spans
+from celestea_cli.model.errors import InputError
 from celestea_cli.model.plan import Splice
 
 _INDENT = re.compile(rb"\s*")
@@ -26,6 +27,9 @@ class JsonEditor:
     def add(self, pointer: str, value: Any, key: str | None = None) -> Splice:
         """A new last item of an array or, with `key`, member of an object, indented like the first."""
         container = self._span(pointer)
+        opener, kind = (b"[", "an array") if key is None else (b"{", "an object")
+        if not self._document.data.startswith(opener, container.start):
+            raise InputError(f"{pointer or 'the document'} is not {kind}, so nothing can be added to it")
         entries = list(self._spans.entries(container))
         member = (encode(key) + b": " if key is not None else b"") + encode(value)
         if not entries:
@@ -60,5 +64,9 @@ class JsonEditor:
 
 def encode(value: Any, indent: int | None = None) -> bytes:
     """JSON with its text left raw, as the apps write it."""
-    text = json.dumps(value, ensure_ascii=False, indent=indent, separators=None if indent else (",", ":"))
+    separators = None if indent else (",", ":")
+    try:
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent, separators=separators)
+    except ValueError:  # It would come out as `Infinity`, which no app reads.
+        raise InputError("a number is too large to be written back as JSON") from None
     return SURROGATE.sub(lambda match: f"\\u{ord(match[0]):04x}", text).encode()

@@ -1,21 +1,25 @@
 """What a step would change, as the masked lines of a diff."""
 
 import difflib
+import re
 import stat
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 
 from celestea_cli.formats.encoding import open_text
 from celestea_cli.formats.lines import numbered_lines
+from celestea_cli.formats.secrets import SHORTEST_SECRET
 from celestea_cli.formats.splicing import ordered_splices
 from celestea_cli.model.plan import Append, Chmod, Edit, Splice, Step, Write
 from celestea_cli.model.words import sized
-from celestea_cli.render.masking import mask_settings
+from celestea_cli.render.masking import MASK, known_secrets, mask_settings
 
 _MOST_LINES = 60
 _WIDEST = 160
 _LEAD = 40
-_LARGEST_COMPARED = 1 << 20
+_LARGEST_COMPARED = 1 << 18
+_NULS = re.compile("\0{4,}")
 
 
 def diff_lines(step: Step) -> Iterator[str]:
@@ -39,20 +43,27 @@ def _lines(step: Step) -> Iterator[str]:
 
 
 def _edit_lines(edit: Edit) -> Iterator[str]:
-    for number, old, new in _hunks(edit):
+    for number, old, splices in _hunks(edit):
         yield f"@@ line {number}"
-        yield from _changed(_text(old), _text(new))
+        if old is None:
+            removed, added = sum(it.end - it.start for it in splices), sum(len(it.new) for it in splices)
+            yield f"{sized(removed)} removed and {sized(added)} added, in too much text to show"
+        else:
+            yield from _changed(_text(old), _text(_spliced(old, splices)))
     if edit.new_lines is not None:
         yield "@@ at the end"
         yield from _changed("", _text(edit.new_lines)) if edit.new_lines else ["+\n"]
 
 
-def _hunks(edit: Edit) -> Iterator[tuple[int, bytes, bytes]]:
-    """(first line, old, new) of the whole lines that each run of splices touches."""
+def _hunks(edit: Edit) -> Iterator[tuple[int, bytes | None, list[Splice]]]:
+    """The whole lines that each run of splices touches: the first one's number, their bytes, and those splices.
+
+    The bytes are None if there are too many to show, and the splices count from their start.
+    """
     splices = ordered_splices(edit)
     pending = next(splices, None)
     first, start, reach = 0, 0, 0
-    old: list[bytes] = []
+    old = bytearray()
     within: list[Splice] = []
     with open_text(edit.path) as text:
         for number, offset, line in numbered_lines(text):
@@ -63,21 +74,23 @@ def _hunks(edit: Edit) -> Iterator[tuple[int, bytes, bytes]]:
             if not within:
                 if pending is None:
                     return
-                first, start, old = number, offset, []
+                first, start, old = number, offset, bytearray()
             while pending and pending.start < end:
-                within.append(pending)
+                within.append(Splice(pending.start - start, pending.end - start, pending.new))
                 reach, pending = pending.end, next(splices, None)
-            if within and len(old) <= _MOST_LINES:
-                old.append(line)
+            if within:
+                old += line[: _LARGEST_COMPARED + 1 - len(old)]
             if within and reach <= end:
-                yield first, b"".join(old), _spliced(b"".join(old), within, start)
+                yield first, bytes(old) if len(old) <= _LARGEST_COMPARED else None, within
                 within = []
 
 
-def _spliced(data: bytes, splices: list[Splice], start: int) -> bytes:
-    for splice in reversed(splices):
-        data = data[: splice.start - start] + splice.new + data[splice.end - start :]
-    return data
+def _spliced(data: bytes, splices: list[Splice]) -> bytes:
+    parts, position = [], 0
+    for splice in splices:
+        parts += [data[position : splice.start], splice.new]
+        position = splice.end
+    return b"".join([*parts, data[position:]])
 
 
 def _write_lines(write: Write) -> Iterator[str]:
@@ -85,15 +98,22 @@ def _write_lines(write: Write) -> Iterator[str]:
     if max(size, write.expects.size if write.expects else 0) > _LARGEST_COMPARED:
         yield f"{sized(size)} of new content, too much to show"
         return
-    old = write.path.read_bytes() if write.expects else b""
-    new = write.content if isinstance(write.content, bytes) else write.content.read_bytes()
+    old = _read(write.path) if write.expects else b""
+    new = write.content if isinstance(write.content, bytes) else _read(write.content)
     diff = difflib.unified_diff(_split(_text(old)), _split(_text(new)), n=1, lineterm="")
     yield from (_clipped(line, 0) for line in islice(diff, 2, None))
 
 
+def _read(path: Path) -> bytes:
+    """As UTF-8, in which alone a secret can be recognised."""
+    with open_text(path) as text:
+        return text.stream.read()
+
+
 def _changed(old: str, new: str) -> Iterator[str]:
     """A long line is shown from shortly before the first difference."""
-    same = next((index for index, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), 0)
+    differences = (index for index, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1])
+    same = next(differences, min(len(old), len(new)))
     for sign, text in (("-", old), ("+", new)):
         for index, line in enumerate(_split(text)):
             yield sign + _clipped(line, 0 if index or len(line) <= _WIDEST else max(same - _LEAD, 0))
@@ -109,4 +129,21 @@ def _split(text: str) -> list[str]:
 
 def _text(data: bytes) -> str:
     """Masked before it is clipped, which could leave half a secret."""
-    return mask_settings(data.decode(errors="backslashreplace"))
+    text = data.decode(errors="backslashreplace")
+    plain = text.replace("\0", "")  # A stretch of UTF-16 inside a UTF-8 file has a NUL after each letter.
+    masked = _without_parts_of_secrets(mask_settings(plain))
+    return masked if masked != plain else _NULS.sub(lambda run: f"<{len(run[0]):,} NUL bytes>", text)
+
+
+def _without_parts_of_secrets(text: str) -> str:
+    """Damage cuts anywhere, also through a key that a record quotes."""
+    size = SHORTEST_SECRET
+    parts = {secret[index : index + size] for secret in known_secrets() for index in range(len(secret) - size + 1)}
+    starts = sorted(found.start() for part in parts if part in text for found in re.finditer(re.escape(part), text))
+    shown: list[str] = []
+    position = 0
+    for start in starts:
+        if start > position or not shown:
+            shown += [text[position:start], MASK]
+        position = start + size
+    return "".join([*shown, text[position:]])

@@ -33,6 +33,10 @@ def learn_secrets(secrets: Iterable[str]) -> None:
     _secrets.update(secrets)
 
 
+def known_secrets() -> frozenset[str]:
+    return frozenset(_secrets)
+
+
 def forget_secrets() -> None:
     _secrets.clear()
 

@@ -2,14 +2,19 @@
 
 import codecs
 import stat
+from collections.abc import Iterator
 
 from celestea_cli.apps.base import Case, Repair
 from celestea_cli.doctor.exposure import OTHERS
 from celestea_cli.formats import rules
 from celestea_cli.formats.encoding import open_text
+from celestea_cli.formats.jsonl import Parsed, judge_line
 from celestea_cli.formats.jsontext import lone_surrogates
 from celestea_cli.formats.lines import numbered_lines
+from celestea_cli.formats.schema import schema_of
+from celestea_cli.model.errors import BusyError
 from celestea_cli.model.plan import Chmod, Edit, Plan, Remove, Splice, Write
+from celestea_cli.model.stamp import Stamp
 from celestea_cli.model.words import counted
 
 
@@ -28,13 +33,18 @@ def plan_utf16(case: Case) -> Plan:
 
 
 def plan_surrogates(case: Case) -> Plan:
+    splices = tuple(Splice(start, end, b"\\ufffd") for start, end in _half_characters(case))
+    return edit_of(case, f"replace {counted(len(splices), 'half character')}", splices) if splices else Plan()
+
+
+def _half_characters(case: Case) -> Iterator[tuple[int, int]]:
+    """In a log, only in lines that parse: elsewhere a torn escape may run on into a whole record."""
+    spec = case.file.spec
     with open_text(case.path) as text:
-        splices = tuple(
-            Splice(offset + start, offset + end, b"\\ufffd")
-            for _, offset, line in numbered_lines(text)
-            for start, end in lone_surrogates(line or b"")
-        )
-    return edit_of(case, f"replace {counted(len(splices), 'half character')}", splices)
+        for _, offset, line in numbered_lines(text):
+            spans = lone_surrogates(line or b"")
+            if spans and (spec.format != "jsonl" or isinstance(judge_line(line, schema_of(spec)), Parsed)):
+                yield from ((offset + start, offset + end) for start, end in spans)
 
 
 def plan_mode(case: Case) -> Plan:
@@ -49,8 +59,13 @@ def plan_temp_file(case: Case) -> Plan:
 def plan_spare(case: Case) -> Plan:
     spare = case.files[case.path.with_name(case.findings[0].subject or "")]
     expects = case.file.stamp if case.path in case.files else None
-    mode = None if expects else stat.S_IMODE(case.stamp(spare.path).mode)
-    return Plan((Write(case.path, expects, spare.path, mode, why=f"restore it from {spare.path.name}"),))
+    content = spare.path.read_bytes()
+    if Stamp.of(spare.path) != spare.stamp:
+        raise BusyError(f"{spare.path} changed while celestea was working on it; quit the app and try again")
+    usual = stat.S_IMODE((expects or case.stamp(spare.path)).mode)
+    wanted = usual & ~OTHERS if spare.spec.secrets else usual
+    mode = None if expects and wanted == usual else wanted
+    return Plan((Write(case.path, expects, content, mode, why=f"restore it from {spare.path.name}"),))
 
 
 BOM = Repair(plan_bom, (rules.BOM,))
