@@ -1,12 +1,13 @@
 """Celestea's adapter. Its parts are imported on use, so that each command loads only what it needs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from celestea_cli.apps.base import App, DemoFile
 from celestea_cli.apps.celestea.layout import read_layout
 from celestea_cli.manifest.discovery import Places
 from celestea_cli.manifest.home import Home
+from celestea_cli.model.guards import Guard
 
 
 class Celestea(App):
@@ -20,6 +21,11 @@ class Celestea(App):
     def counts(self, home: Home) -> Mapping[str, int]:
         layout = home.once(read_layout)
         return {"workspace": len(layout.workspaces), "session": len(layout.sessions)}
+
+    def guards(self, home: Home) -> Iterable[Guard]:
+        from celestea_cli.apps.celestea.guards import home_guards
+
+        return tuple(home_guards(home))
 
     def demo_files(self, home: Path) -> Mapping[str, DemoFile]:
         from celestea_cli.apps.celestea.demo import demo_files

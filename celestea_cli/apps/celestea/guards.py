@@ -1,0 +1,68 @@
+"""What shows that Celestea is running. It keeps no pid file and no instance lock, so the signs are indirect."""
+
+import glob
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from celestea_cli.apps.celestea.checkpoint import CHECKPOINT_NAME
+from celestea_cli.apps.celestea.layout import LOG_NAME, Tier, read_layout
+from celestea_cli.apps.celestea.workers.liveness import owner_of
+from celestea_cli.apps.celestea.workers.table import RUNNING, parse_stamp, read_table
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.guards import Guard, LockFile, NoProcess, NotOpen, PidFiles
+
+_LOG_NAMES = (LOG_NAME, f"{LOG_NAME}.[0-9]*")
+_LOCK_SECONDS = 10
+
+
+def home_guards(home: Home) -> Iterator[Guard]:
+    """Proof comes first, so that nobody is told to try `--force` where it cannot help."""
+    if not home.roots:
+        return
+    app, table = home.app.name, home.locate("celestea.worker-registry")
+    if ledger := home.locate("celestea.usage-ledger"):
+        for path in _both_ends(ledger):
+            yield NotOpen((path.parent,), (glob.escape(path.name), glob.escape(f"{path.name}.1")), app=app)
+    for path in _both_ends(table) if table else ():
+        yield LockFile(Path(f"{path}.lock"), _LOCK_SECONDS, take=False, app=app)
+    yield from _session_guards(home)
+    if table:
+        yield from _worker_owners(table, app)
+
+
+def _both_ends(path: Path) -> list[Path]:
+    return [path, Path(os.path.realpath(path))] if os.path.islink(path) else [path]
+
+
+def _session_guards(home: Home) -> Iterator[Guard]:
+    """By shelf, not by session: guards are journalled, and must also cover a session that is made later."""
+    stores, sessions = home.root("home") / "workspaces", home.once(read_layout).sessions.values()
+    # A copy of a home still names the original's projects, and what runs there is no concern of the copy.
+    tiers = {session.path.parent: session.tier for session in sessions}
+    shelves = [shelf for shelf in tiers if home.may_change(shelf)]
+    links = [session.path for session in sessions if session.is_link and home.may_change(session.path)]
+    real_stores = os.path.realpath(stores)
+    elsewhere = [path for path in shelves + links if not Path(os.path.realpath(path)).is_relative_to(real_stores)]
+    yield NotOpen((stores, *elsewhere), _LOG_NAMES, app=home.app.name)
+    yield _checkpoints(stores, "*/*/*/", home)
+    yield from (_checkpoints(shelf, "*/", home) for shelf in shelves if tiers[shelf] is not Tier.CANONICAL)
+
+
+def _checkpoints(folder: Path, below: str, home: Home) -> PidFiles:
+    return PidFiles(folder, below + CHECKPOINT_NAME, "pid", "updated_at", "clean_shutdown", app=home.app.name)
+
+
+def _worker_owners(table: Path, app: str) -> list[NoProcess]:
+    """One for each pid, with the last time at which a row knew it to live."""
+    try:
+        rows = read_table(table).rows_by_wid()
+    except OSError:  # Doctor reports a table that cannot be read.
+        return []
+    claims = [
+        NoProcess(owner.pid, owner.renewed_at or parse_stamp(worker.started_at), table, app=app)
+        for *_, (_, worker) in rows.values()
+        if worker.status == RUNNING and (owner := owner_of(worker)) and 0 < owner.pid < 2**31
+    ]
+    claims.sort(key=lambda claim: (claim.seen_at is None, claim.seen_at or 0))
+    return list({claim.pid: claim for claim in claims}.values())
