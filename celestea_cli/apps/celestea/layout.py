@@ -84,6 +84,16 @@ class Layout(Struct, frozen=True):
     unreadable: list[Path]
     """Folders that may hold sessions but could not be listed."""
 
+    @property
+    def knows_workspaces(self) -> bool:
+        """Whether the registry says which workspaces there are. A missing one says that there are none."""
+        if self.registry.fault:
+            return self.registry.is_missing
+        return isinstance(self.registry.value, dict) and isinstance(self.registry.value.get("workspaces", []), list)
+
+    def copies_of(self, session_id: str, shelf: Shelf) -> list[SessionFolder]:
+        return [session for session in self.sessions.values() if session.shelf is shelf and session.id == session_id]
+
 
 def read_layout(home: Home) -> Layout:
     """Call it as `home.once(read_layout)`."""
@@ -113,6 +123,24 @@ def registered_paths(registry: Document) -> list[tuple[int, str]]:
     rows = registry.fields.get("workspaces")
     paths = [row.get("path") if isinstance(row, dict) else None for row in rows] if isinstance(rows, list) else []
     return [(index, path) for index, path in enumerate(paths) if isinstance(path, str) and path]
+
+
+def v1_names(registry: Document) -> list[tuple[int, str, str]]:
+    """(row index, name, key) of the rows that still have the first format's `name`."""
+    rows = [(row, registry.fields["workspaces"][row].get("name"), path) for row, path in registered_paths(registry)]
+    return [(row, name, basename(path)) for row, name, path in rows if isinstance(name, str)]
+
+
+def active_session(registry: Document) -> str | None:
+    active = registry.fields.get("active_session")
+    return active if isinstance(active, str) and active else None
+
+
+def active_session_in_v2(registry: Document) -> str | None:
+    """`active_session`, with a workspace's v1 name replaced by its key."""
+    active = active_session(registry)
+    left, slash, right = (active or "").partition("/")
+    return next((f"{key}/{right}" for _, name, key in v1_names(registry) if slash and name == left), active)
 
 
 def basename(project: str) -> str:

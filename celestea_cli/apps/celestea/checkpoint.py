@@ -1,0 +1,80 @@
+"""A session's checkpoint, and what it says of a turn that has no end."""
+
+from enum import Enum, auto
+from typing import Any, TypeGuard
+
+from msgspec import Struct
+
+from celestea_cli.formats.documents import Document
+from celestea_cli.store.processes import is_alive
+
+CHECKPOINT_NAME = "checkpoint.json"
+
+# The app writes both units. As seconds this is the year 5138, and as milliseconds 1973.
+_LARGEST_SECONDS = 1e11
+_LARGEST_EXACT = 2**53
+
+
+class Checkpoint(Struct, frozen=True):
+    is_void: bool
+    """Missing, or ignored by the app. The other fields still tell of the process that wrote it."""
+    pid: int
+    updated_at: float | None
+    """In seconds."""
+    clean_shutdown: bool
+    open_turn: str | None
+    lost_rows: int
+
+    def writer_may_live(self) -> bool:
+        return not self.clean_shutdown and self.pid > 0 and is_alive(self.pid, self.updated_at) is not False
+
+
+class OpenTurn(Enum):
+    RUNNING = auto()
+    CRASHED = auto()
+    """The app's own recovery would close it."""
+    UNTRACKED = auto()
+
+
+def read_checkpoint(document: Document, session_id: str | None) -> Checkpoint:
+    """With the app's defaults for whatever is absent or of the wrong type."""
+    fields = document.fields
+    turn, degraded = fields.get("open_turn"), fields.get("degraded")
+    has_turn = isinstance(turn, dict) and isinstance(turn.get("id"), str) and _is_number(turn.get("started_at"))
+    is_whole = (has_turn or turn is None) and isinstance(fields.get("repaired", []), list)
+    time = _positive(fields.get("updated_at"))
+    return Checkpoint(
+        is_void=not is_whole or session_id is None or owner_of(document) != session_id,
+        pid=int(_positive(fields.get("pid"))),
+        updated_at=time / 1000 if time > _LARGEST_SECONDS else time or None,
+        clean_shutdown=fields.get("clean_shutdown") is True,
+        open_turn=fields["open_turn"]["id"] if has_turn else None,
+        lost_rows=int(_positive(degraded.get("log_write_errors"))) if isinstance(degraded, dict) else 0,
+    )
+
+
+def owner_of(sidecar: Document) -> str | None:
+    """The session that a checkpoint, grants, permission, tools or goal file names, if its version is the known one."""
+    owner = sidecar.fields.get("session")
+    return owner if is_first_version(sidecar) and isinstance(owner, str) else None
+
+
+def is_first_version(document: Document) -> bool:
+    version = document.fields.get("version")
+    return _is_number(version) and version == 1
+
+
+def judge_open_turn(checkpoint: Checkpoint, turn_id: str, *, id_ended_before: bool) -> OpenTurn:
+    """Turn ids can repeat, and the app takes any end with the id for this turn's."""
+    if checkpoint.writer_may_live():
+        return OpenTurn.RUNNING
+    tracked = not checkpoint.is_void and not checkpoint.clean_shutdown and checkpoint.open_turn == turn_id
+    return OpenTurn.CRASHED if tracked and not id_ended_before else OpenTurn.UNTRACKED
+
+
+def _is_number(value: Any) -> TypeGuard[float]:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _positive(value: Any) -> float:
+    return value if _is_number(value) and 0 < value < _LARGEST_EXACT else 0

@@ -1,0 +1,81 @@
+"""The small files beside a session's log, which count only while they name that session."""
+
+from collections.abc import Iterator
+
+from celestea_cli.apps.celestea.checkpoint import Checkpoint, is_first_version, owner_of
+from celestea_cli.formats.documents import Document, read_document
+from celestea_cli.manifest.home import DataFile, Home
+from celestea_cli.model.findings import Finding, Fix, Rule, Severity
+from celestea_cli.model.words import counted, quoted
+
+VOID_SIDECAR = Rule(
+    id="link/void-sidecar",
+    severity=Severity.WARNING,
+    summary="A session's file names another session",
+    what="The `session` in a checkpoint, grants, permission, tools or goal file is not the id of the folder that "
+    "holds it. Renaming a session or its workspace causes this.",
+    effect="Celestea ignores the file, so the session silently loses its restrictions, grants, goal or crash recovery.",
+    remedy="`celestea doctor --fix --unsafe` corrects the id. It never does so in `grants.json`, where that would "
+    "give privileges back: grant them again in the app.",
+    hint="if the session still needs these privileges, grant them again in the app",
+)
+UNKNOWN_PRESET = Rule(
+    id="link/unknown-preset",
+    severity=Severity.WARNING,
+    summary="A session's permission preset does not exist",
+    what="`permission.json` names a preset that is neither built in nor defined in `permissions.json`.",
+    effect="Celestea uses the default preset instead, which is normally full access.",
+    remedy="Choose a preset for the session in the app, or define the missing one again.",
+    hint="choose a preset for the session in the app",
+)
+DEGRADED_LOG = Rule(
+    id="state/degraded-log",
+    severity=Severity.WARNING,
+    summary="Some rows never reached a session's log",
+    what="The checkpoint counts writes to the log that failed, as on a full disk. The count never goes down.",
+    effect="Those rows are missing from the history, for you and for the model.",
+    remedy="They cannot be recovered. Check the disk's free space and the log's owner and mode, then accept the "
+    "finding with `--ignore state/degraded-log`.",
+    hint="check the disk's free space and the log's owner and mode",
+)
+
+CHECKPOINT = "celestea.checkpoint"
+_GRANTS = "celestea.grants"
+_PERMISSION = "celestea.session-permission"
+SIDECARS = (CHECKPOINT, _GRANTS, _PERMISSION, "celestea.session-tools", "celestea.goal")
+
+_BUILT_IN_PRESETS = frozenset({"read-only", "write-read", "full-access"})
+
+
+def check_sidecar(file: DataFile, document: Document, session_id: str, home: Home) -> Iterator[Finding]:
+    owner = owner_of(document)
+    if owner is None:
+        return
+    if owner != session_id:
+        message = f"it names {quoted(owner)}, but lies in {quoted(session_id)}; {file.spec.corrupt.effect}"
+        fix = None if file.spec.id == _GRANTS else Fix.UNSAFE
+        yield VOID_SIDECAR.at(file.path, message, pointer="/session", subject=session_id, fix=fix)
+    preset = document.fields.get("preset")
+    if file.spec.id == _PERMISSION and isinstance(preset, str) and preset and preset not in _BUILT_IN_PRESETS:
+        custom = home.once(_custom_presets)
+        if custom is not None and preset not in custom:
+            message = f"no preset is named {quoted(preset)}; Celestea uses the default, normally full-access"
+            yield UNKNOWN_PRESET.at(file.path, message, pointer="/preset", subject=preset)
+
+
+def check_degraded(file: DataFile, checkpoint: Checkpoint) -> Iterator[Finding]:
+    if checkpoint.lost_rows:
+        message = f"{counted(checkpoint.lost_rows, 'row')} could not be written to the log, so the history has holes"
+        yield DEGRADED_LOG.at(file.path, message, pointer="/degraded/log_write_errors")
+
+
+def _custom_presets(home: Home) -> frozenset[str] | None:
+    """None if permissions.json is broken, which is reported there."""
+    path = home.locate("celestea.permissions")
+    document = read_document(path) if path else None
+    if document is None or document.is_missing:
+        return frozenset()
+    presets = document.fields.get("presets", [])
+    if not is_first_version(document) or not isinstance(presets, list):
+        return None
+    return frozenset(row["id"] for row in presets if isinstance(row, dict) and isinstance(row.get("id"), str))

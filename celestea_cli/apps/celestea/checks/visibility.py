@@ -1,0 +1,144 @@
+"""Sessions that are on disk but that Celestea does not show, and those kept where older releases put them."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.celestea.layout import (
+    LOG_NAME,
+    Layout,
+    SessionFolder,
+    Tier,
+    read_layout,
+    registered_paths,
+    segment_number,
+)
+from celestea_cli.apps.celestea.visibility import Cause, why_hidden
+from celestea_cli.formats.encoding import open_text
+from celestea_cli.model.findings import Finding, Fix, Rule, Severity
+from celestea_cli.model.words import counted, quoted
+
+HIDDEN_SESSION = Rule(
+    id="link/hidden-session",
+    severity=Severity.WARNING,
+    summary="Celestea does not list a session",
+    what="A session of the same name lies in a folder that Celestea searches first, the session's folder is a "
+    "symlink, or it has no `cli-main.jsonl`.",
+    effect="The session is missing from the app's list. Two sessions of one name are never merged.",
+    remedy="While the app is stopped, rename the hidden folder, put the real folder in the symlink's place, or "
+    "restore the log. `celestea sessions ls` lists hidden sessions too.",
+    hint="see `celestea sessions ls`",
+)
+UNREGISTERED_WORKSPACE = Rule(
+    id="link/unregistered-workspace",
+    severity=Severity.WARNING,
+    summary="Sessions belong to a workspace that is not registered",
+    what="A folder under `workspaces/` holds sessions, but no path in `workspaces.json` ends in its name. "
+    "Removing or renaming a workspace in the app leaves it behind.",
+    effect="Celestea does not list those sessions. Any folder of that name that is registered later inherits them.",
+    remedy="Add the project's folder as a workspace again, in the app or with `celestea doctor --fix --unsafe`.",
+    hint="add the project's folder as a workspace in the app",
+)
+NO_WORKSPACES = Rule(
+    id="link/no-workspaces",
+    severity=Severity.WARNING,
+    summary="There are sessions, but no workspace is registered",
+    what="`workspaces.json` is missing or lists nothing. Some releases read a cut-off file as empty and saved it so. "
+    "An app that runs from a source checkout keeps the file in its working directory instead.",
+    effect="Celestea lists no session at all.",
+    remedy="Restore the file from a backup, name its folder with `--data-dir`, or register the workspaces again.",
+    hint="restore it from a backup, or name the folder that holds it with --data-dir",
+)
+LEGACY_ROOT = Rule(
+    id="legacy/session-layout",
+    severity=Severity.NOTE,
+    summary="Sessions or prompts are kept inside a project",
+    what="Older releases kept sessions, archives, trash and prompts in the project's folder, not under the home.",
+    effect="Celestea goes on using them there, so they are lost with the project and may be committed with it.",
+    remedy="`celestea migrate session-layout` moves them under the home.",
+    hint="run `celestea migrate session-layout`",
+)
+FLAT_LAYOUT = Rule(
+    id="legacy/flat-layout",
+    severity=Severity.WARNING,
+    summary="Session logs lie loose in a `sessions` folder",
+    what="The first releases kept each session as `sessions/<name>.jsonl`, with no folder of its own.",
+    effect="Celestea no longer converts these logs, and does not list them.",
+    remedy="While the app is stopped, copy each to `workspaces/<workspace>/sessions/<name>/cli-main.jsonl` under "
+    "the home, then move the old folder away.",
+    hint="copy each to workspaces/<workspace>/sessions/<name>/cli-main.jsonl under the home",
+)
+
+_HINTS = {
+    Cause.NO_LOG: f"restore {LOG_NAME} from a backup",
+    Cause.SYMLINK: "put the real folder in the symlink's place while the app is stopped",
+    Cause.SHADOWED: "rename this folder while the app is stopped, and both are listed",
+}
+_ROW_START = b'{"type":"'
+
+
+def check_visibility(inspection: Inspection) -> Iterator[Finding]:
+    home = inspection.home
+    layout = home.once(read_layout)
+    unregistered: Counter[Path] = Counter()
+    for session in layout.sessions.values():
+        for hidden in why_hidden(session, layout):
+            if hidden.cause is Cause.UNREGISTERED:
+                unregistered[session.workspace.store] += 1
+            elif hidden.cause is not Cause.NO_LOG or not _is_reported_with_history(session):
+                message = f"Celestea does not list this session: {hidden.reason}"
+                yield HIDDEN_SESSION.at(session.path, message, subject=session.id, hint=_HINTS[hidden.cause])
+    if unregistered and (registry := home.locate("celestea.workspaces")):
+        yield from _check_unregistered(unregistered, registry, layout)
+    yield from _check_legacy_roots(layout)
+    yield from _check_flat_layout(home.root("data") / "sessions")
+
+
+def _is_reported_with_history(session: SessionFolder) -> bool:
+    """Segments without a log, and a log that is no file, have findings of their own."""
+    return any(name == LOG_NAME or segment_number(name) for name in os.listdir(session.path))
+
+
+def _check_unregistered(stores: Counter[Path], registry: Path, layout: Layout) -> Iterator[Finding]:
+    # A temporary file may hold the lost rows, with the projects' real paths.
+    fix = None if os.path.lexists(f"{registry}.tmp") else Fix.UNSAFE
+    if not registered_paths(layout.registry):
+        state = "does not exist" if layout.registry.is_missing else "lists no workspace"
+        message = f"the file {state}, so Celestea shows none of the {counted(stores.total(), 'session')} on disk"
+        yield NO_WORKSPACES.at(registry, message, fix=fix, hint=NO_WORKSPACES.hint)
+        return
+    for store, count in stores.items():
+        message = f"no workspace is named {quoted(store.name)}, so Celestea hides its {counted(count, 'session')}"
+        yield UNREGISTERED_WORKSPACE.at(store, message, subject=store.name, fix=fix, hint=UNREGISTERED_WORKSPACE.hint)
+
+
+def _check_legacy_roots(layout: Layout) -> Iterator[Finding]:
+    old = [session for session in layout.sessions.values() if session.tier is not Tier.CANONICAL]
+    for (root, name), count in Counter((session.path.parent, session.workspace.name) for session in old).items():
+        yield LEGACY_ROOT.at(root, f"it holds {counted(count, 'session')} in an older layout", subject=name)
+    for workspace in layout.workspaces:
+        for tier, path in workspace.prompt_files().items():
+            if tier is not Tier.CANONICAL and os.path.isfile(path):
+                yield LEGACY_ROOT.at(path, "it holds a workspace's prompts in an older layout", subject=workspace.name)
+
+
+def _check_flat_layout(root: Path) -> Iterator[Finding]:
+    if not os.path.isdir(root):
+        return
+    nested = [path for path in root.glob("[!.]*/*.jsonl") if path.name != LOG_NAME]
+    if count := sum(map(_is_session_log, [*root.glob("*.jsonl"), *nested])):
+        yield FLAT_LAYOUT.at(root, f"it holds {counted(count, 'loose session log')}, which Celestea does not list")
+
+
+def _is_session_log(path: Path) -> bool:
+    """Other programs keep logs in a folder of this name too."""
+    try:
+        with open_text(path) as text:
+            return b"".join(text.stream.read(256).split()).startswith(_ROW_START)
+    except OSError:
+        return False
+
+
+VISIBILITY = Check(check_visibility, per="home")
