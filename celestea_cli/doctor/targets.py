@@ -75,6 +75,7 @@ def _named_targets(apps: Sequence[AppSpec], paths: Sequence[Path], file_id: str 
             elif not is_folder:
                 raise UsageError(f"cannot tell what kind of file {path} is; name it with --as (see `celestea paths`)")
     for target in loose.values():
+        target.home.named_folders = tuple(target.folders)
         # With no roots to search, the secrets to mask and look for are those in the files that were named.
         holders = [file for file in target.survey.files if file.spec.secrets]
         target.home.memo[home_secrets] = frozenset(secret for file in holders for secret in secrets_in(file))

@@ -35,6 +35,8 @@ class Home(Struct):
     memo: dict[Callable[..., Any], Any] = {}
     fence: tuple[Path, ...] = ()
     """For files named one by one together with `--home`: the folders outside which none is changed."""
+    named_folders: tuple[Path, ...] = ()
+    """For files named one by one: the folders that hold them, where the app may show that it is running."""
 
     @property
     def path(self) -> Path:

@@ -19,6 +19,7 @@ _LOCK_SECONDS = 10
 def home_guards(home: Home) -> Iterator[Guard]:
     """Proof comes first, so that nobody is told to try `--force` where it cannot help."""
     if not home.roots:
+        yield from (_checkpoints(folder, "", home) for folder in home.named_folders)
         return
     app, table = home.app.name, home.locate("celestea.worker-registry")
     if ledger := home.locate("celestea.usage-ledger"):

@@ -49,7 +49,7 @@ def test_an_unregistered_workspace_is_reported_once_and_not_for_its_trash(celest
     celestea.add_session("b", turn(0), "workspaces/shop/sessions")
     celestea.add_session("c", turn(0), "workspaces/shop/archive")
     [finding] = celestea.doctor().json["findings"]
-    assert (finding["rule"], finding["fix"]) == ("link/unregistered-workspace", "unsafe")
+    assert (finding["rule"], finding["fix"]) == ("link/unregistered-workspace", None)
     assert "2 sessions" in finding["message"]
 
 

@@ -15,6 +15,7 @@ from celestea_cli.apps.celestea.layout import (
     registered_paths,
     segment_number,
 )
+from celestea_cli.apps.celestea.projects import recorded_projects
 from celestea_cli.apps.celestea.visibility import Cause, why_hidden
 from celestea_cli.formats.encoding import open_text
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
@@ -38,7 +39,8 @@ UNREGISTERED_WORKSPACE = Rule(
     what="A folder under `workspaces/` holds sessions, but no path in `workspaces.json` ends in its name. "
     "Removing or renaming a workspace in the app leaves it behind.",
     effect="Celestea does not list those sessions. Any folder of that name that is registered later inherits them.",
-    remedy="Add the project's folder as a workspace again, in the app or with `celestea doctor --fix --unsafe`.",
+    remedy="Add the project's folder as a workspace again in the app. `celestea doctor --fix --unsafe` does so "
+    "only where the worker table or `workspaces.json.tmp` records its path.",
     hint="add the project's folder as a workspace in the app",
 )
 NO_WORKSPACES = Rule(
@@ -91,7 +93,7 @@ def check_visibility(inspection: Inspection) -> Iterator[Finding]:
                 message = f"Celestea does not list this session: {hidden.reason}"
                 yield HIDDEN_SESSION.at(session.path, message, subject=session.id, hint=_HINTS[hidden.cause])
     if unregistered and (registry := home.locate("celestea.workspaces")):
-        yield from _check_unregistered(unregistered, registry, layout)
+        yield from _check_unregistered(unregistered, registry, layout, home.once(recorded_projects))
     yield from _check_legacy_roots(layout)
     yield from _check_flat_layout(home.root("data") / "sessions")
 
@@ -101,17 +103,22 @@ def _is_reported_with_history(session: SessionFolder) -> bool:
     return any(name == LOG_NAME or segment_number(name) for name in os.listdir(session.path))
 
 
-def _check_unregistered(stores: Counter[Path], registry: Path, layout: Layout) -> Iterator[Finding]:
-    # A temporary file may hold the lost rows, with the projects' real paths.
-    fix = None if os.path.lexists(f"{registry}.tmp") else Fix.UNSAFE
+def _check_unregistered(
+    stores: Counter[Path], registry: Path, layout: Layout, known: dict[str, str]
+) -> Iterator[Finding]:
+    # A missing file is better restored whole from its temporary file.
+    has_spare = layout.registry.is_missing and os.path.lexists(f"{registry}.tmp")
+    fixable = set() if has_spare else {store for store in stores if store.name in known}
     if not registered_paths(layout.registry):
         state = "does not exist" if layout.registry.is_missing else "lists no workspace"
         message = f"the file {state}, so Celestea shows none of the {counted(stores.total(), 'session')} on disk"
-        yield NO_WORKSPACES.at(registry, message, fix=fix, hint=NO_WORKSPACES.hint)
+        yield NO_WORKSPACES.at(registry, message, fix=Fix.UNSAFE if fixable else None, hint=NO_WORKSPACES.hint)
         return
     for store, count in stores.items():
         message = f"no workspace is named {quoted(store.name)}, so Celestea hides its {counted(count, 'session')}"
-        yield UNREGISTERED_WORKSPACE.at(store, message, subject=store.name, fix=fix, hint=UNREGISTERED_WORKSPACE.hint)
+        yield UNREGISTERED_WORKSPACE.at(
+            store, message, subject=store.name, fix=Fix.UNSAFE if store in fixable else None
+        )
 
 
 def _check_legacy_roots(layout: Layout) -> Iterator[Finding]:

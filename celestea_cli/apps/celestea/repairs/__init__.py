@@ -1,0 +1,1 @@
+"""The repairs that only Celestea's data needs."""

@@ -1,0 +1,78 @@
+"""Repairs within one session's folder."""
+
+import stat
+import time
+from typing import Any
+
+from celestea_cli.apps.base import Case, Repair
+from celestea_cli.apps.celestea.checkpoint import CHECKPOINT_NAME
+from celestea_cli.apps.celestea.checks.history import MISSING_LOG, OPEN_TURN
+from celestea_cli.apps.celestea.checks.sidecars import VOID_SIDECAR
+from celestea_cli.apps.celestea.layout import LOG_NAME, history_files
+from celestea_cli.formats.documents import Document, require_document
+from celestea_cli.formats.json_edits import JsonEditor, encode
+from celestea_cli.model.errors import InputError
+from celestea_cli.model.plan import Edit, Plan, Splice, Write
+from celestea_cli.model.words import quoted
+
+
+def plan_turn_end(case: Case) -> Plan:
+    """The log goes first: if we are cut off after it, the app clears the checkpoint's turn by itself."""
+    turn_id = case.findings[0].subject or ""
+    log, checkpoint = case.path.with_name(LOG_NAME), case.path.with_name(CHECKPOINT_NAME)
+    row = encode({"type": "turn_end", "id": turn_id, "outcome": "interrupted"}) + b"\n"
+    splices = _record_recovery(require_document(checkpoint), turn_id)
+    turn = f"the crashed turn {quoted(turn_id)}"
+    return Plan(
+        (
+            Edit(log, case.stamp(log), new_lines=row, keep_mtime=True, why=f"end {turn} as interrupted"),
+            Edit(checkpoint, case.stamp(checkpoint), splices, keep_mtime=True, why=f"record the end of {turn}"),
+        )
+    )
+
+
+def _record_recovery(checkpoint: Document, turn_id: str) -> tuple[Splice, ...]:
+    """`updated_at` stays: it tells when the process in `pid` lived, and so whether that pid has been reused."""
+    editor, fields = _editor(checkpoint, "open_turn"), checkpoint.fields
+    entry = {"at": int(time.time() * 1000), "action": "synthesize_turn_end", "turn_id": turn_id}
+
+    def set_key(key: str, value: Any) -> Splice:
+        return editor.replace(f"/{key}", value) if key in fields else editor.add("", value, key)
+
+    noted = editor.add("/repaired", entry) if "repaired" in fields else set_key("repaired", [entry])
+    return set_key("open_turn", None), set_key("last_outcome", "interrupted"), noted
+
+
+def plan_empty_log(case: Case) -> Plan:
+    """It takes after the newest segment, so the session is no less private and keeps its place in the list."""
+    segments = history_files(case.path.parent)
+    if not segments:
+        raise InputError("its older parts are gone")
+    newest = case.stamp(segments[-1])
+    why = "create the empty log that a rotation leaves"
+    return Plan((Write(case.path, None, b"", stat.S_IMODE(newest.mode), newest.mtime_ns, why=why),))
+
+
+def plan_owner(case: Case) -> Plan:
+    session_id = case.findings[0].subject or ""
+    splice = _editor(require_document(case.path), "session").replace("/session", session_id)
+    # With no `updated_at`, a checkpoint's mtime is all that dates its pid.
+    keep_mtime = case.path.name == CHECKPOINT_NAME
+    why = f"make it name its session, {quoted(session_id)}"
+    return Plan((Edit(case.path, case.stamp(case.path), (splice,), keep_mtime=keep_mtime, why=why),))
+
+
+def _editor(document: Document, key: str) -> JsonEditor:
+    if key not in document.fields:
+        raise InputError("it changed after it was checked")
+    return JsonEditor(document)
+
+
+TURN_END = Repair(plan_turn_end, (OPEN_TURN,))
+EMPTY_LOG = Repair(plan_empty_log, (MISSING_LOG,))
+# Never grants.json, where the right id would give privileges back.
+OWNER = Repair(
+    plan_owner,
+    (VOID_SIDECAR,),
+    ("celestea.checkpoint", "celestea.session-permission", "celestea.session-tools", "celestea.goal"),
+)
