@@ -13,7 +13,31 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec import Struct
+
 TEMP_PREFIX = ".celestea-cli-"
+BINARY = getattr(os, "O_BINARY", 0)
+
+_BUFFER_SIZE = 1 << 16
+
+
+class Metadata(Struct, frozen=True):
+    """None leaves the owner or the mtime as creating the file made it."""
+
+    mode: int = 0o600
+    owner: tuple[int, int] | None = None
+    mtime_ns: int | None = None
+
+    @classmethod
+    def of(cls, status: os.stat_result, *, keep_mtime: bool = True) -> "Metadata":
+        mtime_ns = status.st_mtime_ns if keep_mtime else None
+        return cls(stat.S_IMODE(status.st_mode), (status.st_uid, status.st_gid), mtime_ns)
+
+    def put_on(self, path: Path) -> None:
+        set_owner(path, self.owner)  # First, because it clears the setgid bit.
+        os.chmod(path, self.mode)
+        if self.mtime_ns is not None:
+            os.utime(path, ns=(self.mtime_ns, self.mtime_ns))
 
 
 def write_file(path: Path, content: bytes | Iterable[bytes], mode: int = 0o600) -> None:
@@ -22,11 +46,9 @@ def write_file(path: Path, content: bytes | Iterable[bytes], mode: int = 0o600) 
     make_folders(target.parent)
     temp = target.with_name(f"{TEMP_PREFIX}{secrets.token_hex(8)}")
     previous = target.stat() if target.exists() else None
+    metadata = Metadata.of(previous, keep_mtime=False) if previous else Metadata(mode)
     try:
-        write_new(temp, [content] if isinstance(content, bytes) else content)
-        if previous:
-            set_owner(temp, previous.st_uid, previous.st_gid)
-        os.chmod(temp, stat.S_IMODE(previous.st_mode) if previous else mode)
+        write_new(temp, [content] if isinstance(content, bytes) else content, metadata)
         os.replace(temp, target)
     except BaseException:
         with suppress(OSError):
@@ -35,12 +57,28 @@ def write_file(path: Path, content: bytes | Iterable[bytes], mode: int = 0o600) 
     sync_folder(target.parent)
 
 
-def write_new(path: Path, chunks: Iterable[bytes]) -> None:
-    """Create a private file, which must not exist, and flush it to the disk."""
-    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.writelines(chunks)
-        file.flush()
-        sync(file.fileno())
+def write_new(path: Path, chunks: Iterable[bytes], metadata: Metadata | None = None) -> None:
+    """Create a file, which must not exist, and flush it to the disk. It is private until it is whole."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | BINARY, 0o600)
+    try:
+        pending = bytearray()
+        for chunk in chunks:
+            pending += chunk
+            if len(pending) >= _BUFFER_SIZE:
+                write_all(descriptor, pending)
+                pending = bytearray()
+        write_all(descriptor, pending)
+        if metadata:
+            metadata.put_on(path)
+        sync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def write_all(descriptor: int, data: bytes | bytearray) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]
 
 
 def make_folders(path: Path, mode: int = 0o777) -> None:
@@ -51,10 +89,19 @@ def make_folders(path: Path, mode: int = 0o777) -> None:
         sync_folder(path.parent)
 
 
-def set_owner(path: Path, uid: int, gid: int) -> None:
-    status = path.lstat()
-    if hasattr(os, "chown") and (status.st_uid, status.st_gid) != (uid, gid):
-        os.chown(path, uid, gid, follow_symlinks=False)
+def set_owner(path: Path, owner: tuple[int, int] | None) -> None:
+    if owner and hasattr(os, "chown"):
+        status = path.lstat()
+        if (status.st_uid, status.st_gid) != owner:
+            os.chown(path, *owner, follow_symlinks=False)
+
+
+def owner_within(folder: Path) -> tuple[int, int] | None:
+    """Under sudo, what we create belongs to the owner of its folder, so that the app can still use it."""
+    if os.name != "posix" or os.geteuid() != 0:
+        return None
+    status = folder.stat()
+    return status.st_uid, status.st_gid
 
 
 def sync(descriptor: int) -> None:

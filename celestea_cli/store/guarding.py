@@ -2,10 +2,11 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,29 +15,33 @@ from celestea_cli.model.errors import BusyError
 from celestea_cli.model.guards import Flock, Guard, LockFile, NoProcess, NotOpen, PidFiles
 from celestea_cli.store import locks
 from celestea_cli.store.open_files import scan_open_files
+from celestea_cli.store.places import containment
 from celestea_cli.store.processes import is_alive
 
 _FIRST_TIME_IN_MILLISECONDS = 1e11
 
 
 class Sentry:
-    def __init__(self, *, force: bool) -> None:
+    def __init__(self, *, force: bool, within: Sequence[Path] | None = None) -> None:
+        """With `within`, no lock's file is created outside those folders."""
         self._force = force
+        self._within = None if within is None else [folder.resolve() for folder in within]
         self._held: dict[Guard, Callable[[], None] | None] = {}
-        self.own_files: set[Path] = set()
-        """Lock files that exist only because we hold them."""
 
     @property
     def guards(self) -> list[Guard]:
         return list(self._held)
 
     @contextmanager
-    def holding(self, guards: Iterable[Guard]) -> Iterator[None]:
+    def holding(self, guards: Iterable[Guard], changing: Iterable[Path] = ()) -> Iterator[None]:
+        """No lock's file is created in a folder among `changing`, where it would count as that folder's content."""
+        wanted = [guard for guard in dict.fromkeys(guards) if guard not in self._held]
+        locks.allow_open_files(len(self._held) + len(wanted))
+        root_of = containment(set(changing))
         with ExitStack() as stack:
-            for guard in guards:
-                if guard not in self._held:
-                    self._held[guard] = self._take(guard, stack)
-                    stack.callback(self._held.pop, guard)
+            for guard in wanted:
+                self._held[guard] = self._take(guard, stack, root_of)
+                stack.callback(self._held.pop, guard)
             yield
 
     def confirm(self, paths: Iterable[Path]) -> None:
@@ -46,7 +51,7 @@ class Sentry:
             if confirm_lock:
                 confirm_lock()
             elif isinstance(guard, LockFile) and locks.is_fresh(guard):
-                raise BusyError(f"{guard.app} is running: it holds the lock {guard.path}; quit it and try again")
+                raise locks.held_by_app(guard)
             elif isinstance(guard, PidFiles | NoProcess) and not self._force:
                 for pid, witness in _live_processes(guard):
                     raise BusyError(
@@ -54,28 +59,44 @@ class Sentry:
                         "quit it, or add --force if that process is something else or this home is a copy"
                     )
 
-    def _take(self, guard: Guard, stack: ExitStack) -> Callable[[], None] | None:
-        if isinstance(guard, LockFile) and guard.take:
+    def _take(
+        self, guard: Guard, stack: ExitStack, root_of: Callable[[Path], Path | None]
+    ) -> Callable[[], None] | None:
+        if isinstance(guard, LockFile) and guard.take and self._may_create(guard.path, root_of):
             return stack.enter_context(locks.hold_lock_file(guard))
-        if isinstance(guard, Flock) and stack.enter_context(locks.hold_flock(guard)):
-            self.own_files.add(guard.path.resolve())
+        if isinstance(guard, Flock):
+            if not os.path.exists(guard.path) and (guard.shared or not self._may_create(guard.path, root_of)):
+                return partial(_confirm_untaken, guard)
+            stack.enter_context(locks.hold_flock(guard))
         return None
+
+    def _may_create(self, lock: Path, root_of: Callable[[Path], Path | None]) -> bool:
+        real = lock.resolve()
+        is_within = self._within is None or any(map(real.is_relative_to, self._within))
+        return is_within and real.parent.is_dir() and not root_of(real.parent)
 
     def _confirm_closed(self, paths: set[Path]) -> None:
         open_files = scan_open_files()
+        watched = [guard for guard in self._held if isinstance(guard, NotOpen)]
         for name, pid in open_files.writers.items():
             path = Path(name)
-            apps = [guard.app for guard in self._held if isinstance(guard, NotOpen) and _covers(guard, path)]
+            apps = [guard.app for guard in watched if _covers(guard, path)]
             if apps or path in paths or not paths.isdisjoint(path.parents):
                 who = f"{apps[0]} is running: " if apps else ""
                 raise BusyError(f"{who}process {pid} has {path} open for writing; quit it and try again")
-        for path in () if self._force else paths:
+        for path in paths if open_files.hidden_users and not self._force else ():
             with suppress(FileNotFoundError, NotADirectoryError):
                 if path.lstat().st_uid in open_files.hidden_users:
                     raise BusyError(
                         f"cannot tell whether {path} is in use, because its owner's processes are hidden from you; "
                         "run this as that user, or quit the app and add --force"
                     )
+
+
+def _confirm_untaken(guard: Flock) -> None:
+    """A lock with no file is free, and whoever takes it has to create one."""
+    if os.path.exists(guard.path) and locks.is_flocked(guard.path):
+        raise locks.held_by_app(guard)
 
 
 def _covers(guard: NotOpen, path: Path) -> bool:

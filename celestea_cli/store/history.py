@@ -5,15 +5,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from celestea_cli.formats.encoding import CHUNK, open_text
 from celestea_cli.model.errors import UsageError
 from celestea_cli.model.plan import Change
 from celestea_cli.store import locks
-from celestea_cli.store.guarding import Sentry
+from celestea_cli.store.conflicts import entries_to_revert
 from celestea_cli.store.journal import Entry, Operation, Status, find_operation, read_operations
-from celestea_cli.store.reverting import entries_to_revert, revert
+from celestea_cli.store.reverting import revert
 from celestea_cli.store.scratch import sweep
 from celestea_cli.store.states import ABSENT, state_of
 from celestea_cli.store.writer import Outcome, Request, exclusive_access, write_error
@@ -44,11 +43,11 @@ def undo(operation: Operation, request: Request) -> Outcome:
         entries_to_revert(operation)
         return outcome
     try:
-        with exclusive_access(replace(request, homes=operation.homes, confined=False)) as settled:
+        with exclusive_access(request, operation.homes) as settled:
             if all(operation.id != other.id for other in settled):
                 current = find_operation(operation.id)  # Another celestea may have got there first.
                 if current.status is not Status.UNDONE:
-                    revert(current, Sentry(force=request.force))
+                    revert(current, request.sentry())
     except OSError as error:
         unfinished = read_operations(only_unfinished=True)[0]
         raise write_error(error, is_restored=all(operation.id != other.id for other in unfinished)) from None
@@ -60,7 +59,9 @@ def abandon(operation: Operation) -> None:
     """Stop trying to settle an interrupted operation. Its originals stay in the journal."""
     if not operation.is_unfinished:
         raise UsageError(f"{operation.id} was not interrupted, so there is nothing to abandon")
-    with locks.hold_home(operation.homes[0]):
+    with locks.hold_homes(operation.homes):
+        if find_operation(operation.id) != operation:
+            raise locks.another_writer(operation.homes[0])
         sweep(operation)
         operation.status = Status.ABANDONED
         operation.save()
@@ -73,8 +74,9 @@ def older_than(operations: Sequence[Operation], seconds: float) -> list[Operatio
 
 
 def prune(operations: Sequence[Operation], *, dry_run: bool) -> Outcome:
-    for operation in () if dry_run else operations:
-        with locks.hold_home(operation.homes[0]):  # Not while another celestea is undoing it.
+    doomed = () if dry_run else operations
+    with locks.hold_homes(home for operation in doomed for home in operation.homes):  # Not while one is being undone.
+        for operation in doomed:
             operation.discard()
     return Outcome(dry_run, changes=[Change("remove", it.folder, f"forget `{it.command}`") for it in operations])
 

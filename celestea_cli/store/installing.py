@@ -2,6 +2,7 @@
 
 import errno
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from celestea_cli.model.errors import BusyError
@@ -28,8 +29,7 @@ def move(source: Path, target: Path, state: State, scratch: Scratch) -> None:
 def _move_across(source: Path, target: Path, state: State, scratch: Scratch) -> None:
     """The source goes only once its copy is in place, on the disk, and proven equal."""
     temp = scratch.beside(target)
-    copy_whole(source, temp)
-    if not (state_of(temp).matches(state) and state_of(source).matches(state)):
+    if not (copy_whole(source, temp).matches(state) and state_of(source).matches(state)):
         raise changed_meanwhile(source)
     os.rename(temp, target)
     atomic.sync_folder(target.parent)
@@ -41,18 +41,38 @@ def remove(path: Path, scratch: Scratch) -> None:
     os.rename(path, scratch.beside(path))
 
 
+def remove_unchanged(path: Path, saved: State, scratch: Scratch) -> None:
+    """A folder's own stamp says nothing of the files in it, so they are compared with the journal's copy again."""
+    if saved.kind == "tree" and not state_of(path).matches(saved):
+        raise changed_meanwhile(path)
+    remove(path, scratch)
+
+
+def make_folder(path: Path, mode: int) -> None:
+    path.mkdir(mode)
+    atomic.set_owner(path, atomic.owner_within(path.parent))
+    atomic.sync_folder(path.parent)  # Before anything whose only copy will be inside moves in.
+
+
 def append(path: Path, data: bytes) -> None:
-    with open(path, "ab") as file:
-        file.write(data)
-        file.flush()
+    with open(path, "ab", buffering=0) as file:
+        size = file.tell()
+        try:
+            atomic.write_all(file.fileno(), data)
+        except BaseException:
+            os.ftruncate(file.fileno(), size)  # A full disk may have taken only a part.
+            raise
         atomic.sync(file.fileno())
 
 
-def restore_in_place(path: Path, before: State) -> None:
-    """Take back an append or a change of mode."""
-    if path.stat().st_size > before.size:
-        with open(path, "r+b") as file:
-            file.truncate(before.size)
-            atomic.sync(file.fileno())
-        os.utime(path, ns=(before.mtime_ns, before.mtime_ns))
-    os.chmod(path, before.mode)
+def change_mode(path: Path, mode: int) -> None:
+    os.chmod(path, mode)
+    atomic.sync_folder(path)  # A file is flushed by name in the same way.
+
+
+def take_back_append(path: Path, before: State) -> None:
+    with open(path, "r+b") as file:
+        os.ftruncate(file.fileno(), before.size)
+        with suppress(PermissionError):  # Only its owner may set a file's time.
+            os.utime(path, ns=(before.mtime_ns, before.mtime_ns))
+        atomic.sync(file.fileno())

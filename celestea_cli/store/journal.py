@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from celestea_cli.model.errors import InputError, UsageError
 from celestea_cli.model.guards import Guard
@@ -48,6 +48,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     """Where it went instead, which needs no copy."""
     set_aside: tuple[tuple[int, int], ...] = ()
     """(offset, size) of the first ranges that an edit removed."""
+    round: int = 0
+    """Which of the operation's plans it came from. The paths of one round are separate."""
 
 
 class Operation(Struct):
@@ -55,7 +57,7 @@ class Operation(Struct):
     id: str
     command: str
     homes: list[Path]
-    started_ns: int
+    started_ns: Annotated[int, Meta(ge=0, le=2**63 - 1)]
     pid: int
     status: Status = Status.APPLYING
     guards: list[Guard] = []
@@ -63,10 +65,16 @@ class Operation(Struct):
     entries: list[Entry] = []
     scratch: list[Path] = []
     """Folders that may hold its temporary files."""
+    rounds_left: int | None = None
+    """While it is being taken back: the rounds from this one on are already gone."""
 
     @property
     def folder(self) -> Path:
         return journal_folder() / self.id
+
+    @property
+    def entries_in_force(self) -> list[Entry]:
+        return [entry for entry in self.entries if self.rounds_left is None or entry.round < self.rounds_left]
 
     @property
     def started(self) -> datetime:
@@ -101,7 +109,7 @@ class Operation(Struct):
     def discard(self) -> None:
         """The record goes last, so that no original is ever left without one."""
         if self.folder.exists():
-            for path in sorted(self.folder.iterdir(), key=lambda path: path.name in (_FINISHED, _UNFINISHED)):
+            for path in sorted(self.folder.iterdir(), key=lambda it: (it.name == _UNFINISHED, it.name == _FINISHED)):
                 delete(path)
             self.folder.rmdir()
 
@@ -121,6 +129,8 @@ def read_operations(*, only_unfinished: bool = False) -> tuple[list[Operation], 
     for record in _records((_UNFINISHED,) if only_unfinished else (_UNFINISHED, _FINISHED)):
         try:
             operations.append(_read(record))
+        except FileNotFoundError:  # Another celestea has just finished or pruned it.
+            continue
         except InputError as problem:
             problems.append(problem)
     return sorted(operations, key=lambda operation: operation.started_ns, reverse=True), problems
@@ -146,11 +156,15 @@ def _records(names: Sequence[str]) -> Iterator[Path]:
 def _read(record: Path) -> Operation:
     try:
         fields = json.loads(record.read_bytes())
-        if isinstance(fields, dict) and fields.get("version") != VERSION:
+        version = fields.get("version") if isinstance(fields, dict) else None
+        if isinstance(version, int) and version > VERSION:
             raise InputError(f"{record} was written by a newer celestea; upgrade to use it")
         operation = msgspec.convert(fields, Operation, dec_hook=_as_path)
-    except (OSError, ValueError) as error:
-        raise InputError(f"the journal record {record} cannot be read: {error}") from None
+    except FileNotFoundError:
+        raise
+    except (OSError, ValueError, RecursionError) as error:
+        advice = "move its folder out of the journal to go on without it"
+        raise InputError(f"the journal record {record} cannot be read: {error}; {advice}") from None
     operation.id = record.parent.name
     return operation
 

@@ -3,8 +3,9 @@
 import hashlib
 import os
 import secrets
+import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -12,10 +13,12 @@ from typing import IO
 from celestea_cli.model.errors import BusyError
 from celestea_cli.model.guards import Flock, LockFile
 from celestea_cli.store import atomic
+from celestea_cli.store.places import outermost
 from celestea_cli.store.state_folder import PRIVATE, state_folder
 
 _TRIES = 25
 _PAUSE_SECONDS = 0.02
+_SPARE_DESCRIPTORS = 256
 
 
 def is_flocked(path: Path) -> bool:
@@ -28,21 +31,37 @@ def is_flocked(path: Path) -> bool:
 
 
 @contextmanager
-def hold_flock(guard: Flock) -> Iterator[bool]:
-    """Gives whether the lock's file had to be created. It is then removed again, so that we leave nothing behind."""
-    if not guard.path.parent.is_dir():  # Then nobody holds it.
-        yield False
-        return
+def hold_flock(guard: Flock) -> Iterator[None]:
+    """A lock's file that had to be created is removed again, so that we leave nothing behind."""
     created = not os.path.lexists(guard.path)
-    with _open_lock(guard.path) as file:
+    with open(guard.path, "rb", buffering=0) if guard.shared else _open_lock(guard.path) as file:
         if not _try_flock(file, shared=guard.shared):
-            raise BusyError(f"{guard.app} holds the lock {guard.path}; quit it and try again")
+            raise held_by_app(guard)
         try:
-            yield created
+            if created:
+                atomic.set_owner(guard.path, atomic.owner_within(guard.path.parent))
+            yield
         finally:
             if created:
                 with suppress(OSError):
                     guard.path.unlink()
+
+
+def held_by_app(guard: Flock | LockFile) -> BusyError:
+    return BusyError(f"{guard.app} holds the lock {guard.path}; quit it and try again")
+
+
+def allow_open_files(count: int) -> None:
+    """Each flock is an open file, and the usual soft limit is 1,024 or less."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = count + _SPARE_DESCRIPTORS
+        if soft != resource.RLIM_INFINITY and soft < wanted:
+            with suppress(ValueError, OSError):  # Then opening one too many says so.
+                allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+                resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
 
 
 @contextmanager
@@ -74,31 +93,39 @@ def is_fresh(guard: LockFile) -> bool:
 
 
 @contextmanager
-def hold_own_lock(name: str, *, wait: bool = False) -> Iterator[bool]:
+def hold_own_lock(name: str, *, wait: bool = False, shared: bool = False) -> Iterator[bool]:
     """A lock in our state folder. Gives whether it was had."""
     folder = state_folder() / "locks"
     atomic.make_folders(folder, PRIVATE)
     with _open_lock(folder / hashlib.sha256(os.fsencode(name)).hexdigest()[:32]) as file:
-        yield _try_flock(file, wait=wait)
+        yield _try_flock(file, shared=shared, wait=wait)
 
 
 @contextmanager
-def hold_home(home: Path) -> Iterator[None]:
+def hold_homes(homes: Iterable[Path]) -> Iterator[None]:
+    """Keeps other celesteas out of these folders, of all that is in them, and of any home that holds them."""
+    real = {home.resolve() for home in homes}
     with ExitStack() as stack:
-        is_free = stack.enter_context(hold_own_lock(os.path.realpath(home)))
-        if is_free and os.name == "posix":
+        for home in sorted(outermost(real)):
+            claims = [(home, False), *((parent, True) for parent in home.parents)]
+            if not all(stack.enter_context(hold_own_lock(str(path), shared=shared)) for path, shared in claims):
+                raise another_writer(home)
+        for home in sorted(real) if os.name == "posix" else ():
             import fcntl
 
             # Also keeps out a celestea with another state folder, as under sudo, where the file system allows it.
-            try:
+            with suppress(OSError):
                 descriptor = os.open(home, os.O_RDONLY)
                 stack.callback(os.close, descriptor)
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except OSError as error:
-                is_free = not isinstance(error, BlockingIOError)
-        if not is_free:
-            raise BusyError(f"another celestea is writing to {home}; try again when it has finished")
+                try:
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    raise another_writer(home) from None
         yield
+
+
+def another_writer(home: Path) -> BusyError:
+    return BusyError(f"another celestea is writing to {home}; try again when it has finished")
 
 
 def _create_lock_file(guard: LockFile, token: bytes) -> None:
@@ -113,7 +140,7 @@ def _create_lock_file(guard: LockFile, token: bytes) -> None:
             continue
         try:
             os.write(descriptor, token)
-        except OSError:
+        except BaseException:
             guard.path.unlink()
             raise
         finally:
@@ -123,7 +150,7 @@ def _create_lock_file(guard: LockFile, token: bytes) -> None:
 
 
 def _open_lock(path: Path) -> IO[bytes]:
-    return open(path, "r+b", opener=lambda name, flags: os.open(name, flags | os.O_CREAT, 0o600))
+    return open(path, "r+b", buffering=0, opener=lambda name, flags: os.open(name, flags | os.O_CREAT, 0o600))
 
 
 def _try_flock(file: IO[bytes], *, shared: bool = False, wait: bool = False) -> bool:

@@ -31,7 +31,7 @@ _Sighting = tuple[int, str | None, int | None]
 
 def _from_proc() -> Iterator[_Sighting]:
     """Unlike psutil, this also shows a file that was deleted or replaced while open."""
-    for name in filter(str.isdigit, os.listdir("/proc")):
+    for name in filter(str.isdigit, set(os.listdir("/proc")) - {str(os.getpid())}):
         with suppress(FileNotFoundError, ProcessLookupError):
             try:
                 for entry in list(os.scandir(f"/proc/{name}/fd")):

@@ -1,138 +1,114 @@
 """Take an operation back: for `undo`, and to settle one that was interrupted."""
 
+import errno
 import os
-from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
-from celestea_cli.model.errors import CommandError, InputError
+from celestea_cli.model.errors import InputError
+from celestea_cli.model.stamp import Stamp
 from celestea_cli.store import atomic, installing
+from celestea_cli.store.conflicts import conflict, entries_to_revert, stale_locks
 from celestea_cli.store.guarding import Sentry
 from celestea_cli.store.journal import Entry, Operation, Status
 from celestea_cli.store.scratch import Scratch, sweep
-from celestea_cli.store.states import ABSENT, FOLDER, State, copy_whole, set_metadata, state_of
+from celestea_cli.store.signals import uninterrupted
+from celestea_cli.store.states import ABSENT, FOLDER, chunks_of, copy_whole, create_file
 
-
-class ConflictError(CommandError):
-    """Going back would overwrite something newer."""
-
-    code = "conflict"
-
-
-def entries_to_revert(operation: Operation, own_files: Collection[Path] = ()) -> list[Entry]:
-    """In the order to revert them. Raises ConflictError, before anything is touched, if any path has moved on.
-
-    A finished operation must have left every path as it is now. An interrupted one may have left it old or new.
-    """
-    earlier: dict[Path, list[State]] = defaultdict(list)
-    for entry in operation.entries:
-        earlier[entry.path].append(entry.before)
-    reverted: dict[Path, State] = {}
-    entries = []
-    for entry in reversed(operation.entries):
-        # Inside a tree that is itself coming back, the tree's digest has already vouched for it.
-        is_covered = any(reverted.get(parent, ABSENT).kind == "tree" for parent in entry.path.parents)
-        current = entry.after if is_covered else reverted.get(entry.path) or _current_state(entry)
-        if current.matches(entry.after):
-            reverted[entry.path] = entry.before
-            entries.append(entry)
-        elif not (operation.is_unfinished and any(map(current.matches, earlier[entry.path]))):
-            raise _conflict(operation, entry.path, "was removed" if current is ABSENT else "has changed")
-    for entry in entries:
-        for inside in entry.path.iterdir() if entry.after == FOLDER else ():
-            if inside not in reverted and inside not in own_files and not inside.name.startswith(atomic.TEMP_PREFIX):
-                raise _conflict(operation, inside, "has appeared")
-    return entries
+_Action = Callable[[], None]
 
 
 def revert(operation: Operation, sentry: Sentry) -> None:
     """All or nothing: every path is checked and every original is ready before the first one changes."""
-    with sentry.holding(operation.guards):
-        if operation.entries:
-            sentry.confirm(entry.path for entry in operation.entries)
-        if operation.is_unfinished:
-            sweep(operation)  # First, since a full disk may be what interrupted it.
-        entries = entries_to_revert(operation, sentry.own_files)
-        if entries:
-            _restore(operation, entries, sentry)
-    # Only now, because the lock files that we held may have been in them.
-    for folder in (entry.path for entry in entries if entry.after == FOLDER):
-        folder.rmdir()
-        atomic.sync_folder(folder.parent)
-    if operation.status is Status.APPLYING:
-        operation.discard()  # It is as if it had never run.
-    else:
-        operation.status = Status.UNDONE
-        operation.save()
+    paths = [entry.path for entry in operation.entries_in_force]
+    with uninterrupted(), sentry.holding(operation.guards if paths else (), paths):
+        if paths:
+            sentry.confirm(paths)
+        sweep(operation)  # First, since a full disk may be what interrupted it.
+        stamps = _stamps(operation)
+        if entries := entries_to_revert(operation):
+            _carry_out(operation, _prepare_all(operation, entries, sentry, stamps))
+        if operation.status is Status.APPLYING:
+            operation.discard()  # It is as if it had never run.
+        else:
+            operation.status = Status.UNDONE
+            operation.save()
 
 
-def _restore(operation: Operation, entries: list[Entry], sentry: Sentry) -> None:
-    was_finished = not operation.is_unfinished
+def _prepare_all(
+    operation: Operation, entries: list[Entry], sentry: Sentry, stamps: dict[Path, Stamp | None]
+) -> list[tuple[Entry, _Action]]:
+    was_finished, status = not operation.is_unfinished, operation.status
+    for folder in {entry.path.parent for entry in entries if entry.original or ABSENT in (entry.before, entry.after)}:
+        if folder.is_dir() and not os.access(folder, os.W_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(folder))
     scratch = Scratch(operation, [entry.path for entry in entries])
-    stamps = _stamps(entries)
-    operation.status = Status.UNDOING if was_finished else operation.status
+    operation.status = Status.UNDOING if was_finished else status
     operation.pid = os.getpid()
     try:
         operation.save()
-        actions = [_prepare(operation, entry, scratch) for entry in entries if entry.after != FOLDER]
+        actions = [(entry, _prepare(operation, entry, scratch)) for entry in entries]
         sentry.confirm(entry.path for entry in entries)
-        for path, stamp in _stamps(entries).items():
-            if stamp != stamps[path]:
-                raise _conflict(operation, path, "has changed")
+        if changed := [path for path, stamp in _stamps(operation).items() if stamp != stamps.get(path)]:
+            operation.status = status
+            raise conflict(operation, changed[0], "has changed")
     except BaseException:
         with suppress(OSError):
             sweep(operation)
             if was_finished:
                 operation.forget_attempt()
         raise
-    for action in actions:
-        action()
-    for folder in {entry.path.parent for entry in entries}:
-        if folder.is_dir():
+    return actions
+
+
+def _carry_out(operation: Operation, actions: list[tuple[Entry, _Action]]) -> None:
+    """Progress is saved between rounds, because an earlier round's paths may overlap those of a later one."""
+    for index, (number, group) in enumerate(groupby(actions, key=lambda pair: pair[0].round)):
+        if index or number != operation.entries_in_force[-1].round:
+            operation.rounds_left = number + 1
+            operation.save()
+        folders = set()
+        for entry, action in group:
+            action()
+            folders.add(entry.path.parent)
+        for folder in filter(Path.is_dir, folders):
             atomic.sync_folder(folder)
     sweep(operation)
 
 
-def _prepare(operation: Operation, entry: Entry, scratch: Scratch) -> Callable[[], None]:
-    before = entry.before
+def _prepare(operation: Operation, entry: Entry, scratch: Scratch) -> _Action:
+    before, path = entry.before, entry.path
+    if entry.after == FOLDER:
+        return partial(_remove_folder, operation, path)
     if entry.moved_to:
-        return partial(installing.move, entry.moved_to, entry.path, before, scratch)
+        return partial(installing.move, entry.moved_to, path, before, scratch)
     if before == ABSENT:
         # If it came by a move, moving it back has taken it already.
-        return lambda: installing.remove(entry.path, scratch) if os.path.lexists(entry.path) else None
+        return lambda: installing.remove(path, scratch) if os.path.lexists(path) else None
+    if entry.original is None and entry.after.size > before.size:
+        return partial(installing.take_back_append, path, before)
     if entry.original is None:
-        return partial(installing.restore_in_place, entry.path, before)
-    original, temp = operation.folder / entry.original, scratch.beside(entry.path)
-    if state_of(original).digest != before.digest:
-        raise InputError(f"the journal's copy of {entry.path} is missing or damaged, so nothing was restored")
-    copy_whole(original, temp)
-    if before.kind == "file":
-        set_metadata(temp, before.uid, before.gid, before.mode, before.mtime_ns)
-    return partial(os.replace, temp, entry.path)
+        return partial(installing.change_mode, path, before.mode)
+    original, temp = operation.folder / entry.original, scratch.beside(path)
+    if os.path.lexists(original):
+        is_file = before.kind == "file"
+        copied = create_file(temp, chunks_of(original), before.metadata) if is_file else copy_whole(original, temp)
+        if copied.digest == before.digest:
+            return partial(os.replace, temp, path)
+    raise InputError(f"the journal's copy of {path} is missing or damaged, so nothing was restored")
 
 
-def _stamps(entries: list[Entry]) -> dict[Path, tuple[int, int] | None]:
-    stamps: dict[Path, tuple[int, int] | None] = {}
-    for entry in entries:
-        if entry.after.kind == "file":
-            status = entry.path.stat() if entry.path.exists() else None
-            stamps[entry.path] = (status.st_size, status.st_mtime_ns) if status else None
-    return stamps
+def _remove_folder(operation: Operation, folder: Path) -> None:
+    if leftovers := set(folder.iterdir()):
+        for lock in leftovers & stale_locks(operation):
+            lock.unlink()
+    folder.rmdir()
 
 
-def _current_state(entry: Entry) -> State:
-    return FOLDER if entry.after == FOLDER and entry.path.is_dir() else state_of(entry.path)
-
-
-def _conflict(operation: Operation, path: Path, what: str) -> ConflictError:
-    if operation.is_unfinished:
-        return ConflictError(
-            f"`{operation.command}` was interrupted, and {path} {what} since, so it cannot be taken back. "
-            f"`celestea history {operation.id}` shows it; add --abandon to leave its files as they are"
-        )
-    return ConflictError(
-        f"cannot undo `{operation.command}`: {path} {what} since, and that would be lost. Nothing was changed; "
-        f"`celestea history {operation.id}` shows where the originals are kept"
-    )
+def _stamps(operation: Operation) -> dict[Path, Stamp | None]:
+    """Of the files, and of the empty places that originals will go back to."""
+    entries = (entry for entry in operation.entries_in_force if entry.after.kind in ("file", "absent"))
+    return {entry.path: Stamp.of(entry.path) for entry in entries if not entry.path.is_dir()}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from celestea_cli.store.atomic import TEMP_PREFIX
 from celestea_cli.store.journal import Operation
+from celestea_cli.store.places import containment
 from celestea_cli.store.states import delete
 
 
@@ -13,8 +14,11 @@ class Scratch:
     def __init__(self, operation: Operation, paths: Iterable[Path]) -> None:
         """Adds to `operation.scratch`, which must be saved before any name is used."""
         self._operation = operation
-        # The nearest folder that exists is on the same file system, so a rename from it is atomic.
-        self._folders = {path: next(parent for parent in path.parents if parent.is_dir()) for path in paths}
+        # The nearest folder that exists is on the same file system, so a rename from it is atomic. It must not be one
+        # that is itself about to move or go.
+        distinct = dict.fromkeys(paths)
+        root_of = containment(distinct)
+        self._folders = {path: _nearest_folder((root_of(path) or path).parent) for path in distinct}
         operation.scratch = list(dict.fromkeys([*operation.scratch, *self._folders.values()]))
 
     def beside(self, path: Path) -> Path:
@@ -27,3 +31,7 @@ def sweep(operation: Operation) -> None:
         for temp in list(folder.glob(f"{TEMP_PREFIX}{operation.id}-*")):
             delete(temp)
     operation.scratch = []
+
+
+def _nearest_folder(path: Path) -> Path:
+    return path if path.is_dir() else _nearest_folder(path.parent)

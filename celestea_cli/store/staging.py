@@ -1,10 +1,9 @@
 """Get each step ready: save the original, write the new content beside it. Nothing that an app sees changes yet."""
 
-import hashlib
 import os
 from collections.abc import Callable, Iterable
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,7 +16,17 @@ from celestea_cli.store import atomic, installing
 from celestea_cli.store.journal import Entry, Operation
 from celestea_cli.store.scratch import Scratch
 from celestea_cli.store.state_folder import PRIVATE
-from celestea_cli.store.states import ABSENT, FOLDER, State, chunks_of, copy_whole, set_metadata, state_of
+from celestea_cli.store.states import (
+    ABSENT,
+    FOLDER,
+    State,
+    chunks_of,
+    copy_whole,
+    create_file,
+    digest_of,
+    state_of,
+    tree_state,
+)
 
 _MOST_RANGES_NOTED = 1000
 
@@ -26,14 +35,6 @@ class Staged(Struct, frozen=True):
     entries: list[Entry]
     install: Callable[[], None]
     step: Step | None = None
-
-
-def touched_paths(step: Step) -> list[Path]:
-    """Where a step really acts. Content goes through a symlink, so the link survives; a move takes the link itself."""
-    if isinstance(step, Edit | Write | Append | Chmod):
-        return [step.path.resolve()]
-    paths = [step.path, step.source] if isinstance(step, Move) and not step.keep_source else [step.path]
-    return [path.parent.resolve() / path.name for path in paths]
 
 
 def confirm_unchanged(step: Step) -> None:
@@ -53,9 +54,9 @@ class Stager:
         self._new_folders: set[Path] = set()
         self._originals = len(operation.entries) + sum(1 for _ in operation.folder.iterdir())
 
-    def stage(self, step: Step) -> list[Staged]:
+    def stage(self, step: Step, paths: list[Path]) -> list[Staged]:
         """The step, after the folders that it needs."""
-        path, *source = touched_paths(step)
+        path, *source = paths
         match step:
             case Edit() | Write():
                 staged = self._content(step, path)
@@ -63,9 +64,10 @@ class Stager:
                 staged = self._in_place(step, path)
             case Remove():
                 entry = self._saved(Entry(path, state_of(path), ABSENT))
-                staged = Staged([entry], partial(installing.remove, path, self._scratch))
+                staged = Staged([entry], partial(installing.remove_unchanged, path, entry.before, self._scratch))
             case Move(keep_source=False):
-                state = state_of(source[0])
+                if (state := state_of(source[0])) is ABSENT:
+                    raise installing.changed_meanwhile(step.source)
                 entries = [Entry(path, ABSENT, state), Entry(source[0], state, ABSENT, moved_to=path)]
                 staged = Staged(entries, partial(installing.move, source[0], path, state, self._scratch))
             case _:
@@ -74,33 +76,28 @@ class Stager:
 
     def _content(self, step: Edit | Write, path: Path) -> Staged:
         before, temp = state_of(path), self._scratch.beside(path)
-        atomic.write_new(temp, edited_chunks(step) if isinstance(step, Edit) else _chunks(step.content))
-        uid, gid = _owner_for(temp) if before is ABSENT else (before.uid, before.gid)
+        owner = atomic.owner_within(temp.parent) if before is ABSENT else (before.uid, before.gid)
         mode = step.mode if step.mode is not None else _default_mode() if before is ABSENT else before.mode
         mtime_ns = step.mtime_ns if isinstance(step, Write) else before.mtime_ns if step.keep_mtime else None
-        set_metadata(temp, uid, gid, mode, mtime_ns)
+        chunks = edited_chunks(step) if isinstance(step, Edit) else _chunks(step.content)
+        after = create_file(temp, chunks, atomic.Metadata(mode, owner, mtime_ns))
         splices = ordered_splices(step) if isinstance(step, Edit) else ()
         ranges = ((splice.start, splice.end - splice.start) for splice in splices if splice.end > splice.start)
-        entry = Entry(path, before, state_of(temp), set_aside=tuple(islice(ranges, _MOST_RANGES_NOTED)))
+        entry = Entry(path, before, after, set_aside=tuple(islice(ranges, _MOST_RANGES_NOTED)))
         return Staged([self._saved(entry)], partial(os.replace, temp, path))
 
     def _in_place(self, step: Append | Chmod, path: Path) -> Staged:
         before = state_of(path)
         if isinstance(step, Chmod):
-            return Staged([Entry(path, before, replace(before, mode=step.mode))], partial(os.chmod, path, step.mode))
-        digest = hashlib.sha256()
-        for chunk in chain(chunks_of(path), [step.data]):
-            digest.update(chunk)
-        after = replace(before, digest=digest.hexdigest(), size=before.size + len(step.data))
+            after = replace(before, mode=step.mode)
+            return Staged([Entry(path, before, after)], partial(installing.change_mode, path, step.mode))
+        digest = digest_of(chain(chunks_of(path), [step.data]))
+        after = replace(before, digest=digest, size=before.size + len(step.data))
         return Staged([Entry(path, before, after)], partial(installing.append, path, step.data))
 
     def _whole(self, step: Move | Publish, path: Path) -> Staged:
         temp = self._scratch.beside(path)
-        if isinstance(step, Move):
-            copy_whole(step.source, temp)
-        else:
-            _build_folder(step, temp)
-        after = state_of(temp)
+        after = copy_whole(step.source, temp) if isinstance(step, Move) else _build_folder(step, temp)
         if isinstance(step, Move) and not after.matches(state_of(step.source)):
             raise installing.changed_meanwhile(step.source)
         return Staged([Entry(path, ABSENT, after)], partial(os.rename, temp, path))
@@ -114,55 +111,49 @@ class Stager:
         return replace(entry, original=copy.name)
 
     def _folders_for(self, path: Path) -> list[Staged]:
-        missing = [
-            folder for folder in reversed(path.parents) if folder not in self._new_folders and not folder.is_dir()
-        ]
+        missing = list(takewhile(lambda it: it not in self._new_folders and not it.is_dir(), path.parents))
         self._new_folders.update(missing)
-        return [Staged([Entry(folder, ABSENT, FOLDER)], partial(self._make_folder, folder)) for folder in missing]
-
-    def _make_folder(self, folder: Path) -> None:
-        folder.mkdir(self._folder_mode)
-        atomic.set_owner(folder, *_owner_for(folder))
+        return [
+            Staged([Entry(folder, ABSENT, FOLDER)], partial(installing.make_folder, folder, self._folder_mode))
+            for folder in reversed(missing)
+        ]
 
 
 def _copy_to_journal(path: Path, state: State, copy: Path) -> None:
     """A file's copy is private, and its mode is in the record; a tree's keeps its modes inside the private folder."""
-    if state.kind == "file":
-        atomic.write_new(copy, chunks_of(path))
-    else:
-        copy_whole(path, copy)
-    if state_of(copy).digest != state.digest:
+    copied = create_file(copy, chunks_of(path)) if state.kind == "file" else copy_whole(path, copy)
+    if copied.digest != state.digest:
         raise installing.changed_meanwhile(path)
 
 
-def _build_folder(step: Publish, root: Path) -> None:
+def _build_folder(step: Publish, root: Path) -> State:
     root.mkdir(PRIVATE)
-    owner, folders = _owner_for(root), {root}
+    owner = atomic.owner_within(root.parent)
+    contents: dict[tuple[str, ...], dict[str, State]] = {(): {}}
     for file in step.files():
-        parts = file.name.split("/")
+        parts = tuple(file.name.split("/"))
         if not set(parts).isdisjoint(("", ".", "..")):
             raise StepError(f"'{file.name}' is not a name inside the folder")
-        for folder in (root.joinpath(*parts[:depth]) for depth in range(1, len(parts))):
-            if folder not in folders:
-                folder.mkdir(PRIVATE)
-                folders.add(folder)
-        atomic.write_new(root / file.name, _chunks(file.content))
-        set_metadata(root / file.name, *owner, 0o600, file.mtime_ns)
-    for folder in folders:
-        atomic.set_owner(folder, *owner)
-        atomic.sync_folder(folder)
+        for folder in (parts[:depth] for depth in range(1, len(parts))):
+            if folder not in contents:
+                root.joinpath(*folder).mkdir(PRIVATE)
+                contents[folder] = {}
+        metadata = atomic.Metadata(0o600, owner, file.mtime_ns)
+        contents[parts[:-1]][parts[-1]] = create_file(root / file.name, _chunks(file.content), metadata)
     if step.verify:
         step.verify(root)
+    for folder in reversed(contents):  # Each before the one that holds it.
+        path = root.joinpath(*folder)
+        atomic.set_owner(path, owner)
+        atomic.sync_folder(path)
+        state = tree_state(path.lstat(), contents[folder])
+        if folder:
+            contents[folder[:-1]][folder[-1]] = state
+    return state
 
 
 def _chunks(content: Content) -> Iterable[bytes]:
     return [content] if isinstance(content, bytes) else chunks_of(content) if isinstance(content, Path) else content
-
-
-def _owner_for(new: Path) -> tuple[int, int]:
-    """Under sudo, what we create belongs to the owner of its folder, so that the app can still use it."""
-    status = (new.parent if hasattr(os, "geteuid") and os.geteuid() == 0 else new).stat()
-    return status.st_uid, status.st_gid
 
 
 def _default_mode() -> int:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -27,28 +27,56 @@ class State(Struct, frozen=True, omit_defaults=True):
     def matches(self, other: "State") -> bool:
         return (self.kind, self.digest, self.mode) == (other.kind, other.digest, other.mode)
 
+    @property
+    def metadata(self) -> atomic.Metadata:
+        return atomic.Metadata(self.mode, (self.uid, self.gid), self.mtime_ns)
+
 
 ABSENT = State("absent")
 FOLDER = State("folder")
 
 
-def state_of(path: Path) -> State:
+def state_of(path: Path, assumed: Mapping[Path, Mapping[str, State]] | None = None) -> State:
+    """`assumed` gives, for some folders, states to count in place of what those names in them really hold."""
     try:
         status = path.lstat()
     except (FileNotFoundError, NotADirectoryError):
         return ABSENT
-    facts = (stat.S_IMODE(status.st_mode), status.st_size, status.st_uid, status.st_gid, status.st_mtime_ns)
     if stat.S_ISLNK(status.st_mode):
-        return State("link", hashlib.sha256(os.fsencode(os.readlink(path))).hexdigest(), 0, *facts[1:])
+        return State("link", digest_of([os.fsencode(os.readlink(path))]), 0, *_facts(status)[1:])
     if stat.S_ISDIR(status.st_mode):
-        digest, size = _tree_digest(path)
-        return State("tree", digest, facts[0], size, *facts[2:])
+        known = assumed.get(path, {}) if assumed else {}
+        names = (name for name in os.listdir(path) if name not in known and not name.startswith(atomic.TEMP_PREFIX))
+        return tree_state(status, {**{name: state_of(path / name, assumed) for name in names}, **known})
     if not stat.S_ISREG(status.st_mode):
-        return State("special", "", *facts)
-    content = hashlib.sha256()
-    for chunk in chunks_of(path):
-        content.update(chunk)
-    return State("file", content.hexdigest(), *facts)
+        return State("special", "", *_facts(status))
+    return State("file", digest_of(chunks_of(path)), *_facts(status))
+
+
+def tree_state(status: os.stat_result, contents: Mapping[str, State]) -> State:
+    present = [(name, state) for name, state in sorted(contents.items()) if state.kind != "absent"]
+    digest = digest_of(os.fsencode(f"{name}\0{it.kind}\0{it.digest}\0{it.mode}\0") for name, it in present)
+    return State("tree", digest, stat.S_IMODE(status.st_mode), sum(it.size for _, it in present), *_facts(status)[2:])
+
+
+def digest_of(chunks: Iterable[bytes]) -> str:
+    digest = hashlib.sha256()
+    for chunk in chunks:
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
+def create_file(path: Path, chunks: Iterable[bytes], metadata: atomic.Metadata | None = None) -> State:
+    """Hashes as it writes, so that nothing is read back."""
+    digest = hashlib.sha256()
+
+    def hashed() -> Iterator[bytes]:
+        for chunk in chunks:
+            digest.update(chunk)
+            yield chunk
+
+    atomic.write_new(path, hashed(), metadata)
+    return State("file", digest.hexdigest(), *_facts(path.lstat()))
 
 
 def chunks_of(path: Path) -> Iterator[bytes]:
@@ -57,28 +85,22 @@ def chunks_of(path: Path) -> Iterator[bytes]:
             yield chunk
 
 
-def copy_whole(source: Path, target: Path) -> None:
+def copy_whole(source: Path, target: Path) -> State:
     """Copy a file, a symlink or a tree with its modes, owners and mtimes, flushed to the disk."""
     status = source.lstat()
+    metadata = atomic.Metadata.of(status)
     if stat.S_ISLNK(status.st_mode):
         target.symlink_to(os.readlink(source))
-        atomic.set_owner(target, status.st_uid, status.st_gid)
-        return
-    if stat.S_ISDIR(status.st_mode):
-        target.mkdir(0o700)
-        for name in os.listdir(source):
-            copy_whole(source / name, target / name)
-        atomic.sync_folder(target)
-    else:
-        atomic.write_new(target, chunks_of(source))
-    set_metadata(target, status.st_uid, status.st_gid, stat.S_IMODE(status.st_mode), status.st_mtime_ns)
-
-
-def set_metadata(path: Path, uid: int, gid: int, mode: int, mtime_ns: int | None) -> None:
-    atomic.set_owner(path, uid, gid)  # First, because it clears the setgid bit.
-    os.chmod(path, mode)
-    if mtime_ns is not None:
-        os.utime(path, ns=(mtime_ns, mtime_ns))
+        atomic.set_owner(target, metadata.owner)
+        return state_of(target)
+    if not stat.S_ISDIR(status.st_mode):
+        return create_file(target, chunks_of(source), metadata)
+    target.mkdir(0o700)
+    names = (name for name in os.listdir(source) if not name.startswith(atomic.TEMP_PREFIX))
+    contents = {name: copy_whole(source / name, target / name) for name in names}
+    metadata.put_on(target)
+    atomic.sync_folder(target)
+    return tree_state(target.lstat(), contents)
 
 
 def delete(path: Path) -> None:
@@ -90,10 +112,5 @@ def delete(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def _tree_digest(folder: Path) -> tuple[str, int]:
-    digest, size = hashlib.sha256(), 0
-    for name in sorted(os.listdir(folder)):
-        entry = state_of(folder / name)
-        digest.update(os.fsencode(f"{name}\0{entry.kind}\0{entry.digest}\0{entry.mode}\0"))
-        size += entry.size
-    return digest.hexdigest(), size
+def _facts(status: os.stat_result) -> tuple[int, int, int, int, int]:
+    return stat.S_IMODE(status.st_mode), status.st_size, status.st_uid, status.st_gid, status.st_mtime_ns

@@ -1,20 +1,25 @@
 """Carry out plans. One Writer is one command, and at most one operation in the journal."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from celestea_cli.model.errors import CommandError
+from celestea_cli.model.errors import BusyError, CommandError
 from celestea_cli.model.guards import Guard
 from celestea_cli.model.plan import Change, Plan, Step, StepError, change_of
 from celestea_cli.store import atomic, locks
 from celestea_cli.store.guarding import Sentry
 from celestea_cli.store.journal import Operation, Status, new_operation, read_operations
+from celestea_cli.store.places import containment, locator, touched_paths
 from celestea_cli.store.reverting import revert
 from celestea_cli.store.scratch import Scratch, sweep
-from celestea_cli.store.staging import Staged, Stager, confirm_unchanged, touched_paths
+from celestea_cli.store.signals import uninterrupted
+from celestea_cli.store.staging import Staged, Stager, confirm_unchanged
+
+_UNSETTLED = "nothing is lost, and the next writing command settles it"
 
 
 class WriteError(CommandError):
@@ -30,10 +35,13 @@ class Request(Struct, frozen=True, kw_only=True):
     force: bool = False
 
     def require_within_reach(self, paths: Iterable[Path]) -> None:
-        homes = [home.resolve() for home in self.homes]
-        for path in paths if self.confined else ():
-            if not any(path.is_relative_to(home) for home in homes):
+        home_of, locate = containment({home.resolve() for home in self.homes}), locator()
+        for path in map(locate, paths) if self.confined else ():
+            if not home_of(path):
                 raise CommandError(f"{path} lies outside the home that was named, so nothing was changed")
+
+    def sentry(self) -> Sentry:
+        return Sentry(force=self.force, within=self.homes if self.confined else None)
 
 
 class Outcome(Struct):
@@ -50,7 +58,7 @@ class Writer:
     def __init__(self, request: Request) -> None:
         self.outcome = Outcome(request.dry_run)
         self.operation = new_operation(request.command, request.homes)
-        self.sentry = Sentry(force=request.force)
+        self.sentry = request.sentry()
         self._request = request
 
     def holding(self, guards: Iterable[Guard]) -> AbstractContextManager[None]:
@@ -61,38 +69,40 @@ class Writer:
         """Returns why each folder that could not be published failed. Any other failure raises."""
         self.outcome.notes += plan.notes
         self.outcome.failures += plan.failures
-        paths = [path for step in plan.steps for path in touched_paths(step)]
+        places = touched_paths(plan.steps)
+        paths = [path for place in places for path in place]
         self._request.require_within_reach(paths)
         if self._request.dry_run or not plan.steps:
             self.outcome.previews += plan.steps
             self.outcome.changes += map(change_of, plan.steps)
             return {}
-        with self.sentry.holding(plan.guards):
+        with self.sentry.holding(plan.guards, paths):
             self.sentry.confirm(paths)
-            staged, failed = self._stage(plan, paths)
+            staged, failed = self._stage(plan, places)
             self.sentry.confirm(paths)
             self._install(staged)
         return failed
 
-    def _stage(self, plan: Plan, paths: list[Path]) -> tuple[list[Staged], dict[Path, str]]:
+    def _stage(self, plan: Plan, places: list[list[Path]]) -> tuple[list[Staged], dict[Path, str]]:
         for step in plan.steps:
             confirm_unchanged(step)
         self.operation.guards = list(dict.fromkeys([*self.operation.guards, *self.sentry.guards]))
-        scratch = Scratch(self.operation, paths)
+        scratch = Scratch(self.operation, (path for place in places for path in place))
         self.operation.save()
         stager = Stager(self.operation, scratch, plan.folder_mode)
         staged: list[Staged] = []
         failed: dict[Path, str] = {}
-        for step in plan.steps:
+        for step, place in zip(plan.steps, places, strict=True):
             try:
-                staged += stager.stage(step)
+                staged += stager.stage(step, place)
             except StepError as error:
                 failed[step.path] = str(error)
         return staged, failed
 
     def _install(self, staged: list[Staged]) -> None:
         operation, count = self.operation, len(self.operation.entries)
-        entries = [entry for item in staged for entry in item.entries]
+        number = operation.entries[-1].round + 1 if count else 0
+        entries = [replace(entry, round=number) for item in staged for entry in item.entries]
         changes = [change_of(item.step) for item in staged if item.step]
         operation.entries += entries
         operation.changes += changes
@@ -103,7 +113,11 @@ class Writer:
                 if item.step:
                     confirm_unchanged(item.step)
                 count += len(item.entries)
-                item.install()
+                try:
+                    item.install()
+                except BusyError:  # It refused, and touched nothing.
+                    count -= len(item.entries)
+                    raise
         finally:
             del operation.entries[count:]  # What was never touched has no say in taking the rest back.
         for folder in {entry.path.parent for entry in entries}:
@@ -113,21 +127,16 @@ class Writer:
 
 
 @contextmanager
-def exclusive_access(request: Request) -> Iterator[list[Operation]]:
+def exclusive_access(request: Request, homes: Sequence[Path]) -> Iterator[list[Operation]]:
     """Keep other celesteas out of the homes, and settle what was interrupted there. Gives what it settled."""
-    with ExitStack() as stack:
-        for home in sorted({home.resolve() for home in request.homes}):
-            stack.enter_context(locks.hold_home(home))
-        operations, problems = read_operations(only_unfinished=True)
-        if problems:
-            raise problems[0]
-        interrupted = [operation for operation in operations if operation.concerns(request.homes)]
+    held = {*homes, *(home for operation in _unfinished_in(homes) for home in operation.homes)}
+    with locks.hold_homes(held):
+        interrupted = _unfinished_in(homes)
         for operation in interrupted:
+            if not held.issuperset(operation.homes):  # It began while we were taking the locks.
+                raise locks.another_writer(operation.homes[0])
             request.require_within_reach(entry.path for entry in operation.entries)
-            with ExitStack() as others:
-                for home in {it.resolve() for it in operation.homes} - {it.resolve() for it in request.homes}:
-                    others.enter_context(locks.hold_home(home))
-                revert(operation, Sentry(force=request.force))
+            revert(operation, request.sentry())
         yield interrupted
 
 
@@ -138,22 +147,40 @@ def writing(request: Request) -> Iterator[Writer]:
     if request.dry_run:
         yield writer
         return
-    with exclusive_access(request) as settled:
-        writer.outcome.notes += (f"first took back the interrupted `{operation.command}`" for operation in settled)
-        try:
-            yield writer
-            _finish(writer)
-        except BaseException as error:
-            is_restored = _take_back(writer)
-            if isinstance(error, OSError):
-                raise write_error(error, is_restored=is_restored) from None
-            raise
+    try:
+        with exclusive_access(request, request.homes) as settled:
+            writer.outcome.notes += map(_settled_note, settled)
+            try:
+                yield writer
+                _finish(writer)
+            except BaseException as error:
+                with uninterrupted():
+                    is_restored = _take_back(writer)
+                if isinstance(error, CommandError) and not is_restored:
+                    raise type(error)(f"{error}. Some changes were already made; {_UNSETTLED}") from None
+                raise
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise write_error(error, is_restored=not _unfinished_in(request.homes)) from None
 
 
 def write_error(error: OSError, *, is_restored: bool) -> WriteError:
     where = f" ({error.filename})" if error.filename else ""
-    result = "nothing was changed" if is_restored else "nothing is lost, and the next writing command settles it"
+    result = "nothing was changed" if is_restored else _UNSETTLED
     return WriteError(f"cannot write: {error.strerror or error}{where}; {result}")
+
+
+def _unfinished_in(homes: Sequence[Path]) -> list[Operation]:
+    operations, problems = read_operations(only_unfinished=True)
+    if problems:
+        raise problems[0]
+    return [operation for operation in operations if operation.concerns(homes)]
+
+
+def _settled_note(operation: Operation) -> str:
+    what = "finished undoing" if operation.status is Status.UNDONE else "took back the interrupted"
+    return f"first {what} `{operation.command}`"
 
 
 def _finish(writer: Writer) -> None:
@@ -170,8 +197,6 @@ def _take_back(writer: Writer) -> bool:
     operation = writer.operation
     operation.status = Status.APPLYING
     with suppress(OSError, CommandError):
-        if not operation.entries:
-            operation.guards = []  # Nothing was touched, so nothing needs guarding.
         revert(operation, writer.sentry)
         return True
-    return False
+    return not operation.entries
