@@ -8,7 +8,7 @@ from typer import Option
 
 from celestea_cli.formats.secrets import home_secrets
 from celestea_cli.manifest.home import Home
-from celestea_cli.manifest.roots import Scope, find_homes
+from celestea_cli.manifest.roots import Scope, find_homes, select_apps
 from celestea_cli.manifest.spec import load_manifest
 from celestea_cli.model.errors import UsageError
 from celestea_cli.render.masking import learn_secrets
@@ -68,6 +68,17 @@ def open_homes(scope: Scope) -> list[Home]:
     homes = find_homes(load_manifest().apps, scope)
     mask_secrets_of(homes)
     return homes
+
+
+def open_home(app_id: str, scope: Scope) -> Home:
+    """For a command that concerns one app."""
+    apps = load_manifest().apps
+    (app,) = select_apps(apps, app_id)
+    if app not in select_apps(apps, scope.app):
+        raise UsageError(f"this command is only for {app.name}, so --app cannot be '{scope.app}'")
+    (home,) = find_homes([app], scope)
+    mask_secrets_of([home])
+    return home
 
 
 def mask_secrets_of(homes: Iterable[Home]) -> None:

@@ -1,0 +1,125 @@
+"""Follow a project that was moved or renamed."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from celestea_cli.apps.celestea.layout import (
+    Tier,
+    Workspace,
+    active_session,
+    active_session_in_v2,
+    basename,
+    registered_paths,
+)
+from celestea_cli.apps.celestea.migrations.registry import Registry, guards_of, open_registry
+from celestea_cli.apps.celestea.migrations.relink_rows import Relocation, relocations, rows_within
+from celestea_cli.apps.celestea.migrations.renaming import plan_sidecars, plan_store_move
+from celestea_cli.formats.json_edits import JsonEditor
+from celestea_cli.formats.jsontext import JS_WHITESPACE, SURROGATE
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.errors import CommandError, UsageError
+from celestea_cli.model.plan import Plan, Splice, joined
+from celestea_cli.model.words import counted, quoted, suggestion
+
+
+class ClashError(CommandError):
+    """Two workspaces would have one name."""
+
+    code = "clash"
+
+
+def plan_relink(home: Home, old: str, new: Path) -> list[Plan]:
+    """To be applied in order: files are edited where they lie, and then their folder is moved. `new` is absolute."""
+    registry = open_registry(home)
+    _require_project(new)
+    found = relocations(registered_paths(registry.document), old, new)
+    moved = [it for it in found if os.path.isdir(it.new)]
+    failures = [f"{quoted(it.old)} keeps its path: {it.new} is not a folder" for it in found if it not in moved]
+    _refuse_shared_name(registry, moved)
+    renamed = _renamed_workspace(registry, moved) if found else _left_behind(registry, old, new)
+    if not (moved or renamed):
+        return [Plan(failures=tuple(failures))]
+
+    editor = JsonEditor(registry.document)
+    splices = [editor.replace(f"/workspaces/{it.row}/path", str(it.new)) for it in moved]
+    whys = [f"point {counted(len(moved), 'workspace')} to {new}"] if moved else []
+    sidecars, store_move = Plan(), Plan()
+    if renamed:
+        _refuse_taken_store(renamed.store.parent / new.name)
+        sidecars, store_move = plan_sidecars(home, renamed, new.name), plan_store_move(renamed, new.name)
+        if active := _active_session_splice(registry, editor, renamed.name, new.name):
+            splices.append(active)
+            whys.append("use the new name in active_session")
+    notes = tuple(_notes(registry, moved, renamed))
+    rows = Plan(registry.edit(splices, ", and ".join(whys)), notes=notes, failures=tuple(failures))
+    guarded = Plan(guards=guards_of(home))
+    return [joined([guarded, rows, sidecars]), joined([guarded, store_move])]
+
+
+def _require_project(new: Path) -> None:
+    if not new.is_dir():
+        raise UsageError(f"{new} is not a folder; move the project there first, since relink only follows it")
+    if not new.name or SURROGATE.search(str(new)):
+        raise UsageError(f"Celestea cannot use {new}: a workspace's path must be UTF-8 and end in a folder's name")
+
+
+def _renamed_workspace(registry: Registry, moved: list[Relocation]) -> Workspace | None:
+    """Only the folder that was named can change its name. A store that another project shares stays with that one."""
+    change = next((it for it in moved if basename(it.old) != it.new.name), None)
+    if change is None:
+        return None
+    namesakes = [workspace for workspace in registry.layout.workspaces if workspace.name == basename(change.old)]
+    renamed_rows = {it.row for it in moved if it.new == change.new}
+    if not namesakes or any(workspace.row not in renamed_rows for workspace in namesakes):
+        return None
+    return Workspace(namesakes[0].name, namesakes[0].store, change.new)
+
+
+def _left_behind(registry: Registry, old: str, new: Path) -> Workspace | None:
+    """No row is at `old`. Either all is done, or the app renamed the workspace and left its store under that name."""
+    workspaces = registry.layout.workspaces
+    if not rows_within(registered_paths(registry.document), new):
+        known = [text for it in workspaces if it.project for text in (it.name, str(it.project))]
+        raise UsageError(f"no workspace in {registry.path} has the name or path {quoted(old)}{suggestion(old, known)}")
+    orphan = next((it for it in workspaces if it.project is None and it.name == basename(old)), None)
+    is_registered = any(workspace.project == new for workspace in workspaces)
+    return Workspace(orphan.name, orphan.store, new) if orphan and is_registered else None
+
+
+def _refuse_shared_name(registry: Registry, moved: list[Relocation]) -> None:
+    new_paths = {it.row: str(it.new) for it in moved}
+    for it in moved:
+        for row, path in registered_paths(registry.document):
+            is_twin = new_paths.get(row) == str(it.new)
+            if not is_twin and basename(new_paths.get(row, path)) == it.new.name:
+                raise ClashError(
+                    f"{it.new} would clash with the workspace at {quoted(path)}, since each is known by its folder's "
+                    "name; nothing was changed. Rename one folder, or remove that workspace in the app"
+                )
+
+
+def _refuse_taken_store(store: Path) -> None:
+    if os.path.lexists(store):
+        raise ClashError(
+            f"the new name clashes with {store}, and two workspaces' data is never merged; nothing was changed. "
+            "Move that folder away, or give the project another name"
+        )
+
+
+def _active_session_splice(registry: Registry, editor: JsonEditor, old: str, new: str) -> Splice | None:
+    """A first part that is some row's v1 name belongs to that row, whatever the folders are called."""
+    active = active_session(registry.document) or ""
+    workspace, slash, session = active.lstrip(JS_WHITESPACE).partition("/")
+    if workspace == old and slash and active_session_in_v2(registry.document) == active:
+        return editor.replace("/active_session", f"{new}/{session}")
+    return None
+
+
+def _notes(registry: Registry, moved: list[Relocation], renamed: Workspace | None) -> Iterator[str]:
+    old = [session for session in registry.layout.sessions.values() if session.tier is not Tier.CANONICAL]
+    for it in moved:
+        if renamed is None and basename(it.old) not in (it.new.name, ""):
+            yield f"the sessions under the home stay with the other workspace named {quoted(basename(it.old))}"
+        if count := sum(session.workspace.row == it.row for session in old):
+            yield f"{quoted(it.old)} still holds {counted(count, 'session')}; Celestea no longer looks there"

@@ -1,0 +1,138 @@
+"""Bring sessions, archives, trash and prompts out of the projects' folders and under the home."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from celestea_cli.apps.base import Assessment, Migration
+from celestea_cli.apps.celestea.layout import Layout, Shelf, Tier, Workspace
+from celestea_cli.apps.celestea.migrations.registry import Registry, guards_of, open_registry
+from celestea_cli.apps.celestea.migrations.trees import is_same_content, why_immovable
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.plan import Move, Plan
+from celestea_cli.model.words import counted, quoted
+
+_NOUNS = {Shelf.LIVE: "session", Shelf.ARCHIVE: "archived session", Shelf.TRASH: "deleted session"}
+_TIME_SUFFIX = re.compile(r"-[0-9]+\.[0-9]+(-[0-9]+)?\Z")
+_SESSION_ENTRY = re.compile(
+    r"(cli-main\.jsonl(\.[0-9]+|\.precompact)?|(checkpoint|grants|permission|tools|goal|compression)\.json)"
+    r"(\.tmp(-[0-9]+)?)?|attachments|spills|\.DS_Store"
+)
+
+
+class _Item(Struct, frozen=True):
+    """Something in an old place, and where it belongs."""
+
+    source: Path
+    target: Path
+    workspace: Workspace
+    noun: str
+
+
+def plan_session_layout(home: Home) -> Plan:
+    plan, _ = _survey(home)
+    return structs.replace(plan, guards=guards_of(home)) if plan.steps else plan
+
+
+def _survey(home: Home) -> tuple[Plan, Counter[str]]:
+    """The plan without its guards, and how many things of each kind it moves."""
+    registry = open_registry(home)
+    layout = registry.layout
+    moves: list[Move] = []
+    counts: Counter[str] = Counter()
+    notes = list(_unseen(registry))
+    failures = [f"{folder} cannot be read, so what it holds stays" for folder in _unreadable_in_projects(layout)]
+    claims: dict[Path, Path] = {}
+    taken: set[Path] = set()
+    copied = 0
+    for item in (*_sessions(layout), *_prompts(home, layout)):
+        source, real = item.source, Path(os.path.realpath(item.source))
+        if real == Path(os.path.realpath(item.target)) and not item.target.is_symlink():
+            continue  # The old place is only a link to the new one.
+        rival = item.target if os.path.lexists(item.target) else claims.setdefault(item.target, source)
+        if rival != source and is_same_content(source, rival):
+            copied += 1
+        elif rival != source:
+            failures.append(f"{source} stays: its name clashes with {rival}, which differs; rename or remove one")
+        elif obstacle := _obstacle(item, layout) or (real in taken and "another workspace has the same folder"):
+            failures.append(f"{source} stays: {obstacle}")
+        else:
+            taken.add(real)
+            counts[item.noun] += 1
+            why = f"keep this {item.noun} of {quoted(item.workspace.name)} under the home"
+            moves.append(Move(source, item.target, keep_source=home.confined, why=why))
+    if copied:
+        notes.append(f"left {counted(copied, 'exact duplicate')} in the projects; Celestea uses the other copy")
+    if moves and home.confined:
+        notes.append("under --home the originals stay in the projects; Celestea uses the copies")
+    return Plan(tuple(moves), (), tuple(notes), tuple(failures)), counts
+
+
+def _sessions(layout: Layout) -> Iterator[_Item]:
+    """Of several with one name, the one that the app opens comes first."""
+    for session in sorted(layout.sessions.values(), key=lambda session: not session.has_log):
+        if session.tier is not Tier.CANONICAL:
+            target = session.workspace.shelves(session.shelf)[Tier.CANONICAL] / session.path.name
+            yield _Item(session.path, target, session.workspace, _NOUNS[session.shelf])
+
+
+def _prompts(home: Home, layout: Layout) -> Iterator[_Item]:
+    # Where the user's own folder is a project, its .celestea is the home, and this file has both names.
+    shared = os.path.realpath(home.locate("celestea.prompts") or home.path)
+    for workspace in {workspace.project: workspace for workspace in layout.workspaces}.values():
+        target, *sources = workspace.prompt_files().values()
+        for source in filter(os.path.exists, sources):
+            if os.path.realpath(source) != shared:
+                yield _Item(source, target, workspace, "prompts file")
+
+
+def _obstacle(item: _Item, layout: Layout) -> str | None:
+    source, workspace = item.source, item.workspace
+    if any(other.name == workspace.name and other.project != workspace.project for other in layout.workspaces):
+        return f"two projects are named {quoted(workspace.name)}; run `celestea doctor`"
+    roots = [item.target, *(other.project for other in layout.workspaces if other.project)]
+    if any(root.is_relative_to(source) for root in roots):
+        return "it holds a project or Celestea's home"
+    if source.parent == workspace.project and (foreign := _foreign_entry(source)):
+        return f"it holds {quoted(foreign)}, so it may be a part of the project; move the log to a folder of its own"
+    return why_immovable(source)
+
+
+def _foreign_entry(folder: Path) -> str | None:
+    """A stray log makes the app take any folder of a project for a session, but must not carry the user's work off."""
+    try:
+        names = [] if _TIME_SUFFIX.search(folder.name) else sorted(os.listdir(folder))
+    except OSError:
+        return None  # A file, or a folder that is refused as unreadable.
+    return None if "session.json" in names else next((it for it in names if not _SESSION_ENTRY.fullmatch(it)), None)
+
+
+def _unreadable_in_projects(layout: Layout) -> list[Path]:
+    places = [workspace.shelves(shelf) for workspace in layout.workspaces for shelf in Shelf]
+    old = {root for tiers in places for tier, root in tiers.items() if tier is not Tier.CANONICAL}
+    return [folder for folder in dict.fromkeys(layout.unreadable) if folder in old]
+
+
+def _unseen(registry: Registry) -> Iterator[str]:
+    if registry.document.is_missing:
+        yield f"{registry.path} does not exist, so no project is known; if Celestea keeps it elsewhere, add --data-dir"
+    for workspace in registry.layout.workspaces:
+        if workspace.project and not os.path.isdir(workspace.project):
+            yield f"{workspace.project} was not found; if it has moved, run `celestea workspaces relink OLD NEW` first"
+
+
+def _assess(home: Home) -> Assessment:
+    plan, counts = _survey(home)
+    parts = [counted(count, noun) for noun, count in counts.items()]
+    if plan.failures:
+        parts.append(f"{counted(len(plan.failures), 'item')} that cannot be moved")
+    if parts:
+        return Assessment(True, f"the projects hold {', '.join(parts)}")
+    return Assessment(False, "; ".join(["nothing to move", *plan.notes]))
+
+
+SESSION_LAYOUT = Migration("session-layout", _assess)

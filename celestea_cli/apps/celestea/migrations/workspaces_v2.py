@@ -1,0 +1,64 @@
+"""Drop the free-form names of the first workspaces.json, and make `active_session` do without them."""
+
+from celestea_cli.apps.base import Assessment, Migration
+from celestea_cli.apps.celestea.layout import active_session, active_session_in_v2, basename, v1_names
+from celestea_cli.apps.celestea.migrations.registry import Registry, guards_of, open_registry
+from celestea_cli.formats.json_edits import JsonEditor
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.errors import InputError
+from celestea_cli.model.plan import Plan
+from celestea_cli.model.words import counted, quoted
+
+
+def plan_workspaces_v2(home: Home) -> Plan:
+    registry = open_registry(home)
+    document = registry.document
+    if document.is_missing:
+        return Plan(notes=(f"{registry.path} does not exist; if Celestea keeps it elsewhere, add --data-dir",))
+    names = v1_names(document)
+    if not names:
+        return Plan()
+    if obstacle := _obstacle(registry):
+        raise InputError(f"cannot convert {registry.path}: {obstacle}; correct that row in an editor first")
+    editor = JsonEditor(document)
+    rows = [row for row, fields in enumerate(document.fields["workspaces"]) if isinstance(fields, dict)]
+    splices = [splice for row in rows for splice in editor.remove(f"/workspaces/{row}", "name")]
+    why = f"drop the old name from {counted(len(names), 'row')}"
+    if (active := active_session_in_v2(document)) != active_session(document):
+        splices.append(editor.replace("/active_session", active))
+        why += ", and use the folder's name in active_session"
+    notes = [f"the workspace {quoted(name)} goes by {quoted(key)} from now on" for _, name, key in names if name != key]
+    return Plan(registry.edit(splices, why), guards_of(home), tuple(notes))
+
+
+def _obstacle(registry: Registry) -> str | None:
+    """Once the names are gone, the last part of its path is all that tells a workspace from the others."""
+    seen: dict[str, str] = {}
+    for row in registry.document.fields["workspaces"]:
+        path = row.get("path") if isinstance(row, dict) else None
+        if not isinstance(path, str):
+            continue
+        key = basename(path)
+        if key in ("", ".", ".."):
+            return f"the path {quoted(path)} does not end in a folder's name"
+        if key in seen:
+            return f"{quoted(seen[key])} and {quoted(path)} have one folder name"
+        seen[key] = path
+    return None
+
+
+def _assess(home: Home) -> Assessment:
+    registry = open_registry(home)
+    document = registry.document
+    names = v1_names(document)
+    if not names:
+        return Assessment(False, "there is no workspaces.json" if document.is_missing else "no row has an old name")
+    reason = f"old names remain in {counted(len(names), 'row')}"
+    if obstacle := _obstacle(registry):
+        reason += f", but {obstacle}"
+    elif active_session_in_v2(document) != active_session(document):
+        reason += ", and active_session uses one"
+    return Assessment(True, reason)
+
+
+WORKSPACES_V2 = Migration("workspaces-v1-to-v2", _assess)
