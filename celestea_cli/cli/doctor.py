@@ -90,4 +90,5 @@ def _fix_request(targets: list[Target], *, unsafe: bool, dry_run: bool, force: b
     if any(file.piped is not None for target in targets for file in target.survey.files):
         raise UsageError("--fix cannot change what comes through a pipe; name the file itself")
     folders = list(dict.fromkeys(folder for target in targets for folder in target.folders))
-    return Request(command="celestea doctor --fix" + " --unsafe" * unsafe, homes=folders, dry_run=dry_run, force=force)
+    command, confined = "celestea doctor --fix" + " --unsafe" * unsafe, all(it.home.confined for it in targets)
+    return Request(command=command, homes=folders, confined=confined, dry_run=dry_run, force=force)

@@ -10,7 +10,7 @@ from celestea_cli.model.plan import Append, Edit, Move, Remove, Splice, StepErro
 from celestea_cli.store import atomic
 from celestea_cli.store.journal import journal_folder
 from celestea_cli.store.writer import WriteError
-from tests.support.crashes import watching
+from tests.support.crashes import stop_at, watching
 from tests.support.homes import snapshot
 from tests.support.plans import apply, on, publish, separate_file_systems, write
 
@@ -195,3 +195,37 @@ def test_a_folder_that_cannot_be_flushed(home, code, is_tolerated):
 
     with watching(refuse), nullcontext() if is_tolerated else pytest.raises(OSError, match="Input/output"):
         atomic.sync_folder(home.path)
+
+
+def test_a_fix_of_one_home_does_not_settle_files_outside_it(celestea, tmp_path):
+    outside = celestea.write(tmp_path / "outside/f", "old")
+    steps = [write(outside), write(celestea.path / "last")]
+    stop_at(lambda name, args: name == "replace" and args[1].name == "last", lambda: apply(celestea.path, steps))
+    assert (celestea.doctor("--fix").exit_code, outside.read_text()) == (3, "new")
+
+
+def test_a_removed_tree_comes_back_with_its_links_and_modes(home):
+    (home.path / "tree/link").symlink_to("nowhere")
+    (home.path / "tree/deep").chmod(0o500)
+    before = snapshot(home.path)
+    apply(home.path, [on(Remove, home.path / "tree")])
+    assert sorted(os.listdir(home.path)) == ["a", "b"]
+    assert (home.run("undo").exit_code, snapshot(home.path)) == (0, before)
+
+
+def test_a_tree_that_holds_a_pipe_is_refused(home):
+    os.mkfifo(home.path / "tree/pipe")
+    with pytest.raises(WriteError, match="not a regular file"):
+        apply(home.path, [on(Remove, home.path / "tree")])
+    assert (home.path / "tree/pipe").is_fifo()
+
+
+def test_a_new_file_can_be_copied_from_another(home):
+    apply(home.path, [write(home.path / "c", home.path / "a")])
+    assert (home.path / "c").read_text() == "old a\n"
+
+
+def test_the_state_folder_follows_the_platform(monkeypatch, machine):
+    monkeypatch.delenv("CELESTEA_CLI_STATE_DIR")
+    assert journal_folder().is_relative_to(machine / "user")
+    assert journal_folder().parent.name == "celestea-cli"

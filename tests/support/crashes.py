@@ -44,7 +44,7 @@ def watching(before):
 @contextmanager
 def without_flushing():
     """A kill keeps the page cache, so a real flush would only cost time. It still counts as a step."""
-    with mock.patch.object(os, "fsync", lambda descriptor: None):
+    with mock.patch.object(os, "fsync", return_value=None):
         yield
 
 
