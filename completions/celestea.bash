@@ -2,12 +2,12 @@
 
 # Sets kind to what COMMAND:OPTION or COMMAND:POSITION takes. COMMAND:- stands for an option's name.
 _celestea_kind() {
-    local rules='syntax schema link state security legacy syntax/bad-line syntax/bom syntax/empty syntax/glued-records syntax/invalid-utf-8 syntax/lone-surrogate syntax/malformed syntax/no-final-newline syntax/torn-tail syntax/unreadable syntax/utf-16 syntax/zeroed schema/invalid schema/unknown-key schema/unknown-value link/other-home state/missing-file state/not-checked state/temp-file state/unfinished-operation security/key-in-log security/open-mode'
+    local rules='syntax schema link state security legacy syntax/attachment-hash syntax/bad-line syntax/bom syntax/empty syntax/glued-records syntax/invalid-utf-8 syntax/lone-surrogate syntax/malformed syntax/no-final-newline syntax/torn-tail syntax/unclosed-template-variable syntax/unreadable syntax/utf-16 syntax/zeroed schema/duplicate-mcp-server schema/empty-workspace-path schema/invalid schema/template-too-long schema/unknown-key schema/unknown-value link/dangling-active-session link/dangling-default-model link/dangling-prompt link/duplicate-model-id link/duplicate-provider-id link/duplicate-worker-id link/duplicate-workspace link/empty-model-id link/empty-section-id link/event-gap link/event-order link/hidden-session link/ledger-cost link/missing-attachment link/missing-folder link/no-workspaces link/orphan-result link/other-home link/segment-gap link/shadowed-prompts link/turn-total link/unanswered-call link/unknown-preset link/unknown-template-variable link/unpriced-model link/unregistered-workspace link/void-sidecar state/cache-charged-twice state/degraded-log state/lagged-stream state/leftover-script state/missing-file state/missing-log state/missing-token-counter state/not-checked state/open-turn state/stale-worker state/temp-file state/unfinished-compaction state/unfinished-operation security/key-in-log security/open-mode legacy/flat-layout legacy/session-layout legacy/workspaces-v1'
     local file_ids='celestea.workspaces celestea.providers celestea.prompts celestea.workspace-prompts celestea.session-log celestea.session-segment celestea.precompact celestea.session-meta celestea.checkpoint celestea.grants celestea.session-permission celestea.session-tools celestea.goal celestea.compression celestea.attachment celestea.usage-ledger celestea.pricing celestea.fallbacks celestea.mcp celestea.permissions celestea.plugins celestea.display-plugins celestea.recovery-audit celestea.grants-audit celestea.fallbacks-audit celestea.memory-log celestea.worker-registry celestea.legacy-worker-registry celestea.auth-secret celestea.run-code celestea.event-stream'
     local apps=celestea
     case $1 in
         :-) kind='WORDS -V --version -h --help' ;;
-        :0) kind='WORDS doctor explain paths demo history undo' ;;
+        :0) kind='WORDS doctor explain paths demo history undo registry migrate workspaces' ;;
         doctor:-) kind='WORDS --as --fix --unsafe --select --ignore --fail-on --jobs -v --verbose -n --dry-run --force --home --data-dir --app --json -q --quiet -h --help' ;;
         doctor:--as) kind="WORDS $file_ids" ;;
         doctor:--select) kind="WORDS $rules" ;;
@@ -40,6 +40,44 @@ _celestea_kind() {
         undo:--data-dir) kind=FOLDER ;;
         undo:--app) kind="WORDS $apps" ;;
         undo:0) kind=TEXT ;;
+        registry:-) kind='WORDS -h --help' ;;
+        registry:0) kind='WORDS ls gc' ;;
+        'registry ls:'-) kind='WORDS --status --legacy --file --home --data-dir --app --format --json -q --quiet -h --help' ;;
+        'registry ls:'--status) kind=TEXT ;;
+        'registry ls:'--file) kind=PATH ;;
+        'registry ls:'--home) kind=FOLDER ;;
+        'registry ls:'--data-dir) kind=FOLDER ;;
+        'registry ls:'--app) kind="WORDS $apps" ;;
+        'registry ls:'--format) kind='WORDS table json csv markdown' ;;
+        'registry gc:'-) kind='WORDS --older-than --legacy --file -n --dry-run --force --home --data-dir --app --json -q --quiet -h --help' ;;
+        'registry gc:'--older-than) kind=TEXT ;;
+        'registry gc:'--file) kind=PATH ;;
+        'registry gc:'--home) kind=FOLDER ;;
+        'registry gc:'--data-dir) kind=FOLDER ;;
+        'registry gc:'--app) kind="WORDS $apps" ;;
+        migrate:-) kind='WORDS -h --help' ;;
+        migrate:0) kind='WORDS ls workspaces-v1-to-v2 session-layout' ;;
+        'migrate ls:'-) kind='WORDS --home --data-dir --app --format --json -q --quiet -h --help' ;;
+        'migrate ls:'--home) kind=FOLDER ;;
+        'migrate ls:'--data-dir) kind=FOLDER ;;
+        'migrate ls:'--app) kind="WORDS $apps" ;;
+        'migrate ls:'--format) kind='WORDS table json csv markdown' ;;
+        'migrate workspaces-v1-to-v2:'-) kind='WORDS -n --dry-run --force --home --data-dir --app --json -q --quiet -h --help' ;;
+        'migrate workspaces-v1-to-v2:'--home) kind=FOLDER ;;
+        'migrate workspaces-v1-to-v2:'--data-dir) kind=FOLDER ;;
+        'migrate workspaces-v1-to-v2:'--app) kind="WORDS $apps" ;;
+        'migrate session-layout:'-) kind='WORDS -n --dry-run --force --home --data-dir --app --json -q --quiet -h --help' ;;
+        'migrate session-layout:'--home) kind=FOLDER ;;
+        'migrate session-layout:'--data-dir) kind=FOLDER ;;
+        'migrate session-layout:'--app) kind="WORDS $apps" ;;
+        workspaces:-) kind='WORDS -h --help' ;;
+        workspaces:0) kind='WORDS relink' ;;
+        'workspaces relink:'-) kind='WORDS -n --dry-run --force --home --data-dir --app --json -q --quiet -h --help' ;;
+        'workspaces relink:'--home) kind=FOLDER ;;
+        'workspaces relink:'--data-dir) kind=FOLDER ;;
+        'workspaces relink:'--app) kind="WORDS $apps" ;;
+        'workspaces relink:'0) kind=TEXT ;;
+        'workspaces relink:'1) kind=TEXT ;;
         *) kind=; return 1 ;;
     esac
 }

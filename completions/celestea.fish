@@ -45,7 +45,7 @@ function __celestea_session
 end
 
 function __celestea_rule
-    printf '%s\n' syntax schema link state security legacy syntax/bad-line syntax/bom syntax/empty syntax/glued-records syntax/invalid-utf-8 syntax/lone-surrogate syntax/malformed syntax/no-final-newline syntax/torn-tail syntax/unreadable syntax/utf-16 syntax/zeroed schema/invalid schema/unknown-key schema/unknown-value link/other-home state/missing-file state/not-checked state/temp-file state/unfinished-operation security/key-in-log security/open-mode
+    printf '%s\n' syntax schema link state security legacy syntax/attachment-hash syntax/bad-line syntax/bom syntax/empty syntax/glued-records syntax/invalid-utf-8 syntax/lone-surrogate syntax/malformed syntax/no-final-newline syntax/torn-tail syntax/unclosed-template-variable syntax/unreadable syntax/utf-16 syntax/zeroed schema/duplicate-mcp-server schema/empty-workspace-path schema/invalid schema/template-too-long schema/unknown-key schema/unknown-value link/dangling-active-session link/dangling-default-model link/dangling-prompt link/duplicate-model-id link/duplicate-provider-id link/duplicate-worker-id link/duplicate-workspace link/empty-model-id link/empty-section-id link/event-gap link/event-order link/hidden-session link/ledger-cost link/missing-attachment link/missing-folder link/no-workspaces link/orphan-result link/other-home link/segment-gap link/shadowed-prompts link/turn-total link/unanswered-call link/unknown-preset link/unknown-template-variable link/unpriced-model link/unregistered-workspace link/void-sidecar state/cache-charged-twice state/degraded-log state/lagged-stream state/leftover-script state/missing-file state/missing-log state/missing-token-counter state/not-checked state/open-turn state/stale-worker state/temp-file state/unfinished-compaction state/unfinished-operation security/key-in-log security/open-mode legacy/flat-layout legacy/session-layout legacy/workspaces-v1
 end
 
 function __celestea_file_id
@@ -64,6 +64,9 @@ complete -c celestea -c celestea-cli -n '__celestea_after' -a paths -d 'Show whe
 complete -c celestea -c celestea-cli -n '__celestea_after' -a demo -d 'Build a small damaged home and run doctor on it'
 complete -c celestea -c celestea-cli -n '__celestea_after' -a history -d 'List what celestea has changed, show one operation, or prune old ones'
 complete -c celestea -c celestea-cli -n '__celestea_after' -a undo -d 'Take an operation back, to the byte'
+complete -c celestea -c celestea-cli -n '__celestea_after' -a registry -d 'List and tidy Celestea\'s workers'
+complete -c celestea -c celestea-cli -n '__celestea_after' -a migrate -d 'Bring data from older releases up to date'
+complete -c celestea -c celestea-cli -n '__celestea_after' -a workspaces -d 'Look after Celestea\'s workspaces'
 complete -c celestea -c celestea-cli -n '__celestea_after' -s V -l version -d 'Show the version and exit.'
 complete -c celestea -c celestea-cli -n '__celestea_after' -s h -l help -d 'Show the help and exit.'
 
@@ -122,3 +125,75 @@ complete -c celestea -c celestea-cli -n '__celestea_in undo' -l json -d 'Print o
 complete -c celestea -c celestea-cli -n '__celestea_in undo' -s q -l quiet -d 'Print nothing when all is well.'
 complete -c celestea -c celestea-cli -n '__celestea_in undo' -s h -l help -d 'Show the help and exit.'
 complete -c celestea -c celestea-cli -n '__celestea_in undo; and __celestea_at 2 2 --home --data-dir --app' -f
+
+complete -c celestea -c celestea-cli -n '__celestea_after registry' -a ls -d 'List workers, and whether each one\'s process still runs'
+complete -c celestea -c celestea-cli -n '__celestea_after registry' -a gc -d 'End workers whose process is gone, and remove old rows'
+complete -c celestea -c celestea-cli -n '__celestea_after registry' -s h -l help -d 'Show the help and exit.'
+
+complete -c celestea -c celestea-cli -n '__celestea_in registry ls' -l status -r -f -d 'Only running, done, failed or stopped workers, or live, stale or unknown ones. May be repeated.'
+complete -c celestea -c celestea-cli -n '__celestea_in registry ls' -l legacy -d 'Use the table that older releases kept in the temp folder.'
+complete -c celestea -c celestea-cli -n '__celestea_in registry ls' -l file -r -F -d 'Use this table.'
+complete -c celestea -c celestea-cli -n '__celestea_in registry ls' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
+complete -c celestea -c celestea-cli -n '__celestea_in registry ls' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
+complete -c celestea -c celestea-cli -n '__celestea_in registry ls' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
+complete -c celestea -c celestea-cli -n '__celestea_in registry ls' -l format -r -f -a 'table json csv markdown' -d 'table, json, csv or markdown.'
+complete -c celestea -c celestea-cli -n '__celestea_in registry ls' -l json -d 'Print one JSON document.'
+complete -c celestea -c celestea-cli -n '__celestea_in registry ls' -s q -l quiet -d 'Print nothing when all is well.'
+complete -c celestea -c celestea-cli -n '__celestea_in registry ls' -s h -l help -d 'Show the help and exit.'
+
+complete -c celestea -c celestea-cli -n '__celestea_in registry gc' -l older-than -r -f -d 'Remove rows that ended longer ago than this, such as 12h or 2w.'
+complete -c celestea -c celestea-cli -n '__celestea_in registry gc' -l legacy -d 'Use the table that older releases kept in the temp folder.'
+complete -c celestea -c celestea-cli -n '__celestea_in registry gc' -l file -r -F -d 'Use this table.'
+complete -c celestea -c celestea-cli -n '__celestea_in registry gc' -s n -l dry-run -d 'Show the plan as a diff, and change nothing.'
+complete -c celestea -c celestea-cli -n '__celestea_in registry gc' -l force -d 'Write although a live pid suggests that the app runs. Never overrides a held lock or an open file.'
+complete -c celestea -c celestea-cli -n '__celestea_in registry gc' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
+complete -c celestea -c celestea-cli -n '__celestea_in registry gc' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
+complete -c celestea -c celestea-cli -n '__celestea_in registry gc' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
+complete -c celestea -c celestea-cli -n '__celestea_in registry gc' -l json -d 'Print one JSON document.'
+complete -c celestea -c celestea-cli -n '__celestea_in registry gc' -s q -l quiet -d 'Print nothing when all is well.'
+complete -c celestea -c celestea-cli -n '__celestea_in registry gc' -s h -l help -d 'Show the help and exit.'
+
+complete -c celestea -c celestea-cli -n '__celestea_after migrate' -a ls -d 'Say which migrations apply here, and why'
+complete -c celestea -c celestea-cli -n '__celestea_after migrate' -a workspaces-v1-to-v2 -d 'Convert Celestea\'s first workspaces.json'
+complete -c celestea -c celestea-cli -n '__celestea_after migrate' -a session-layout -d 'Move Celestea\'s sessions from the projects to its home'
+complete -c celestea -c celestea-cli -n '__celestea_after migrate' -s h -l help -d 'Show the help and exit.'
+
+complete -c celestea -c celestea-cli -n '__celestea_in migrate ls' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate ls' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate ls' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate ls' -l format -r -f -a 'table json csv markdown' -d 'table, json, csv or markdown.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate ls' -l json -d 'Print one JSON document.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate ls' -s q -l quiet -d 'Print nothing when all is well.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate ls' -s h -l help -d 'Show the help and exit.'
+
+complete -c celestea -c celestea-cli -n '__celestea_in migrate workspaces-v1-to-v2' -s n -l dry-run -d 'Show the plan as a diff, and change nothing.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate workspaces-v1-to-v2' -l force -d 'Write although a live pid suggests that the app runs. Never overrides a held lock or an open file.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate workspaces-v1-to-v2' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate workspaces-v1-to-v2' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate workspaces-v1-to-v2' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate workspaces-v1-to-v2' -l json -d 'Print one JSON document.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate workspaces-v1-to-v2' -s q -l quiet -d 'Print nothing when all is well.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate workspaces-v1-to-v2' -s h -l help -d 'Show the help and exit.'
+
+complete -c celestea -c celestea-cli -n '__celestea_in migrate session-layout' -s n -l dry-run -d 'Show the plan as a diff, and change nothing.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate session-layout' -l force -d 'Write although a live pid suggests that the app runs. Never overrides a held lock or an open file.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate session-layout' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate session-layout' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate session-layout' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate session-layout' -l json -d 'Print one JSON document.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate session-layout' -s q -l quiet -d 'Print nothing when all is well.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate session-layout' -s h -l help -d 'Show the help and exit.'
+
+complete -c celestea -c celestea-cli -n '__celestea_after workspaces' -a relink -d 'Follow a project that was moved or renamed'
+complete -c celestea -c celestea-cli -n '__celestea_after workspaces' -s h -l help -d 'Show the help and exit.'
+
+complete -c celestea -c celestea-cli -n '__celestea_in workspaces relink' -s n -l dry-run -d 'Show the plan as a diff, and change nothing.'
+complete -c celestea -c celestea-cli -n '__celestea_in workspaces relink' -l force -d 'Write although a live pid suggests that the app runs. Never overrides a held lock or an open file.'
+complete -c celestea -c celestea-cli -n '__celestea_in workspaces relink' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
+complete -c celestea -c celestea-cli -n '__celestea_in workspaces relink' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
+complete -c celestea -c celestea-cli -n '__celestea_in workspaces relink' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
+complete -c celestea -c celestea-cli -n '__celestea_in workspaces relink' -l json -d 'Print one JSON document.'
+complete -c celestea -c celestea-cli -n '__celestea_in workspaces relink' -s q -l quiet -d 'Print nothing when all is well.'
+complete -c celestea -c celestea-cli -n '__celestea_in workspaces relink' -s h -l help -d 'Show the help and exit.'
+complete -c celestea -c celestea-cli -n '__celestea_in workspaces relink; and __celestea_at 3 3 --home --data-dir --app' -f
+complete -c celestea -c celestea-cli -n '__celestea_in workspaces relink; and __celestea_at 4 4 --home --data-dir --app' -f

@@ -22,7 +22,7 @@ def temp_finding(temp: DataFile, main_name: str, *, main_is_sound: bool) -> Find
     if not main_is_sound:
         message = f"a temporary file for {main_name}, which is missing or damaged, so it may be the only good copy"
         return rules.TEMP_FILE.at(temp.path, message, hint=f"keep it until {main_name} is sound")
-    if _outweighs_empty_log(temp):
+    if _outweighs_empty_file(temp):
         message = f"a temporary file for {main_name}, which is empty, so it may be the only copy of its records"
         return rules.TEMP_FILE.at(temp.path, message, hint="look at it before you delete it")
     if temp.stamp is None or time.time() - temp.stamp.mtime < rules.TEMP_FILE_GRACE_SECONDS:
@@ -32,10 +32,14 @@ def temp_finding(temp: DataFile, main_name: str, *, main_is_sound: bool) -> Find
     )
 
 
-def _outweighs_empty_log(temp: DataFile) -> bool:
-    """An empty log is sound, but it is also what salvage leaves of one that was zeroed."""
-    main = stamp_if_reachable(temp.temp_of) if temp.temp_of and temp.spec.format == "jsonl" else None
-    return main is not None and main.size == 0 and temp.size > 0
+def _outweighs_empty_file(temp: DataFile) -> bool:
+    """An empty file is sound, but it is also what salvage leaves of a zeroed log, and an app of a corrupt document."""
+    main = stamp_if_reachable(temp.temp_of) if temp.temp_of else None
+    if temp.temp_of is None or main is None:
+        return False
+    if temp.spec.format == "json":
+        return not any(read_document(temp.temp_of).fields.values()) and any(read_document(temp.path).fields.values())
+    return main.size == 0 and temp.size > 0
 
 
 def _is_valid(temp: DataFile) -> bool:

@@ -84,7 +84,7 @@ def test_under_home_it_copies(home, tmp_path):
         assert home.run(*MIGRATE).exit_code == 0
         assert not any(row["applies"] for row in home.run("migrate", "ls", "--json").json["migrations"])
 
-    result = prove_repair(home, None, MIGRATE, remains=("link/hidden-session",), check=check, tree=tmp_path)
+    result = prove_repair(home, None, MIGRATE, check=check, tree=tmp_path)
     assert {change["action"] for change in result.json["changes"]} == {"copy"}
 
 

@@ -20,7 +20,7 @@ DANGLING = "link/dangling-prompt"
         ("{{{model}}}", {"link/unknown-template-variable"}),
         ("{{nope}} {{", {"link/unknown-template-variable", "syntax/unclosed-template-variable"}),
     ],
-    ids=lambda value: str(value)[:20],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
 )
 def test_templates_in_sections_and_in_overrides(celestea, template, expected):
     celestea.write("prompts.json", {"sections": [{"id": "s", "template": template}]})

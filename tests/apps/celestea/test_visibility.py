@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.support.celestea import turn
@@ -69,3 +71,11 @@ def test_loose_logs_of_the_flat_layout(celestea):
     celestea.write("sessions/cli-main.jsonl", jsonl(*turn(0)))
     celestea.write("sessions/team/notes.jsonl", jsonl(*turn(0)))
     assert "2 loose" in celestea.doctor("--app", "celestea").finding("legacy/flat-layout")["message"]
+
+
+def test_a_temporary_file_that_holds_an_emptied_registrys_rows_is_kept(celestea):
+    spare = celestea.write("workspaces.json.tmp", celestea.read("workspaces.json"))
+    os.utime(spare, (0, 0))
+    celestea.write("workspaces.json", {"workspaces": [], "active_session": None})
+    assert celestea.doctor("--fix").finding("state/temp-file")["fix"] is None
+    assert spare.exists()

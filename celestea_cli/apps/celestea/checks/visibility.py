@@ -16,6 +16,7 @@ from celestea_cli.apps.celestea.layout import (
     segment_number,
 )
 from celestea_cli.apps.celestea.projects import recorded_projects
+from celestea_cli.apps.celestea.migrations.trees import is_same_content
 from celestea_cli.apps.celestea.visibility import Cause, why_hidden
 from celestea_cli.formats.encoding import open_text
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
@@ -86,6 +87,8 @@ def check_visibility(inspection: Inspection) -> Iterator[Finding]:
     layout = home.once(read_layout)
     unregistered: Counter[Path] = Counter()
     for session in layout.sessions.values():
+        if session.shadowed_by and is_same_content(session.path, session.shadowed_by):
+            continue  # The original of a copy hides nothing, and has the note on older layouts.
         for hidden in why_hidden(session, layout):
             if hidden.cause is Cause.UNREGISTERED:
                 unregistered[session.workspace.store] += 1
