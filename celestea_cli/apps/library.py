@@ -1,0 +1,48 @@
+"""How an app's sessions are read. An app provides one as `LIBRARY` in its `library` module."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.sessions import Item, Message, Session, View, Workspace
+from celestea_cli.model.skipped import Skipped
+
+
+class Library(ABC):
+    """Nothing here writes or raises for bad data: what cannot be read is given as `Skipped`."""
+
+    @abstractmethod
+    def find(self, home: Home) -> Iterable[Session | Skipped]:
+        """Every session on disk, listed by the app or not, with a unique id. No log is parsed."""
+
+    @abstractmethod
+    def at(self, home: Home, path: Path) -> list[Session]:
+        """The sessions in this folder or log, if it is one of this app's. `home` has no roots."""
+
+    @abstractmethod
+    def read(self, home: Home, session: Session, view: View) -> Iterator[Item]:
+        """The transcript in order, read past damage."""
+
+    def describe(self, home: Home, session: Session) -> Session:
+        """With what `find` left out because it costs a read: the title, the model, whether it is damaged."""
+        return session
+
+    def effort(self, session: Session) -> int:
+        """About how many bytes `describe` reads."""
+        return 0
+
+    def earlier(self, home: Home, session: Session) -> Iterator[Message | Skipped]:
+        """Messages that are still on disk but no longer in the transcript, as after a compaction."""
+        return iter(())
+
+    def plain_files(self, home: Home, session: Session) -> list[Path] | None:
+        """The JSON files that hold all its text, for a search to skim first. None if they are compressed."""
+        return None
+
+    def cost(self, home: Home, session: Session) -> str | None:
+        """What it has cost, in words, if the app keeps count."""
+        return None
+
+    def workspaces(self, home: Home) -> Iterable[Workspace]:
+        return ()

@@ -1,0 +1,112 @@
+"""The sessions of all the homes in scope, and finding one by its id or path."""
+
+import os
+import unicodedata
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from celestea_cli.apps.base import adapter_of
+from celestea_cli.apps.library import Library
+from celestea_cli.apps.parallel import spread
+from celestea_cli.manifest.home import Home
+from celestea_cli.manifest.roots import absolute
+from celestea_cli.manifest.spec import AppSpec
+from celestea_cli.model.errors import UsageError
+from celestea_cli.model.sessions import Item, Session, View
+from celestea_cli.model.skipped import Skipped
+from celestea_cli.model.words import quoted, suggestion
+
+_MOST_CANDIDATES_NAMED = 5
+
+
+class Found(Struct, frozen=True):
+    """A session with the means to read it."""
+
+    home: Home
+    library: Library
+    session: Session
+
+    def described(self) -> "Found":
+        return Found(self.home, self.library, self.library.describe(self.home, self.session))
+
+    def read(self, view: View = View.STUDIO) -> Iterator[Item]:
+        return self.library.read(self.home, self.session, view)
+
+
+class Catalog(Struct, frozen=True):
+    sessions: list[Found]
+    """Newest first, and not yet described."""
+    skipped: list[Skipped]
+
+
+def libraries_of(app: AppSpec) -> list[Library]:
+    return adapter_of(app).declared("library", Library)
+
+
+def read_catalog(homes: Sequence[Home]) -> Catalog:
+    catalog = Catalog([], [])
+    for home in homes:
+        for library in libraries_of(home.app):
+            for entry in library.find(home):
+                if isinstance(entry, Skipped):
+                    catalog.skipped.append(entry)
+                else:
+                    catalog.sessions.append(Found(home, library, entry))
+    catalog.sessions.sort(key=lambda it: (-it.session.updated.timestamp() if it.session.updated else 0, it.session.id))
+    return catalog
+
+
+def describe_all(sessions: Sequence[Found]) -> list[Found]:
+    weights = [found.library.effort(found.session) for found in sessions]
+    described = dict(spread(_describe, sessions, weights))
+    return [Found(found.home, found.library, described[index]) for index, found in enumerate(sessions)]
+
+
+def resolve(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> Found:
+    """An id, else the path of a session's folder or log, else the start of an id or of its last part."""
+    wanted = _folded(typed.strip())
+    if not wanted:
+        raise UsageError("the session id is empty")
+    ids = [(_folded(found.session.id), found) for found in catalog.sessions]
+    matches = (
+        [found for found in catalog.sessions if found.session.id == typed]
+        or _at_path(typed, catalog, apps)
+        or [found for name, found in ids if wanted in (name, name.partition("/")[2])]
+        or [found for name, found in ids if name.startswith(wanted) or name.partition("/")[2].startswith(wanted)]
+    )
+    if not matches:
+        guess = suggestion(typed, (found.session.id for found in catalog.sessions[:1000]))
+        raise UsageError(f"no session is {quoted(typed)}{guess or '; `celestea sessions ls --all` lists them'}")
+    if len(matches) > 1:
+        names = ", ".join(f"{it.session.id} ({it.session.app})" for it in matches[:_MOST_CANDIDATES_NAMED])
+        more = ", ..." if len(matches) > _MOST_CANDIDATES_NAMED else ""
+        raise UsageError(f"{quoted(typed)} could be {len(matches):,} sessions: {names}{more}")
+    return matches[0].described()
+
+
+def _at_path(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> list[Found]:
+    path = absolute(os.path.expanduser(typed))
+    if not os.path.exists(path):
+        return []
+    places = {path, path.parent} if path.is_file() else {path}
+    places |= {Path(os.path.realpath(place)) for place in places}
+    known = [found for found in catalog.sessions if found.session.path in places]
+    loose = (
+        Found(home, library, session)
+        for home in map(Home, apps)
+        for library in libraries_of(home.app)
+        for session in library.at(home, path)
+    )
+    matches = known or list(loose)
+    # Of the heads in one log, the one that the app opens has the plain id.
+    return [found for found in matches if "#" not in found.session.id] or matches
+
+
+def _describe(found: Found) -> Session:
+    return found.described().session
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
