@@ -1,6 +1,14 @@
-"""Lengths of time as people type them."""
+"""Lengths of time, dates and time zones as people type them."""
 
+import os
 import re
+import time
+import unicodedata
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from math import inf
+
+from msgspec import Struct
 
 from celestea_cli.model.errors import UsageError
 
@@ -15,6 +23,20 @@ _UNITS = {
     365 * 86_400: ("y", "yr", "year"),
 }
 _SECONDS = {name + end: size for size, names in _UNITS.items() for name in names for end in ("", "s" * (len(name) > 1))}
+
+_OFFSET = r"(?:utc|gmt)?([+-])(\d\d?)(?::?([0-5]\d))?"
+_CLOCK = rf"(.+?)(?:t|,? |_|(?<=日))(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|{_OFFSET})?"
+_MONTHS = "january february march april may june july august september october november december"
+_DAYS_AGO = {"today": 0, "yesterday": 1}
+_SPELLINGS = (
+    r"(?P<year>\d{4})(?:[-/. ](?P<month>\d\d?|[a-z]+)(?:[-/. ](?P<day>\d\d?))?)?",
+    r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
+    r"(?P<year>\d{4}) ?年 ?(?P<month>\d\d?) ?月(?: ?(?P<day>\d\d?) ?[日号]?)?",
+    r"(?:(?P<day>\d\d?)(?:st|nd|rd|th)?[-/. ]*)?(?P<month>[a-z]+)[-/., ]*(?P<year>\d{4})",
+    r"(?P<month>[a-z]+)[-/. ]*(?P<day>\d\d?)(?:st|nd|rd|th)?[-/, ]+(?P<year>\d{4})",
+    r"(?P<month>\d\d?)[-/.](?P<year>\d{4})",
+)
+_EITHER_ORDER = r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})"
 
 
 def duration_in(text: str) -> float | None:
@@ -31,3 +53,127 @@ def parse_age(text: str) -> float:
     if seconds is None:
         raise UsageError(f"'{text}' is not an age; give a number and a unit, such as 30d, 12h or 2w")
     return seconds
+
+
+class _LocalZone(tzinfo):
+    """The rules of the operating system, which has them even where the zone has no name."""
+
+    def utcoffset(self, moment: datetime | None) -> timedelta | None:
+        if moment is None:
+            return None
+        return moment.replace(tzinfo=UTC) - datetime.fromtimestamp(moment.replace(tzinfo=None).timestamp(), UTC)
+
+    def dst(self, moment: datetime | None) -> None:
+        return None
+
+    def tzname(self, moment: datetime | None) -> str | None:
+        return moment.replace(tzinfo=None).astimezone().tzname() if moment else str(self)
+
+    def fromutc(self, moment: datetime) -> datetime:
+        return datetime.fromtimestamp(moment.replace(tzinfo=UTC).timestamp()).replace(tzinfo=self)
+
+    def __str__(self) -> str:
+        setting = os.environ.get("TZ", "/etc/localtime").removeprefix(":")
+        if not os.path.isabs(setting):
+            return setting or "UTC"
+        with suppress(OSError):
+            setting = os.readlink(setting)
+        return setting.partition("zoneinfo/")[2] or time.tzname[0]
+
+
+def zone_named(name: str | None) -> tzinfo:
+    """The local zone by default. `str` of the result is its name."""
+    typed = "local" if name is None else name.strip().lower()
+    if typed == "local":
+        return _LocalZone()
+    if typed in ("utc", "gmt", "z"):
+        return UTC
+    if (offset := re.fullmatch(_OFFSET, typed)) and int(offset[2]) < 24:
+        return timezone(timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)) * int(f"{offset[1]}1"))
+    import zoneinfo
+
+    with suppress(zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+        return zoneinfo.ZoneInfo(str(name).strip())
+    for known in zoneinfo.available_timezones():
+        if known.lower() == typed.replace(" ", "_"):
+            return zoneinfo.ZoneInfo(known)
+    raise UsageError(f"'{name}' is not a known time zone; give a name such as Asia/Shanghai or UTC, or +08:00")
+
+
+class Period(Struct, frozen=True):
+    """In Unix seconds: `start` is inside it, and `end` is the first instant after it."""
+
+    start: float = -inf
+    end: float = inf
+
+    def holds(self, unix_seconds: float) -> bool:
+        return self.start <= unix_seconds < self.end
+
+
+def parse_period(since: str | None, until: str | None, zone: tzinfo) -> Period:
+    """Both ends are inclusive, and a date covers its whole day in `zone`."""
+    period = Period(
+        -inf if since is None else _span_of(since, zone).start, inf if until is None else _span_of(until, zone).end
+    )
+    if period.start >= period.end:
+        raise UsageError(f"--since '{since}' is after --until '{until}'")
+    return period
+
+
+def _span_of(text: str, zone: tzinfo) -> Period:
+    typed = " ".join(unicodedata.normalize("NFKC", text).lower().split())
+    if (age := duration_in("0" if typed == "now" else typed)) is not None:
+        return _second_at(time.time() - age)
+    if re.fullmatch(r"@?\d{10}", typed):
+        return _second_at(int(typed.removeprefix("@")))
+    try:
+        if clock := re.fullmatch(_CLOCK, typed):
+            return _second_at(_moment_of(clock, zone).timestamp())
+        first, after = _days_of(typed, zone)
+        return Period(first.replace(tzinfo=zone).timestamp(), after.replace(tzinfo=zone).timestamp())
+    except (ValueError, OverflowError, OSError):
+        raise UsageError(f"'{text}' is not a date; write it as 2026-09-20, 2026-09-20 14:30, today or 7d") from None
+
+
+def _second_at(unix_seconds: float) -> Period:
+    return Period(unix_seconds, unix_seconds + 1)
+
+
+def _moment_of(clock: re.Match[str], zone: tzinfo) -> datetime:
+    day, after = _days_of(clock[1], zone)
+    hour, half = int(clock[2]), clock[5]
+    if after - day != timedelta(1) or (half and hour > 12):
+        raise ValueError(clock[0])
+    if half:
+        hour = hour % 12 + 12 * (half == "pm")
+    zone = zone_named(clock[6]) if clock[6] else zone
+    return day.replace(hour=hour, minute=int(clock[3]), second=int(clock[4] or 0), tzinfo=zone)
+
+
+def _days_of(typed: str, zone: tzinfo) -> tuple[datetime, datetime]:
+    """The midnights around a day, a month or a year."""
+    if typed in _DAYS_AGO:
+        typed = str(datetime.now(zone).date() - timedelta(_DAYS_AGO[typed]))
+    elif either := re.fullmatch(_EITHER_ORDER, typed):
+        typed = _year_first(either)
+    match = next(filter(None, (re.fullmatch(spelling, typed) for spelling in _SPELLINGS)), None)
+    if match is None:
+        raise ValueError(typed)
+    year, month, day = int(match["year"]), _month_number(match["month"] or "1"), match.groupdict().get("day")
+    first = datetime(year, month, int(day or 1))
+    if day:
+        return first, first + timedelta(1)
+    return first, (first + timedelta(31 if match["month"] else 366)).replace(day=1)
+
+
+def _year_first(either: re.Match[str]) -> str:
+    (low, high), year = sorted((int(either[1]), int(either[2]))), either[3]
+    if 0 < low < high <= 12:
+        raise UsageError(f"'{either[0]}' is ambiguous; write {year}-{low:02}-{high:02} or {year}-{high:02}-{low:02}")
+    return f"{year}-{low}-{high}"
+
+
+def _month_number(word: str) -> int:
+    """English names whatever the locale, which `strptime` would follow."""
+    names = enumerate(_MONTHS.split(), 1)
+    return next((number for number, name in names if len(word) >= 3 and name.startswith(word)), 0) or int(word)
