@@ -22,7 +22,7 @@ def test_two_spellings_of_one_folder_name_stop_the_app(celestea, cli):
 @pytest.mark.parametrize("path", ["", "/"])
 def test_a_path_must_name_a_folder(celestea, path):
     register(celestea, path)
-    assert celestea.doctor().rules == {"schema/empty-workspace-path"}
+    assert celestea.doctor().rules == {"link/empty-workspace-path"}
 
 
 @pytest.mark.parametrize("name", ["gone", "providers.json", "nul\0"])

@@ -34,7 +34,7 @@ DUPLICATE_WORKSPACE = Rule(
     hint="remove one of the two rows, or rename one folder and correct its path",
 )
 EMPTY_PATH = Rule(
-    id="schema/empty-workspace-path",
+    id="link/empty-workspace-path",
     severity=Severity.WARNING,
     summary="A workspace's path names no folder",
     what="The `path` of a row in `workspaces.json` is empty, or has no last part to serve as the workspace's name.",
