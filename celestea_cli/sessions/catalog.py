@@ -66,10 +66,10 @@ def describe_all(sessions: Sequence[Found]) -> list[Found]:
 
 def resolve(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> Found:
     """An id, else the path of a session's folder or log, else the start of an id or of its last part."""
-    wanted = _folded(typed.strip())
+    wanted = folded(typed.strip())
     if not wanted:
         raise UsageError("the session id is empty")
-    ids = [(_folded(found.session.id), found) for found in catalog.sessions]
+    ids = [(folded(found.session.id), found) for found in catalog.sessions]
     matches = (
         [found for found in catalog.sessions if found.session.id == typed]
         or _at_path(typed, catalog, apps)
@@ -79,27 +79,29 @@ def resolve(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> Found:
     if not matches:
         guess = suggestion(typed, (found.session.id for found in catalog.sessions[:1000]))
         raise UsageError(f"no session is {quoted(typed)}{guess or '; `celestea sessions ls --all` lists them'}")
-    if len(matches) > 1:
-        names = ", ".join(f"{it.session.id} ({it.session.app})" for it in matches[:_MOST_CANDIDATES_NAMED])
-        more = ", ..." if len(matches) > _MOST_CANDIDATES_NAMED else ""
-        raise UsageError(f"{quoted(typed)} could be {len(matches):,} sessions: {names}{more}")
-    return matches[0].described()
+    # A copy or a head has the id of its session and more, and does not make the start of that id ambiguous.
+    plain = min(matches, key=lambda found: len(found.session.id))
+    if all(it is plain or it.session.id.startswith((f"{plain.session.id}@", f"{plain.session.id}#")) for it in matches):
+        return plain.described()
+    names = ", ".join(f"{it.session.id} ({it.session.app})" for it in matches[:_MOST_CANDIDATES_NAMED])
+    more = ", ..." if len(matches) > _MOST_CANDIDATES_NAMED else ""
+    raise UsageError(f"{quoted(typed)} could be {len(matches):,} sessions: {names}{more}")
 
 
 def _at_path(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> list[Found]:
     path = absolute(os.path.expanduser(typed))
     if not os.path.exists(path):
         return []
-    places = {path, path.parent} if path.is_file() else {path}
-    places |= {Path(os.path.realpath(place)) for place in places}
-    known = [found for found in catalog.sessions if found.session.path in places]
-    loose = (
+    loose = [
         Found(home, library, session)
         for home in map(Home, apps)
         for library in libraries_of(home.app)
         for session in library.at(home, path)
-    )
-    matches = known or list(loose)
+    ]
+    # A log that stands alone, such as a backup, is not the session whose folder it lies in.
+    places = {found.session.path for found in loose} or ({path.parent} if path.is_file() else set())
+    places |= {path, *(Path(os.path.realpath(place)) for place in (path, *places))}
+    matches = [found for found in catalog.sessions if found.session.path in places] or loose
     # Of the heads in one log, the one that the app opens has the plain id.
     return [found for found in matches if "#" not in found.session.id] or matches
 
@@ -108,5 +110,5 @@ def _describe(found: Found) -> Session:
     return found.described().session
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()

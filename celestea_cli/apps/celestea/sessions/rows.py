@@ -1,0 +1,99 @@
+"""The rows of a session's history, read past damage, each knowing whether the app gets as far."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from celestea_cli.formats import jsontext
+from celestea_cli.formats.documents import fault_of
+from celestea_cli.formats.encoding import Encoding, open_text
+from celestea_cli.formats.jsonl import values_in
+from celestea_cli.formats.limits import LimitError
+from celestea_cli.formats.lines import numbered_lines, without_ending
+from celestea_cli.formats.schema import Schema
+from celestea_cli.model.findings import Severity
+from celestea_cli.model.skipped import Skipped
+
+GLANCE_BYTES = 4096
+
+
+class Row(Struct, frozen=True):
+    fields: dict[str, Any]
+    """Valid, so its `type` says which other fields it has."""
+    unseen: str | None = None
+
+
+def read_rows(files: Sequence[Path], schema: Schema) -> Iterator[Row | Skipped]:
+    unseen: str | None = None
+    for path in files:
+        try:
+            with open_text(path) as text:
+                if text.encoding is not Encoding.UTF8:
+                    unseen = unseen or f"Celestea cannot read {path.name}, which is not plain UTF-8"
+                for number, _, line in numbered_lines(text):
+                    rows, reason, stops = _rows_in(line, schema)
+                    if line and not line.endswith(b"\n") and _runs_into_next(path, files):
+                        stops = True
+                    if stops and not unseen:
+                        unseen = f"Celestea stops reading at line {number:,} of {path.name}"
+                    if reason:
+                        yield Skipped(path, reason, line=number)
+                    for fields in rows:
+                        yield Row(fields, unseen)
+        except OSError as error:
+            yield Skipped(path, fault_of(error).reason)
+
+
+def looks_damaged(log: Path, schema: Schema) -> bool:
+    """Judged by its first byte and its end, where a crash leaves its mark. A short log is judged whole."""
+    try:
+        with log.open("rb", buffering=0) as file:
+            if file.read(1) not in b"{ \t\r\n":
+                return True
+            start = file.seek(max(os.fstat(file.fileno()).st_size - GLANCE_BYTES, 0))
+            lines = file.read(GLANCE_BYTES).split(b"\n")
+    except OSError:
+        return True
+    if start and len(lines) == 1:  # A long last row without a newline, which may or may not be whole.
+        return any(isinstance(row, Skipped) for row in read_rows([log], schema))
+    return any(not _is_plainly_sound(line, schema) and _rows_in(line, schema)[2] for line in lines[bool(start) :])
+
+
+def _runs_into_next(path: Path, files: Sequence[Path]) -> bool:
+    """The app joins the files as text, so a segment without a final newline spoils the row after it."""
+    return any(os.path.isfile(later) and os.path.getsize(later) for later in files[files.index(path) + 1 :])
+
+
+def _is_plainly_sound(line: bytes, schema: Schema) -> bool:
+    try:
+        return line.startswith(b"{") and schema.accepts_text(line)
+    except ValueError:
+        return False
+
+
+def _rows_in(line: bytes | None, schema: Schema) -> tuple[list[dict[str, Any]], str | None, bool]:
+    """A line's valid rows, why any of it is skipped, and whether the app stops at it."""
+    if line and _is_plainly_sound(line, schema):
+        try:
+            return [jsontext.parse(line)], None, False
+        except LimitError as limit:
+            return [], f"the line is {limit}", False
+    if line and without_ending(line).isspace():
+        return [], "damaged line: only white space", True
+    values, reason = values_in(line, schema)
+    rows = []
+    for value in values:
+        if refusal := _refusal(value, schema):
+            reason = reason or f"a row that Celestea refuses: {refusal}"
+        else:
+            rows.append(value)
+    return rows, reason, line is not None and reason is not None
+
+
+def _refusal(value: Any, schema: Schema) -> str | None:
+    if isinstance(value, dict) and value.get("type") == "turn_end" and value.get("outcome") is None:
+        value = value | {"outcome": "completed"}  # The app reads a null here, though it cannot write it back.
+    return next((it.message for it in schema.violations(value) if it.severity is not Severity.NOTE), None)
