@@ -1,0 +1,147 @@
+"""The whole history of a ledger: our archive, then the rows of the app's files that it does not hold yet."""
+
+import codecs
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from celestea_cli.apps.celestea.ledger.archive_matching import Match, Piece, lines_in, match_files
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.errors import InputError
+from celestea_cli.store.ledger_archive import Archive, Gap, Index, Rows
+
+_TRIES = 20
+_YEAR_3000 = 32_503_680_000
+
+
+class Part(Struct, frozen=True):
+    path: Path
+    start: int
+    end: int
+    """At the end of a line, or of a file whose last line is unfinished."""
+
+
+class Sources(Struct, frozen=True):
+    parts: list[Part]
+    """Oldest first."""
+    warnings: list[str] = []
+
+
+class LiveFile(Struct, frozen=True):
+    path: Path
+    data: bytes = b""
+    """Without a BOM, and with a newline added to an unfinished last line."""
+    start: int = 0
+    size: int = 0
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.start + len(self.data) > self.size
+
+
+class _Timed(Struct):
+    ts: float
+
+
+def ledger_sources(home: Home) -> Sources:
+    """Only reads. Without an archive, the parts are the app's files that exist."""
+    ledger = home.locate("celestea.usage-ledger")
+    if ledger is None:
+        return Sources([])
+    archive = Archive.of(ledger)
+    index = archive.read_index()
+    if not index.size:
+        return Sources([Part(path, 0, size) for path in live_paths(ledger) if (size := _size(path)) is not None])
+    files = read_live(ledger)
+    with archive.rows(index.size) as rows:
+        match = match_files(files[0].data, files[1].data, index, rows)
+        gaps = gaps_after(match, files, index, rows)
+    parts = [
+        Part(file.path, file.start + piece.start, min(file.start + piece.end, file.size))
+        for file, piece in new_pieces(match, files)
+    ]
+    return Sources([Part(archive.rows_path, 0, index.size), *parts], [gap_warning(gap) for gap in gaps])
+
+
+def live_paths(ledger: Path) -> tuple[Path, Path]:
+    return Path(f"{ledger}.1"), ledger
+
+
+def read_live(ledger: Path) -> tuple[LiveFile, LiveFile]:
+    """Both files as they were at one moment: a rotation between the two reads starts them again."""
+    rotated, current = live_paths(ledger)
+    for _ in range(_TRIES):
+        before = _identity(rotated)
+        files = _read(rotated), _read(current)
+        if _identity(rotated) == before:
+            return files
+    raise InputError(f"{rotated} changed each of the {_TRIES} times that it was read")
+
+
+def new_pieces(match: Match, files: tuple[LiveFile, LiveFile]) -> list[tuple[LiveFile, Piece]]:
+    pairs = zip(files, (match.rotated, match.current), strict=True)
+    return [(file, piece) for file, pieces in pairs for piece in pieces if not piece.held]
+
+
+def gaps_after(match: Match, files: tuple[LiveFile, LiveFile], index: Index, rows: Rows) -> list[Gap]:
+    """Those on record, and the one before the new rows if they do not follow on from the archive."""
+    new = new_pieces(match, files)
+    if not (match.is_broken and new):
+        return index.gaps
+    end = index.current[-1][1]
+    after = _first_time([rows[rows.rfind(b"\n", 0, end - 1) + 1 : end]])
+    before = _first_time(file.data[a:b] for file, piece in new for a, b in lines_in(file.data, piece.start, piece.end))
+    return [*index.gaps, Gap(after, before)]
+
+
+def gap_warning(gap: Gap) -> str:
+    after, before = (
+        f"{it:%Y-%m-%d %H:%M}Z" if (it := moment(ts)) else "an unknown time" for ts in (gap.after, gap.before)
+    )
+    return (
+        f"rows between {after} and {before} may be missing: the ledger was rotated more than once, or replaced, "
+        "before `celestea ledger archive` ran again"
+    )
+
+
+def moment(ts: float | None) -> datetime | None:
+    return datetime.fromtimestamp(ts, UTC) if ts is not None and 0 <= ts < _YEAR_3000 else None
+
+
+def _first_time(lines: Iterable[bytes]) -> int | None:
+    for line in lines:
+        with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+            if moment(ts := msgspec.json.decode(line, type=_Timed).ts):
+                return int(ts)
+    return None
+
+
+def _read(path: Path) -> LiveFile:
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise InputError(f"{path} is not a regular file")
+        raw = path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return LiveFile(path)
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise InputError(f"{path} is UTF-16, so its rows cannot be matched with the archive's; save it as UTF-8")
+    data = raw.removeprefix(codecs.BOM_UTF8)
+    return LiveFile(path, data + b"\n" if data and not data.endswith(b"\n") else data, len(raw) - len(data), len(raw))
+
+
+def _size(path: Path) -> int | None:
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return path.stat().st_size
+    return None
+
+
+def _identity(path: Path) -> tuple[int, int, int] | None:
+    with suppress(FileNotFoundError, NotADirectoryError):
+        status = path.stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns
+    return None
