@@ -1,0 +1,97 @@
+"""A ledger row cut down to what a sum needs, since decoding is most of a sum's time."""
+
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct, field, json
+
+from celestea_cli.apps.celestea.ledger.rows import COUNTERS
+from celestea_cli.formats.jsontext import cleaned
+
+T = TypeVar("T")
+
+KINDS = ("ok", "error", "extraction")
+"""The rows that are summed. A `turn_total` only restates them."""
+UNDATED = -1.0
+
+_LAST_SECOND = 253_402_000_000  # Late in the year 9999, in every zone.
+_Count = Annotated[int, Meta(ge=0, le=2**53)]
+_Amount = Annotated[float, Meta(ge=0, le=1e9)]  # Above this a double no longer holds every millionth.
+_Seconds = Annotated[float, Meta(ge=0, le=_LAST_SECOND)]
+
+
+class Tokens(Struct, gc=False):
+    prompt_tokens: _Count
+    completion_tokens: _Count
+    total_tokens: _Count
+    cache_read: _Count = 0
+    reasoning_tokens: _Count = 0
+
+
+class Amounts(Struct, gc=False):
+    input: _Amount = field(name="in")
+    output: _Amount = field(name="out")
+    cache: _Amount
+    total: _Amount
+
+
+class Tariff(Struct, frozen=True, gc=False):
+    currency: str | None = None
+
+
+class Entry(Struct, gc=False, kw_only=True):
+    v: Literal[1] = 1
+    ts: _Seconds
+    kind: Literal["ok", "error", "extraction", "turn_total"]
+    session: str | None = None
+    turn_id: str | None = None
+    provider: str | None = None
+    model: str | None = None
+    usage: Tokens | None = None
+    billed_unknown: bool = False
+    price: Tariff | None = None
+    cost: Amounts | None = None
+    priced_by: str | None = None
+    status: str | None = None
+
+
+DECODER = json.Decoder(Entry)
+
+
+class NotARowError(ValueError):
+    """Its message is why the value cannot be summed."""
+
+
+def entry_of(value: Any) -> tuple[Entry, list[str]]:
+    """Take what is usable from a row that `DECODER` refused, and name the fields that are not."""
+    if not isinstance(value, dict) or not isinstance(value.get("kind"), str):
+        raise NotARowError("not a ledger row")
+    if value["kind"] not in (*KINDS, "turn_total"):
+        raise NotARowError("a row of an unknown kind")
+    if value.get("v", 1) != 1:
+        raise NotARowError("a row of an unknown version")
+    row, odd = cleaned(value), list[str]()
+
+    def usable(found: Any, shape: Any, name: str, otherwise: T) -> Any | T:
+        try:
+            return msgspec.convert(found, shape)
+        except msgspec.ValidationError:
+            odd.append(name)
+            return otherwise
+
+    entry = Entry(ts=usable(row.get("ts"), _Seconds, "ts", UNDATED), kind=row["kind"])
+    for name in ("session", "turn_id", "provider", "model", "priced_by", "status"):
+        setattr(entry, name, usable(row.get(name), str | None, name, None))
+    entry.billed_unknown = bool(usable(row.get("billed_unknown"), bool | None, "billed_unknown", True))
+    entry.price = usable(row.get("price"), Tariff | None, "price", None)
+    if "price" not in odd:  # An amount in no known currency can be added to nothing.
+        entry.cost = usable(row.get("cost"), Amounts | None, "cost", None)
+    if (usage := usable(row.get("usage"), dict | None, "usage", None)) is not None:
+        usage |= {name: 0 for name in COUNTERS[3:] if usage.get(name) is None}
+        entry.usage = Tokens(*(usable(_whole(usage.get(name)), _Count, f"usage.{name}", 0) for name in COUNTERS))
+    return entry, odd if entry.kind in KINDS else []
+
+
+def _whole(number: Any) -> Any:
+    """To the app, `1.0` is a count."""
+    return int(number) if isinstance(number, float) and number.is_integer() else number
