@@ -32,6 +32,14 @@ class _Listing(TyperCommand):
 
 
 class _LazyGroup(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if args[:1] == ["--complete-sessions"] and ctx.parent is None:
+            from celestea_cli.cli.completing import print_session_ids
+
+            print_session_ids(args[1:])
+            raise typer.Exit
+        return super().parse_args(ctx, args)
+
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args[0] == "web" and ctx.parent is None:
             raise UsageError(_LAUNCHER)

@@ -34,6 +34,9 @@ class Found(Struct, frozen=True):
     def read(self, view: View = View.STUDIO) -> Iterator[Item]:
         return self.library.read(self.home, self.session, view)
 
+    def cost(self) -> str | None:
+        return self.library.cost(self.home, self.session)
+
 
 class Catalog(Struct, frozen=True):
     sessions: list[Found]
@@ -42,7 +45,7 @@ class Catalog(Struct, frozen=True):
 
 
 def libraries_of(app: AppSpec) -> list[Library]:
-    return adapter_of(app).declared("library", Library)
+    return adapter_of(app).declared("library", Library)  # type: ignore[type-abstract]
 
 
 def read_catalog(homes: Sequence[Home]) -> Catalog:
