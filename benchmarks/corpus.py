@@ -8,13 +8,15 @@ import msgspec
 
 from benchmarks.ledger_rows import MODEL_WEIGHTS, PRICES, TARIFF, Record, bill_turn
 
-VERSION = 1  # Raise it when the output changes, so that cached homes are not reused.
+VERSION = 2  # Raise it when the output changes, so that cached homes are not reused.
 FIRST_SECOND = 1_790_000_000
 PROJECTS = ("storefront", "compiler", "研究笔记")
 VOCABULARY = (
     *("await", "export", "socket", "timeout", "cache", "branch", "module", "schema", "render", "commit", "value"),
     *("lib/app.py", '"name"', "[]", "+=", "\n", "\t", "函数", "配置", "失败", "数据库", "请求", "结果"),
 )
+RARE_WORD = "Quillwort"
+RARE_WORD_EVERY = 100  # Sessions.
 ENCODER = msgspec.json.Encoder()
 
 
@@ -56,6 +58,8 @@ def write_home(home: Path, scale: Scale) -> Counter[str]:
                 events += _turn_events(prose, turn_id, tool_calls=steps - 1)
                 place = {"ts": began + turn * 90, "session": f"{project}/{name}", "turn": turn, "turn_id": turn_id}
                 ledger.write(ENCODER.encode_lines(bill_turn(random, place, steps, totals)))
+            if events and index % RARE_WORD_EVERY == 0:
+                events[-2]["text"] = f"{events[-2]['text']} {RARE_WORD}"
             (folder / "cli-main.jsonl").write_bytes(ENCODER.encode_lines(events))
     for private in ("usage-ledger.jsonl", "providers.json"):
         (home / private).chmod(0o600)

@@ -1,0 +1,119 @@
+"""Find text in the sessions of any app."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from msgspec import Struct
+
+from celestea_cli.apps.parallel import spread
+from celestea_cli.model.errors import UsageError
+from celestea_cli.model.sessions import Message, Part, Session, Status
+from celestea_cli.model.skipped import Skipped
+from celestea_cli.sessions.catalog import Found
+from celestea_cli.sessions.skim import Probe, may_hold, probes_for
+
+_NO_LONGER_THERE = "the message is no longer in the transcript"
+
+
+class Query(Struct, frozen=True):
+    pattern: re.Pattern[str]
+    probes: Sequence[Probe] = ()
+
+    @classmethod
+    def parse(cls, text: str, *, regex: bool = False, case_sensitive: bool = False) -> "Query":
+        if not text.strip():
+            raise UsageError("the text to search for is empty")
+        flags = re.MULTILINE if case_sensitive else re.MULTILINE | re.IGNORECASE
+        if not regex:
+            return cls(re.compile(re.escape(text), flags), probes_for(text))
+        try:
+            return cls(re.compile(text, flags))
+        except (re.error, OverflowError, RecursionError) as error:
+            raise UsageError(f"that is not a regular expression: {error}") from None
+
+    def spans(self, text: str) -> Iterator[tuple[int, int]]:
+        return (match.span() for match in self.pattern.finditer(text) if match[0])
+
+
+class Excerpt(Struct, frozen=True):
+    text: str
+    highlights: Sequence[tuple[int, int]]
+
+
+class Match(Struct, frozen=True):
+    """One message, however often it holds the text."""
+
+    index: int | None
+    """Among the messages of the transcript, from 0. None if it has left the transcript."""
+    role: str
+    speaker: str
+    excerpt: Excerpt
+    unseen: str | None
+
+
+class Hits(Struct):
+    """What a search found in one session."""
+
+    session: Session
+    matches: list[Match] = []
+    total: int = 0
+    """Counts the matches that were not kept, too."""
+    skipped: list[Skipped] = []
+
+    @property
+    def unseen(self) -> str | None:
+        """Why the app does not show the session. Damage is left out: it hides only some messages."""
+        if self.session.status in (Status.ACTIVE, Status.DAMAGED):
+            return None
+        return self.session.hidden_reason or f"the session is {self.session.status}"
+
+
+def search_sessions(
+    sessions: Sequence[Found], query: Query, cut: Callable[[str], Excerpt], keep: int | None
+) -> list[Hits]:
+    """In the order given, with the first `keep` matches of each session. `cut` may run in another process."""
+    weights = [found.session.bytes for found in sessions]
+    results = dict(spread(partial(_search_session, query, cut, keep), sessions, weights))
+    return [hits for index in range(len(sessions)) if (hits := results[index])]
+
+
+def keep_first(results: Sequence[Hits], count: int) -> None:
+    for hits in results:
+        del hits.matches[count:]
+        count -= len(hits.matches)
+
+
+def _search_session(query: Query, cut: Callable[[str], Excerpt], keep: int | None, found: Found) -> Hits | None:
+    files = found.library.plain_files(found.home, found.session)
+    if files and not may_hold(files, query.probes):
+        return None
+    hits = Hits(found.session)
+    for index, item in _numbered(found):
+        if isinstance(item, Skipped):
+            hits.skipped.append(item)
+        elif part := next((part for part in item.parts if any(query.spans(part.text))), None):
+            hits.total += 1
+            if keep is None or hits.total <= keep:
+                unseen = item.unseen or (_NO_LONGER_THERE if index is None else None)
+                role = str(item.fields.get("role", part.voice))
+                hits.matches.append(Match(index, role, _speaker(part), cut(part.text), unseen))
+    if hits.total:
+        hits.session = found.described().session
+    return hits if hits.total or hits.skipped else None
+
+
+def _numbered(found: Found) -> Iterator[tuple[int | None, Message | Skipped]]:
+    index = 0
+    for item in found.read():
+        if isinstance(item, Message):
+            yield index, item
+            index += 1
+        elif isinstance(item, Skipped):
+            yield None, item
+    for item in found.library.earlier(found.home, found.session):
+        yield None, item
+
+
+def _speaker(part: Part) -> str:
+    return f"{part.voice} {part.label}".strip()
