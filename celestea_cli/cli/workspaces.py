@@ -1,4 +1,4 @@
-"""`celestea workspaces relink`."""
+"""`celestea workspaces ls` and `celestea workspaces relink`."""
 
 import os
 import shlex
@@ -12,7 +12,27 @@ from celestea_cli.cli import options
 from celestea_cli.cli.writing import DryRunFlag, ForceFlag, conclude, request_for
 from celestea_cli.manifest.roots import Scope, absolute
 from celestea_cli.model.errors import ExitStatus, UsageError
+from celestea_cli.render.tables import Format
+from celestea_cli.render.workspaces import print_workspaces
+from celestea_cli.sessions.workspaces import list_workspaces
 from celestea_cli.store.writer import writing
+
+
+def ls(
+    home: options.HomeOption = None,
+    data_dir: options.DataDirOption = None,
+    app: options.AppOption = None,
+    form: options.FormatOption = Format.TABLE,
+    as_json: options.JsonFlag = False,
+    quiet: options.QuietFlag = False,
+) -> None:
+    """Lists the workspaces that each app has registered, and those that only their sessions still name. The size is
+    that of the sessions' files, attachments included, and never of the project.
+
+    A missing folder may only be on a drive that is unplugged. If it has moved, use `celestea workspaces relink`.
+    """
+    listing = list_workspaces(options.open_homes(Scope(home, data_dir, app)))
+    print_workspaces(listing, options.chosen_format(form, as_json), quiet=quiet)
 
 
 def relink(

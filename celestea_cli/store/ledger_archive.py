@@ -69,7 +69,9 @@ class Archive(Struct, frozen=True):
             data = self.index_path.read_bytes()
         except (FileNotFoundError, NotADirectoryError):
             with self.rows(self._stored()) as rows:
-                return Index(VERSION, os.fsencode(self.ledger).decode(errors="replace"), rows.rfind(b"\n") + 1)
+                size = rows.rfind(b"\n") + 1
+            name = os.fsencode(self.ledger).decode(errors="replace")
+            return Index(VERSION, name, size, dropped=[(0, size)] if size else [])
         index = self._parse(data)
         if (stored := self._stored()) < index.size:
             raise self._damaged(f"rows.jsonl has {stored:,} of its {index.size:,} bytes")

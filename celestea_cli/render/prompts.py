@@ -1,0 +1,57 @@
+"""A system prompt, section by section."""
+
+from celestea_cli.apps.celestea.prompts_assembly import Applied, Assembly, PlacedSection
+from celestea_cli.formats.jsontext import JS_WHITESPACE
+from celestea_cli.model.words import quoted
+from celestea_cli.render.json_output import print_json
+from celestea_cli.render.terminal import Page, say
+from celestea_cli.render.text import safe_block
+
+_NAMED_BY = {
+    "session": "the session names it",
+    "workspace": "it is the workspace's default",
+    "global": "it is the global default",
+}
+_INDENT = " " * 8
+
+
+def print_assembly(assembly: Assembly, *, as_json: bool, quiet: bool) -> None:
+    if as_json:
+        print_json(assembly)
+        return
+    for skipped in assembly.skipped:
+        say(f"celestea: skipped {skipped.path}: {skipped.reason}")
+    if quiet:
+        return
+    page = Page()
+    if assembly.session:
+        page.line(("Session    ", "bold"), assembly.session)
+    page.line(("Workspace  ", "bold"), assembly.workspace or "none, so only the global level applies")
+    page.line(("Prompt     ", "bold"), _why(assembly.prompt))
+    if assembly.prompt and assembly.prompt.path:
+        page.line(("Defined in ", "bold"), str(assembly.prompt.path))
+    page.line()
+    for section in assembly.sections:
+        _print_section(page, section)
+
+
+def _why(prompt: Applied | None) -> str:
+    if prompt is None:
+        return "none, because no session or default names one"
+    if prompt.path is None:
+        return f"none: {quoted(prompt.id)} would apply because {_NAMED_BY[prompt.named_by]}, but no prompt has that id"
+    name = f" ({prompt.name})" if prompt.name != prompt.id else ""
+    return f"{prompt.id}{name}, because {_NAMED_BY[prompt.named_by]}"
+
+
+def _print_section(page: Page, section: PlacedSection) -> None:
+    heading = (f"{section.order:>6}  ", "dim"), (f"{section.id:<12}", "cyan"), "  "
+    if section.template is None:
+        page.line(*heading, ("<built-in text>", "dim"))
+        return
+    page.line(*heading, (section.level, "bold"), f", in place of {section.replaces[-1]}" if section.replaces else "")
+    if text := section.template.strip(JS_WHITESPACE):
+        for line in safe_block(text).split("\n"):  # Masked whole, since a secret may span lines.
+            print(f"{_INDENT}| {line}".rstrip())
+    else:
+        page.line(_INDENT, ("<empty, so Celestea leaves it out>", "dim"))

@@ -1,0 +1,91 @@
+"""The workspaces of all the homes in scope, with what their sessions add up to."""
+
+import os
+import stat
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+from msgspec import Struct
+
+from celestea_cli.formats.documents import fault_of
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.sessions import Session, Status
+from celestea_cli.model.skipped import Skipped
+from celestea_cli.sessions.catalog import describe_all, libraries_of, read_catalog
+
+
+class ListedWorkspace(Struct, frozen=True):
+    app: str
+    name: str | None
+    """None stands for the sessions that belong to no workspace."""
+    path: Path | None
+    registered: bool
+    exists: bool | None
+    """None if the project's folder is unknown or out of reach."""
+    sessions: int
+    by_status: dict[str, int]
+    bytes: int
+    updated: datetime | None
+
+
+class Listing(Struct, frozen=True):
+    workspaces: list[ListedWorkspace]
+    skipped: list[Skipped]
+
+
+def list_workspaces(homes: Sequence[Home]) -> Listing:
+    listing = Listing([], [])
+    for home in homes:
+        catalog = read_catalog([home])
+        listing.skipped.extend(catalog.skipped)
+        members: defaultdict[str | None, list[Session]] = defaultdict(list)
+        for found in describe_all(catalog.sessions):
+            members[found.session.workspace].append(found.session)
+        known = [it for library in libraries_of(home.app) for it in library.workspaces(home)]
+        rows: list[tuple[str | None, Path | None, bool]] = [(it.name, it.path, it.registered) for it in known]
+        rows += [(name, None, False) for name in members.keys() - {it.name for it in known}]
+        for name, path, registered in sorted(rows, key=lambda row: (not row[2], not row[0], row[0] or "")):
+            own = members.pop(name, [])  # Two workspaces with one name do not both count them.
+            counts = Counter(session.status for session in own)
+            workspace = ListedWorkspace(
+                app=home.app.id,
+                name=name,
+                path=path,
+                registered=registered,
+                exists=_is_folder(path) if path else None,
+                sessions=len(own),
+                by_status={status.value: counts[status] for status in Status},
+                bytes=_size_of({session.path for session in own}, listing.skipped),
+                updated=max((session.updated for session in own if session.updated), default=None),
+            )
+            listing.workspaces.append(workspace)
+    return listing
+
+
+def _is_folder(path: Path) -> bool | None:
+    try:
+        return stat.S_ISDIR(path.stat().st_mode)
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return False
+    except OSError:
+        return None
+
+
+def _size_of(paths: set[Path], skipped: list[Skipped]) -> int:
+    """A symlink takes no room of its own, and is not followed."""
+    total, pending = 0, sorted(map(str, paths))
+    while pending:
+        path = pending.pop()
+        try:
+            status = os.lstat(path)
+            if stat.S_ISDIR(status.st_mode):
+                pending += [os.path.join(path, name) for name in os.listdir(path)]
+            elif stat.S_ISREG(status.st_mode):
+                total += status.st_size
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            skipped.append(Skipped(Path(path), f"{fault_of(error).reason}, so its size is left out"))
+    return total
