@@ -4,6 +4,7 @@ A skim may say yes in vain, but never no to text that the JSON holds, however th
 """
 
 import re
+import struct
 from collections.abc import Iterator, Sequence
 from functools import cache
 from os.path import commonprefix
@@ -11,9 +12,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from celestea_cli.formats.encoding import open_text
-
-CHUNK = 1 << 17
+from celestea_cli.formats.encoding import CHUNK, open_text
 
 # Words end at what JSON may escape with one letter, what a reader puts between values, and what stands for bad bytes.
 _WORD = re.compile(r'[^\s"\\/:,=()\[\]{}\x00-\x1f\ufffd\ud800-\udfff]+')
@@ -34,13 +33,13 @@ class Probe(Struct, frozen=True):
     escape_start: bytes
 
     def fires(self, chunk: bytes) -> bool:
-        if self.word in chunk if isinstance(self.word, bytes) else self.word.search(chunk):
+        # CPython's `rfind` is two to four times as fast as its `find` here.
+        if chunk.rfind(self.word) >= 0 if isinstance(self.word, bytes) else self.word.search(chunk):
             return True
-        # A search for one byte is some twenty times as fast as one for several.
+        # A search for one byte is far faster than one for several.
         if any(letter[0] in chunk and letter in chunk for letter in self.rare_letters):
             return True
-        start = chunk.find(self.escape_start)
-        return start >= 0 and self.escapes.search(chunk, start) is not None
+        return chunk.rfind(self.escape_start) >= 0 and self.escapes.search(chunk) is not None
 
 
 def probes_for(text: str) -> list[Probe]:
@@ -77,7 +76,8 @@ def _probe(word: str) -> Probe:
     spelled: bytes | re.Pattern[bytes] = b"".join(forms[0] for forms in usual)
     if any(len(forms) > 1 for forms in usual):
         spelled = re.compile(b"".join(map(_any_of, usual)))
-    return Probe(spelled, tuple(rare), re.compile(_any_of(escapes)), commonprefix(escapes))  # noqa: RUF071
+    start = commonprefix(escapes) or b""  # noqa: RUF071
+    return Probe(spelled, tuple(rare), re.compile(_any_of(escapes)), start)
 
 
 def _any_of(forms: Sequence[bytes]) -> bytes:
@@ -92,4 +92,5 @@ def _cases(character: str) -> frozenset[str]:
 
 @cache
 def _characters() -> str:
-    return "".join(map(chr, range(_END_OF_CASED_LETTERS)))
+    codes = struct.pack(f"<{_END_OF_CASED_LETTERS}I", *range(_END_OF_CASED_LETTERS))
+    return codes.decode("utf-32-le", "ignore")
