@@ -71,8 +71,8 @@ def sum_alike(entries: list[Entry]) -> Sum:
         result.costs[_currency(sample)] = read, written, cache, total
     if unknown := _unknown_among(entries, costless):
         result.unknown[sample.model or UNKNOWN_MODEL] = unknown
-    if times := [entry.ts for entry in entries if entry.ts != UNDATED]:
-        result.first, result.last = min(times), max(times)
+    if times := sorted([entry.ts for entry in entries if entry.ts != UNDATED]):
+        result.first, result.last = times[0], times[-1]
     return result
 
 

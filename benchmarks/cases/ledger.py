@@ -1,0 +1,39 @@
+"""`ledger sum` against the same query in DuckDB, as whole processes."""
+
+import json
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+from benchmarks.bench import Bench
+from benchmarks.corpus import Scale
+from benchmarks.measure import Command, celestea, expect, peer_script
+from benchmarks.table import Row, Target
+
+TEN_TIMES = Scale(sessions=10 * Scale().sessions, text_percent=0)
+
+
+def run(bench: Bench) -> Iterator[Row]:
+    yield _race(bench, bench.home(), Target(speedup=1.25, megabytes=150))
+    yield _race(bench, bench.home(TEN_TIMES), Target(slowdown=1.5, megabytes=150))
+
+
+def _race(bench: Bench, home: Path, target: Target) -> Row:
+    truth = json.loads((home / "truth.json").read_text())
+    wanted = [truth[name] for name in ("steps", "unpriced_steps", "total_tokens", "cost_micros")]
+
+    def our_totals(output: str) -> None:
+        totals = json.loads(output)["totals"]
+        counts = totals["records"], totals["unknown_cost_records"], totals["tokens"]["total_tokens"]
+        expect("our totals", [*counts, round(totals["cost"]["CNY"]["total"] * 1e6)], wanted)
+
+    def its_totals(output: str) -> None:
+        rows, names = json.loads(output), ("records", "unknown", "total_tokens", "total")
+        expect("DuckDB's totals", [sum(row[name] or 0 for row in rows) for name in names], wanted)
+
+    commands = [Command(celestea("ledger", "sum", "--by", "model", "--json", "--home", home), our_totals)]
+    if find_spec("duckdb"):
+        commands.append(Command(peer_script("duckdb_ledger", home / "usage-ledger.jsonl"), its_totals))
+    ours, *peer = bench.race(*commands)
+    what = f"`ledger sum --by model --json`, {truth['steps']:,} calls"
+    return Row(what, ours, "DuckDB", peer[0].seconds if peer else None, target)
