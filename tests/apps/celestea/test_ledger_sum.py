@@ -255,3 +255,15 @@ def test_the_cost_of_one_session(celestea):
     assert session_cost(home, "app/a") is None
     celestea.write(LEDGER, row() + row(kind="extraction") + row(session="app/b") + row(session="app/b", **UNPRICED))
     assert [session_cost(home, f"app/{name}") for name in "abc"] == ["0.200000 CNY", "at least 0.100000 CNY", None]
+
+
+@pytest.mark.parametrize(
+    ("amounts", "expected"),
+    [
+        ([0.0000005, 0.0000025, 0.0000065, 0.0000004, 0.000001] * 500, 0.006),
+        ([999_999.999999], 999_999.999999),
+        ([900_000_000.000001] * 6 + [0.000001], 5_400_000_000.000007),
+    ],
+)
+def test_each_amount_is_rounded_to_a_millionth_and_added_exactly(total, amounts, expected):
+    assert costs(total([row(amount=amount) for amount in amounts], "--json").json["totals"]) == {"CNY": expected}

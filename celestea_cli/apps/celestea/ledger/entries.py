@@ -1,9 +1,10 @@
 """A ledger row cut down to what a sum needs, since decoding is most of a sum's time."""
 
-from typing import Annotated, Any, Literal, TypeVar
+from functools import cache
+from typing import Annotated, Any, Literal, TypeVar, cast
 
 import msgspec
-from msgspec import Meta, Struct, field, json
+from msgspec import Meta, Struct, defstruct, field, json
 
 from celestea_cli.apps.celestea.ledger.rows import COUNTERS
 from celestea_cli.formats.jsontext import cleaned
@@ -14,9 +15,10 @@ KINDS = ("ok", "error", "extraction")
 """The rows that are summed. A `turn_total` only restates them."""
 UNDATED = -1.0
 
+_NAMES = frozenset(("session", "turn_id", "provider"))
 _LAST_SECOND = 253_402_000_000  # Late in the year 9999, in every zone.
 _Count = Annotated[int, Meta(ge=0, le=2**53)]
-_Amount = Annotated[float, Meta(ge=0, le=1e9)]  # Above this a double no longer holds every millionth.
+_Amount = Annotated[float, Meta(ge=0, le=1e9)]  # Far above this a double no longer holds every millionth.
 _Seconds = Annotated[float, Meta(ge=0, le=_LAST_SECOND)]
 
 
@@ -55,7 +57,11 @@ class Entry(Struct, gc=False, kw_only=True):
     status: str | None = None
 
 
-DECODER = json.Decoder(Entry)
+@cache
+def decoder_for(needed: frozenset[str]) -> json.Decoder[Entry]:
+    """It passes over the names that are not `needed`, and leaves them None."""
+    unread = [(name, Any, field(name=f"unread {name}", default=None)) for name in _NAMES - needed]
+    return json.Decoder(cast(type[Entry], defstruct("Skimmed", unread, bases=(Entry,), kw_only=True, gc=False)))
 
 
 class NotARowError(ValueError):
@@ -63,7 +69,7 @@ class NotARowError(ValueError):
 
 
 def entry_of(value: Any) -> tuple[Entry, list[str]]:
-    """Take what is usable from a row that `DECODER` refused, and name the fields that are not."""
+    """Take what is usable from a row that the decoder refused, and name the fields that are not."""
     if not isinstance(value, dict) or not isinstance(value.get("kind"), str):
         raise NotARowError("not a ledger row")
     if value["kind"] not in (*KINDS, "turn_total"):

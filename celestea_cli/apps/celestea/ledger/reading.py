@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from msgspec import Struct, structs
+from msgspec import Struct, json, structs
 
-from celestea_cli.apps.celestea.ledger.entries import DECODER, Entry, NotARowError, entry_of
+from celestea_cli.apps.celestea.ledger.entries import Entry, NotARowError, entry_of
 from celestea_cli.formats import jsontext
 from celestea_cli.formats.encoding import CHUNK, open_regular, open_text
 from celestea_cli.formats.limits import MAX_BYTES, LimitError
@@ -74,19 +74,19 @@ def split(span: Span) -> Iterator[Span]:
     yield structs.replace(span, start=start)
 
 
-def read_entries(span: Span, damage: Damage) -> Iterator[list[Entry]]:
+def read_entries(span: Span, decoder: json.Decoder[Entry], damage: Damage) -> Iterator[list[Entry]]:
     """Yield the rows in batches, and tell `damage` of the rest."""
     line = 1
     with open_text(io.BytesIO(_bytes_of(span))) as text:
         while block := text.stream.read(CHUNK) + text.stream.readline():
             lines = _newlines(block) + (not block.endswith(b"\n"))
             try:
-                entries = DECODER.decode_lines(block)
+                entries = decoder.decode_lines(block)
             except (ValueError, RecursionError):
                 entries = []
             if len(entries) != lines:  # `decode_lines` also takes a row that runs over several lines.
                 numbered = enumerate(block.split(b"\n"), line)
-                entries = [it for number, body in numbered for it in _entries_in(body, span.path, number, damage)]
+                entries = [it for at, body in numbered for it in _entries_in(body, decoder, span.path, at, damage)]
             yield entries
             line += lines
 
@@ -104,9 +104,9 @@ def _bytes_of(span: Span) -> bytes:
     return data
 
 
-def _entries_in(line: bytes, path: Path, number: int, damage: Damage) -> list[Entry]:
+def _entries_in(line: bytes, decoder: json.Decoder[Entry], path: Path, number: int, damage: Damage) -> list[Entry]:
     try:
-        return [DECODER.decode(line)]
+        return [decoder.decode(line)]
     except (ValueError, RecursionError):
         line = line.removeprefix(codecs.BOM_UTF8).strip()  # Joined files keep their marks.
     if not line:

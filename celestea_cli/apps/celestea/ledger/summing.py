@@ -9,7 +9,7 @@ from operator import attrgetter
 
 from msgspec import Struct, field
 
-from celestea_cli.apps.celestea.ledger.entries import KINDS, UNDATED, Entry
+from celestea_cli.apps.celestea.ledger.entries import KINDS, UNDATED, Entry, decoder_for
 from celestea_cli.apps.celestea.ledger.query import CALENDAR, FIELDS, Query, label
 from celestea_cli.apps.celestea.ledger.reading import Damage, Span, read_entries, split
 from celestea_cli.apps.celestea.ledger.sources import home_ledgers
@@ -71,10 +71,10 @@ def session_cost(home: Home, session_id: str) -> str | None:
 
 def _sum_span(query: Query, span: Span) -> Summary:
     summary = Summary()
-    needed = (source for name in (*query.by, *query.only) for source in FIELDS.get(name, ()))
+    needed = frozenset(source for name in (*query.by, *query.only) for source in FIELDS.get(name, ()))
     shared = attrgetter(*{*ALIKE, *needed})
     day_of = _calendar(query)
-    for entries in read_entries(span, summary.damage):
+    for entries in read_entries(span, decoder_for(needed), summary.damage):
         summary.rows_read += len(entries)
         # Rows come in runs, so all but the adding is done once for many.
         batches: defaultdict[object, list[Entry]] = defaultdict(list)

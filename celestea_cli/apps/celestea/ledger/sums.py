@@ -1,16 +1,22 @@
 """A running sum of ledger rows, in whole tokens and whole millionths of each currency."""
 
-from math import floor, inf
+from math import inf
 from operator import add
 
 from msgspec import Struct, structs
 
-from celestea_cli.apps.celestea.ledger.costs import DEFAULT_CURRENCY, format_micros
+from celestea_cli.apps.celestea.ledger.costs import DEFAULT_CURRENCY, format_micros, to_micros
 from celestea_cli.apps.celestea.ledger.entries import UNDATED, Entry
 
 UNKNOWN_MODEL = "(unknown model)"
 ALIKE = ("kind", "model", "price", "billed_unknown", "priced_by", "status")
 """The fields that the rows given to `sum_alike` share."""
+
+# From 2**52 to 2**53 the doubles are exactly the whole numbers, so adding an amount to this rounds it at no cost.
+# The factor is a hair above a million, so that halves go up; up to _SAFE_MICROS it changes nothing else.
+_WHOLE = float(2**52)
+_TO_MICROS = 1e6 * (1 + 2**-50)
+_SAFE_MICROS = 10**12
 
 
 class Sum(Struct, gc=False):
@@ -51,7 +57,8 @@ class Sum(Struct, gc=False):
 
 def sum_alike(entries: list[Entry]) -> Sum:
     """Every row passes through this loop, which is why it calls nothing of ours."""
-    prompt = completion = tokens = cached = reasoning = read = written = cache = total = costless = 0
+    prompt = completion = tokens = cached = reasoning = costless = 0
+    read = written = cache = total = _WHOLE
     for entry in entries:
         if (usage := entry.usage) is not None:
             prompt += usage.prompt_tokens
@@ -62,18 +69,24 @@ def sum_alike(entries: list[Entry]) -> Sum:
         if (cost := entry.cost) is None:
             costless += 1
         else:
-            read += floor(cost.input * 1e6 + 0.5)
-            written += floor(cost.output * 1e6 + 0.5)
-            cache += floor(cost.cache * 1e6 + 0.5)
-            total += floor(cost.total * 1e6 + 0.5)
+            read += cost.input * _TO_MICROS
+            written += cost.output * _TO_MICROS
+            cache += cost.cache * _TO_MICROS
+            total += cost.total * _TO_MICROS
     result, sample = Sum(len(entries), (prompt, completion, tokens, cached, reasoning)), entries[0]
     if costless < len(entries):
-        result.costs[_currency(sample)] = read, written, cache, total
+        parts = tuple(int(part - _WHOLE) for part in (read, written, cache, total))
+        result.costs[_currency(sample)] = parts if max(parts) <= _SAFE_MICROS else _large_costs(entries)
     if unknown := _unknown_among(entries, costless):
         result.unknown[sample.model or UNKNOWN_MODEL] = unknown
     if times := sorted([entry.ts for entry in entries if entry.ts != UNDATED]):
         result.first, result.last = times[0], times[-1]
     return result
+
+
+def _large_costs(entries: list[Entry]) -> tuple[int, ...]:
+    columns = zip(*(structs.astuple(entry.cost) for entry in entries if entry.cost), strict=True)
+    return tuple(sum(map(to_micros, column)) for column in columns)
 
 
 def _currency(entry: Entry) -> str:
