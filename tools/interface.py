@@ -175,7 +175,7 @@ def _option(param: TyperOption) -> Option:
 
 
 def _value(param: TyperArgument | TyperOption) -> Value:
-    choices = tuple(map(_word, param.type_descriptor.choices or ()))
+    choices = tuple(map(_word, getattr(param.type, "choices", ())))
     metavar = (param.metavar or "|".join(choices) or (param.name or "").upper().replace("_", "-")).strip("[].")
     return Value(metavar, Kind.CHOICE if choices else _KINDS.get(metavar, Kind.TEXT), choices)
 

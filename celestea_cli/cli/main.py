@@ -1,5 +1,6 @@
 """The entry point, and the one place where failures become messages and exit statuses."""
 
+import gc
 import io
 import os
 import signal
@@ -27,7 +28,9 @@ def main() -> NoReturn:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _unwind)
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # Spares the collector its passes on the way out.
+    sys.exit(status)
 
 
 def run(args: Sequence[str]) -> int:

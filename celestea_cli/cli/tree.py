@@ -1,7 +1,8 @@
 """Build the command tree from the manifest. A handler is imported only when its command is named."""
 
 import inspect
-from typing import Annotated, Any, TypeVar, cast
+from copy import copy
+from typing import Annotated, Any, cast
 
 import typer
 from typer.core import TyperArgument, TyperCommand, TyperGroup
@@ -9,8 +10,6 @@ from typer.core import TyperArgument, TyperCommand, TyperGroup
 from celestea_cli import __version__
 from celestea_cli.manifest.spec import CommandSpec, import_named, load_manifest
 from celestea_cli.model.errors import UsageError
-
-_Command = TypeVar("_Command", bound=TyperCommand | TyperGroup)
 
 _HELP = ["-h", "--help"]
 _ABOUT = """Inspect, validate, repair and migrate the local data of AI agent apps.
@@ -51,12 +50,12 @@ def root_command() -> TyperGroup:
     manifest = load_manifest()
     app = typer.Typer(add_completion=False, context_settings={"help_option_names": _HELP})
     app.callback(cls=_LazyGroup, help=_ABOUT, invoke_without_command=True)(_root)
-    root = _without_python_types(cast(TyperGroup, typer.main.get_command(app)))
+    root = cast(TyperGroup, typer.main.get_command(app))
     summaries = {group.name: group.summary for group in manifest.groups}
     for spec in manifest.commands:
         name = spec.path.split()[0]
         if name in summaries and name not in root.commands:
-            root.add_command(_without_python_types(_LazyGroup(name=name, help=summaries[name])))
+            root.add_command(_LazyGroup(name=name, help=summaries[name]))
         cast(TyperGroup, root.commands.get(name, root)).add_command(_Listing(spec))
     return root
 
@@ -73,11 +72,11 @@ def load_command(spec: CommandSpec) -> TyperCommand:
     return _without_python_types(cast(TyperCommand, typer.main.get_command(app)))
 
 
-def _without_python_types(command: _Command) -> _Command:
-    """Typer's help would label each flag `<bool>` and each argument `<list[Path]>`."""
-    for parameter in command.get_params(typer.Context(command, help_option_names=_HELP)):
-        if isinstance(parameter, TyperArgument) or getattr(parameter, "is_flag", False):
-            vars(parameter)["display_type_rich"] = lambda ctx: None
+def _without_python_types(command: TyperCommand) -> TyperCommand:
+    """Typer's help would label each argument with the name of its type or parser."""
+    for argument in (parameter for parameter in command.params if isinstance(parameter, TyperArgument)):
+        argument.type = copy(argument.type)
+        vars(argument.type)["get_metavar"] = lambda *_, **__: ""
     return command
 
 
