@@ -49,11 +49,11 @@ function __celestea_rule
 end
 
 function __celestea_file_id
-    printf '%s\n' celestea.workspaces celestea.providers celestea.prompts celestea.workspace-prompts celestea.session-log celestea.session-segment celestea.precompact celestea.session-meta celestea.checkpoint celestea.grants celestea.session-permission celestea.session-tools celestea.goal celestea.compression celestea.attachment celestea.usage-ledger celestea.pricing celestea.fallbacks celestea.mcp celestea.permissions celestea.plugins celestea.display-plugins celestea.recovery-audit celestea.grants-audit celestea.fallbacks-audit celestea.memory-log celestea.worker-registry celestea.legacy-worker-registry celestea.auth-secret celestea.run-code celestea.event-stream
+    printf '%s\n' celestea.workspaces celestea.providers celestea.prompts celestea.workspace-prompts celestea.session-log celestea.session-segment celestea.precompact celestea.session-meta celestea.checkpoint celestea.grants celestea.session-permission celestea.session-tools celestea.goal celestea.compression celestea.attachment celestea.usage-ledger celestea.pricing celestea.fallbacks celestea.mcp celestea.permissions celestea.plugins celestea.display-plugins celestea.recovery-audit celestea.grants-audit celestea.fallbacks-audit celestea.memory-log celestea.worker-registry celestea.legacy-worker-registry celestea.auth-secret celestea.run-code celestea.event-stream reasonix.config reasonix.projects reasonix.tabs reasonix.registry reasonix.migration-ledger reasonix.migration-map reasonix.session-manifest reasonix.session-header reasonix.frame-log reasonix.v3-log reasonix.event-log reasonix.transcript-journal reasonix.transcript reasonix.transcript-meta
 end
 
 function __celestea_app
-    printf '%s\n' celestea
+    printf '%s\n' celestea reasonix
 end
 
 complete -c celestea -c celestea-cli -f

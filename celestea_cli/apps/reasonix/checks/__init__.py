@@ -1,0 +1,1 @@
+"""Reasonix's rules, and the checks that fire them."""

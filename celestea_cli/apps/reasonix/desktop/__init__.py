@@ -1,0 +1,1 @@
+"""The Desktop app's own files: its registry, its migration ledger, its projects and tabs."""

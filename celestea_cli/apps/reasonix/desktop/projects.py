@@ -1,0 +1,62 @@
+"""The projects and the saved tabs of the Desktop app. They only help to find things, so a broken file says nothing."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from celestea_cli.formats.documents import read_document
+from celestea_cli.formats.jsontext import SURROGATE
+from celestea_cli.manifest.home import Home
+
+
+class Project(Struct, frozen=True):
+    root: str | None
+    """None for the global workspace."""
+    title: str
+    topics: list[str]
+    pinned_topics: list[str]
+
+
+class Tab(Struct, frozen=True):
+    root: str | None
+    """None for a global tab."""
+    transcript: Path | None
+
+
+def read_projects(home: Home) -> list[Project]:
+    """The global workspace first."""
+    fields = read_document(home.root("home") / "desktop-projects.json").fields
+    topics = [_texts(fields.get(key)) for key in ("globalTopics", "globalPinnedTopics")]
+    return [Project(None, _text(fields.get("globalTitle")), *topics)] + [
+        Project(root, _text(row.get("title")), _texts(row.get("topics")), _texts(row.get("pinnedTopics")))
+        for row in _rows(fields.get("projects"))
+        if (root := usable_path(row.get("root")))
+    ]
+
+
+def read_tabs(home: Home) -> list[Tab]:
+    tabs = []
+    for row in _rows(read_document(home.root("home") / "desktop-tabs.json").fields.get("tabs")):
+        root = usable_path(row.get("workspaceRoot")) if row.get("scope") == "project" else None
+        transcript = usable_path(row.get("sessionPath"))
+        tabs.append(Tab(root, Path(os.path.normpath(transcript)) if transcript and os.path.isabs(transcript) else None))
+    return tabs
+
+
+def usable_path(value: Any) -> str | None:
+    text = _text(value)
+    return text if text and "\0" not in text and not SURROGATE.search(text) else None
+
+
+def _rows(value: Any) -> list[dict[str, Any]]:
+    return [row for row in value if isinstance(row, dict)] if isinstance(value, list) else []
+
+
+def _text(value: Any) -> str:
+    return value.strip() if isinstance(value, str) else ""
+
+
+def _texts(value: Any) -> list[str]:
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []

@@ -1,0 +1,136 @@
+"""The rules for which the app rejects the whole registry."""
+
+from collections.abc import Callable, Iterator
+from enum import Enum, auto
+from typing import Any
+
+from msgspec import Struct
+
+from celestea_cli.apps.reasonix.desktop.registry import NEWEST_VERSION, Registry
+from celestea_cli.formats.encoding import Encoding
+from celestea_cli.formats.jsontext import pointer_to
+from celestea_cli.model.words import quoted
+
+_LIFECYCLES = ("active", "archived", "deleted")
+_KINDS = ("import", "archive-import", "archive", "purge", "restore", "command")
+_PHASES = ("prepared", "content_ready", "committed")
+_PURGE_PHASES = (*_PHASES, "tombstoned", "content_removed")
+_TABLES = (
+    "workspaces",
+    "pendingCreates",
+    "sessionStates",
+    "sourceMappings",
+    "pendingOperations",
+    "recoveryEntries",
+    "presentation",
+)
+
+
+class Breach(Enum):
+    SHAPE = auto()
+    """A value of the wrong type, which the schema reports too."""
+    FUTURE = auto()
+    NO_STATE = auto()
+    """A member without an entry in `sessionStates`."""
+    RULE = auto()
+
+
+class Invalidity(Struct, frozen=True):
+    breach: Breach
+    pointer: str
+    reason: str
+    subject: str | None = None
+
+
+def refusal(registry: Registry) -> str | None:
+    """Why the app would not use it."""
+    document = registry.document
+    if document.fault:
+        return None if document.is_missing else str(document.fault)
+    if document.encoding is not Encoding.UTF8:
+        return "it has a byte order mark or is UTF-16"
+    return next((invalidity.reason for invalidity in invalidities(registry)), None)
+
+
+def invalidities(registry: Registry) -> Iterator[Invalidity]:
+    """Of a registry that parses."""
+    if registry.version > NEWEST_VERSION:
+        yield Invalidity(Breach.FUTURE, "/version", f"it is of version {registry.version}, from a newer app")
+    elif misshapen := list(_shape(registry)):
+        yield from misshapen
+    else:
+        yield from _workspaces(registry)
+        yield from _entries(registry)
+
+
+def _shape(registry: Registry) -> Iterator[Invalidity]:
+    fields = registry.document.fields
+    if registry.version < 1:
+        yield Invalidity(Breach.SHAPE, "/version", "it has no version")
+    for key in ("workspaceIds", "workspaces", "sessionStates") if registry.version > 1 else ():
+        if fields.get(key) is None:
+            yield Invalidity(Breach.SHAPE, f"/{key}", f"`{key}` is missing")
+    for key in _TABLES:
+        table = fields.get(key)
+        if table is not None and not (isinstance(table, dict) and all(isinstance(it, dict) for it in table.values())):
+            yield Invalidity(Breach.SHAPE, f"/{key}", f"`{key}` is not a map of objects")
+    lists = {(key,): fields.get(key) for key in ("workspaceIds", "archivedSessionIds")}
+    members = {
+        ("workspaces", key, "sessionIds"): row.get("sessionIds") for key, row in registry.table("workspaces").items()
+    }
+    for keys, ids in (*lists.items(), *members.items()):
+        if ids is not None and not (isinstance(ids, list) and all(isinstance(it, str) for it in ids)):
+            yield Invalidity(Breach.SHAPE, pointer_to(keys), f"`{keys[-1]}` is not a list of ids")
+    if type(fields.get("generation") or 0) is not int:
+        yield Invalidity(Breach.SHAPE, "/generation", "`generation` is not a whole number")
+
+
+def _workspaces(registry: Registry) -> Iterator[Invalidity]:
+    rows, states = registry.table("workspaces"), registry.table("sessionStates")
+    order = registry.document.fields.get("workspaceIds") or []
+    for index, key in enumerate(order):
+        if key in order[:index]:
+            yield Invalidity(Breach.RULE, f"/workspaceIds/{index}", f"the workspace {quoted(key)} is listed twice", key)
+        elif rows.get(key, {}).get("id") != key:
+            yield Invalidity(Breach.RULE, f"/workspaceIds/{index}", f"no workspace has the id {quoted(key)}", key)
+    seen: set[str] = set()
+    for key, workspace in registry.workspaces.items():
+        for index, session in enumerate(workspace.session_ids):
+            lacks_state = registry.version > 1 and session not in states
+            if session in seen or lacks_state:
+                pointer = pointer_to(("workspaces", key, "sessionIds", index))
+                breach, what = (
+                    (Breach.RULE, "is listed twice") if session in seen else (Breach.NO_STATE, "has no state")
+                )
+                yield Invalidity(breach, pointer, f"the session {quoted(session)} {what}", session)
+            seen.add(session)
+
+
+def _entries(registry: Registry) -> Iterator[Invalidity]:
+    for table, is_valid in _ENTRY_RULES.items():
+        for key, row in registry.table(table).items():
+            for name, holds in is_valid(key, row).items():
+                if not holds:
+                    reason = f"`{name}` of {quoted(key)} in `{table}` is missing, unknown or not its key"
+                    yield Invalidity(Breach.RULE, pointer_to((table, key, name)), reason, key)
+
+
+_ENTRY_RULES: dict[str, Callable[[str, dict[str, Any]], dict[str, Any]]] = {
+    "sessionStates": lambda key, row: {"lifecycle": row.get("lifecycle") in _LIFECYCLES},
+    "sourceMappings": lambda key, row: {
+        "sourceKey": row.get("sourceKey") == key,
+        "sessionId": isinstance(row.get("sessionId"), str) and row["sessionId"],
+        "fingerprint": isinstance(row.get("fingerprint"), str) and row["fingerprint"],
+    },
+    "pendingOperations": lambda key, row: {
+        "id": row.get("id") == key,
+        "lifecycle": row.get("lifecycle") in _LIFECYCLES,
+        "kind": row.get("kind") in _KINDS,
+        "phase": row.get("phase") in (_PURGE_PHASES if row.get("kind") == "purge" else _PHASES),
+    },
+    "recoveryEntries": lambda key, row: {
+        "id": row.get("id") == key,
+        "sourceKey": row.get("sourceKey"),
+        "status": row.get("status") in ("pending", "failed", "restored"),
+    },
+}

@@ -1,0 +1,1 @@
+"""Transcripts: bare JSONL, schema-1 logs and schema-2 DAGs."""

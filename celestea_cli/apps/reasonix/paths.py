@@ -1,0 +1,69 @@
+"""The app's three spellings of a path: a project's slug, and the two forms that its keys hash."""
+
+import ntpath
+import os
+import re
+import sys
+import unicodedata
+from pathlib import Path
+
+_LONGEST_SLUG = 255
+_KEPT_OF_A_LONG_SLUG = 238
+_FNV_OFFSET, _FNV_PRIME = 0xCBF29CE484222325, 0x100000001B3
+_WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\")
+_NOT_IN_AN_ID = re.compile(
+    r"[\x00-\x1f/\\<>:\"|?*\ud800-\udfff]|^(CON|PRN|AUX|NUL|(COM|LPT)[1-9])(\.|$)", re.IGNORECASE
+)
+
+
+def slug_of(root: str) -> str:
+    """A project's folder under `projects/`. A Windows path is read as on Windows, since the home may be a copy."""
+    clean = ntpath.normpath(root).lower() if _WINDOWS_PATH.match(root) else os.path.abspath(root)
+    slug = re.sub(r"[/\\:]", "-", clean)
+    data = slug.encode(errors="replace")
+    if len(data) <= _LONGEST_SLUG:
+        return slug
+    checksum = _FNV_OFFSET
+    for byte in data:
+        checksum = ((checksum ^ byte) * _FNV_PRIME) % 2**64
+    return f"{data[:_KEPT_OF_A_LONG_SLUG].decode(errors='ignore')}-{checksum:016x}"
+
+
+def root_key(path: Path | str, *, git_step: bool = False) -> str:
+    """For ledger keys and workspace ids. The app's git step replaces a path by the work tree around it."""
+    real = _real(path)
+    key = str(git_work_tree(Path(real)) or real) if git_step else real
+    return key if sys.platform == "linux" else key.lower().replace("\\", "/")
+
+
+def file_key(path: Path | str) -> str:
+    """For mapping keys. On macOS this assumes the usual case-insensitive volume."""
+    real = _real(path)
+    if sys.platform == "darwin":
+        return unicodedata.normalize("NFD", real).lower()
+    return real.lower() if sys.platform == "win32" else real
+
+
+def git_work_tree(path: Path) -> Path | None:
+    return next((folder for folder in (path, *path.parents) if os.path.lexists(folder / ".git")), None)
+
+
+def is_same_folder(one: str, other: str) -> bool:
+    try:
+        return os.path.samefile(one, other)
+    except (OSError, ValueError):
+        return "\0" not in one + other and file_key(one) == file_key(other)
+
+
+def folder_name(root: str) -> str:
+    return (ntpath if _WINDOWS_PATH.match(root) else os.path).basename(root.rstrip("/\\")) or root
+
+
+def is_session_id(name: str) -> bool:
+    """Whether the app takes it for one. Only then may an id from a file become part of a path."""
+    is_short = len(name.encode(errors="replace")) <= _LONGEST_SLUG
+    return is_short and bool(name.strip()) and name == name.strip(".") and not _NOT_IN_AN_ID.search(name)
+
+
+def _real(path: Path | str) -> str:
+    return os.path.realpath(str(path).strip())

@@ -1,0 +1,1 @@
+"""Reasonix's repairs, each made under the app's own locks."""

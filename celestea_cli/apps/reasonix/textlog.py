@@ -1,0 +1,113 @@
+"""The lines, or the JSON values, of one of Reasonix's text logs."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec import Raw, Struct
+
+from celestea_cli.apps.reasonix.conversation import Damage, Flaw
+from celestea_cli.formats.encoding import Encoding, open_text
+from celestea_cli.formats.jsontext import DECODER
+from celestea_cli.formats.limits import MAX_BYTES, TOO_LARGE, LimitError
+from celestea_cli.formats.lines import numbered_lines
+
+_STRING = re.compile(rb'"(?:[^"\\\n]|\\.)*+"')
+_SPACE = re.compile(r"[ \t\r\n]*")
+
+
+class Line(Struct, frozen=True, gc=False):
+    path: Path
+    number: int
+    offset: int
+    data: bytes
+
+    def flaw(self, damage: Damage, reason: str) -> Flaw:
+        return Flaw(damage, self.path, reason, self.offset, self.number, (self.offset, self.offset + len(self.data)))
+
+
+def read_lines(path: Path) -> Iterator[Line | Flaw]:
+    """Raises OSError."""
+    with open_text(path) as text:
+        if text.encoding is not Encoding.UTF8:
+            cause = "is encoded as UTF-16" if text.encoding.is_utf16 else "starts with a byte order mark (BOM)"
+            yield Flaw(Damage.ENCODING, path, f"the file {cause}", 0, 1)
+        for number, offset, data in numbered_lines(text):
+            too_large = data is None
+            yield (
+                Flaw(Damage.PAST_LIMIT, path, f"a line is {TOO_LARGE}", offset, number)
+                if too_large
+                else Line(path, number, offset, data or b"")
+            )
+
+
+def read_values(path: Path, keys: tuple[str, ...]) -> Iterator[Line | Flaw]:
+    """A stream of JSON values, however they are laid out. One with these keys is also found inside a damaged line."""
+    pending: list[Line] = []
+    depth = 0
+    for line in read_lines(path):
+        is_whole = isinstance(line, Line) and line.data.startswith(b"{") and _is_json(line.data)
+        if pending and (is_whole or isinstance(line, Flaw) or line.data.startswith(b"{")):
+            yield from _split(pending, keys)
+            pending, depth = [], 0
+        if is_whole or isinstance(line, Flaw):
+            yield line
+        elif pending or not line.data.isspace():
+            pending.append(line)
+            bare = _STRING.sub(b"", line.data)
+            depth += sum(map(bare.count, (b"{", b"["))) - sum(map(bare.count, (b"}", b"]")))
+            if depth <= 0 or b'"' in bare or line.offset - pending[0].offset > MAX_BYTES:
+                yield from _split(pending, keys)
+                pending, depth = [], 0
+    yield from _split(pending, keys) if pending else ()
+
+
+def _is_json(data: bytes) -> bool:
+    try:
+        msgspec.json.decode(data, type=Raw)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _split(lines: list[Line], keys: tuple[str, ...]) -> Iterator[Line | Flaw]:
+    first, data = lines[0], b"".join(line.data for line in lines)
+    text = data.decode("latin-1")  # One character a byte, so that indexes are offsets.
+
+    def part(start: int, end: int) -> Line:
+        return Line(first.path, first.number + data.count(b"\n", 0, start), first.offset + start, data[start:end])
+
+    end = 0
+    while (space := _SPACE.match(text, end)) and (start := space.end()) < len(text):
+        try:
+            end = DECODER.raw_decode(text, start)[1]
+        except RecursionError:
+            yield part(start, len(text)).flaw(Damage.PAST_LIMIT, "a record is nested too deeply")
+            return
+        except ValueError:
+            yield from _salvage(part(start, len(text)), keys)
+            return
+        yield part(start, end)
+
+
+def _salvage(line: Line, keys: tuple[str, ...]) -> Iterator[Line | Flaw]:
+    from celestea_cli.formats.salvage import find_records
+    from celestea_cli.formats.schema import Schema
+
+    try:
+        pieces = [piece for piece in find_records(line.data, Schema({"required": list(keys)})) if not piece.doubtful]
+    except LimitError as limit:
+        yield line.flaw(Damage.PAST_LIMIT, f"a line is {limit}")
+        return
+    position = 0
+    for start, end in [*((piece.start, piece.end) for piece in pieces), (len(line.data), len(line.data))]:
+        junk = Line(line.path, line.number, line.offset + position, line.data[position:start])
+        if junk.data.strip():
+            is_last = start == len(line.data) and not line.data.endswith(b"\n")
+            yield junk.flaw(
+                *((Damage.TORN_TAIL, "the last record breaks off") if is_last else (Damage.RECORD, "not JSON"))
+            )
+        if end > start:
+            yield Line(line.path, line.number, line.offset + start, line.data[start:end])
+        position = end
