@@ -82,6 +82,7 @@ def export(
     zone: session_options.ZoneOption = None,
     home: options.HomeOption = None,
     data_dir: options.DataDirOption = None,
+    projects: options.ProjectOption = None,
     app: options.AppOption = None,
     as_json: options.JsonFlag = False,
     quiet: options.QuietFlag = False,
@@ -92,7 +93,7 @@ def export(
     PATH is a folder if it is one already or ends in a slash. New files are private to you, and nothing is written
     among an app's data. With -o, --json prints the list of files written.
     """
-    scope = Scope(home, data_dir, app)
+    scope = Scope(home, data_dir, app, tuple(projects or ()))
     path = None if output in (None, "-") else absolute(options.user_path(output or ""))
     job = _Export(_chosen_form(form, path, as_json), masked=not no_redact)
     filters = session_options.filters_from(workspace, model, since, until, zone)

@@ -13,6 +13,7 @@ from celestea_cli.manifest.spec import load_manifest
 from celestea_cli.model.errors import UsageError
 from celestea_cli.render.masking import learn_secrets
 from celestea_cli.render.tables import Format
+from celestea_cli.render.terminal import say
 
 _WHERE = "Which data"
 _OUTPUT = "Output"
@@ -45,6 +46,16 @@ DataDirOption = Annotated[
         rich_help_panel=_WHERE,
     ),
 ]
+ProjectOption = Annotated[
+    list[Path] | None,
+    Option(
+        "--project",
+        metavar="DIR",
+        parser=user_path,
+        help="The root of a Reasonix project that none of its files names. May be repeated.",
+        rich_help_panel=_WHERE,
+    ),
+]
 AppOption = Annotated[str | None, Option("--app", metavar="APP", help="Only this app's data.", rich_help_panel=_WHERE)]
 JsonFlag = Annotated[bool, Option("--json", help="Print one JSON document.", rich_help_panel=_OUTPUT)]
 QuietFlag = Annotated[bool, Option("--quiet", "-q", help="Print nothing when all is well.", rich_help_panel=_OUTPUT)]
@@ -67,6 +78,7 @@ def chosen_format(form: Format, as_json: bool) -> Format:
 def open_homes(scope: Scope) -> list[Home]:
     homes = find_homes(load_manifest().apps, scope)
     mask_secrets_of(homes)
+    _say_unmatched_projects(homes, scope)
     return homes
 
 
@@ -78,7 +90,19 @@ def open_home(app_id: str, scope: Scope) -> Home:
         raise UsageError(f"this command is only for {app.name}, so --app cannot be '{scope.app}'")
     (home,) = find_homes([app], scope)
     mask_secrets_of([home])
+    _say_unmatched_projects([home], scope)
     return home
+
+
+def _say_unmatched_projects(homes: Iterable[Home], scope: Scope) -> None:
+    if not scope.projects:
+        return
+    from celestea_cli.apps.reasonix.project_roots import unmatched_projects
+
+    unmatched = [unmatched_projects(home) for home in homes if home.app.id == "reasonix"]
+    for project in scope.projects:
+        if all(project in projects for projects in unmatched):
+            say(f"celestea: --project {project} matches no folder of Reasonix's; give the path that the project had")
 
 
 def mask_secrets_of(homes: Iterable[Home]) -> None:
@@ -89,4 +113,5 @@ def mask_secrets_of(homes: Iterable[Home]) -> None:
 def scope_words(scope: Scope) -> list[str]:
     """The options that would point another command at the same data."""
     given = {"--home": scope.home, "--data-dir": scope.data_dir, "--app": scope.app}
-    return [str(word) for option, value in given.items() if value for word in (option, value)]
+    pairs = [*given.items(), *(("--project", project) for project in scope.projects)]
+    return [str(word) for option, value in pairs if value for word in (option, value)]

@@ -39,6 +39,7 @@ def search(
     zone: session_options.ZoneOption = None,
     home: options.HomeOption = None,
     data_dir: options.DataDirOption = None,
+    projects: options.ProjectOption = None,
     app: options.AppOption = None,
     as_json: options.JsonFlag = False,
     quiet: options.QuietFlag = False,
@@ -50,7 +51,7 @@ def search(
     """
     query = Query.parse(text, regex=regex, case_sensitive=case_sensitive)
     filters = session_options.filters_from(workspace, model, since, until, zone)
-    catalog = session_options.open_catalog(Scope(home, data_dir, app))
+    catalog = session_options.open_catalog(Scope(home, data_dir, app, tuple(projects or ())))
     # Selecting reads a little of every session, which a plain search can do without.
     sessions = catalog.sessions if filters == Filters() else select(catalog.sessions, filters)
     in_all, of_each = (_SHOWN, _SHOWN_OF_A_SESSION) if limit is None and not as_json else (limit or None,) * 2

@@ -53,6 +53,7 @@ def ls(
     zone: session_options.ZoneOption = None,
     home: options.HomeOption = None,
     data_dir: options.DataDirOption = None,
+    projects: options.ProjectOption = None,
     app: options.AppOption = None,
     form: options.FormatOption = Format.TABLE,
     as_json: options.JsonFlag = False,
@@ -65,7 +66,7 @@ def ls(
     """
     form = options.chosen_format(form, as_json)
     filters = session_options.filters_from(workspace, model, since, until, zone)
-    homes = options.open_homes(Scope(home, data_dir, app))
+    homes = options.open_homes(Scope(home, data_dir, app, tuple(projects or ())))
     catalog = read_catalog(homes)
     matching = select(catalog.sessions, filters)
     wanted = [it for it in matching if everything or it.session.status in SHOWN_BY_DEFAULT]
@@ -103,6 +104,7 @@ def show(
     full: Annotated[bool, Option("--full", help="Unfold tool calls, results, reasoning and injected text.")] = False,
     home: options.HomeOption = None,
     data_dir: options.DataDirOption = None,
+    projects: options.ProjectOption = None,
     app: options.AppOption = None,
     as_json: options.JsonFlag = False,
 ) -> None:
@@ -110,7 +112,7 @@ def show(
 
     On a terminal the transcript goes through $PAGER, or less. Set PAGER to nothing to do without.
     """
-    (found,) = session_options.open_sessions(Scope(home, data_dir, app), [session])
+    (found,) = session_options.open_sessions(Scope(home, data_dir, app, tuple(projects or ())), [session])
     items = found.read(view) if last is None else _ending(found.read(view), last)
     if as_json:
         sys.stdout.writelines(_json_chunks(found, items))

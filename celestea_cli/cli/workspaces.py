@@ -21,6 +21,7 @@ from celestea_cli.store.writer import writing
 def ls(
     home: options.HomeOption = None,
     data_dir: options.DataDirOption = None,
+    projects: options.ProjectOption = None,
     app: options.AppOption = None,
     form: options.FormatOption = Format.TABLE,
     as_json: options.JsonFlag = False,
@@ -31,7 +32,7 @@ def ls(
 
     A missing folder may only be on a drive that is unplugged. If it has moved, use `celestea workspaces relink`.
     """
-    listing = list_workspaces(options.open_homes(Scope(home, data_dir, app)))
+    listing = list_workspaces(options.open_homes(Scope(home, data_dir, app, tuple(projects or ()))))
     print_workspaces(listing, options.chosen_format(form, as_json), quiet=quiet)
 
 

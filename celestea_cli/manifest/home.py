@@ -37,6 +37,8 @@ class Home(Struct):
     """For files named one by one together with `--home`: the folders outside which none is changed."""
     named_folders: tuple[Path, ...] = ()
     """For files named one by one: the folders that hold them, where the app may show that it is running."""
+    projects: tuple[Path, ...] = ()
+    """Named by `--project`, for an app whose files may not say where a project is."""
 
     @property
     def path(self) -> Path:

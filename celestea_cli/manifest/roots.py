@@ -23,6 +23,7 @@ class Scope(Struct, frozen=True):
     home: Path | None = None
     data_dir: Path | None = None
     app: str | None = None
+    projects: tuple[Path, ...] = ()
 
     def require_folders(self) -> None:
         for folder in filter(None, (self.home, self.data_dir)):
@@ -92,7 +93,7 @@ def _own_paths(home: Home) -> list[Path]:
 
 
 def _resolve(app: AppSpec, scope: Scope) -> Home:
-    home = Home(app, confined=scope.home is not None)
+    home = Home(app, confined=scope.home is not None, projects=scope.projects)
     for spec in app.roots:
         if spec.name == _DATA_ROOT and scope.data_dir:
             home.roots[spec.name] = Root(spec.name, absolute(scope.data_dir), "--data-dir")

@@ -29,6 +29,11 @@ def slug_of(root: str) -> str:
     return f"{data[:_KEPT_OF_A_LONG_SLUG].decode(errors='ignore')}-{checksum:016x}"
 
 
+def is_absolute(root: str) -> bool:
+    """Here, or on the Windows machine that the home was copied from."""
+    return os.path.isabs(root) or bool(_WINDOWS_PATH.match(root))
+
+
 def root_key(path: Path | str, *, git_step: bool = False) -> str:
     """For ledger keys and workspace ids. The app's git step replaces a path by the work tree around it."""
     real = _real(path)

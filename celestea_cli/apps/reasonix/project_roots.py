@@ -1,0 +1,100 @@
+"""Which project a folder under `projects/` belongs to. A slug cannot be reversed, so it only confirms a candidate."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from celestea_cli.apps.reasonix.canonical.replay import Replay
+from celestea_cli.apps.reasonix.canonical.store import HEADER, open_store
+from celestea_cli.apps.reasonix.desktop.projects import read_projects, read_tabs, usable_path
+from celestea_cli.apps.reasonix.desktop.registry import read_registry
+from celestea_cli.apps.reasonix.layout import Base, read_layout
+from celestea_cli.apps.reasonix.legacy.sidecars import read_meta
+from celestea_cli.apps.reasonix.legacy.transcript import read_transcript
+from celestea_cli.apps.reasonix.message import Message
+from celestea_cli.apps.reasonix.paths import is_absolute, slug_of
+from celestea_cli.formats.documents import read_document
+from celestea_cli.manifest.home import Home
+
+_WORKSPACE_LINE = re.compile(r"^Current workspace: (.+)$", re.MULTILINE)
+_OPENING_COMMITS = 16
+
+
+def root_of(home: Home, base: Base) -> str | None:
+    """None for a global folder, and for a project that nothing names."""
+    if base.is_global or base.tab_root:
+        return base.tab_root
+    found, slug = home.once(_found_roots), base.path.name
+    if base.path not in found:
+        found[base.path] = (
+            home.once(_listed_roots).get(slug)
+            or home.once(_header_roots).get(slug)
+            or next((root for root in _usable(_roots_in_sessions(home, base)) if slug_of(root) == slug), None)
+        )
+    return found[base.path]
+
+
+def unmatched_projects(home: Home) -> list[Path]:
+    """Those named by `--project` that have no folder here."""
+    slugs = {base.path.name for base in home.once(read_layout).bases}
+    return [project for project in home.projects if slug_of(str(project)) not in slugs]
+
+
+def header_cwd(folder: Path) -> str | None:
+    return usable_path(read_document(folder / HEADER).fields.get("cwd"))
+
+
+def _found_roots(home: Home) -> dict[Path, str | None]:
+    return {}
+
+
+def _listed_roots(home: Home) -> dict[str, str]:
+    return _by_slug(
+        [
+            *(str(project) if is_absolute(str(project)) else os.path.abspath(project) for project in home.projects),
+            *(project.root for project in read_projects(home)),
+            *(tab.root for tab in read_tabs(home)),
+            *(workspace.root for workspace in home.once(read_registry).workspaces.values()),
+        ]
+    )
+
+
+def _header_roots(home: Home) -> dict[str, str]:
+    return _by_slug(dict.fromkeys(map(header_cwd, home.once(read_layout).v5)))
+
+
+def _by_slug(roots: Iterable[str | None]) -> dict[str, str]:
+    """The first of several with one slug wins."""
+    return {slug_of(root): root for root in reversed(list(_usable(roots)))}
+
+
+def _usable(roots: Iterable[str | None]) -> Iterator[str]:
+    for root in map(usable_path, roots):
+        if root and is_absolute(root):
+            yield os.path.normpath(root) if os.path.isabs(root) else root
+
+
+def _roots_in_sessions(home: Home, base: Base) -> Iterator[str]:
+    layout = home.once(read_layout)
+    transcripts = [it.path for it in layout.transcripts if it.base == base]
+    yield from (read_meta(path).text("workspace_root") for path in transcripts)
+    for folder in (it.path for it in layout.stores if it.base == base):
+        store = open_store(folder)
+        replay = Replay(store)
+        for commit in islice(store.commits(), _OPENING_COMMITS):
+            replay.take(commit)
+        yield from _announced(replay.finish().messages)
+    for path in transcripts:
+        yield from _announced(read_transcript(path).selected.messages)
+
+
+def _announced(messages: Iterable[Message]) -> Iterator[str]:
+    for message in messages:
+        if message.role == "system" or message.origin == "host" or message.content.startswith("<session-context"):
+            for text in _WORKSPACE_LINE.findall(message.content):
+                with suppress(ValueError):
+                    yield json.loads(text) if text.startswith('"') else text
