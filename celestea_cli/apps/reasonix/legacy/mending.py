@@ -13,7 +13,7 @@ from celestea_cli.apps.reasonix.digests import identity
 from celestea_cli.apps.reasonix.legacy.typed_text import unwrapped
 from celestea_cli.apps.reasonix.message import Call, Message
 
-_NO_RESULT = "[no result: the previous turn was interrupted before this tool call completed]"
+NO_RESULT = "[no result: the previous turn was interrupted before this tool call completed]"
 _BASE32 = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+(?P<open>\\?\Z)?"?|[{}\[\]]', re.DOTALL)
 
@@ -68,7 +68,7 @@ def _with_results(messages: list[Message]) -> Iterator[Message]:
         yield from results
         for call, answer in zip(calls, answers, strict=True):
             if answer is None:
-                yield Message(role="tool", content=_NO_RESULT, tool_call_id=call.id, name=call.name)
+                yield Message(role="tool", content=NO_RESULT, tool_call_id=call.id, name=call.name)
 
 
 def _answers(calls: tuple[Call, ...], results: list[Message]) -> list[Message | None]:
