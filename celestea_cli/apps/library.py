@@ -4,9 +4,24 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from msgspec import Struct
+
 from celestea_cli.manifest.home import Home
+from celestea_cli.model.errors import UsageError
+from celestea_cli.model.plan import Plan
 from celestea_cli.model.sessions import Item, Message, Session, View, Workspace
 from celestea_cli.model.skipped import Skipped
+
+
+class Rescue(Struct, frozen=True):
+    """The new session that a rescue gives."""
+
+    id: str
+    path: Path
+    messages: int
+    skipped: list[Skipped]
+    plans: tuple[Plan, ...]
+    """Each is carried out only if those before it succeeded."""
 
 
 class Library(ABC):
@@ -46,3 +61,10 @@ class Library(ABC):
 
     def workspaces(self, home: Home) -> Iterable[Workspace]:
         return ()
+
+    def rescue(self, home: Home, session: Session) -> Rescue:
+        """How to write all that is readable of it as a new session. Raises UsageError where that cannot be done."""
+        raise UsageError(
+            f"{home.app.name}'s sessions cannot be rescued this way: `celestea doctor --fix` repairs what it can "
+            "in place, and `celestea sessions export` saves what is readable"
+        )

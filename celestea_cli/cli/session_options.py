@@ -68,7 +68,8 @@ def open_sessions(scope: Scope, typed: Sequence[str]) -> list[Found]:
 
 def say_skipped(skipped: Iterable[Skipped]) -> None:
     for gap in skipped:
-        say(f"celestea: skipped {gap.path}{f':{gap.line}' if gap.line else ''}: {gap.reason}")
+        place = f":{gap.line}" if gap.line else "" if gap.offset is None else f" at byte {gap.offset:,}"
+        say(f"celestea: skipped {gap.path}{place}: {gap.reason}")
 
 
 def _open_session(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> Found:

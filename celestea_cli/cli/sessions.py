@@ -62,7 +62,7 @@ def ls(
     """Sessions are found on disk, not in the apps' indexes, so --all also lists those that an app has lost sight of,
     each with the reason. Where one session has several copies, the one that the app uses has the plain id.
 
-    To stay quick, this looks only at the ends of a long log. --verify and `celestea doctor` read all of it.
+    To stay quick, this looks only at the ends of a long Celestea log. --verify and `celestea doctor` read all of it.
     """
     form = options.chosen_format(form, as_json)
     filters = session_options.filters_from(workspace, model, since, until, zone)

@@ -1,0 +1,1 @@
+"""Sessions of every generation, as the `sessions` commands list, read and rescue them."""

@@ -1,0 +1,158 @@
+"""Write all that is readable of a session as a new one, which names no source and so has no relatives."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+from itertools import chain, count
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from celestea_cli.apps.library import Rescue
+from celestea_cli.apps.reasonix import gojson
+from celestea_cli.apps.reasonix.canonical import content, payloads
+from celestea_cli.apps.reasonix.canonical.encoding import Batch, event_of, go_time, message_batches, session_files
+from celestea_cli.apps.reasonix.canonical.replay import read_store
+from celestea_cli.apps.reasonix.canonical.store import HEADER, Manifest, open_store
+from celestea_cli.apps.reasonix.conversation import Conversation
+from celestea_cli.apps.reasonix.desktop.registry import read_registry
+from celestea_cli.apps.reasonix.desktop.registry_edits import PRIVATE_FOLDER, RegistryEditor
+from celestea_cli.apps.reasonix.digests import content_digest, hash_of
+from celestea_cli.apps.reasonix.layout import STORE_ROOTS, global_root
+from celestea_cli.apps.reasonix.message import Message, Ref
+from celestea_cli.apps.reasonix.project_roots import header_cwd
+from celestea_cli.apps.reasonix.sessions.reading import gap_of, head_of, is_transcript, read_session
+from celestea_cli.apps.reasonix.sessions.standing import registry_fault
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.errors import NoDataError, UsageError
+from celestea_cli.model.plan import NewFile, Plan, Publish, StepError
+from celestea_cli.model.sessions import Session, Status
+from celestea_cli.model.words import counted
+
+_OPERATIONS = "rescue:"
+
+
+def plan_rescue(home: Home, session: Session) -> Rescue:
+    if not home.roots:
+        raise UsageError(f"{session.path} lies in no Reasonix home; copy it into one, so that the app finds the result")
+    if session.status is Status.ACTIVE and session.format in ("v4", "v5"):
+        raise UsageError(f"{session.id} is healthy and the app lists it, so there is nothing to rescue")
+    reading = read_session(home, session)
+    found, is_v5 = reading.conversation, session.format == "v5"
+    if not found.messages:
+        cause = f": {found.flaws[0].reason}" if found.flaws else ""
+        raise NoDataError(f"no message of {session.id} can be read{cause}")
+    root = session.path.parent if is_v5 else session.path.parent.parent / STORE_ROOTS[0]
+    objects = _Objects(root / content.FOLDER if is_transcript(session) else open_store(session.path).content_root)
+    rescued = replace(found, messages=[objects.with_sound_images(it) for it in _with_unique_ids(found.messages)])
+    folder = root / _new_id(home, session, rescued)
+    header, attaching = _placement(home, session, folder.name) if is_v5 else (None, Plan())
+    publishing = Plan()
+    if not os.path.lexists(folder):
+        files = partial(_files, session, folder.name, rescued, objects, header)
+        why = f"write {counted(len(rescued.messages), 'message')} of {session.id} as a new session"
+        notes = [f"left out {counted(objects.lost, 'image')} whose content is missing or altered"] * bool(objects.lost)
+        if session.format == "schema-2" and found.flaws and reading.ever_held:
+            notes.append(f"left out {counted(len(reading.ever_held), 'message')} on no live head; a search finds them")
+        step = Publish(folder, files, partial(_verify, folder.name, rescued), why=why)
+        publishing = Plan((step,), notes=tuple(notes), folder_mode=PRIVATE_FOLDER)
+    return Rescue(folder.name, folder, len(rescued.messages), list(map(gap_of, found.flaws)), (publishing, attaching))
+
+
+class _Objects:
+    """The content objects that the messages need. Their indexes are made anew, since those may be the damage."""
+
+    def __init__(self, root: Path) -> None:
+        self.indexes: dict[str, bytes] = {}
+        self.lost = 0
+        self._root = root
+
+    def with_sound_images(self, message: Message) -> Message:
+        kept = tuple(it for it in message.image_inputs if not it.attachment or self._keep(it.attachment.content))
+        self.lost += len(message.image_inputs) - len(kept)
+        message = replace(message, image_inputs=kept)
+        if b'"digest"' in (text := gojson.encode(message)):
+            for ref in content.refs_within(text):
+                self._keep(ref)
+        return message
+
+    def files(self) -> Iterator[NewFile]:
+        for digest, index in self.indexes.items():
+            yield NewFile(f"{content.FOLDER}/{content.object_name(digest)}", self._root / content.object_name(digest))
+            yield NewFile(f"{content.FOLDER}/{content.index_name(digest)}", index)
+
+    def _keep(self, ref: Ref) -> bool:
+        if content.load(self._root, replace(ref, index_digest=""), keep=False)[1]:
+            return False
+        index = content.index_of(content.blocks_of(self._root / content.object_name(ref.digest)))
+        self.indexes[ref.digest] = index
+        return ref.index_digest in ("", hashlib.sha256(index).hexdigest())
+
+
+def _with_unique_ids(messages: list[Message]) -> Iterator[Message]:
+    seen = {""}
+    for index, message in enumerate(messages):
+        name = hash_of("message", str(index), message.id)[:32] if message.id in seen else message.id
+        seen.add(name)
+        yield replace(message, id=name)
+
+
+def _new_id(home: Home, session: Session, rescued: Conversation) -> str:
+    """The same for the same content, unless the app has deleted that session: a tombstoned id is never reused."""
+    seed = (session.path.name, head_of(session), content_digest(rescued.messages))
+    names = (f"rescued-{hash_of(*seed, str(attempt))[:16]}" for attempt in count())
+    return next(name for name in names if home.once(read_registry).lifecycles.get(name) != "deleted")
+
+
+def _placement(home: Home, session: Session, name: str) -> tuple[bytes, Plan]:
+    """The header of a new v5 session, and the change that lists it in its original's workspace."""
+    registry = home.once(read_registry)
+    workspace = registry.members.get(session.path.name)
+    cwd = (workspace.root if workspace else None) or header_cwd(session.path) or str(global_root(home))
+    if fault := home.once(registry_fault):
+        plan = Plan(
+            notes=(f"the registry cannot be used ({fault}), so it does not list {name}; run `celestea doctor`",)
+        )
+    else:
+        editor = RegistryEditor(home, registry)
+        editor.attach(name, workspace.id if workspace else editor.workspace_for(cwd))
+        plan = editor.plan(f"list {name} in its workspace")
+    header = {"schemaVersion": 1, "sessionId": name, "createdAt": _created(session), "cwd": cwd, "origin": "new"}
+    return gojson.encode(header) + b"\n", plan
+
+
+def _created(session: Session) -> str:
+    with suppress(ValueError, OverflowError, OSError):
+        text = "" if is_transcript(session) else open_store(session.path).manifest.created_at
+        if (seconds := datetime.fromisoformat(text).timestamp()) > 0:
+            return go_time(seconds)
+    return go_time((session.updated or datetime.now()).timestamp())
+
+
+def _files(
+    session: Session, name: str, rescued: Conversation, objects: _Objects, header: bytes | None
+) -> Iterator[NewFile]:
+    settings = []
+    if rescued.title:
+        settings.append(event_of("session/title", payloads.Title(title=rescued.title)))
+    if rescued.model:
+        config = payloads.Config(model_ref=rescued.model, model_identity=rescued.model_identity)
+        settings.append(event_of("session/config", config))
+    batches = chain(
+        message_batches(_OPERATIONS, rescued.messages), [Batch(f"{_OPERATIONS}settings", settings)] * bool(settings)
+    )
+    yield from objects.files()
+    yield from session_files(Manifest(session_id=name, created_at=_created(session)), batches, stored=objects.indexes)
+    if header:
+        yield NewFile(HEADER, header)
+
+
+def _verify(name: str, expected: Conversation, staged: Path) -> None:
+    replayed = read_store(open_store(staged, name))
+    if replayed.flaws:
+        raise StepError(replayed.flaws[0].reason)
+    if content_digest(replayed.messages) != content_digest(expected.messages):
+        raise StepError("it does not read back as it was written")
