@@ -6,9 +6,11 @@ from msgspec.structs import replace
 
 from celestea_cli.doctor import content
 from celestea_cli.doctor.tally import MOST_PER_RULE_AND_FILE
+from celestea_cli.formats import rules
 from celestea_cli.formats.documents import Document, FaultKind
 from celestea_cli.formats.schema import schema_of
 from celestea_cli.formats.spans import Spans
+from celestea_cli.formats.toml_paths import escaped_paths
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Finding, Fix
 
@@ -18,13 +20,19 @@ def check_document(file: DataFile, document: Document, spare: DataFile | None) -
     encoding = content.encoding_finding(file, document.encoding)
     if encoding:
         yield encoding
+    paths = list(escaped_paths(document.data)) if file.spec.format == "toml" else []
     if document.fault:
         if spare and document.fault.kind not in (FaultKind.UNREADABLE, FaultKind.PAST_LIMIT):
             hint = f"{spare.path.name} beside it is valid; `celestea doctor --fix --unsafe` puts it in its place"
             yield content.fault_finding(file, document.fault, fix=Fix.UNSAFE, hint=hint, subject=spare.path.name)
+        elif any(line == document.fault.line for line, _ in paths):
+            yield content.fault_finding(file, document.fault, hint=rules.WINDOWS_PATH.hint)
         else:
             yield content.fault_finding(file, document.fault)
         return
+    for row, column in paths:
+        message = "a backslash in this Windows path is read as an escape, such as a newline or a tab"
+        yield rules.WINDOWS_PATH.at(file.path, message, line=row, column=column)
     for finding in content.character_findings(file, document.data):
         yield replace(finding, fix=None) if encoding and not encoding.fix else finding
     violations = schema_of(file.spec).violations(document.value)

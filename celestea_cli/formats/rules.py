@@ -57,6 +57,15 @@ MALFORMED = Rule(
     "with `celestea doctor --fix --unsafe`.",
     hint="correct it in an editor, or restore it from a backup, before the app starts",
 )
+WINDOWS_PATH = Rule(
+    id="syntax/windows-path",
+    severity=Severity.WARNING,
+    summary="A Windows path in double quotes holds a control character",
+    what='Between double quotes TOML reads a backslash as an escape, so `"C:\\new\\tools"` has a newline and a tab.',
+    effect="The file parses, but the app looks for a path that does not exist.",
+    remedy="Put the path in single quotes, where a backslash is just a backslash.",
+    hint="put the Windows path in single quotes, or double each backslash",
+)
 BOM = Rule(
     id="syntax/bom",
     severity=Severity.ERROR,

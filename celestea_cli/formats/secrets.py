@@ -17,7 +17,7 @@ SHORTEST_SECRET = 8
 
 def assignment_pattern(keys: Iterable[str]) -> re.Pattern[str]:
     """`key: "value"` or `key = value` in JSON, TOML or an env file, even a broken one. The last group is the value."""
-    names = "|".join(re.escape(key) for key in sorted(keys))
+    names = "|".join(re.escape(key).replace(r"\*", r"\w*") for key in sorted(keys))
     return re.compile(rf"""\b(?:{names})["']?\s*[:=][ \t]*(?:"((?:[^"\\\n]|\\.)*)|'([^'\n]*)|([^\s,"'{{}}\[\]]+))""")
 
 

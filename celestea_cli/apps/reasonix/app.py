@@ -1,11 +1,13 @@
 """Reasonix's adapter. Its parts are imported on use, so that each command loads only what it needs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from celestea_cli.apps.base import App
 from celestea_cli.apps.reasonix.layout import read_layout
 from celestea_cli.manifest.discovery import Places
 from celestea_cli.manifest.home import Home
+from celestea_cli.model.guards import Flock, Guard
 
 
 class Reasonix(App):
@@ -13,9 +15,21 @@ class Reasonix(App):
         layout = home.once(read_layout)
         return {
             "base": [base.path for base in layout.bases],
+            "tab": sorted({it.path.parent for it in layout.transcripts if it.path.parent.name != "sessions"}),
             "store": [*layout.v5, *(store.path for store in layout.stores), *layout.unreadable],
         }
+
+    def file_guards(self, path: Path) -> list[Flock]:
+        from celestea_cli.apps.reasonix.canonical.store import OWN_FILES, locks_of
+
+        return [Flock(lock, app="Reasonix") for lock in locks_of(path.parent) if path.name in OWN_FILES]
 
     def counts(self, home: Home) -> Mapping[str, int]:
         layout = home.once(read_layout)
         return {"session": len(layout.v5) + len(layout.stores) + len(layout.transcripts)}
+
+    def guards(self, home: Home) -> Iterable[Guard]:
+        """The app holds these locks only while it saves, so they keep no repair waiting for an open session."""
+        from celestea_cli.apps.reasonix.desktop.locks import desktop_locks
+
+        return desktop_locks(home)

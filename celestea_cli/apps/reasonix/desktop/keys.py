@@ -1,5 +1,6 @@
 """The Desktop app's keys, fingerprints and stamps. With the same formulas, each of us recognises the other's work."""
 
+import errno
 import hashlib
 import os
 import stat
@@ -34,9 +35,11 @@ def collision_id(key: str, digest: str) -> str:
 
 
 def fingerprint(paths: Iterable[Path]) -> str:
-    """Of the content of those that exist. Raises OSError."""
+    """Of the content of those that exist. Raises OSError, also for a symlink, which the app refuses."""
     digest = hashlib.sha256()
-    for path in sorted(filter(os.path.isfile, paths), key=os.fsencode):
+    for path in sorted(filter(os.path.lexists, paths), key=os.fsencode):
+        if not stat.S_ISREG(path.lstat().st_mode):
+            raise OSError(errno.EINVAL, f"{path.name} is a symlink or not a regular file", str(path))
         digest.update(os.fsencode(f"{path.name}\0{path.stat().st_size}\0"))
         for chunk in chunks_of(path):
             digest.update(chunk)

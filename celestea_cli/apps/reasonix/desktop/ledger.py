@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from celestea_cli.apps.reasonix.desktop.keys import REVIEW
 from celestea_cli.apps.reasonix.desktop.registry import objects_by_key
+from celestea_cli.apps.reasonix.desktop.shapes import misshapen
 from celestea_cli.formats.documents import Document, read_document
 from celestea_cli.formats.encoding import Encoding
 from celestea_cli.manifest.discovery import stamp_if_reachable
@@ -45,11 +46,12 @@ class Ledger(Struct, frozen=True):
             return None if document.is_missing else str(document.fault)
         if document.encoding is not Encoding.UTF8:
             return "it has a byte order mark or is UTF-16"
-        version, records = document.fields.get("version", VERSION), document.fields.get("records") or {}
+        version = document.fields.get("version", VERSION)
         if type(version) is int and version > VERSION:
             return f"it is of version {version}, from a newer app"
-        is_whole = isinstance(document.value, dict) and isinstance(records, dict) and len(records) == len(self.records)
-        return None if is_whole and type(version) is int else "it does not have the shape of a ledger"
+        if isinstance(version, float):
+            return "`version` is not written as a whole number"
+        return next((reason for _, reason in misshapen("reasonix.migration-ledger", document)), None)
 
 
 def ledger_path(home: Home) -> Path:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from celestea_cli.apps.reasonix.canonical.encoding import go_time
-from celestea_cli.apps.reasonix.desktop.projects import read_projects
+from celestea_cli.apps.reasonix.desktop.projects import read_projects, usable_path
 from celestea_cli.apps.reasonix.desktop.registry import GLOBAL, NEWEST_VERSION, Registry
 from celestea_cli.apps.reasonix.digests import hash_of
 from celestea_cli.apps.reasonix.layout import global_root
@@ -34,7 +34,7 @@ class RegistryEditor:
         self._registry = registry
         self._now = go_time(int(time.time()))
         self._ids: dict[str | None, str] = {}
-        self._members = {session: workspace.id for session, workspace in registry.members.items()}
+        self._members = set(registry.members if registry.version else ())
         self.fields: dict[str, Any] = parse(registry.document.data) if registry.version else _empty()
         self.generation: int = (self.fields.get("generation") or 0) + 1
         """The one that the change will have."""
@@ -60,7 +60,7 @@ class RegistryEditor:
     def attach(self, session_id: str, workspace_id: str) -> None:
         """A session that is already a member stays where, and as, it is."""
         if session_id not in self._members:
-            self._members[session_id] = workspace_id
+            self._members.add(session_id)
             workspace = self.table("workspaces")[workspace_id]
             self._holder(workspace, "sessionIds", list[str]()).append(session_id)
             workspace.update(visible=True, updatedAt=self._now)
@@ -84,9 +84,7 @@ class RegistryEditor:
         if root is None or is_same_folder(root, str(global_root(self._home))):
             return GLOBAL
         rows = self.table("workspaces")
-        same = [
-            key for key, row in rows.items() if isinstance(row.get("root"), str) and is_same_folder(row["root"], root)
-        ]
+        same = [key for key, row in rows.items() if (own := usable_path(row.get("root"))) and is_same_folder(own, root)]
         if same:
             return min(same, key=lambda key: (key != GLOBAL, str(rows[key].get("createdAt"))))
         usual = f"project-{hash_of(root_key(root, git_step=True))[:24]}"

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from celestea_cli.apps.reasonix.desktop.registry import NEWEST_VERSION, Registry
+from celestea_cli.apps.reasonix.desktop.shapes import misshapen
 from celestea_cli.formats.encoding import Encoding
 from celestea_cli.formats.jsontext import pointer_to
 from celestea_cli.model.words import quoted
@@ -15,15 +16,6 @@ _LIFECYCLES = ("active", "archived", "deleted")
 _KINDS = ("import", "archive-import", "archive", "purge", "restore", "command")
 _PHASES = ("prepared", "content_ready", "committed")
 _PURGE_PHASES = (*_PHASES, "tombstoned", "content_removed")
-_TABLES = (
-    "workspaces",
-    "pendingCreates",
-    "sessionStates",
-    "sourceMappings",
-    "pendingOperations",
-    "recoveryEntries",
-    "presentation",
-)
 
 
 class Breach(Enum):
@@ -56,40 +48,26 @@ def invalidities(registry: Registry) -> Iterator[Invalidity]:
     """Of a registry that parses."""
     if registry.version > NEWEST_VERSION:
         yield Invalidity(Breach.FUTURE, "/version", f"it is of version {registry.version}, from a newer app")
-    elif misshapen := list(_shape(registry)):
-        yield from misshapen
+    elif faults := misshapen("reasonix.registry", registry.document):
+        yield from (Invalidity(Breach.SHAPE, pointer, reason) for pointer, reason in faults)
     else:
+        yield from _fractions(registry)
         yield from _workspaces(registry)
         yield from _entries(registry)
 
 
-def _shape(registry: Registry) -> Iterator[Invalidity]:
-    fields = registry.document.fields
-    if registry.version < 1:
-        yield Invalidity(Breach.SHAPE, "/version", "it has no version")
-    for key in ("workspaceIds", "workspaces", "sessionStates") if registry.version > 1 else ():
-        if fields.get(key) is None:
-            yield Invalidity(Breach.SHAPE, f"/{key}", f"`{key}` is missing")
-    for key in _TABLES:
-        table = fields.get(key)
-        if table is not None and not (isinstance(table, dict) and all(isinstance(it, dict) for it in table.values())):
-            yield Invalidity(Breach.SHAPE, f"/{key}", f"`{key}` is not a map of objects")
-    lists = {(key,): fields.get(key) for key in ("workspaceIds", "archivedSessionIds")}
-    members = {
-        ("workspaces", key, "sessionIds"): row.get("sessionIds") for key, row in registry.table("workspaces").items()
-    }
-    for keys, ids in (*lists.items(), *members.items()):
-        if ids is not None and not (isinstance(ids, list) and all(isinstance(it, str) for it in ids)):
-            yield Invalidity(Breach.SHAPE, pointer_to(keys), f"`{keys[-1]}` is not a list of ids")
-    if type(fields.get("generation") or 0) is not int:
-        yield Invalidity(Breach.SHAPE, "/generation", "`generation` is not a whole number")
+def _fractions(registry: Registry) -> Iterator[Invalidity]:
+    """`3.0` is an integer to a schema, but not to Go."""
+    for key in ("version", "generation"):
+        if isinstance(registry.document.fields.get(key), float):
+            yield Invalidity(Breach.RULE, f"/{key}", f"`{key}` is not written as a whole number")
 
 
 def _workspaces(registry: Registry) -> Iterator[Invalidity]:
     rows, states = registry.table("workspaces"), registry.table("sessionStates")
     order = registry.document.fields.get("workspaceIds") or []
     for index, key in enumerate(order):
-        if key in order[:index]:
+        if order.index(key) < index:
             yield Invalidity(Breach.RULE, f"/workspaceIds/{index}", f"the workspace {quoted(key)} is listed twice", key)
         elif rows.get(key, {}).get("id") != key:
             yield Invalidity(Breach.RULE, f"/workspaceIds/{index}", f"no workspace has the id {quoted(key)}", key)

@@ -1,0 +1,165 @@
+"""The migration ledger against the older sources, the registry and the v5 folders. No log is read."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.reasonix.canonical.store import open_store
+from celestea_cli.apps.reasonix.desktop.keys import REVIEW, mapping_key, store_key, transcript_key
+from celestea_cli.apps.reasonix.desktop.ledger import Ledger, read_ledger
+from celestea_cli.apps.reasonix.desktop.membership import IMPORT_ORIGINS, Membership, read_membership
+from celestea_cli.apps.reasonix.desktop.validity import refusal
+from celestea_cli.apps.reasonix.layout import TRANSCRIPTS, Layout, read_layout
+from celestea_cli.apps.reasonix.legacy.sidecars import is_recovery_copy, stem_of
+from celestea_cli.apps.reasonix.provenance import descends_from_recovery_copy
+from celestea_cli.formats.jsontext import pointer_to
+from celestea_cli.model.findings import Finding, Rule, Severity
+from celestea_cli.model.words import counted, quoted
+
+FAILED_IMPORT = Rule(
+    id="state/failed-import",
+    severity=Severity.WARNING,
+    summary="An import into v5 failed or was interrupted",
+    what="A record of the migration ledger is `failed`, or still `pending`, which is a note.",
+    effect="The Desktop app lacks that session, or its latest turns, and tries again. The source is unharmed.",
+    remedy="Mend what doctor reports about the source, then run `celestea migrate v4-to-v5`.",
+    hint="`celestea migrate v4-to-v5 --dry-run` shows whether it can be imported now",
+)
+MISSING_TARGET = Rule(
+    id="link/missing-import-target",
+    severity=Severity.WARNING,
+    summary="An imported session is gone, though it was never deleted",
+    what="The ledger records an import whose v5 folder does not exist, and the registry has no tombstone for it. "
+    "Version 1 of the registry keeps no tombstones, so there this is a note.",
+    effect="The Desktop app takes the source for imported, and does not import it again by itself.",
+    remedy="Restore the folder from a backup. `celestea sessions ls` still lists the source, if that exists.",
+    hint="restore its folder from a backup; `celestea sessions ls` still lists the source",
+)
+REPEATED_IMPORT = Rule(
+    id="link/repeated-import",
+    severity=Severity.WARNING,
+    summary="One source was imported into v5 several times",
+    what="Several v5 sessions come from the same state of one source. Separate heads, and later work that was "
+    "imported after review, do not count.",
+    effect="The Desktop app shows the conversation more than once, and each copy may have been continued.",
+    remedy="Compare them with `celestea sessions show`, and delete those that you do not need in the app.",
+    hint="compare them with `celestea sessions show`, and delete the extra ones in the app",
+)
+NOT_MIGRATED = Rule(
+    id="legacy/not-in-v5",
+    severity=Severity.NOTE,
+    summary="Older Reasonix sessions are not yet in v5",
+    what="Neither the ledger nor the registry records an import of these transcripts and v3 or v4 stores. "
+    "Recovery copies are not counted, and a transcript and its paired store count once.",
+    effect="The command-line app goes on using them. The Desktop app imports them at start-up or when they are opened.",
+    remedy="`celestea migrate v4-to-v5` imports them all and leaves the sources as they are.",
+    hint="to use them in the Desktop app, run `celestea migrate v4-to-v5`",
+)
+
+
+def check_imports(inspection: Inspection) -> Iterator[Finding]:
+    home = inspection.home
+    ledger, layout = home.once(read_ledger), home.once(read_layout)
+    if ledger.refusal:
+        return
+    yield from _failures(ledger, layout)
+    membership = home.once(read_membership)
+    if refusal(membership.registry):
+        return
+    yield from _missing_targets(ledger, membership)
+    yield from _repeats(ledger, membership)
+    if count := sum(1 for _ in _waiting_sources(ledger, membership, layout)):
+        yield NOT_MIGRATED.at(home.root("state"), f"{counted(count, 'older session')} not yet imported into v5")
+
+
+def _failures(ledger: Ledger, layout: Layout) -> Iterator[Finding]:
+    records = {key: row for key, row in ledger.records.items() if row.get("status") in ("failed", "pending")}
+    if not records:
+        return
+    sources = {store_key(it.path): it.path for it in layout.stores}
+    sources |= {transcript_key(it.path): it.path for it in layout.transcripts}
+    for key, row in records.items():
+        source, has_failed = sources.get(key.partition(REVIEW)[0]), row["status"] == "failed"
+        outcome = f"failed with {quoted(row.get('errorCode') or 'no code')}" if has_failed else "has not finished"
+        yield FAILED_IMPORT.at(
+            ledger.path,
+            f"the import of {source or quoted(row.get('targetSessionId') or key)} {outcome}",
+            severity=Severity.WARNING if has_failed else Severity.NOTE,
+            pointer=pointer_to(("records", key)),
+        )
+
+
+def _missing_targets(ledger: Ledger, membership: Membership) -> Iterator[Finding]:
+    keys = {receipt.target: receipt.key for receipts in ledger.receipts.values() for receipt in receipts}
+    # A member without a folder has its own finding.
+    explained = {*membership.buried, *membership.busy, *membership.registry.members}
+    for target, key in keys.items():
+        if target not in explained and membership.is_gone(target):
+            yield MISSING_TARGET.at(
+                ledger.path,
+                f"a source was imported as {quoted(target)}, which has neither a folder nor a tombstone",
+                severity=Severity.NOTE if membership.registry.version == 1 else Severity.WARNING,
+                pointer=pointer_to(("records", key)),
+                subject=target,
+            )
+
+
+def _repeats(ledger: Ledger, membership: Membership) -> Iterator[Finding]:
+    live = membership.folders.keys() - membership.buried
+    mappings = membership.registry.table("sourceMappings")
+    copies: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for key, row in mappings.items():
+        if REVIEW not in key and row.get("path") and row["sessionId"] in live:
+            copies[row["path"], row.get("headId") or ""].add(row["sessionId"])
+    recorded = {row["sessionId"] for row in mappings.values()}
+    recorded |= {receipt.target for receipts in ledger.receipts.values() for receipt in receipts}
+    imported = {name for name, owner in membership.owners.items() if owner.origin in IMPORT_ORIGINS} & live
+    # Conversions that went separate ways share a source too, but then each has a record of its own.
+    if unrecorded := imported - recorded - membership.busy:
+        for (path, head, _), names in _by_source(imported, membership).items():
+            if len(names) > 1 and names & unrecorded:
+                copies[path, head] |= names
+    for (path, _), names in copies.items():
+        if len(names) > 1:
+            message = f"{quoted(path)} was imported {len(names)} times: {', '.join(map(quoted, sorted(names)[:10]))}"
+            yield REPEATED_IMPORT.at(membership.root, message, subject=min(names))
+
+
+def _by_source(names: set[str], membership: Membership) -> dict[tuple[str, str, str], set[str]]:
+    groups: dict[tuple[str, str, str], set[str]] = defaultdict(set)
+    for name in names:
+        store = open_store(membership.folders[name])
+        if (source := store.manifest.source) and source.path and not store.is_fork:
+            groups[source.path, source.legacy_head_id, source.sha256].add(name)
+    return groups
+
+
+def _waiting_sources(ledger: Ledger, membership: Membership, layout: Layout) -> Iterator[Path]:
+    mappings = membership.registry.table("sourceMappings")
+    mapped = {row.get("path") for row in mappings.values()}
+
+    def is_imported(path: Path, *, is_store: bool) -> bool:
+        if str(path) in mapped or (mappings and mapping_key(path) in mappings):
+            return True
+        return bool(ledger.receipts) and (store_key if is_store else transcript_key)(path) in ledger.receipts
+
+    for transcript in layout.transcripts:
+        if not is_imported(transcript.path, is_store=False) and not is_recovery_copy(transcript.path):
+            yield transcript.path
+    paired = {(it.base.path, stem_of(it.path)) for it in layout.transcripts}
+    for store in layout.stores:
+        is_settled = (store.base.path, store.path.name) in paired or is_imported(store.path, is_store=True)
+        if not is_settled and not _is_recovery_store(store.path, store.base.path):
+            yield store.path
+
+
+def _is_recovery_store(folder: Path, base: Path) -> bool:
+    """Only a conversion has ancestors to ask, and it keeps their originals in `legacy`."""
+    if os.path.isdir(folder / "legacy"):
+        return descends_from_recovery_copy(open_store(folder))
+    return is_recovery_copy(base / TRANSCRIPTS / f"{folder.name}.jsonl")
+
+
+IMPORTS = Check(check_imports, per="home")

@@ -1,0 +1,17 @@
+"""Go refuses a whole file for one value of the wrong type. The schemas say which types it expects."""
+
+from contextlib import suppress
+
+from celestea_cli.formats.documents import Document
+from celestea_cli.manifest.spec import load_manifest
+
+
+def misshapen(file_id: str, document: Document) -> list[tuple[str, str]]:
+    """The pointer and the complaint for each such value, in a document that parses."""
+    from celestea_cli.formats.schema import schema_of  # Only a home that has these files pays for the validator.
+
+    schema = schema_of(next(file for app in load_manifest().apps for file in app.files if file.id == file_id))
+    with suppress(ValueError):
+        if schema.accepts_text(document.data):
+            return []
+    return [(violation.pointer, violation.message) for violation in schema.violations(document.value)]
