@@ -123,6 +123,8 @@ def _kind_of(path: Path, kinds: list[_Kind]) -> _Kind | None:
 def _fit(pattern: str, path: Path) -> float:
     """Above 0 if the name fits. A name with a wildcard says little, so then its folders must fit too."""
     parts = pattern.split("/")[1:]
+    if len(parts) == 1 and Path(parts[0]).stem == "*":  # An extension alone says nothing.
+        return 0
     fitting = [
         bool(name_pattern(part).fullmatch(name)) for part, name in zip(parts[::-1], path.parts[::-1], strict=False)
     ]

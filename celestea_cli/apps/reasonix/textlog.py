@@ -1,5 +1,6 @@
 """The lines, or the JSON values, of one of Reasonix's text logs."""
 
+import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,6 +13,7 @@ from celestea_cli.formats.encoding import Encoding, open_text
 from celestea_cli.formats.jsontext import DECODER
 from celestea_cli.formats.limits import MAX_BYTES, TOO_LARGE, LimitError
 from celestea_cli.formats.lines import numbered_lines
+from celestea_cli.formats.spans import Span, Spans
 
 _STRING = re.compile(rb'"(?:[^"\\\n]|\\.)*+"')
 _SPACE = re.compile(r"[ \t\r\n]*")
@@ -27,9 +29,9 @@ class Line(Struct, frozen=True, gc=False):
         return Flaw(damage, self.path, reason, self.offset, self.number, (self.offset, self.offset + len(self.data)))
 
 
-def read_lines(path: Path) -> Iterator[Line | Flaw]:
-    """Raises OSError."""
-    with open_text(path) as text:
+def read_lines(path: Path, piped: bytes | None = None) -> Iterator[Line | Flaw]:
+    """`piped` stands in for the file's content. Raises OSError."""
+    with open_text(path if piped is None else io.BytesIO(piped)) as text:
         if text.encoding is not Encoding.UTF8:
             cause = "is encoded as UTF-16" if text.encoding.is_utf16 else "starts with a byte order mark (BOM)"
             yield Flaw(Damage.ENCODING, path, f"the file {cause}", 0, 1)
@@ -42,14 +44,14 @@ def read_lines(path: Path) -> Iterator[Line | Flaw]:
             )
 
 
-def read_values(path: Path, keys: tuple[str, ...]) -> Iterator[Line | Flaw]:
+def read_values(path: Path, keys: tuple[str, ...], piped: bytes | None = None) -> Iterator[Line | Flaw]:
     """A stream of JSON values, however they are laid out. One with these keys is also found inside a damaged line."""
     pending: list[Line] = []
     depth = 0
-    for line in read_lines(path):
-        is_whole = isinstance(line, Line) and line.data.startswith(b"{") and _is_json(line.data)
+    for line in read_lines(path, piped):
+        is_whole = isinstance(line, Line) and line.data.startswith(b"{") and is_json(line.data)
         if pending and (is_whole or isinstance(line, Flaw) or line.data.startswith(b"{")):
-            yield from _split(pending, keys)
+            yield from split_values(pending, keys)
             pending, depth = [], 0
         if is_whole or isinstance(line, Flaw):
             yield line
@@ -58,12 +60,12 @@ def read_values(path: Path, keys: tuple[str, ...]) -> Iterator[Line | Flaw]:
             bare = _STRING.sub(b"", line.data)
             depth += sum(map(bare.count, (b"{", b"["))) - sum(map(bare.count, (b"}", b"]")))
             if depth <= 0 or b'"' in bare or line.offset - pending[0].offset > MAX_BYTES:
-                yield from _split(pending, keys)
+                yield from split_values(pending, keys)
                 pending, depth = [], 0
-    yield from _split(pending, keys) if pending else ()
+    yield from split_values(pending, keys) if pending else ()
 
 
-def _is_json(data: bytes) -> bool:
+def is_json(data: bytes) -> bool:
     try:
         msgspec.json.decode(data, type=Raw)
     except (ValueError, RecursionError):
@@ -71,7 +73,15 @@ def _is_json(data: bytes) -> bool:
     return True
 
 
-def _split(lines: list[Line], keys: tuple[str, ...]) -> Iterator[Line | Flaw]:
+def members_of(data: bytes, container: Span | None = None) -> dict[str, Span]:
+    """Where the members of a record, or of a value in it, lie. Go matches keys in any letter case."""
+    spans = Spans(data)
+    outer = container or spans.find("")
+    return {key.lower(): span for key, span in spans.entries(outer)} if outer else {}
+
+
+def split_values(lines: list[Line], keys: tuple[str, ...]) -> Iterator[Line | Flaw]:
+    """The values in adjoining lines, and the damage between them."""
     first, data = lines[0], b"".join(line.data for line in lines)
     text = data.decode("latin-1")  # One character a byte, so that indexes are offsets.
 

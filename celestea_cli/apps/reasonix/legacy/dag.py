@@ -10,13 +10,15 @@ from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix import gojson
 from celestea_cli.apps.reasonix.conversation import Damage, Flaw
+from celestea_cli.apps.reasonix.legacy.schema1 import Header, undecodable, unknown
 from celestea_cli.apps.reasonix.message import Message
-from celestea_cli.apps.reasonix.textlog import Line, read_lines
+from celestea_cli.apps.reasonix.textlog import Line, is_json, read_lines
 
 MAIN = "main"
 
 _WITHOUT_EFFECT = ("log", "writer", "checkpoint")
 _NAMING_A_HEAD = ("message", "system", "fork", "rewind", "rename", "retire", "turn_begin", "turn_end", "compaction")
+_TYPES = (*_WITHOUT_EFFECT, *_NAMING_A_HEAD, "patch", "redact", "select")
 _WITH_ONE_MESSAGE = ("message", "patch", "system")
 _FRACTION = re.compile(r"\.([0-9]{1,9})")
 _NEVER = (float("-inf"), 0)
@@ -24,16 +26,14 @@ _NEVER = (float("-inf"), 0)
 _Time = tuple[float, int]
 
 
-class _Entry(Struct, kw_only=True):
-    schema_version: int = 0
-    type: str = ""
+class Entry(Header, kw_only=True):
     id: str = ""
     head: str = ""
     at: str = ""
     parent: str = ""
     msgs: tuple[Message, ...] = ()
     target: str = ""
-    targets: dict[str, list[Message]] = {}
+    targets: dict[str, list[Message]] = field(default_factory=dict)
     new_head: str = ""
     start: str = field(default="", name="from")
     to: str = ""
@@ -51,7 +51,7 @@ class DagHead(Struct):
 
 
 class Dag:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, piped: bytes | None = None) -> None:
         """Raises OSError."""
         self.flaws: list[Flaw] = []
         self.records = 0
@@ -59,9 +59,15 @@ class Dag:
         self._nodes: dict[str, tuple[str, Message]] = {}
         self._redacted: dict[str, Message] = {}
         self._selection = ""
-        for line in read_lines(path):
+        for line in read_lines(path, piped):
             if flaw := line if isinstance(line, Flaw) else None if line.data.isspace() else self._take(line):
                 self.flaws.append(replace(flaw, position=len(self._nodes)))
+        if not self.live_heads():
+            self.flaws.append(Flaw(Damage.SEQUENCE, path, "every head is retired"))
+
+    @property
+    def message_count(self) -> int:
+        return len(self._nodes)
 
     def live_heads(self) -> list[DagHead]:
         return sorted((head for head in self._heads.values() if not head.retired), key=lambda head: head.created)
@@ -91,17 +97,9 @@ class Dag:
 
     def _take(self, line: Line) -> Flaw | None:
         self.records += 1
-        try:
-            entry = gojson.decode(line.data, _Entry)
-        except gojson.GoError as error:
-            if not line.data.endswith(b"\n"):
-                return line.flaw(Damage.TORN_TAIL, "the last entry breaks off")
-            return line.flaw(Damage.HOLE, f"not an entry: {error}")
-        known = (*_WITHOUT_EFFECT, *_NAMING_A_HEAD, "patch", "redact", "select")
-        if entry.schema_version != 2 or entry.type not in known:
-            return line.flaw(Damage.UNSUPPORTED, "an entry has an unknown version or type")
-        if not _is_complete(entry):
-            return line.flaw(Damage.PAYLOAD, f"a {entry.type} entry lacks its id, its head or its one message")
+        entry = read_entry(line)
+        if isinstance(entry, Flaw):
+            return entry
         if entry.type == "select":
             self._selection = entry.head
         elif entry.type == "redact":
@@ -112,7 +110,7 @@ class Dag:
             self._change_head(entry, line.offset)
         return None
 
-    def _change_head(self, entry: _Entry, offset: int) -> None:
+    def _change_head(self, entry: Entry, offset: int) -> None:
         at, name = _time(entry.at), entry.head or MAIN
         head = self._heads.setdefault(name, DagHead(name))
         head.created = at if head.created == _NEVER else head.created
@@ -133,7 +131,23 @@ class Dag:
                 head.retired = True
 
 
-def _is_complete(entry: _Entry) -> bool:
+def read_entry(line: Line) -> Entry | Flaw:
+    try:
+        entry = gojson.decode(line.data, Entry)
+    except gojson.GoError as error:
+        if str(error) == "nested too deeply":
+            return line.flaw(Damage.PAST_LIMIT, "an entry is nested too deeply")
+        if not line.data.endswith(b"\n") and not is_json(line.data):
+            return line.flaw(Damage.TORN_TAIL, "the last entry breaks off")
+        return undecodable(line, error, 2, _TYPES)
+    if entry.schema_version != 2 or entry.type not in _TYPES:
+        return unknown(line, entry)
+    if not _is_complete(entry):
+        return line.flaw(Damage.PAYLOAD, f"a {entry.type} entry lacks its id, its head or its one message")
+    return entry
+
+
+def _is_complete(entry: Entry) -> bool:
     return (
         (entry.type not in _WITH_ONE_MESSAGE or len(entry.msgs) == 1)
         and (entry.type != "message" or bool(entry.id))

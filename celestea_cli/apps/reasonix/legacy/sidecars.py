@@ -10,6 +10,7 @@ from celestea_cli.formats.documents import Fault, read_document
 EVENT_LOG = ".events.jsonl"
 META = ".jsonl.meta"
 LEASE = ".jsonl.lease.lock"
+SAVE_LOCK = ".jsonl.lock"
 
 STAMPED = (
     *(".jsonl", META, ".goal-state.json", EVENT_LOG, f"{EVENT_LOG}.damaged", f"{EVENT_LOG}.rotating"),
@@ -22,7 +23,7 @@ FROZEN = (*STAMPED, ".event-index.json", ".display-index.json", ".transcript-pro
 FAMILY = (
     *FROZEN,
     *(
-        ".jsonl.lock",
+        SAVE_LOCK,
         LEASE,
         ".jsonl.lease.json",
         ".guardian.jsonl",
@@ -68,6 +69,12 @@ def stem_of(transcript: Path) -> str:
 
 def sidecar(transcript: Path, ending: str) -> Path:
     return transcript.with_name(stem_of(transcript) + ending)
+
+
+def transcript_of(path: Path) -> Path:
+    """The transcript that an event log or a meta file belongs to. Any other path is its own."""
+    ending = next((ending for ending in (EVENT_LOG, META) if path.name.endswith(ending)), None)
+    return path.with_name(path.name.removesuffix(ending) + ".jsonl") if ending else path
 
 
 def read_meta(transcript: Path) -> Meta:

@@ -1,25 +1,24 @@
 """Read a transcript from whichever file holds its history."""
 
-import re
-from collections import Counter
+import io
+import os
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
+from celestea_cli.apps.reasonix import gojson
 from celestea_cli.apps.reasonix.conversation import Conversation, Damage, Flaw, unreadable
 from celestea_cli.apps.reasonix.legacy.bare import read_bare
 from celestea_cli.apps.reasonix.legacy.dag import Dag
 from celestea_cli.apps.reasonix.legacy.mending import as_loaded
-from celestea_cli.apps.reasonix.legacy.schema1 import RECORD_TYPES, read_schema1
+from celestea_cli.apps.reasonix.legacy.schema1 import RECORD_KEYS, RECORD_TYPES, USUAL_START, Header, read_schema1
 from celestea_cli.apps.reasonix.legacy.sidecars import EVENT_LOG, sidecar, stem_of
 from celestea_cli.apps.reasonix.message import Message
+from celestea_cli.apps.reasonix.textlog import Line, read_values
 from celestea_cli.formats.encoding import open_text
-from celestea_cli.model.words import quoted
 
 _PROBED_BYTES = 4096
-_VERSION = re.compile(rb'\s*\{[^\n]*?"schema_version"\s*:\s*([0-9]{1,9})|\s*\{\s*"schema_version"\s*:\s*([0-9]{1,9})')
-_TYPE = re.compile(rb'"type"\s*:\s*"(\w*)"')
 
 
 class Head(Struct, frozen=True):
@@ -47,15 +46,23 @@ class Transcript(Struct, frozen=True):
 
 def log_schema(transcript: Path) -> int:
     """The schema of the event log that overrides this transcript, or 0 if none does."""
-    start = b""
-    with suppress(FileNotFoundError, NotADirectoryError):
-        log = sidecar(transcript, EVENT_LOG)
-        if not log.is_dir():
-            with open_text(log) as text:
-                start = text.stream.read(_PROBED_BYTES)
-    version, kind = _VERSION.match(start), _TYPE.search(start)
-    schema = int(version[1] or version[2]) if version else 0
-    return 0 if schema == 1 and not (kind and kind[1].decode() in RECORD_TYPES) else schema
+    log = sidecar(transcript, EVENT_LOG)
+    return schema_of_log(log) if os.path.isfile(log) else 0
+
+
+def schema_of_log(log: Path, piped: bytes | None = None) -> int:
+    """Only its first record decides, even a torn one. 0 is for an empty or a foreign file. Raises OSError."""
+    with open_text(log if piped is None else io.BytesIO(piped)) as text:
+        start = text.stream.read(_PROBED_BYTES)
+    header = Header()
+    if usual := USUAL_START.match(start):
+        header = Header(schema_version=int(usual[1]), type=usual[2].decode())
+    else:
+        values = read_values(log, RECORD_KEYS, piped)
+        first = next((it for it in values if isinstance(it, Line) or it.damage is not Damage.ENCODING), None)
+        with suppress(gojson.GoError):
+            header = gojson.decode(first.data, Header) if isinstance(first, Line) else header
+    return 0 if header.schema_version == 1 and header.type not in RECORD_TYPES else max(header.schema_version, 0)
 
 
 def format_of(schema: int) -> str:
@@ -73,19 +80,16 @@ def read_transcript(path: Path) -> Transcript:
     except OSError as error:
         stored = Conversation(flaws=[unreadable(Path(error.filename or path), error)])
     if schema > 2:  # The transcript is then only a cache, but it is all that can be read.
-        stored.flaws.append(Flaw(Damage.UNSUPPORTED, log, f"schema {schema} is later than any known", 0, 1))
+        stored.flaws.append(later_schema(log, schema))
     messages = as_loaded(stored.messages, stem_of(path))
-    for message_id, times in Counter(message.id for message in messages).most_common(1):
-        if times > 1:
-            reason = f"{times} messages have the id {quoted(message_id)}"
-            stored.flaws.append(Flaw(Damage.SEQUENCE, log if schema == 1 else path, reason, position=len(messages)))
     return Transcript(path, format_of(schema), [Head("", "", True, messages)], stored.flaws, records)
+
+
+def later_schema(log: Path, schema: int) -> Flaw:
+    return Flaw(Damage.UNSUPPORTED, log, f"schema {schema} is later than any known", 0, 1)
 
 
 def _from_dag(path: Path, dag: Dag) -> Transcript:
     selected = dag.selected()
     heads = [Head(head.id, head.name, head is selected, dag.messages(head)) for head in dag.live_heads()]
-    flaws = (
-        dag.flaws if heads else [*dag.flaws, Flaw(Damage.SEQUENCE, sidecar(path, EVENT_LOG), "every head is retired")]
-    )
-    return Transcript(path, format_of(2), heads or [Head("", "", True, [])], flaws, dag.records, dag.unreached())
+    return Transcript(path, format_of(2), heads or [Head("", "", True, [])], dag.flaws, dag.records, dag.unreached())

@@ -1,0 +1,25 @@
+"""Move redundant recovery copies, with all their sidecars, into the journal."""
+
+from celestea_cli.apps.base import Case, Repair
+from celestea_cli.apps.reasonix.checks.recovery import RECOVERY_COPY
+from celestea_cli.apps.reasonix.recovery import family_of, judge_copies
+from celestea_cli.apps.reasonix.repairs.transcripts import transcript_locks
+from celestea_cli.model.plan import Plan, Remove, joined
+from celestea_cli.model.stamp import Stamp
+
+
+def plan_removal(case: Case) -> Plan:
+    """The copies are judged again, since a finding does not say what covers one."""
+    named = {finding.path for finding in case.findings}
+    plans = []
+    for copy in judge_copies(case.home):
+        family = family_of(copy.path) if copy.path in named and copy.is_redundant else []
+        if family and all(map(case.home.may_change, family)):
+            stamps = [case.files[path].stamp if path in case.files else Stamp.of(path) for path in family]
+            why = "move a redundant recovery copy to the journal"
+            steps = tuple(Remove(path, stamp, why=why) for path, stamp in zip(family, stamps, strict=True))
+            plans.append(Plan(steps, transcript_locks(copy.path)))
+    return joined(plans)
+
+
+REMOVAL = Repair(plan_removal, (RECOVERY_COPY,), per="home")
