@@ -118,6 +118,10 @@ class App:
         """What shows that the app is not running. Every repair of the home is made under these."""
         return ()
 
+    def file_guards(self, path: Path) -> Iterable[Guard]:
+        """The further guards of a repair for a finding about this file, such as its session's locks."""
+        return ()
+
     def demo_files(self, home: Path) -> Mapping[str, DemoFile]:
         """A small damaged home, by path within `home`."""
         return {}

@@ -23,12 +23,14 @@ def plan_repairs(report: Report, *, unsafe: bool) -> tuple[Plan, list[Finding]]:
     addressed: list[Finding] = []
     for target, found in zip(report.targets, report.by_target, strict=True):
         offered = [finding for finding in found if finding.fix is Fix.SAFE or (unsafe and finding.fix)]
-        count = len(addressed)
+        count, adapter = len(addressed), adapter_of(target.home.app)
         for repair, case in _cases(target, offered, unsafe):
             plans.append(_plan(repair, case))
             addressed += case.findings if plans[-1].steps else ()
         if len(addressed) > count:
-            plans.append(Plan(guards=tuple(adapter_of(target.home.app).guards(target.home))))
+            paths = dict.fromkeys(finding.path for finding in addressed[count:])
+            own = (guard for path in paths for guard in adapter.file_guards(path))
+            plans.append(Plan(guards=(*adapter.guards(target.home), *own)))
     plan = joined(plans)
     by_path: dict[Path, list[Step]] = defaultdict(list)
     for step in plan.steps:
@@ -65,7 +67,7 @@ def _plan(repair: Repair, case: Case) -> Plan:
         for step in plan.steps:
             if not case.home.may_change(step.path):
                 return Plan(notes=(f"left alone, since it lies outside the home that was named: {step.path}",))
-            if isinstance(step, Edit) and _would_lose_text(step.path):
+            if isinstance(step, Edit) and not step.binary and _would_lose_text(step.path):
                 raise InputError("it is UTF-16 that does not convert without loss")
     except (InputError, OSError) as error:
         return Plan(failures=(f"cannot repair {case.path}: {getattr(error, 'strerror', None) or error}",))

@@ -5,7 +5,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import BinaryIO
 
-from celestea_cli.formats.encoding import CHUNK, open_text
+from celestea_cli.formats.encoding import CHUNK, open_regular, open_text
 from celestea_cli.model.plan import Edit, Splice
 
 
@@ -30,17 +30,25 @@ def edited_chunks(edit: Edit) -> Iterator[bytes]:
 
 
 def _spliced_chunks(edit: Edit) -> Iterator[bytes]:
+    if edit.binary:
+        with open_regular(edit.path) as stream:
+            yield from _spliced(stream, edit)
+        return
     with open_text(edit.path, errors="strict") as text:
         if text.start:
             text.stream.seek(0)  # A BOM stays unless a splice removes it.
-        position = 0
-        for splice in ordered_splices(edit):
-            yield from _read(text.stream, splice.start - position)
-            for _ in _read(text.stream, splice.end - splice.start):
-                pass
-            yield splice.new
-            position = splice.end
-        yield from iter(lambda: text.stream.read(CHUNK), b"")
+        yield from _spliced(text.stream, edit)
+
+
+def _spliced(stream: BinaryIO, edit: Edit) -> Iterator[bytes]:
+    position = 0
+    for splice in ordered_splices(edit):
+        yield from _read(stream, splice.start - position)
+        for _ in _read(stream, splice.end - splice.start):
+            pass
+        yield splice.new
+        position = splice.end
+    yield from iter(lambda: stream.read(CHUNK), b"")
 
 
 def _read(stream: BinaryIO, size: int) -> Iterator[bytes]:

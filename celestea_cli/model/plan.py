@@ -39,6 +39,8 @@ class Edit(BaseStep, frozen=True):
     """Added at the end, after a newline if the text lacks one. Empty bytes add only that newline."""
     keep_mtime: bool = False
     mode: int | None = None
+    binary: bool = False
+    """The file is not text, so its first bytes say nothing about an encoding."""
 
 
 class Write(BaseStep, frozen=True):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from celestea_cli.formats.encoding import open_text
+from celestea_cli.formats.encoding import open_regular, open_text
 from celestea_cli.formats.lines import numbered_lines
 from celestea_cli.formats.secrets import SHORTEST_SECRET
 from celestea_cli.formats.splicing import ordered_splices
@@ -18,6 +18,7 @@ from celestea_cli.render.masking import MASK, known_secrets, mask_settings
 _MOST_LINES = 60
 _WIDEST = 160
 _LEAD = 40
+_MOST_HEX_BYTES = 12
 _LARGEST_COMPARED = 1 << 18
 _NULS = re.compile("\0{4,}")
 
@@ -33,6 +34,8 @@ def _lines(step: Step) -> Iterator[str]:
     if isinstance(step, Chmod | Edit | Write) and step.mode is not None and step.expects:
         yield f"mode {stat.S_IMODE(step.expects.mode):04o} -> {step.mode:04o}"
     match step:
+        case Edit(binary=True):
+            yield from _binary_lines(step)
         case Edit():
             yield from _edit_lines(step)
         case Write():
@@ -40,6 +43,18 @@ def _lines(step: Step) -> Iterator[str]:
         case Append():
             yield "@@ at the end"
             yield f"+{_text(step.data)}"
+
+
+def _binary_lines(edit: Edit) -> Iterator[str]:
+    with open_regular(edit.path) as file:
+        for splice in ordered_splices(edit):
+            yield f"@@ byte {splice.start:,}"
+            file.seek(splice.start)
+            removed = splice.end - splice.start
+            sides = ("-", file.read(min(removed, _MOST_HEX_BYTES)), removed), ("+", splice.new, len(splice.new))
+            for sign, data, size in sides:
+                if size:
+                    yield sign + data[:_MOST_HEX_BYTES].hex(" ") + f" … {sized(size)} in all" * (size > _MOST_HEX_BYTES)
 
 
 def _edit_lines(edit: Edit) -> Iterator[str]:

@@ -73,14 +73,22 @@ def load(root: Path, ref: Ref, *, keep: bool = True) -> tuple[bytes, Flaw | None
 
 def _index_flaw(path: Path, ref: Ref) -> Flaw | None:
     try:
-        with open_regular(path) as file:
-            if hashlib.sha256(file.read(MAX_BYTES)).hexdigest() == ref.index_digest:
-                return None
+        digest = hashlib.sha256()
+        for block in blocks_of(path):
+            digest.update(block)
+        if digest.hexdigest() == ref.index_digest:
+            return None
     except (FileNotFoundError, NotADirectoryError):
         return Flaw(Damage.CONTENT_INDEX, path, "a content object's index is missing")
     except OSError as error:
         return unreadable(path, error)
     return Flaw(Damage.CONTENT_INDEX, path, "a content object's index does not match its digest")
+
+
+def rebuilt_index(root: Path, ref: Ref) -> bytes | None:
+    """Only if it is the very index that the log vouches for. Raises OSError."""
+    index = index_of(blocks_of(root / object_name(ref.digest)))
+    return index if hashlib.sha256(index).hexdigest() == ref.index_digest else None
 
 
 def files_of(root: Path, refs: Iterable[Ref]) -> Iterator[NewFile]:

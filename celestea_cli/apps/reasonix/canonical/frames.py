@@ -22,6 +22,8 @@ LARGEST_FRAME = 8 << 20
 _FRAME_START = re.compile(MAGIC + rb".{8}\x28\xb5\x2f\xfd", re.DOTALL)
 _RECORD_TYPES = ("batch/begin", "batch/event", "batch/end")
 _RUN_LENGTH_BLOCK = 1
+_SINGLE_SEGMENT = 0x20
+_WIDEST_WINDOW = 0x68  # How zstd spells 8 MiB.
 
 
 class FrameError(Exception):
@@ -48,7 +50,7 @@ def read_commits(path: Path) -> Iterator[Commit | Flaw]:
 
 def _flaw(frames: "FrameReader", error: FrameError, path: Path, start: int, resumed: Commit | None) -> Flaw:
     damage, reason = error.damage, str(error)
-    if damage is Damage.TORN_TAIL and (resumed or frames.true_length(error.offset)):
+    if damage is Damage.TORN_TAIL and (resumed or frames.is_misframed(error.offset)):
         damage, reason = Damage.FALSE_TAIL, "a frame's length field points past the end of the file"
     return Flaw(damage, path, reason, error.offset, lost=(start, resumed.offset if resumed else frames.size))
 
@@ -102,6 +104,12 @@ class FrameReader:
             position += CHUNK - HEADER.size - len(MAGIC)
         return None
 
+    def is_misframed(self, offset: int) -> bool:
+        """Whether a frame that seems to break off is whole, or has another after it, as no torn one does."""
+        self.seek(offset + 1)
+        rest = self._file.read(min(max(self.size - offset - 1, 0), LARGEST_FRAME + HEADER.size))
+        return bool(_FRAME_START.search(rest) or self.true_length(offset))
+
     def true_length(self, offset: int) -> int | None:
         """The length of the whole zstd frame after the header at `offset`, by its own block headers."""
         start = offset + HEADER.size
@@ -153,6 +161,8 @@ class FrameReader:
             text = self._decompress(body, plain, allow_extra_data=False) if fits else b""
         except zstandard.ZstdError:
             raise FrameError(Damage.FRAME, "a frame does not decompress", offset) from None
+        if not body[4] & _SINGLE_SEGMENT and body[5] > _WIDEST_WINDOW:  # Our decoder may not need it; the app's does.
+            raise FrameError(Damage.FRAME, "a frame asks for too large a window", offset)
         if len(text) != plain:
             raise FrameError(Damage.FRAME, "a frame is not as long as its header says", offset)
         return text

@@ -1,6 +1,7 @@
 """Replay a store's events into its history, title, model and turns."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -25,12 +26,13 @@ def read_store(store: Store, *, keep_messages: bool = True) -> Conversation:
 
 
 class Replay:
-    def __init__(self, store: Store, *, keep_messages: bool = True) -> None:
+    def __init__(self, store: Store, *, keep_messages: bool = True, log: Path | None = None) -> None:
         self.result = Conversation(flaws=[store.flaw] if store.flaw else [])
         self.history: dict[str | int, Message] = {}
         """By id. A replacement may hold messages with no id, or with one id twice; those go by position."""
         self.open_turn = ""
         self._store = store
+        self._log = log or store.log
         self._keeps = keep_messages
         self._has_images = store.manifest.storage_revision >= _FIRST_REVISION_WITH_IMAGES
         self._next_seq: int | None = 1
@@ -138,7 +140,7 @@ class Replay:
             self.history[key] = message if self._keeps else _NOT_KEPT
 
     def _fail(self, commit: Commit, damage: Damage, reason: str) -> None:
-        self._note(Flaw(damage, self._store.log, reason, commit.offset, commit.line))
+        self._note(Flaw(damage, self._log, reason, commit.offset, commit.line))
 
     def _note(self, flaw: Flaw | None) -> None:
         if flaw:

@@ -10,7 +10,7 @@ from celestea_cli.apps.reasonix.canonical import content, frames, v3
 from celestea_cli.apps.reasonix.canonical.payloads import Source
 from celestea_cli.apps.reasonix.canonical.records import CODEC, PROTOTYPE_CODEC, Commit
 from celestea_cli.apps.reasonix.conversation import Damage, Flaw, unreadable
-from celestea_cli.formats.documents import FaultKind, read_document
+from celestea_cli.formats.documents import Document, FaultKind, read_document
 from celestea_cli.formats.encoding import Encoding
 from celestea_cli.model.words import quoted
 
@@ -18,6 +18,7 @@ MANIFEST = "manifest.json"
 HEADER = "header.json"
 FRAME_LOG = "events.frames"
 LINE_LOG = "events.jsonl"
+OWN_FILES = (MANIFEST, HEADER, FRAME_LOG, LINE_LOG)
 NEWEST_REVISION = 3
 
 _V3_FORMATS = {
@@ -78,10 +79,13 @@ class Store(Struct, frozen=True):
         is_own = self.manifest.content_root == content.FOLDER if self.manifest.codec else own.is_dir()
         return own if is_own else self.folder.parent / content.FOLDER
 
+    @property
+    def v3_codec(self) -> str | None:
+        return self.manifest.codec if self.manifest.codec in _V3_FORMATS else None
+
     def commits(self) -> Iterator[Commit | Flaw]:
-        codec = self.manifest.codec if self.manifest.codec in _V3_FORMATS else None
         try:
-            yield from frames.read_commits(self.log) if self.has_frames else v3.read_commits(self.log, codec)
+            yield from frames.read_commits(self.log) if self.has_frames else v3.read_commits(self.log, self.v3_codec)
         except OSError as error:
             yield unreadable(self.log, error)
 
@@ -94,7 +98,12 @@ def locks_of(folder: Path) -> tuple[Path, Path]:
 def open_store(folder: Path, session_id: str | None = None) -> Store:
     """`session_id` is for a folder that does not bear its session's name, such as a staged copy."""
     path = folder / MANIFEST
-    document = read_document(path)
+    return store_of(path, read_document(path), session_id)
+
+
+def store_of(path: Path, document: Document, session_id: str | None = None) -> Store:
+    """The store whose manifest, at `path`, has been read already."""
+    folder = path.parent
     if document.fault:
         damage = Damage.UNREADABLE if document.fault.kind is FaultKind.UNREADABLE else Damage.MANIFEST
         return Store(folder, Manifest(), Flaw(damage, path, str(document.fault)))
@@ -102,9 +111,9 @@ def open_store(folder: Path, session_id: str | None = None) -> Store:
         manifest = gojson.decode(document.data, Manifest)
     except gojson.GoError as error:
         return Store(folder, Manifest(), Flaw(Damage.MANIFEST, path, f"not a manifest: {error}"))
-    if document.encoding is not Encoding.UTF8:
-        return Store(folder, manifest, Flaw(Damage.ENCODING, path, "the file has a byte order mark or is UTF-16"))
     refusal = _refusal(manifest, session_id or folder.name)
+    if not refusal and document.encoding is not Encoding.UTF8:
+        refusal = Damage.ENCODING, "the file has a byte order mark or is UTF-16"
     return Store(folder, manifest, refusal and Flaw(refusal[0], path, refusal[1]))
 
 

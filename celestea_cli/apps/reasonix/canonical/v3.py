@@ -1,5 +1,6 @@
 """Read the `events.jsonl` of a v3 store: one commit a line, with its payloads inline."""
 
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -33,6 +34,11 @@ def read_commits(path: Path, codec: str | None) -> Iterator[Commit | Flaw]:
             yield line.flaw(Damage.TORN_TAIL, "the last commit lacks its newline")
         else:
             yield _commit(line, codec)
+
+
+def ends_in_whole_commit(path: Path, codec: str | None) -> bool:
+    last = deque(read_lines(path), maxlen=1)
+    return any(isinstance(line, Line) and isinstance(_commit(line, codec), Commit) for line in last)
 
 
 def _commit(line: Line, codec: str | None) -> Commit | Flaw:

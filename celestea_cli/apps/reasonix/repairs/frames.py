@@ -1,0 +1,37 @@
+"""Mend a session folder's log. Its mtime stays, since the app shows that as the session's last activity."""
+
+from celestea_cli.apps.base import Case, Repair
+from celestea_cli.apps.reasonix.canonical.frames import read_commits
+from celestea_cli.apps.reasonix.canonical.headers import restored_headers
+from celestea_cli.apps.reasonix.checks import store_rules
+from celestea_cli.apps.reasonix.checks.flaws import FRAME_LOG, LINE_LOG
+from celestea_cli.apps.reasonix.conversation import Flaw
+from celestea_cli.formats import rules
+from celestea_cli.model.plan import Edit, Plan, Splice
+from celestea_cli.model.words import counted
+
+
+def plan_headers(case: Case) -> Plan:
+    gaps = [entry.lost for entry in read_commits(case.path) if isinstance(entry, Flaw) and entry.lost]
+    splices = tuple(splice for gap in gaps for splice in restored_headers(case.path, *gap))
+    return _edit(case, f"restore {counted(len(splices), 'frame header')}", splices) if splices else Plan()
+
+
+def plan_tail(case: Case) -> Plan:
+    start = case.findings[0].offset
+    assert start is not None
+    return _edit(case, "move the unfinished commit to the journal", (Splice(start, case.stamp(case.path).size),))
+
+
+def plan_newline(case: Case) -> Plan:
+    return _edit(case, "end the last commit with a newline", (), b"")
+
+
+def _edit(case: Case, why: str, splices: tuple[Splice, ...], new_lines: bytes | None = None) -> Plan:
+    binary = case.file.spec.id == FRAME_LOG
+    return Plan((Edit(case.path, case.stamp(case.path), splices, new_lines, keep_mtime=True, binary=binary, why=why),))
+
+
+HEADERS = Repair(plan_headers, (store_rules.BAD_FRAME, store_rules.FALSE_TAIL), (FRAME_LOG,))
+TAIL = Repair(plan_tail, (rules.TORN_TAIL,), (FRAME_LOG, LINE_LOG))
+NEWLINE = Repair(plan_newline, (rules.NO_FINAL_NEWLINE,), (LINE_LOG,))
