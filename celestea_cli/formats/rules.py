@@ -107,7 +107,8 @@ TORN_TAIL = Rule(
     severity=Severity.ERROR,
     summary="A log ends in an unfinished record",
     what="The writer stopped in the middle of its last record: a crash, a kill or a full disk.",
-    effect="The app drops the fragment. Where it appends without looking, the next record is glued to it and lost.",
+    effect="The app drops the fragment. Where it appends without looking, the next record is glued to it and lost. "
+    "Reasonix will not open or migrate a transcript that ends this way.",
     remedy="`celestea doctor --fix` moves the fragment to the journal. A file that is only ever appended to, such as "
     "the usage ledger, gets a newline instead.",
     hint="remove the unfinished last line while the app is stopped",
@@ -167,7 +168,8 @@ UNKNOWN_VALUE = Rule(
     summary="A row type, value or version is unknown",
     what="A well-formed record has a type, an enumerated value or a version that no known release writes. "
     "It probably comes from a newer app, or is a typing mistake.",
-    effect="A release that does not know it treats it as damage. Celestea cuts a session log off at such a row.",
+    effect="A release that does not know it treats it as damage. Celestea cuts a session log off at such a row, "
+    "and Reasonix refuses the session.",
     remedy="Open the data only with the release that wrote it, or a later one. No repair removes such a row.",
     hint="if a newer app wrote it, do not open this data with an older one; if you typed it, correct it",
 )

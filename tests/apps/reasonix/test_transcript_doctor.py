@@ -1,10 +1,12 @@
 import codecs
 import fcntl
 import json
+import random
 
 import pytest
 
 from celestea_cli.apps.reasonix.checks import transcripts
+from celestea_cli.apps.reasonix.conversation import Damage
 from celestea_cli.apps.reasonix.legacy.transcript import read_transcript
 from tests.support.harness import FIX, UNSAFE_FIX, prove_repair
 from tests.support.homes import jsonl, snapshot
@@ -86,6 +88,21 @@ def test_salvage_changes_only_the_faulty_bytes(home):
     home.add_transcript("s", log=[replace(A), b"junk\n", spaced % 7])
     home.run(*UNSAFE_FIX)
     assert (home.path / "sessions/s.events.jsonl").read_bytes() == jsonl(replace(A), spaced % 1)
+
+
+@pytest.mark.parametrize("log", [None, [replace(A), append(1, B), append(2, C, D)], [HEADER, *NODES]])
+def test_random_damage_is_repaired_or_left_to_a_newer_app(home, log):
+    chance, paths = random.Random(5), []
+    for number in range(60):
+        data = bytearray(jsonl(*(log or ALL)))
+        for _ in range(2):
+            start = chance.randrange(40, len(data))
+            data[start : start + chance.choice((0, 1, 30))] = chance.choice((b"", b"\n", b"\0", b'"', b"}", b"\xff"))
+        paths.append(home.add_transcript(f"s{number}", [] if log else [bytes(data)], log=log and [bytes(data)]))
+    assert len(home.run(*UNSAFE_FIX, "--json").json["fixed"]) > 30
+    for path in paths:
+        flaws = read_transcript(path).flaws
+        assert not flaws or Damage.UNSUPPORTED in {flaw.damage for flaw in flaws}, flaws
 
 
 def test_healthy_spellings_give_no_fault(home):

@@ -1,5 +1,6 @@
 """Report what each recovery copy holds that other sessions do not."""
 
+import shlex
 from collections.abc import Iterator
 
 from celestea_cli.apps.base import Check, Inspection
@@ -34,7 +35,9 @@ def check_copies(inspection: Inspection) -> Iterator[Finding]:
         size = f"with its sidecars it takes {sized(family_size(copy.path))}"
         if copy.unique_turns and copy.covers is None:
             message = f"this recovery copy holds {counted(copy.unique_turns, 'turn')} that no ordinary session has, "
-            yield UNIQUE_TURNS.at(copy.path, f"{message}of {copy.turns:,} in all, and is never migrated; {size}")
+            hint = f"keep it as an ordinary session with `celestea sessions rescue {shlex.quote(str(copy.path))}`"
+            message += f"of {copy.turns:,} in all, and is never migrated; {size}"
+            yield UNIQUE_TURNS.at(copy.path, message, hint=hint)
         else:
             kept = f"; it is kept because {copy.kept_because}" if copy.kept_because else ""
             message = f"this recovery copy {_relation(copy)}; {size}{kept}"

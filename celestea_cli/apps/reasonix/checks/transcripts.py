@@ -162,8 +162,10 @@ def _effect(flaw: Flaw, schema: int) -> str:
             return "a newer Reasonix probably wrote it, and older ones can neither open nor migrate the session"
         case Damage.ENCODING if schema:
             return "Reasonix ignores the log and reads the transcript, which may be older"
+        case Damage.PAYLOAD if not flaw.lost:
+            return "Reasonix cannot convert or migrate the session"
         case Damage.HOLE:
-            return "the CLI refuses the session, and the Desktop app drops the line with the messages that it links to"
+            return "the CLI refuses the session, and the Desktop app skips the line, which can hide all before it"
     return _CUT_OFF if schema == 1 and not flaw.reason.startswith(REPEATED_ID) else _REFUSED
 
 
