@@ -1,0 +1,101 @@
+"""Record outcomes in the ledger, keeping every field that we do not know."""
+
+import json
+from typing import Any
+
+import msgspec
+
+from celestea_cli.apps.reasonix.desktop.ledger import VERSION, Ledger, Receipt
+from celestea_cli.apps.reasonix.desktop.registry_edits import PRIVATE_FOLDER, lock_of
+from celestea_cli.apps.reasonix.migrations.claims import earlier_adoption, primary_head, selected
+from celestea_cli.apps.reasonix.migrations.examining import Problem, Reading
+from celestea_cli.apps.reasonix.migrations.planner import Decision
+from celestea_cli.apps.reasonix.migrations.sources import Outcome
+from celestea_cli.formats.json_edits import encode
+from celestea_cli.model.plan import Plan, Write
+
+_RECEIPT_FIELDS = ("targetSessionId", "contentDigest", "sourceRevision")
+
+
+class LedgerEditor:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._records = {key: dict(record) for key, record in ledger.records.items()}
+
+    def complete(self, decision: Decision, revision: str) -> None:
+        record = self._record(decision.key)
+        # Where the app's digest differs from ours and the fingerprint matched, the app's own must stay.
+        is_known = decision.outcome is Outcome.UNCHANGED and record["targetSessionId"] == decision.target
+        digest = (is_known and record.get("contentDigest")) or decision.claim.content.history.digest
+        record |= {"status": "completed", "targetSessionId": decision.target, "contentDigest": digest}
+        _set(record, sourceRevision=revision, errorCode=None, previousCompletion=None)
+        self._count_attempt(record, decision)
+
+    def fail(self, decision: Decision, problem: Problem) -> None:
+        record = self._record(decision.key)
+        if record["status"] == "completed":
+            record["previousCompletion"] = {name: record[name] for name in _RECEIPT_FIELDS if record.get(name)}
+        record |= {"status": "failed", "targetSessionId": decision.target or record["targetSessionId"]}
+        _set(record, sourceRevision=None, errorCode=problem.code)
+        if decision.target:
+            record["contentDigest"] = decision.claim.content.history.digest
+        self._count_attempt(record, decision)
+
+    def list_heads(self, transcript: Reading, revision: str) -> None:
+        primary, adoption = primary_head(transcript, self._ledger), earlier_adoption(transcript, self._ledger)
+        record = self._record(transcript.source.key)
+        _set(
+            record,
+            legacyHeads=sorted((history.head for history in transcript.histories), key=lambda head: head != primary),
+            legacyPrimaryHead=primary,
+            legacySelectedHead=selected(transcript).head,
+            legacyHeadsRevision=revision,
+            legacyAdoption=record.get("legacyAdoption") or (adoption and _fields_of(adoption)),
+            legacyConversions=_merged(
+                record.get("legacyConversions"), msgspec.to_builtins(list(transcript.conversions))
+            ),
+        )
+
+    def plan(self) -> Plan:
+        """Empty if nothing differs."""
+        ledger = self._ledger
+        if self._records == ledger.records:
+            return Plan()
+        fields = ledger.document.fields | {"records": self._records, "version": VERSION}
+        content = encode(json.loads(json.dumps(fields, sort_keys=True)), indent=2) + b"\n"
+        write = Write(
+            ledger.path, ledger.stamp, content, None if ledger.stamp else 0o600, why="record each source's outcome"
+        )
+        return Plan((write,), (lock_of(ledger.path),), folder_mode=PRIVATE_FOLDER)
+
+    def _record(self, key: str) -> dict[str, Any]:
+        record = self._records.setdefault(key, {})
+        record |= {"sourceKey": key, "targetSessionId": "", "status": "", "attempts": 0} | record
+        return record
+
+    @staticmethod
+    def _count_attempt(record: dict[str, Any], decision: Decision) -> None:
+        if decision.outcome is Outcome.IMPORTED or decision.is_published:
+            record["attempts"] = (record["attempts"] if type(record["attempts"]) is int else 0) + 1
+
+
+def _set(record: dict[str, Any], **values: Any) -> None:
+    """An empty value is left out, as the app leaves it."""
+    for name, value in values.items():
+        if value:
+            record[name] = value
+        else:
+            record.pop(name, None)
+
+
+def _fields_of(receipt: Receipt) -> dict[str, str]:
+    values = zip(_RECEIPT_FIELDS, (receipt.target, receipt.digest, receipt.revision), strict=True)
+    return {name: value for name, value in values if value}
+
+
+def _merged(old: Any, conversions: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    known = [row for row in old if isinstance(row, dict)] if isinstance(old, list) else []
+    return [
+        next((row for row in known if all(row.get(key) == new[key] for key in ("root", "sessionId"))), {}) | new
+        for new in conversions
+    ]

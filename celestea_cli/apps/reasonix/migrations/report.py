@@ -1,0 +1,63 @@
+"""Decisions and exclusions as the rows that the user sees."""
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from celestea_cli.apps.reasonix.desktop.registry import Registry
+from celestea_cli.apps.reasonix.legacy.transcript import format_of, log_schema
+from celestea_cli.apps.reasonix.migrations.claims import Part, rescue_command
+from celestea_cli.apps.reasonix.migrations.planner import Decision
+from celestea_cli.apps.reasonix.migrations.sources import Outcome, Row, Source, store_format
+from celestea_cli.apps.reasonix.recovery import unique_turns
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.words import counted
+
+
+def rows_of(decision: Decision, registry: Registry, present: Collection[str]) -> Iterator[Row]:
+    claim = decision.claim
+    for part in filter(None, (claim.part, claim.partner)):
+        outcome, reasons = decision.outcome, [claim.remark if part is claim.part else None]
+        if decision.problem:
+            reasons = [decision.problem.reason]
+        elif outcome is Outcome.UNCHANGED:
+            reasons = [_fate(decision.target, registry, present)]
+        elif decision.covered_by or part is not claim.content:
+            outcome = Outcome.COVERED
+            reasons.insert(0, f"its session is made from {_name((decision.covered_by or claim).content)}")
+        elif decision.suffix:
+            reasons.insert(0, "it has new work since its import, so it becomes a separate session")
+        yield Row(
+            part.reading.source.path,
+            part.history.head or None,
+            part.reading.format,
+            outcome,
+            None if decision.problem else decision.target,
+            "; ".join(filter(None, reasons)) or None,
+        )
+
+
+def excluded_rows(home: Home, sources: Sequence[Source]) -> Iterator[Row]:
+    unique = unique_turns(home, [source.path for source in sources]) if sources else {}
+    for source in sources:
+        reason = "a recovery copy, or made from one"
+        if turns := unique.get(source.path):
+            reason += f"; only it holds {counted(turns, 'turn')}; {rescue_command(source.path)}"
+        yield Row(source.path, None, _format(source), Outcome.EXCLUDED, None, reason)
+
+
+def _format(source: Source) -> str:
+    try:
+        return format_of(log_schema(source.path)) if source.is_transcript else store_format(source.path)
+    except OSError:
+        return format_of(0)
+
+
+def _fate(target: str, registry: Registry, present: Collection[str]) -> str | None:
+    if registry.lifecycles.get(target) == "deleted":
+        return "its session was deleted, and stays so"
+    return None if target in present else "its session's folder is gone, and it is not imported again"
+
+
+def _name(part: Part) -> str:
+    path: Path = part.reading.source.path
+    return f"{path.parent.name}/{path.name}" + (f"#{part.history.head}" if part.history.head else "")
