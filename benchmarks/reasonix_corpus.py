@@ -80,7 +80,7 @@ class _Script:
         yield [self._message("user", self._about(200))]
         for _ in range(self._random.randrange(3)):
             call = {"id": f"call_{self.new_id()[:12]}", "name": "read_file"}
-            arguments, output = msgspec.json.encode({"path": self._about(30)}).decode(), self._about(7300)
+            arguments, output = msgspec.json.encode({"path": self._about(30)}).decode(), self._about(7600)
             yield from self._reply(self._about(100), tool_calls=[call | {"arguments": arguments}])
             yield [event_of("tool/call", {**_TOOL_DISPLAY, **call, "args": arguments})]
             yield [event_of("tool/start", call)]

@@ -187,9 +187,10 @@ def test_a_bad_value_is_reported_once(home, name, fields, rule):
     assert (finding["rule"], finding["path"], finding["severity"]) == (rule, str(path), "error")
 
 
-def test_a_later_format_is_never_repaired(home, cli):
+@pytest.mark.parametrize("fields", [{"storageRevision": 4}, {"schemaVersion": 5, "codec": {}}])
+def test_a_later_format_is_never_repaired(home, cli, fields):
     folder = with_log(home, LOG[:-9])
-    change(folder / "manifest.json", storageRevision=4)
+    change(folder / "manifest.json", **fields)
     assert only(home)["fix"] is None
     assert only(cli, folder / "events.frames")["fix"] is None
 

@@ -110,6 +110,9 @@ def store_of(path: Path, document: Document, session_id: str | None = None) -> S
     try:
         manifest = gojson.decode(document.data, Manifest)
     except gojson.GoError as error:
+        version = document.fields.get("schemaVersion")
+        if isinstance(version, int) and version > 4:  # A later schema may have any shape.
+            return Store(folder, Manifest(), Flaw(Damage.UNSUPPORTED, path, f"schema {version} is unknown"))
         return Store(folder, Manifest(), Flaw(Damage.MANIFEST, path, f"not a manifest: {error}"))
     refusal = _refusal(manifest, session_id or folder.name)
     if not refusal and document.encoding is not Encoding.UTF8:
