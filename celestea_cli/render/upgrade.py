@@ -1,19 +1,23 @@
 """The account that `migrate v4-to-v5` gives of every source."""
 
-from collections import Counter
-from itertools import groupby
+import os
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from celestea_cli.apps.reasonix.migrations import sources
+from celestea_cli.apps.reasonix.migrations.sources import Row
 from celestea_cli.apps.reasonix.migrations.upgrade import Upgrade
 from celestea_cli.model.words import counted, sized
 from celestea_cli.render.outcome import print_summary
 from celestea_cli.render.tables import Column, Format, print_table
-from celestea_cli.render.terminal import Page
+from celestea_cli.render.terminal import Page, say
 from celestea_cli.store.writer import Outcome
 
 _FIELDS = ("path", "head", "format", "outcome", "target", "reason")
-_COLUMNS = (Column("outcome"), Column("format"), Column("source", shrinks=True), Column("target", shrinks=True))
+_COLUMNS = (Column("outcome"), Column("format"), Column("source", shrinks=True), Column("target"))
+_MOST_UNCHANGED_SHOWN = 20
+_WIDE_ENOUGH_FOR_IDS = 110
+_SHORT_ID = 11
 
 
 def print_upgrade(result: Upgrade, outcome: Outcome, state: Path, form: Format) -> None:
@@ -21,24 +25,62 @@ def print_upgrade(result: Upgrade, outcome: Outcome, state: Path, form: Format) 
     if form is not Format.TABLE:
         cells = [[str(value) if (value := getattr(row, name)) else None for name in _FIELDS] for row in rows]
         print_table([Column(name) for name in _FIELDS], cells, form)
+        for remark in dict.fromkeys([*outcome.notes, *outcome.failures]):
+            say(remark)
         return
-    page = Page()
-    for folder, inside in groupby(rows, lambda row: row.path.parent):
-        group = list(inside)
-        page.line((str(folder.relative_to(state) if folder.is_relative_to(state) else folder), "bold underline"))
-        print_table(_COLUMNS, [(row.outcome, row.format, _name(row), row.target) for row in group], form)
-        for row in (row for row in group if row.reason):
-            style = "red" if row.outcome is sources.Outcome.FAILED else "dim"
-            page.paragraph(f"{_name(row)}: {row.reason}", indent=2, style=style, lead="- ")
+    page, folders = Page(), defaultdict[str, list[Row]](list)
+    for row in rows:
+        folders[str(row.path).rpartition(os.sep)[0]].append(row)
+    for folder, inside in sorted(folders.items()):
+        page.line((_within(state, folder), "bold underline"))
+        _print_folder(page, inside)
         page.line()
-    counts = Counter(row.outcome for row in rows)
+    # Last, where thousands of rows cannot push them out of sight.
+    if failed := [row for row in rows if row.outcome is sources.Outcome.FAILED]:
+        for row in failed:
+            page.line(("failed: ", "bold red"), _within(state, str(row.path.parent / _name(row))))
+            page.paragraph(row.reason or "", indent=2)
+        page.line()
+    _print_totals(page, result, is_preflight=outcome.dry_run)
+    print_summary(page, outcome, nothing="Nothing was imported." if failed else "Nothing to change.")
+
+
+def _print_folder(page: Page, rows: list[Row]) -> None:
+    notable = [row for row in rows if row.reason or row.outcome is not sources.Outcome.UNCHANGED]
+    shown = notable if len(rows) - len(notable) > _MOST_UNCHANGED_SHOWN else rows
+    is_narrow = page.console.is_terminal and page.console.width < _WIDE_ENOUGH_FOR_IDS
+    if shown:
+        cells = [(row.outcome, row.format, _name(row), _target(row, is_narrow)) for row in shown]
+        print_table(_COLUMNS, cells, Format.TABLE)
+    if folded := len(rows) - len(shown):
+        page.line((f"{folded:,} unchanged, which --json and --format csv list", "dim"))
+    for row in notable:
+        if row.reason and row.outcome is not sources.Outcome.FAILED:
+            page.paragraph(f"{_name(row)}: {row.reason}", indent=2, lead="- ")
+
+
+def _print_totals(page: Page, result: Upgrade, *, is_preflight: bool) -> None:
+    counts = Counter(row.outcome for row in result.sources)
     amounts = ", ".join(f"{counts[kind]:,} {kind}" for kind in sources.Outcome if counts[kind])
-    page.line((counted(len(rows), "source"), "bold"), f": {amounts}." if amounts else ".")
-    if outcome.dry_run and result.bytes_needed:
-        style = "" if result.bytes_needed < result.bytes_free else "bold red"
-        page.line((f"It needs about {sized(result.bytes_needed)}; {sized(result.bytes_free)} is free.", style))
-    print_summary(page, outcome, nothing="Nothing to change.")
+    page.line((counted(len(result.sources), "source"), "bold"), f": {amounts}." if amounts else ".")
+    if is_preflight and result.bytes_needed:
+        needed, free = sized(result.bytes_needed), sized(result.bytes_free)
+        if result.bytes_needed > result.bytes_free:
+            page.line((f"It needs about {needed}, but only {free} is free.", "bold red"))
+        else:
+            page.line(f"It needs about {needed}; {free} is free.")
 
 
-def _name(row: sources.Row) -> str:
+def _within(state: Path, path: str) -> str:
+    return path.removeprefix(f"{state}{os.sep}")
+
+
+def _name(row: Row) -> str:
     return row.path.name + (f"#{row.head}" if row.head else "")
+
+
+def _target(row: Row, is_narrow: bool) -> str | None:
+    """The start of an id is enough for every command that takes one."""
+    if row.target == row.path.name:
+        return "same id"
+    return f"{row.target[:_SHORT_ID]}…" if is_narrow and row.target and len(row.target) > _SHORT_ID else row.target

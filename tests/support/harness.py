@@ -68,6 +68,8 @@ def _assert_declared(command, changes):
     for change in [] if "*" in writes else changes:
         path = Path(change["path"])
         for file in path.rglob("*") if path.is_dir() else [path]:
+            if file.is_relative_to(path / "legacy"):  # Copies of a new session's originals, which no app reads as such.
+                continue
             kinds = {spec.id for spec in specs for pattern in spec.paths if _is_named(file, pattern)}
             assert not kinds or not kinds.isdisjoint(writes), f"{file} is not among the writes of {command}"
             assert kinds or path.is_dir() or change["action"] != "edit", f"{file} is of no known kind"

@@ -19,7 +19,7 @@ class Source(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     """What a session was converted or forked from."""
 
     path: str = ""
-    size: int = 0
+    size: int | None = None  # So that 0 is written, as the app writes it.
     sha256: str = ""
     version: str = ""
     legacy_head_id: str = ""

@@ -18,7 +18,11 @@ _GO_ESCAPES = dict(zip('"\\\a\b\f\n\r\t\v', '"\\abfnrtv', strict=True))
 
 
 def store_key(folder: Path) -> str:
-    return hash_of(root_key(folder.parent), folder.name)
+    return key_in_store(root_key(folder.parent), folder.name)
+
+
+def key_in_store(store_root_key: str, name: str) -> str:
+    return hash_of(store_root_key, name)
 
 
 def transcript_key(path: Path, head: str | None = None) -> str:

@@ -2,12 +2,15 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from celestea_cli.apps.reasonix.canonical import content
 from celestea_cli.apps.reasonix.canonical.payloads import Source as Provenance
 from celestea_cli.apps.reasonix.canonical.records import CODEC, Commit
 from celestea_cli.apps.reasonix.canonical.replay import Replay
@@ -16,18 +19,35 @@ from celestea_cli.apps.reasonix.conversation import Damage, Flaw
 from celestea_cli.apps.reasonix.desktop import keys
 from celestea_cli.apps.reasonix.digests import comparable_history, content_digest, hash_of
 from celestea_cli.apps.reasonix.legacy.mending import as_loaded
-from celestea_cli.apps.reasonix.legacy.sidecars import EVENT_LOG, FROZEN, LEASE, Meta, read_meta, sidecar, stem_of
+from celestea_cli.apps.reasonix.legacy.sidecars import (
+    EVENT_LOG,
+    FROZEN,
+    LEASE,
+    STAMPED,
+    Meta,
+    read_meta,
+    sidecar,
+    stem_of,
+)
 from celestea_cli.apps.reasonix.legacy.transcript import read_transcript
 from celestea_cli.apps.reasonix.message import Message, Ref
-from celestea_cli.apps.reasonix.migrations.sources import Conversion, Source, revision_of, store_format
+from celestea_cli.apps.reasonix.migrations.originals import copied_files, image_store, images_of
+from celestea_cli.apps.reasonix.migrations.sources import Conversion, Source, pairs_of, revision_of, store_format
 from celestea_cli.apps.reasonix.paths import file_key, is_same_folder, is_session_id
 from celestea_cli.formats.jsontext import SURROGATE
 from celestea_cli.model.words import quoted
 from celestea_cli.store.locks import is_flocked
-from celestea_cli.store.states import chunks_of
+from celestea_cli.store.states import chunks_of, digest_of
 
 _SETTINGS = {"session/config", "session/title", "diagnostic"}
-_DECIDING_META = ("scope", "workspace_root", "model", "model_identity", "recovered", "version_kind", "recovery_digest")
+_DECIDING_META = (
+    *("scope", "workspace_root", "model", "model_identity", "topic_id", "topic_title", "custom_title"),
+    *("recovered", "version_kind", "recovery_digest"),
+)
+_OTHER_SIDECARS = [ending for ending in STAMPED if ending not in (".jsonl", ".jsonl.meta", EVENT_LOG)]
+_GO_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d([.,]\d+)?(Z|[+-]\d\d:\d\d)")
+_BLOCK = 4096
+_OVERHEAD = 5 * _BLOCK  # A target's folder, header and manifest, and its rows in the registry, ledger and journal.
 
 
 class Task(Struct, frozen=True):
@@ -78,6 +98,8 @@ class Reading(Struct, kw_only=True):
     has_conversation: bool = True
     meta: Meta | None = None
     refs: list[Ref] = []
+    log_digest: str = ""
+    """Of the bytes that were replayed, if it is native."""
     size: int = 0
     """About what its target takes."""
 
@@ -99,12 +121,14 @@ def examine(task: Task) -> Reading:
 
 
 def substance_of(source: Source) -> tuple[str, str]:
-    """The app's fingerprint, and one that also covers what the meta file decides. Raises OSError."""
+    """The app's fingerprint, and one that also covers a transcript's sidecars. Raises OSError."""
     if not source.is_transcript:
         fingerprint = keys.fingerprint(source.path / name for name in keys.STORE_FILES)
         return fingerprint, fingerprint
     fingerprint, meta = keys.fingerprint([source.path, sidecar(source.path, EVENT_LOG)]), read_meta(source.path)
-    return fingerprint, hash_of(fingerprint, ascii([meta.fields.get(key) or None for key in _DECIDING_META]))
+    others = _frozen_digest(filter(os.path.isfile, (sidecar(source.path, ending) for ending in _OTHER_SIDECARS)))
+    facts = [*(meta.fields.get(key) or None for key in _DECIDING_META), *map(os.path.isdir, pairs_of(source.path))]
+    return fingerprint, hash_of(fingerprint, others, ascii(facts))
 
 
 def is_open_in_app(source: Source) -> bool:
@@ -135,6 +159,9 @@ def _read_store(reading: Reading, task: Task) -> Problem | None:
     has_manifest = os.path.lexists(store.folder / MANIFEST)
     reading.is_native, reading.refs = has_manifest and store.format == "v4", list(conversation.refs.values())
     reading.has_conversation = bool(kinds - _SETTINGS) or (has_manifest and bool(conversation.flaws))
+    if (created := store.manifest.created_at) and not _is_go_time(created):
+        reason = f"its createdAt, {quoted(created)}, is not a time that the app can read"
+        conversation.flaws.append(Flaw(Damage.MANIFEST, store.folder / MANIFEST, reason))
     # The app ignores the unfinished end of a v3 log, and a newer one may know a key that we do not.
     tolerated = Damage.UNKNOWN_KEY if reading.is_native else None if store.has_frames else Damage.TORN_TAIL
     if problem := _judge(
@@ -142,9 +169,12 @@ def _read_store(reading: Reading, task: Task) -> Problem | None:
     ):
         return problem
     reading.provenance, preferred = store.manifest.source, store.folder.name
-    files = list(filter(os.path.isfile, (store.folder / MANIFEST, store.log)))
-    reading.size = sum(ref.bytes for ref in reading.refs) + _size(files) * (1 if reading.is_native else 2)
-    if not reading.is_native:
+    if reading.is_native:
+        reading.size = _space([it.st_size for it in copied_files(store.folder).values()], reading.refs)
+        reading.log_digest = digest_of(chunks_of(store.log))
+    else:
+        files = [store.folder / MANIFEST, *filter(os.path.isfile, [store.log])]
+        reading.size = _space([_size(files)] * 2, reading.refs)
         digest = _digest([files[0], b"\0", *files[1:]])
         reading.provenance = Provenance(
             path=str(store.folder), size=_size(files), sha256=digest, version=store.manifest.codec
@@ -154,11 +184,23 @@ def _read_store(reading: Reading, task: Task) -> Problem | None:
     return None
 
 
+def _is_go_time(text: str) -> bool:
+    try:
+        return bool(datetime.fromisoformat(text) and _GO_TIME.fullmatch(text))
+    except ValueError:
+        return False
+
+
 def _read_transcript(reading: Reading, task: Task) -> Problem | None:
     path = reading.source.path
     transcript, files = read_transcript(path), frozen_files(path)
-    digest = _digest(part for file in files for part in (os.fsencode(file.name) + b"\0", file, b"\0"))
-    reading.format, reading.meta, reading.size = transcript.format, read_meta(path), 2 * _size(files)
+    digest, reading.format, reading.meta = _frozen_digest(files), transcript.format, read_meta(path)
+    reading.refs = list({ref.digest: ref for head in transcript.heads for ref in images_of(head.messages)}.values())
+    reading.size = _space([_size(files), *(file.stat().st_size for file in files)], reading.refs)
+    flaws = [
+        *transcript.flaws,
+        *filter(None, (content.load(image_store(path), it, keep=False)[1] for it in reading.refs)),
+    ]
     reading.provenance = Provenance(path=file_key(path), size=_size(files), sha256=digest, version="legacy")
     for head in transcript.heads:
         history = _history(head.messages, task, hash_of(file_key(path), digest, head.id, CODEC)[:24])
@@ -167,7 +209,7 @@ def _read_transcript(reading: Reading, task: Task) -> Problem | None:
         reading.histories.append(
             replace(history, head=head.id, name=head.name, is_selected=head.is_selected, older_digest=older)
         )
-    return _judge(reading, transcript.flaws, Damage.HOLE, "legacy_import") or _meta_problem(reading.meta, task)
+    return _judge(reading, flaws, Damage.HOLE, "legacy_import") or _meta_problem(reading.meta, task)
 
 
 def _meta_problem(meta: Meta, task: Task) -> Problem | None:
@@ -207,6 +249,15 @@ def _history(messages: list[Message], task: Task, preferred_id: str) -> History:
         questions=tuple(hashlib.sha256(text.encode()).digest()[:16] for text in asked),
         preferred_id=preferred_id,
     )
+
+
+def _frozen_digest(files: Iterable[Path]) -> str:
+    return _digest(part for file in files for part in (os.fsencode(file.name) + b"\0", file, b"\0"))
+
+
+def _space(sizes: list[int], refs: Iterable[Ref]) -> int:
+    """Each file takes whole blocks. A content object comes with an index and four folders."""
+    return _OVERHEAD + sum(size + _BLOCK for size in sizes) + sum(ref.bytes + 6 * _BLOCK for ref in refs)
 
 
 def _digest(parts: Iterable[Path | bytes]) -> str:

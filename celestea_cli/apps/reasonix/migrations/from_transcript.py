@@ -9,13 +9,13 @@ from celestea_cli.apps.reasonix.canonical import content
 from celestea_cli.apps.reasonix.canonical.encoding import Batch, event_of, go_time, message_batches, session_files
 from celestea_cli.apps.reasonix.canonical.payloads import Replacement
 from celestea_cli.apps.reasonix.canonical.store import Manifest
-from celestea_cli.apps.reasonix.layout import STORE_ROOTS
 from celestea_cli.apps.reasonix.legacy.context import compacted_context
 from celestea_cli.apps.reasonix.legacy.sidecars import EVENT_LOG, read_meta, sidecar
 from celestea_cli.apps.reasonix.legacy.transcript import read_transcript
 from celestea_cli.apps.reasonix.message import Message
 from celestea_cli.apps.reasonix.migrations.claims import Part
 from celestea_cli.apps.reasonix.migrations.examining import frozen_files
+from celestea_cli.apps.reasonix.migrations.originals import image_store, images_of
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.jsontext import cleaned
 from celestea_cli.model.plan import NewFile
@@ -37,13 +37,8 @@ def transcript_files(part: Part, target: str) -> tuple[str, Iterator[NewFile]]:
 def _files(path: Path, head_id: str, manifest: Manifest, mtime_ns: int) -> Iterator[NewFile]:
     yield from (NewFile(f"legacy/{file.name}", file) for file in frozen_files(path))
     messages = [message for head in read_transcript(path).heads if head.id == head_id for message in head.messages]
-    images = {
-        it.attachment.content.digest: it.attachment.content
-        for message in messages
-        for it in message.image_inputs
-        if it.attachment
-    }
-    yield from content.files_of(path.parent.parent / STORE_ROOTS[0] / content.FOLDER, images.values())
+    images = {ref.digest: ref for ref in images_of(messages)}
+    yield from content.files_of(image_store(path), images.values())
     prefix = f"legacy-import:{manifest.source.sha256 if manifest.source else ''}:"
     yield from session_files(manifest, _batches(path, messages, prefix), mtime_ns, set(images))
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from enum import StrEnum
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from celestea_cli.apps.reasonix.desktop.ledger import Ledger, Receipt
 from celestea_cli.apps.reasonix.desktop.registry import Registry
 from celestea_cli.apps.reasonix.layout import STORE_ROOTS, Base, Layout
 from celestea_cli.apps.reasonix.legacy.sidecars import EVENT_LOG, STAMPED, sidecar, stem_of
+from celestea_cli.apps.reasonix.paths import root_key
 
 
 class Outcome(StrEnum):
@@ -69,11 +71,14 @@ def find_sources(layout: Layout) -> list[Source]:
             it.base,
             True,
             keys.transcript_key(it.path),
-            next(filter(stores.__contains__, _pairs(it.path)), None),
+            next(filter(stores.__contains__, pairs_of(it.path)), None),
         )
         for it in layout.transcripts
     ]
-    sources = transcripts + [Source(it.path, it.base, False, keys.store_key(it.path)) for it in layout.stores]
+    sources, key_of_root = list(transcripts), cache(root_key)  # Resolving a path costs more than all its stats.
+    for it in layout.stores:
+        root, name = os.path.split(it.path)
+        sources.append(Source(it.path, it.base, False, keys.key_in_store(key_of_root(root), name)))
     return list({source.key: source for source in reversed(sources)}.values())[::-1]  # Symlinks may lead to one twice.
 
 
@@ -83,7 +88,7 @@ def revision_of(source: Source, conversions: Sequence[Conversion] = ()) -> str:
         return keys.revision(_store_files(str(source.path)))
     stem = stem_of(source.path)
     paths = [f"{source.path.parent}{os.sep}{stem}{ending}" for ending in STAMPED]
-    for folder in (*map(str, _pairs(source.path)), *(os.path.join(it.root, it.session_id) for it in conversions)):
+    for folder in (*map(str, pairs_of(source.path)), *(os.path.join(it.root, it.session_id) for it in conversions)):
         paths += _store_files(folder)
     for folder in filter(None, (conversion.legacy_dir for conversion in conversions)):
         paths += [f"{folder}{os.sep}{stem}{ending}" for ending in STAMPED]
@@ -138,14 +143,14 @@ class Settled:
 
 
 def store_format(folder: Path) -> str:
-    return "v3" if os.path.exists(f"{folder}/events.jsonl") else "v4"
+    return "v3" if os.access(f"{folder}/events.jsonl", os.F_OK) else "v4"
 
 
 def _field(record: dict[str, Any], name: str, kind: Any) -> list[Any]:
     return list(msgspec.convert(record.get(name) or [], kind))
 
 
-def _pairs(transcript: Path) -> Iterator[Path]:
+def pairs_of(transcript: Path) -> Iterator[Path]:
     return (transcript.parent.parent / root / stem_of(transcript) for root in STORE_ROOTS)
 
 

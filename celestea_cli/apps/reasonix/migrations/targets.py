@@ -1,31 +1,33 @@
 """The step that publishes one target: its files, and the checks that it must pass before it appears."""
 
-import os
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix import gojson
 from celestea_cli.apps.reasonix.canonical import content
 from celestea_cli.apps.reasonix.canonical.encoding import go_time
 from celestea_cli.apps.reasonix.canonical.replay import read_store
-from celestea_cli.apps.reasonix.canonical.store import FRAME_LOG, HEADER, MANIFEST, open_store
-from celestea_cli.apps.reasonix.conversation import Damage
+from celestea_cli.apps.reasonix.canonical.store import FRAME_LOG, HEADER, MANIFEST, Store, open_store
+from celestea_cli.apps.reasonix.conversation import Flaw
 from celestea_cli.apps.reasonix.digests import content_digest
 from celestea_cli.apps.reasonix.migrations.claims import Claim
 from celestea_cli.apps.reasonix.migrations.examining import Reading, is_open_in_app, substance_of
 from celestea_cli.apps.reasonix.migrations.from_transcript import transcript_files
 from celestea_cli.apps.reasonix.migrations.from_v3 import v3_files
+from celestea_cli.apps.reasonix.migrations.originals import copied_files
 from celestea_cli.apps.reasonix.migrations.planner import Decision
 from celestea_cli.apps.reasonix.migrations.sources import revision_of
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.json_edits import encode
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.plan import NewFile, Publish, StepError
+from celestea_cli.store.states import chunks_of, digest_of
 
 CHANGED = "it changed while it was being imported; run this again"
-
-_LEFT_OUT = ("writer.lock", "events.offset-index.json", "storage.identity.json", HEADER, MANIFEST, content.FOLDER)
 
 
 class _Header(gojson.GoStruct, kw_only=True, rename="camel"):
@@ -71,11 +73,9 @@ def _files(decision: Decision, cwd: str) -> Iterator[NewFile]:
                 if reading.is_native
                 else v3_files(store, reading, decision.target, created)
             )
-            yield from content.files_of(store.content_root, reading.refs)
+            files = chain(content.files_of(store.content_root, reading.refs), files)
         for file in files:
-            if isinstance(file.content, Path):
-                file.content.open("rb").close()
-            yield file
+            yield replace(file, content=_chunks(file.content)) if isinstance(file.content, Path) else file
     except (OSError, InputError) as error:
         raise StepError(f"cannot be read: {error}") from None
     origin = "legacy-import" if decision.claim.part.reading.source.is_transcript else "canonical-v4-import"
@@ -83,37 +83,41 @@ def _files(decision: Decision, cwd: str) -> Iterator[NewFile]:
     yield NewFile(HEADER, gojson.encode(header) + b"\n")
 
 
+def _chunks(path: Path) -> Iterator[bytes]:
+    try:
+        yield from chunks_of(path)
+    except OSError as error:
+        raise StepError(f"cannot be read: {error}") from None
+
+
 def _copy(folder: Path, target: str) -> Iterator[NewFile]:
     """Byte for byte, the log included."""
-    for name in os.listdir(folder):
-        if name not in _LEFT_OUT and not name.startswith(".append-"):
-            yield from _tree(folder, name)
+    for name, status in copied_files(folder).items():
+        yield NewFile(name, folder / name, status.st_mtime_ns if name == FRAME_LOG else None)
     manifest = read_document(folder / MANIFEST).fields | {"contentRoot": content.FOLDER, "sessionId": target}
     yield NewFile(MANIFEST, encode(manifest, indent=2) + b"\n")
 
 
-def _tree(folder: Path, name: str) -> Iterator[NewFile]:
-    path = folder / name
-    if path.is_symlink() or not (path.is_dir() or path.is_file()):
-        raise StepError(f"{path} is a symlink or a special file, which the app does not import")
-    if path.is_dir():
-        for child in os.listdir(path):
-            yield from _tree(folder, f"{name}/{child}")
-    else:
-        yield NewFile(name, path, path.stat().st_mtime_ns if name == FRAME_LOG else None)
-
-
 def _verify(decision: Decision, on_staged: Callable[[], None], staged: Path) -> None:
-    claim = decision.claim
+    claim, reading = decision.claim, decision.claim.content.reading
     on_staged()
     if current_revision(claim) is None:
         raise StepError(CHANGED)
-    if any(is_open_in_app(part.reading.source) for part in (claim.part, claim.content)):
+    if any(map(is_open_in_app, {claim.part.reading.source, reading.source})):
         raise StepError("it was opened in Reasonix meanwhile; close it there and run this again")
-    # A copied log's history was digested from the same bytes, so only a converted one's needs comparing.
-    is_copy = claim.content.reading.is_native
-    replayed = read_store(open_store(staged, decision.target), keep_messages=not is_copy)
-    if flaw := next((flaw for flaw in replayed.flaws if flaw.damage is not Damage.UNKNOWN_KEY), None):
-        raise StepError(f"its copy does not replay: {flaw.reason}")
-    if not is_copy and content_digest(replayed.messages) != claim.content.history.digest:
-        raise StepError("its copy does not replay to the same history")
+    store = open_store(staged, decision.target)
+    if reading.is_native:
+        flaws, is_same = _copy_flaws(store, reading), digest_of(chunks_of(store.log)) == reading.log_digest
+    else:
+        replayed = read_store(store)
+        flaws, is_same = replayed.flaws, content_digest(replayed.messages) == claim.content.history.digest
+    if flaws:
+        raise StepError(f"its copy does not replay: {flaws[0].reason}")
+    if not is_same:
+        raise StepError(CHANGED)
+
+
+def _copy_flaws(store: Store, reading: Reading) -> list[Flaw]:
+    """A log whose bytes equal those that were replayed needs no second replay, but what lies around it is checked."""
+    objects = (content.load(store.content_root, ref, keep=False)[1] for ref in reading.refs)
+    return [flaw for flaw in (store.flaw, *objects) if flaw]

@@ -67,7 +67,7 @@ def upgrade(home: Home, writer: Writer, only: Sequence[Path] = (), progress: Pro
     groups = (group for family in found.families for group in groups_of(family, readings, ledger))
     decisions = [decision for group in groups for decision in planner.decide(group)]
     needed = sum(decision.claim.content.reading.size for decision in decisions if decision.is_published)
-    free = shutil.disk_usage(home.root("state")).free
+    free = shutil.disk_usage(next(filter(os.path.isdir, (store, *store.parents)))).free
     if needed > free and not writer.outcome.dry_run:
         raise WriteError(f"the import needs about {sized(needed)}, but only {sized(free)} is free; nothing was changed")
     writer.apply(_remarks(home, registry, decisions))
@@ -76,7 +76,7 @@ def upgrade(home: Home, writer: Writer, only: Sequence[Path] = (), progress: Pro
         _record(home, writer, decisions)
     rows = [row for decision in decisions for row in report.rows_of(decision, registry, present)]
     rows += [*found.unchanged, *report.excluded_rows(home, found.excluded)]
-    return Upgrade(sorted(rows, key=lambda row: str(row.path)), needed, free)
+    return Upgrade(sorted(rows, key=lambda row: (str(row.path), row.head or "")), needed, free)
 
 
 def _publish(
@@ -87,6 +87,12 @@ def _publish(
         cwds = [registering.prepare(editor, decision) for decision in imports]
         if not writer.outcome.dry_run:  # A dry run shows only the registry's final state.
             writer.apply(editor.plan(_WHY_REGISTRY))
+    if imports and not editor.has_lifecycles and not writer.outcome.dry_run:
+        with writer.holding([lock_of(ledger_path(home))]):
+            receipts = LedgerEditor(_usable_ledger(home))
+            for decision in imports:
+                receipts.begin(decision)
+            writer.apply(receipts.plan())
     staged, store = count(len(imports) + 1), home.root("state") / V5_ROOT
 
     def on_staged() -> None:
