@@ -15,7 +15,6 @@ from celestea_cli.apps.reasonix.migrations.examining import History, Problem, Re
 from celestea_cli.apps.reasonix.migrations.survey import Family
 from celestea_cli.model.words import counted
 
-
 _DIVERGENT = (
     "the transcript and the store of its name hold different histories; "
     "`celestea sessions rescue PATH` makes either one a session of its own"
@@ -39,6 +38,8 @@ class Claim(Struct, frozen=True, kw_only=True):
     """Whose history it is. For a transcript, that may be its paired store's."""
     partner: Part | None = None
     """The paired store, where it has no record of its own."""
+    alias: Part | None = None
+    """A store again, as the app maps it: under the head that it descends from."""
     receipts: list[Receipt]
     """Its own. With any, a different history is new work."""
     adoptions: list[Receipt] = []
@@ -47,6 +48,11 @@ class Claim(Struct, frozen=True, kw_only=True):
     remark: str | None = None
     yields_to: Part | None = None
     """The finished v4 store that wins over this transcript, whatever it holds."""
+
+    @property
+    def parts(self) -> list[Part]:
+        """Each gets a mapping."""
+        return [part for part in (self.part, self.partner, self.alias) if part]
 
 
 def primary_head(transcript: Reading, ledger: Ledger) -> str:
@@ -63,13 +69,13 @@ def selected(transcript: Reading) -> History:
     return next(history for history in transcript.histories if history.is_selected)
 
 
-def earlier_adoption(transcript: Reading, ledger: Ledger) -> Receipt | None:
-    """The receipt from before its heads were told apart."""
+def earlier_adoptions(transcript: Reading, ledger: Ledger) -> list[Receipt]:
+    """The receipts from before its heads were told apart, oldest first."""
     key = transcript.source.key
     record = ledger.records.get(key, {})
     is_listed = record.get("legacyPrimaryHead") if transcript.histories[0].head else record.get("legacyHeads")
-    own = (receipt for receipt in ledger.receipts.get(key, ()) if receipt.key == key and not is_listed)
-    return receipt_in(key, record.get("legacyAdoption")) or next(own, None)
+    kept = receipt_in(key, record.get("legacyAdoption"))
+    return ([kept] if kept else []) + ([] if is_listed else ledger.receipts.get(key, []))
 
 
 def groups_of(family: Family, readings: Mapping[Path, Reading], ledger: Ledger) -> list[list[Claim]]:
@@ -81,13 +87,17 @@ def groups_of(family: Family, readings: Mapping[Path, Reading], ledger: Ledger) 
     for source, origin in family.stores:
         # A transcript that has become a DAG since its conversion carries on in its first head.
         head = origin.head or ("main" if origin.is_transcript and "main" in heads else chosen)
-        groups[head].append(_store_claim(readings[source.path], ledger))
-    for claim in _head_claims(transcript, ledger) if transcript else ():
+        groups[head].append(_store_claim(readings[source.path], ledger, head))
+    claims = list(_head_claims(transcript, ledger)) if transcript else []
+    paired = _head_adopted_as(readings[family.pair.path], claims) or chosen if family.pair else None
+    for claim in claims:
         group = groups[claim.part.history.head]
-        if family.pair and claim.part.history.is_selected:
-            pair = _store_claim(readings[family.pair.path], ledger)
+        if family.pair and claim.part.history.head == paired:
+            pair = _store_claim(readings[family.pair.path], ledger, claim.part.history.head)
             is_conversion = any(source == family.pair for source, _ in family.stores)
-            if not group and not is_conversion:
+            if pair.part.reading.is_native and not claim.part.reading.fingerprint:
+                group[:0] = [] if is_conversion else [pair]  # A transcript that cannot be opened cannot be mapped.
+            elif not group and not is_conversion:
                 claim = _paired(claim, pair)
             elif not is_conversion or any(other.key == pair.key for other in group):
                 group[:0] = [] if is_conversion else [pair]
@@ -98,37 +108,59 @@ def groups_of(family: Family, readings: Mapping[Path, Reading], ledger: Ledger) 
 
 def coverer_of(claim: Claim, group: list[Claim]) -> Claim:
     """The claim whose session will hold this one's history, which may be itself."""
-    rivals = [other for other in group if not other.problem and not other.yields_to]
+    rivals = [other for other in group if not other.yields_to and (not other.problem or _is_held_up(other))]
     own = (claim.yields_to or claim.content).history.comparable
     holders = [other for other in rivals if is_prefix(own, other.content.history.comparable)]
-    return max(holders, key=lambda other: len(other.content.history.comparable), default=claim)
+    return max(holders, key=lambda other: (len(other.content.history.comparable), not other.problem), default=claim)
 
 
-def _store_claim(reading: Reading, ledger: Ledger) -> Claim:
-    part, key = Part(reading, reading.histories[0], keys.mapping_key(reading.source.path)), reading.source.key
-    receipts = ledger.receipts.get(key, [])
-    return Claim(key=key, part=part, content=part, receipts=receipts, problem=reading.problem, remark=reading.warning)
+def _head_adopted_as(pair: Reading, heads: list[Claim]) -> str | None:
+    """A store that was imported for one head stays with it, whichever is selected later."""
+    adopted = {receipt.digest: claim.part.history.head for claim in heads for receipt in claim.receipts}
+    return adopted.get(pair.histories[0].digest)
+
+
+def _is_held_up(claim: Claim) -> bool:
+    """Sound, but open in the app. What it covers waits for it, or would end up in two sessions."""
+    return bool(claim.problem and claim.problem.code == "source_read" and claim.content.history.digest)
+
+
+def _store_claim(reading: Reading, ledger: Ledger, head: str) -> Claim:
+    source, history = reading.source, reading.histories[0]
+    part = Part(reading, history, keys.mapping_key(source.path))
+    return Claim(
+        key=source.key,
+        part=part,
+        content=part,
+        alias=Part(reading, replace(history, head=head), keys.mapping_key(source.path, head)) if head else None,
+        receipts=ledger.receipts.get(source.key, []),
+        problem=reading.problem,
+        remark=reading.warning,
+    )
 
 
 def _head_claims(reading: Reading, ledger: Ledger) -> Iterator[Claim]:
-    source, primary, adoption = reading.source, primary_head(reading, ledger), earlier_adoption(reading, ledger)
+    source, primary, adoptions = reading.source, primary_head(reading, ledger), earlier_adoptions(reading, ledger)
+    known = {digest for history in reading.histories for digest in history_digests(history)}
     for history in reading.histories:
-        part, key = (
-            Part(reading, history, keys.mapping_key(source.path, history.head)),
-            source.key_of(history.head, primary),
-        )
-        others = {digest for it in reading.histories if it is not history for digest in (it.digest, it.older_digest)}
+        part = Part(reading, history, keys.mapping_key(source.path, history.head))
+        key = source.key_of(history.head, primary)
         # A receipt from before the heads were told apart may be for another head than the one that now has its key.
-        foreign = adoption.digest if adoption and adoption.digest in others - {"", history.digest} else None
+        foreign = {adoption.digest for adoption in adoptions} & (known - history_digests(history))
         yield Claim(
             key=key,
             part=part,
             content=part,
-            receipts=[receipt for receipt in ledger.receipts.get(key, ()) if receipt.digest != foreign],
-            adoptions=[adoption] if adoption else [],
+            receipts=[receipt for receipt in ledger.receipts.get(key, ()) if receipt.digest not in foreign],
+            adoptions=adoptions,
             problem=reading.problem,
             remark=reading.warning,
         )
+
+
+def history_digests(history: History) -> set[str]:
+    """Those that a receipt for it may bear."""
+    return {history.digest, history.older_digest} - {""}
 
 
 def _paired(transcript: Claim, store: Claim) -> Claim:
@@ -139,7 +171,8 @@ def _paired(transcript: Claim, store: Claim) -> Claim:
         "paired_read", f"the store {store.part.reading.source.path}: {store.problem.reason}"
     )
     if store.part.reading.is_native:
-        return replace(claim, content=store.part, problem=problem, remark=_yielding(transcript, store).remark)
+        yielding = _yielding(transcript, store)
+        return replace(claim, content=store.part, problem=problem or yielding.problem, remark=yielding.remark)
     if transcript.problem or not store.part.reading.has_conversation:
         return claim
     if problem or is_prefix(ours, theirs):
@@ -151,11 +184,17 @@ def _paired(transcript: Claim, store: Claim) -> Claim:
 
 def _yielding(transcript: Claim, store: Claim) -> Claim:
     missing = (Counter(transcript.part.history.questions) - Counter(store.part.history.questions)).total()
-    remark = transcript.problem and f"the transcript was not needed, and is {transcript.problem.reason}"
+    remark = transcript.problem and f"the transcript was not needed ({transcript.problem.reason})"
     if missing and not store.problem:
         rescue = rescue_command(transcript.part.reading.source.path)
         remark = f"only the transcript holds {counted(missing, 'turn')}; {rescue}"
-    return replace(transcript, yields_to=store.part, problem=store.problem, remark=remark)
+    problem = transcript.problem if _is_held_up(transcript) else store.problem
+    return replace(transcript, yields_to=store.part, problem=problem, remark=remark)
+
+
+def name_of(part: Part) -> str:
+    path = part.reading.source.path
+    return f"{path.parent.name}/{path.name}" + (f"#{part.history.head}" if part.history.head else "")
 
 
 def rescue_command(path: Path) -> str:

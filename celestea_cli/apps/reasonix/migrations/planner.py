@@ -1,16 +1,17 @@
 """Decide each claim's outcome and target. Nothing here touches the disk."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
-from typing import Any
 
 from msgspec import Struct
 
 from celestea_cli.apps.reasonix.canonical.payloads import Source as Provenance
 from celestea_cli.apps.reasonix.desktop import keys
 from celestea_cli.apps.reasonix.desktop.ledger import Ledger
+from celestea_cli.apps.reasonix.desktop.membership import sessions_of, unfinished_operations
 from celestea_cli.apps.reasonix.desktop.registry import Registry
 from celestea_cli.apps.reasonix.digests import hash_of
-from celestea_cli.apps.reasonix.migrations.claims import Claim, coverer_of
+from celestea_cli.apps.reasonix.migrations.claims import Claim, coverer_of, history_digests, name_of
 from celestea_cli.apps.reasonix.migrations.examining import Problem
 from celestea_cli.apps.reasonix.migrations.sources import Outcome
 from celestea_cli.apps.reasonix.paths import is_session_id
@@ -35,6 +36,10 @@ class Decision(Struct, kw_only=True):
     """Its target is to be created. One that an interrupted run left is only attached."""
     problem: Problem | None = None
     covered_by: Claim | None = None
+    stranded: list[str] = []
+    """Unfinished operations that published an earlier state of the source. They are finished as they are."""
+    void: list[str] = []
+    """Unfinished operations that have nothing to attach, or that this import replaces."""
 
     @property
     def suffix(self) -> str:
@@ -58,13 +63,22 @@ class Planner:
         self._ledger = ledger
         self._lifecycles = registry.lifecycles
         self._mappings = registry.table("sourceMappings")
-        self._operations = registry.table("pendingOperations")
         self._present = present
         self._occupant = occupant
-        promised = [*registry.table("pendingCreates"), *(it for row in self._operations.values() for it in _ids(row))]
-        adopted = [receipt.target for receipts in ledger.receipts.values() for receipt in receipts]
+        receipts = [receipt for receipts in ledger.receipts.values() for receipt in receipts]
+        # A failed update may name the first target beside a digest that never went into it.
+        firsts = [record for record in ledger.records.values() if not record.get("previousCompletion")]
+        self._recorded = {(receipt.target, receipt.digest) for receipt in receipts}
+        self._recorded |= {(it.get("targetSessionId", ""), it.get("contentDigest", "")) for it in firsts}
+        self._unfinished: dict[str, dict[str, str]] = defaultdict(dict)
+        """By mapping key: the target of each import that was begun."""
+        for name, operation in unfinished_operations(registry).items():
+            if operation.get("kind") == "import" and (ids := list(filter(is_session_id, sessions_of(operation)))):
+                self._unfinished[name.removeprefix("import-")[:64]][name] = ids[0]
+        promised = [it for operation in registry.table("pendingOperations").values() for it in sessions_of(operation)]
+        names = (*present, *registry.lifecycles, *registry.table("pendingCreates"), *promised)
         # Folded, since the file system may not tell letter case apart.
-        self._taken = {name.casefold() for name in (*present, *registry.lifecycles, *promised, *adopted)}
+        self._taken = {name.casefold() for name in (*names, *(receipt.target for receipt in receipts))}
 
     def decide(self, group: list[Claim]) -> list[Decision]:
         decisions = [self._recognise(claim) for claim in group]
@@ -78,32 +92,45 @@ class Planner:
             if holder is not decision:
                 decision.outcome, decision.target, decision.covered_by = Outcome.COVERED, holder.target, holder.claim
                 if holder.problem:
-                    decision.fail(holder.problem)
+                    reason = f"it waits for {name_of(holder.claim.content)}, which holds its history"
+                    decision.fail(Problem(holder.problem.code, reason))
+        for decision in decisions:
+            self._clear_up(decision)
         return decisions
 
     def _recognise(self, claim: Claim) -> Decision:
         """By what the source was when it was imported. Its target may have grown since, and is never compared."""
         if claim.problem:
             return Decision(claim=claim, outcome=Outcome.FAILED, key=claim.key, problem=claim.problem)
-        history, reading = claim.content.history, claim.content.reading
-        digests = {history.digest, history.older_digest} - {""}
+        review = keys.REVIEW + claim.content.reading.fingerprint
+        if found := self._by_receipt(claim) or self._by_mapping(claim, "") or self._by_mapping(claim, review):
+            return Decision(claim=claim, outcome=Outcome.UNCHANGED, key=found[0], target=found[1])
+        for operation, target in self._begun(claim).items():
+            if claim.content.reading.fingerprint in operation and self._lifecycles.get(target) == "deleted":
+                return Decision(claim=claim, outcome=Outcome.UNCHANGED, key=claim.key, target=target)
+        is_new_work = (
+            bool(claim.receipts)
+            or any(part.mapping_key in self._mappings for part in claim.parts)
+            or any(self._sound(it) and not self._holds(claim, name, it) for name, it in self._begun(claim).items())
+        )
+        return Decision(claim=claim, outcome=Outcome.IMPORTED, key=claim.key + review * is_new_work)
+
+    def _by_receipt(self, claim: Claim) -> tuple[str, str] | None:
+        """The key to record it under, and its target."""
+        digests = history_digests(claim.content.history)
         for receipt in (*claim.receipts, *claim.adoptions):
             if receipt.digest in digests or (not receipt.digest and receipt in claim.receipts):
-                key = receipt.key if receipt.key.startswith(claim.key) else claim.key
-                return Decision(claim=claim, outcome=Outcome.UNCHANGED, key=key, target=receipt.target)
-        review = keys.REVIEW + reading.fingerprint
-        for suffix in ("", review):
-            mapping = self._mappings.get(claim.content.mapping_key + suffix, {})
-            record = self._ledger.records.get(claim.key + suffix, {})
-            was_read = record.get("contentDigest") in digests and record.get("targetSessionId") == mapping.get(
-                "sessionId"
-            )
-            if mapping and (mapping["fingerprint"] == reading.fingerprint or was_read):
-                return Decision(
-                    claim=claim, outcome=Outcome.UNCHANGED, key=claim.key + suffix, target=mapping["sessionId"]
-                )
-        is_new_work = bool(claim.receipts) or claim.part.mapping_key in self._mappings
-        return Decision(claim=claim, outcome=Outcome.IMPORTED, key=claim.key + review * is_new_work)
+                return receipt.key if receipt.key.startswith(claim.key) else claim.key, receipt.target
+        return None
+
+    def _by_mapping(self, claim: Claim, suffix: str) -> tuple[str, str] | None:
+        """The registry is written before the ledger, and alone knows a paired store."""
+        reading, digests = claim.content.reading, history_digests(claim.content.history)
+        for mapping in filter(None, (self._mappings.get(part.mapping_key + suffix) for part in claim.parts)):
+            target = mapping["sessionId"]
+            if mapping["fingerprint"] == reading.fingerprint or any((target, it) in self._recorded for it in digests):
+                return claim.key + suffix, target
+        return None
 
     def _place(self, decision: Decision, group: Iterable[Decision]) -> None:
         claim = decision.claim
@@ -120,12 +147,37 @@ class Planner:
         else:
             decision.fail(Problem("target_conflict", "both of the ids that it could have belong to other sessions"))
 
+    def _begun(self, claim: Claim) -> dict[str, str]:
+        return {name: it for part in claim.parts for name, it in self._unfinished.get(part.mapping_key, {}).items()}
+
+    def _sound(self, target: str) -> Occupant | None:
+        is_there = target in self._present and self._lifecycles.get(target) != "deleted"
+        return self._occupant(target) if is_there else None
+
+    def _holds(self, claim: Claim, operation: str, target: str) -> bool:
+        """Whether that operation published the source as it is now."""
+        occupant, content = self._sound(target), claim.content
+        return occupant is not None and (
+            content.reading.fingerprint in operation or occupant.digest == content.history.digest
+        )
+
     def _interrupted_target(self, decision: Decision) -> str | None:
-        operation = self._operations.get(decision.operation_id, {})
-        target = next(filter(is_session_id, _ids(operation)), None)
-        if target is None or operation.get("phase") == "committed" or self._lifecycles.get(target) == "deleted":
-            return None
-        return target if target not in self._present or self._occupant(target) else None
+        for operation, target in self._begun(decision.claim).items():
+            is_unused = target not in self._present and target not in self._lifecycles
+            if is_unused or self._holds(decision.claim, operation, target):
+                return target
+        return None
+
+    def _clear_up(self, decision: Decision) -> None:
+        """An operation whose folder is there but damaged is left to the app."""
+        is_import = decision.outcome is Outcome.IMPORTED
+        for operation, target in self._begun(decision.claim).items():
+            if is_import and operation == decision.operation_id:
+                continue
+            if target not in self._present or (is_import and target == decision.target):
+                decision.void.append(operation)
+            elif self._sound(target):
+                decision.stranded.append(operation)
 
     def _free_target(self, decision: Decision) -> str | None:
         history = decision.claim.content.history
@@ -140,8 +192,8 @@ class Planner:
     def _is_ours(self, target: str, decision: Decision, *, by_name: bool) -> bool:
         """Published for this very source, but never recorded. Equal content alone is not enough."""
         content, record = decision.claim.content, self._ledger.records.get(decision.key, {})
-        occupant = self._occupant(target) if target in self._present else None
-        if not occupant or occupant.digest != content.history.digest or self._lifecycles.get(target) == "deleted":
+        occupant = self._sound(target)
+        if not occupant or occupant.digest != content.history.digest:
             return False
         ours, theirs = content.reading.provenance, occupant.provenance
         head = content.history.head or (ours.legacy_head_id if ours else "")
@@ -150,8 +202,3 @@ class Planner:
         )
         was_pending = (record.get("targetSessionId"), record.get("contentDigest")) == (target, occupant.digest)
         return by_name or same_origin or (was_pending and record.get("errorCode") != "target_conflict")
-
-
-def _ids(operation: dict[str, Any]) -> list[str]:
-    ids = operation.get("sessionIds")
-    return [it for it in ids if isinstance(it, str)] if isinstance(ids, list) else []

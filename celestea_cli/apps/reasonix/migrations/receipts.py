@@ -1,13 +1,15 @@
 """Record outcomes in the ledger, keeping every field that we do not know."""
 
 import json
+from collections import defaultdict
 from typing import Any
 
 import msgspec
 
+from celestea_cli.apps.reasonix.desktop import keys
 from celestea_cli.apps.reasonix.desktop.ledger import VERSION, Ledger, Receipt
 from celestea_cli.apps.reasonix.desktop.registry_edits import PRIVATE_FOLDER, lock_of
-from celestea_cli.apps.reasonix.migrations.claims import earlier_adoption, primary_head, selected
+from celestea_cli.apps.reasonix.migrations.claims import earlier_adoptions, primary_head, selected
 from celestea_cli.apps.reasonix.migrations.examining import Problem, Reading
 from celestea_cli.apps.reasonix.migrations.planner import Decision
 from celestea_cli.apps.reasonix.migrations.sources import Outcome
@@ -21,8 +23,28 @@ class LedgerEditor:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._records = {key: dict(record) for key, record in ledger.records.items()}
+        self._paired_heads: dict[str, str] = {}
+        """The app pairs the head that the ledger calls selected, so that must be the one that we paired."""
+        self._unfinished: dict[str, list[str]] = defaultdict(list)
+        """By source key, with the review keys under it."""
+        for key, record in ledger.records.items():
+            if record.get("status") in ("failed", "pending"):
+                self._unfinished[key.partition(keys.REVIEW)[0]].append(key)
+
+    def begin(self, decision: Decision) -> None:
+        """Promise the id, where the registry is too old to hold an operation."""
+        record = self._leave_completion(decision.key)
+        digest = decision.claim.content.history.digest
+        record |= {"status": "pending", "targetSessionId": decision.target, "contentDigest": digest}
+        _set(record, errorCode=None)
 
     def complete(self, decision: Decision, revision: str) -> None:
+        claim = decision.claim
+        self._withdraw_failures(claim.key)
+        if claim.partner:
+            self._withdraw_failures(claim.partner.reading.source.key)
+            self._paired_heads[claim.part.reading.source.key] = claim.part.history.head
+        self._record(claim.key)  # The records of new work are found through this one.
         record = self._record(decision.key)
         # Where the app's digest differs from ours and the fingerprint matched, the app's own must stay.
         is_known = decision.outcome is Outcome.UNCHANGED and record["targetSessionId"] == decision.target
@@ -32,23 +54,29 @@ class LedgerEditor:
         self._count_attempt(record, decision)
 
     def fail(self, decision: Decision, problem: Problem) -> None:
-        record = self._record(decision.key)
-        if record["status"] == "completed":
-            record["previousCompletion"] = {name: record[name] for name in _RECEIPT_FIELDS if record.get(name)}
+        reading = decision.claim.part.reading
+        if reading.problem and decision.key != reading.source.key and decision.key not in self._records:
+            return  # A head gets no record before it is listed: it may be retired by then.
+        record = self._leave_completion(decision.key)
         record |= {"status": "failed", "targetSessionId": decision.target or record["targetSessionId"]}
-        _set(record, sourceRevision=None, errorCode=problem.code)
+        _set(record, errorCode=problem.code)
         if decision.target:
             record["contentDigest"] = decision.claim.content.history.digest
         self._count_attempt(record, decision)
 
     def list_heads(self, transcript: Reading, revision: str) -> None:
-        primary, adoption = primary_head(transcript, self._ledger), earlier_adoption(transcript, self._ledger)
-        record = self._record(transcript.source.key)
+        source, primary = transcript.source, primary_head(transcript, self._ledger)
+        adoption = next(iter(earlier_adoptions(transcript, self._ledger)), None)
+        record, heads = self._record(source.key), [history.head for history in transcript.histories]
+        # No later run visits the record of a retired head, or the one that the primary head had before it was chosen.
+        former = [keys.transcript_key(source.path, head) for head in (primary, *(record.get("legacyHeads") or ()))]
+        for key in {source.key, *former} - {source.key_of(head, primary) for head in heads}:
+            self._withdraw_failures(key)
         _set(
             record,
-            legacyHeads=sorted((history.head for history in transcript.histories), key=lambda head: head != primary),
-            legacyPrimaryHead=primary,
-            legacySelectedHead=selected(transcript).head,
+            legacyHeads=sorted(heads, key=lambda head: head != primary),
+            legacyPrimaryHead=record.get("legacyPrimaryHead") or primary,
+            legacySelectedHead=self._paired_heads.get(source.key, selected(transcript).head),
             legacyHeadsRevision=revision,
             legacyAdoption=record.get("legacyAdoption") or (adoption and _fields_of(adoption)),
             legacyConversions=_merged(
@@ -72,6 +100,23 @@ class LedgerEditor:
         record = self._records.setdefault(key, {})
         record |= {"sourceKey": key, "targetSessionId": "", "status": "", "attempts": 0} | record
         return record
+
+    def _leave_completion(self, key: str) -> dict[str, Any]:
+        record = self._record(key)
+        if record["status"] == "completed":
+            record["previousCompletion"] = {name: record[name] for name in _RECEIPT_FIELDS if record.get(name)}
+        _set(record, sourceRevision=None)
+        return record
+
+    def _withdraw_failures(self, source_key: str) -> None:
+        """A success may go under another key than the attempts before it, which would then stay failed for ever."""
+        for key in self._unfinished.pop(source_key, ()):
+            record = self._records[key]
+            earlier = record.pop("previousCompletion", None) or {}
+            record["status"] = "completed" if earlier.get("targetSessionId") else ""
+            _set(record, errorCode=None)
+            if record["status"]:
+                _set(record, **{name: earlier.get(name) for name in _RECEIPT_FIELDS})
 
     @staticmethod
     def _count_attempt(record: dict[str, Any], decision: Decision) -> None:

@@ -1,9 +1,11 @@
 """Record imports in the registry: first as prepared operations, then as members with their mappings."""
 
+import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
+from celestea_cli.apps.reasonix.desktop.membership import sessions_of
 from celestea_cli.apps.reasonix.desktop.projects import Project
 from celestea_cli.apps.reasonix.desktop.registry import Registry
 from celestea_cli.apps.reasonix.desktop.registry_edits import RegistryEditor
@@ -14,6 +16,9 @@ from celestea_cli.apps.reasonix.migrations.examining import frozen_files
 from celestea_cli.apps.reasonix.migrations.planner import Decision
 from celestea_cli.apps.reasonix.migrations.sources import Outcome
 from celestea_cli.formats.jsontext import cleaned
+
+_Places = dict[tuple[str | None, str], dict[str, Any]]
+"""By project root and topic: where the user put that topic in the sidebar."""
 
 
 def prepare(editor: RegistryEditor, decision: Decision) -> str:
@@ -27,32 +32,55 @@ def prepare(editor: RegistryEditor, decision: Decision) -> str:
             "workspaceId": workspace,
             "expectedGeneration": editor.generation - 1,
         }
-        operation["mapping"] = _mapping(decision.claim.part, decision, workspace)
+        operation["mapping"] = _object(operation, "mapping") | _mapping(decision.claim.part, decision, workspace)
+        operation["presentation"] = _presented(_object(operation, "presentation"), decision.claim.part, {})
     return editor.root_of(workspace)
 
 
 def commit(editor: RegistryEditor, registry: Registry, decisions: Iterable[Decision], projects: list[Project]) -> None:
     """A target that was adopted before is never attached again: the user may have archived or deleted it."""
     workspaces = {session: workspace.id for session, workspace in registry.members.items()}
+    places, renames = _places(projects), dict[str, str]()
     for decision in sorted(decisions, key=lambda it: it.outcome is not Outcome.IMPORTED):
-        target, operations = decision.target, editor.table("pendingOperations") if editor.has_lifecycles else {}
+        target = decision.target
         if decision.outcome is Outcome.IMPORTED:
-            workspace = workspaces.setdefault(target, editor.workspace_for(decision.claim.part.reading.root))
-            editor.attach(target, workspace)
-            if decision.operation_id in operations:
-                operations[decision.operation_id] |= {"phase": "committed", "resultGeneration": editor.generation}
-        elif decision.outcome is Outcome.FAILED and decision.is_published:
-            operations.pop(decision.operation_id, None)
-        if decision.outcome is not Outcome.FAILED and editor.has_lifecycles and target in workspaces:
-            for mapping in _mappings(decision, workspaces[target]):
-                editor.table("sourceMappings").setdefault(mapping["sourceKey"], mapping)
-            if decision.outcome is not Outcome.UNCHANGED:
-                _present(editor.table("presentation").setdefault(target, {}), decision, projects)
-                _rename_in_organization(editor.table("workspaces")[workspaces[target]], decision)
+            workspaces.setdefault(target, editor.workspace_for(decision.claim.part.reading.root))
+            editor.attach(target, workspaces[target])
+        if not editor.has_lifecycles:
+            continue
+        _close_operations(editor, decision)
+        if decision.outcome is Outcome.FAILED or target not in workspaces:
+            continue
+        for part in decision.claim.parts:
+            key = part.mapping_key + decision.suffix
+            editor.table("sourceMappings").setdefault(key, _mapping(part, decision, workspaces[target]))
+            renames[f"source\0local\0{key}"] = f"ref\0local\0{target}"
+        if decision.outcome is not Outcome.UNCHANGED:
+            shown = editor.table("presentation")
+            shown[target] = _presented(_object(shown, target), decision.claim.part, places)
+    for workspace in editor.table("workspaces").values() if renames else ():
+        if workspace.get("organization"):
+            workspace["organization"] = _renamed(workspace["organization"], renames)
 
 
-def _mappings(decision: Decision, workspace: str) -> Iterator[dict[str, Any]]:
-    return (_mapping(part, decision, workspace) for part in (decision.claim.part, decision.claim.partner) if part)
+def _close_operations(editor: RegistryEditor, decision: Decision) -> None:
+    if decision.outcome is Outcome.FAILED:
+        void, finished = [decision.operation_id] * decision.is_published, []
+    else:
+        void = decision.void
+        finished = decision.stranded + [decision.operation_id] * (decision.outcome is Outcome.IMPORTED)
+    for name in void:
+        editor.table("pendingOperations").pop(name, None)
+    for operation in filter(None, (editor.table("pendingOperations").get(name) for name in finished)):
+        target, workspace = sessions_of(operation)[0], str(operation.get("workspaceId"))
+        is_known = workspace in editor.table("workspaces")
+        editor.attach(target, workspace if is_known else editor.workspace_for(decision.claim.part.reading.root))
+        operation.update(phase="committed", resultGeneration=editor.generation)
+        if shown := _object(operation, "presentation"):
+            editor.table("presentation").setdefault(target, dict(shown))
+        mapping = _object(operation, "mapping")
+        if all(mapping.get(key) and isinstance(mapping[key], str) for key in ("sourceKey", "sessionId", "fingerprint")):
+            editor.table("sourceMappings").setdefault(mapping["sourceKey"], mapping)
 
 
 def _mapping(part: Part, decision: Decision, workspace: str) -> dict[str, Any]:
@@ -71,35 +99,38 @@ def _mapping(part: Part, decision: Decision, workspace: str) -> dict[str, Any]:
     }
 
 
-def _present(presentation: dict[str, Any], decision: Decision, projects: list[Project]) -> None:
+def _presented(earlier: dict[str, Any], part: Part, places: _Places) -> dict[str, Any]:
     """A transcript's title and topic go to the session that holds its history, since no conversion keeps them."""
-    part = decision.claim.part
-    meta, order = part.reading.meta, presentation.setdefault("sortOrder", -1)
+    shown, meta = {"sortOrder": -1} | earlier, part.reading.meta
     if meta is None:
-        return
+        return shown
     stem = stem_of(part.reading.source.path)
     plain = re.sub(r"[^\w-]", "_", stem).rstrip("_")
     topic = meta.text("topic_id") or f"legacy_{plain}_{hash_of(stem)[:12]}"
-    presentation.setdefault("topicId", cleaned(topic))
+    shown.setdefault("topicId", cleaned(topic))
     if title := meta.title or part.history.name:
-        presentation["title"] = presentation.get("title") or cleaned(title)
-    for project in projects if order == -1 else ():
-        topics = list(dict.fromkeys([*project.pinned_topics, *project.topics]))
-        if project.root == part.reading.root and topic in topics:
-            presentation |= {
-                "sortOrder": topics.index(topic),
-                **({"pinned": True} if topic in project.pinned_topics else {}),
-            }
+        shown["title"] = shown.get("title") or cleaned(title)
+    return shown | (places.get((part.reading.root, topic), {}) if shown["sortOrder"] == -1 else {})
 
 
-def _rename_in_organization(workspace: dict[str, Any], decision: Decision) -> None:
-    """So that a session keeps the place and group that the user gave its source."""
-    old, new = f"source\0local\0{decision.claim.part.mapping_key}", f"ref\0local\0{decision.target}"
+def _places(projects: list[Project]) -> _Places:
+    places: _Places = {}
+    for project in projects:
+        root, pinned = project.root and os.path.normpath(project.root), set(project.pinned_topics)
+        for order, topic in enumerate(dict.fromkeys([*project.pinned_topics, *project.topics])):
+            places[root, topic] = {"sortOrder": order} | ({"pinned": True} if topic in pinned else {})
+    return places
 
-    def renamed(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {renamed(key): renamed(member) for key, member in value.items()}
-        return [renamed(item) for item in value] if isinstance(value, list) else new if value == old else value
 
-    if workspace.get("organization"):
-        workspace["organization"] = renamed(workspace["organization"])
+def _renamed(value: Any, renames: dict[str, str]) -> Any:
+    """So that a session keeps the place and group that the user gave its source, and is listed there once."""
+    if isinstance(value, dict):
+        return {renames.get(key, key): _renamed(member, renames) for key, member in value.items()}
+    if isinstance(value, list):
+        items = [_renamed(item, renames) for item in value]
+        return list(dict.fromkeys(items)) if items != value and all(isinstance(it, str) for it in items) else items
+    return renames.get(value, value) if isinstance(value, str) else value
+
+
+def _object(parent: dict[str, Any], key: str) -> dict[str, Any]:
+    return parent[key] if isinstance(parent.get(key), dict) else {}

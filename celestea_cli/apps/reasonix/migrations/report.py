@@ -1,11 +1,10 @@
 """Decisions and exclusions as the rows that the user sees."""
 
 from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path
 
 from celestea_cli.apps.reasonix.desktop.registry import Registry
 from celestea_cli.apps.reasonix.legacy.transcript import format_of, log_schema
-from celestea_cli.apps.reasonix.migrations.claims import Part, rescue_command
+from celestea_cli.apps.reasonix.migrations.claims import name_of, rescue_command
 from celestea_cli.apps.reasonix.migrations.planner import Decision
 from celestea_cli.apps.reasonix.migrations.sources import Outcome, Row, Source, store_format
 from celestea_cli.apps.reasonix.recovery import unique_turns
@@ -20,10 +19,12 @@ def rows_of(decision: Decision, registry: Registry, present: Collection[str]) ->
         if decision.problem:
             reasons = [decision.problem.reason]
         elif outcome is Outcome.UNCHANGED:
-            reasons = [_fate(decision.target, registry, present)]
+            reasons.insert(0, _fate(decision.target, registry, present))
         elif decision.covered_by or part is not claim.content:
             outcome = Outcome.COVERED
-            reasons.insert(0, f"its session is made from {_name((decision.covered_by or claim).content)}")
+            reasons.insert(0, f"its session is made from {name_of((decision.covered_by or claim).content)}")
+            if registry.lifecycles.get(decision.target) == "deleted":
+                reasons.insert(1, _fate(decision.target, registry, present))
         elif decision.suffix:
             reasons.insert(0, "it has new work since its import, so it becomes a separate session")
         yield Row(
@@ -56,8 +57,3 @@ def _fate(target: str, registry: Registry, present: Collection[str]) -> str | No
     if registry.lifecycles.get(target) == "deleted":
         return "its session was deleted, and stays so"
     return None if target in present else "its session's folder is gone, and it is not imported again"
-
-
-def _name(part: Part) -> str:
-    path: Path = part.reading.source.path
-    return f"{path.parent.name}/{path.name}" + (f"#{part.history.head}" if part.history.head else "")

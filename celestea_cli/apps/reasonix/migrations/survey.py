@@ -33,7 +33,7 @@ class Family(Struct):
     transcript: Source | None = None
     pair: Source | None = None
     stores: list[tuple[Source, Origin]] = []
-    """The others, deepest first. The pair is among them too if it is a conversion of the transcript."""
+    """The others, deepest first. The pair is among them too if it was converted from another member."""
     conversions: list[Conversion] = []
 
     @property
@@ -109,20 +109,24 @@ def _is_excluded(source: Source, store: Store | None = None) -> bool:
 def _families(sources: list[Source]) -> list[Family]:
     families: dict[str, Family] = defaultdict(Family)
     owners: dict[str, str] = {}
-    """The transcript of each paired store, whose own descendants join that transcript's family."""
+    """The transcript of each paired store, whose own relatives join that transcript's family."""
     stores = {source.path: open_store(source.path) for source in sources if not source.is_transcript}
     kept = {source.path: source for source in sources if not _is_excluded(source, stores.get(source.path))}
-    for source in kept.values():
-        if source.is_transcript:
-            family = families[file_key(source.path)]
-            family.transcript = source
-            if source.pair in kept and source.pair and not stores[source.pair].is_fork:
-                family.pair, owners[file_key(source.pair)] = kept[source.pair], file_key(source.path)
-    for source in (source for source in kept.values() if not source.is_transcript):
-        origin, own = origin_of(stores[source.path]), file_key(source.path)
-        name = file_key(origin.path) if origin.depth else own
-        if own not in owners or name == owners[own]:
-            families[owners.get(name, name)].stores.append((source, origin))
+    origins = {path: origin_of(store) for path, store in stores.items() if path in kept}
+    pairs: set[Path] = set()
+    for source in (source for source in kept.values() if source.is_transcript):
+        name = file_key(source.path)
+        families[name].transcript = source
+        if source.pair and source.pair in kept and not stores[source.pair].is_fork:
+            families[name].pair = kept[source.pair]
+            pairs.add(source.pair)
+            if not origins[source.pair].is_transcript:
+                owners[file_key(origins[source.pair].path)] = name
+    for path, origin in origins.items():
+        name = file_key(origin.path)
+        family = families[owners.get(name, name)]
+        if path not in pairs or (origin.depth and family.pair == kept[path]):
+            family.stores.append((kept[path], origin))
     for family in families.values():
         family.stores.sort(key=lambda it: (-it[1].depth, it[0].path))
         family.conversions = [
