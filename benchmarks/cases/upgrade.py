@@ -1,6 +1,6 @@
 """`migrate v4-to-v5`: a first run against checking and copying the same folders, its growth, and a rerun."""
 
-import shutil
+import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -12,24 +12,25 @@ from benchmarks.table import Row, Target
 
 MANY, FEW = 2000, 200
 
+_MADE = ("desktop", "desktop-sessions-v5")
+
 
 def run(bench: Bench) -> Iterator[Row]:
     home, small = _home(bench, MANY), _home(bench, FEW)
-    copy = bench.work / "upgrade-copy"
-    try:
+    with tempfile.TemporaryDirectory(prefix="upgrade-", dir=bench.work) as spent:
+        copy = Path(spent, "copy")
+        reset, reset_small = (partial(_put_aside, spent, *(it / name for name in _MADE)) for it in (home, small))
         doctor, copied, few, first = bench.race(
-            Command(celestea("doctor", "--home", home), prepare=partial(_reset, home)),
-            Command(peer_script("flushed_tree", home / "projects", copy), prepare=partial(_remove, copy)),
-            Command(_migrate(small), partial(_accounts_for, FEW, "imported"), partial(_reset, small)),
-            Command(_migrate(home), partial(_accounts_for, MANY, "imported")),
+            Command(celestea("doctor", "--home", home), prepare=reset),
+            Command(peer_script("flushed_tree", home / "projects", copy), prepare=partial(_put_aside, spent, copy)),
+            Command(_migrate(small), partial(_accounts_for, FEW, "imported"), reset_small),
+            Command(_migrate(home), partial(_accounts_for, MANY, "imported"), reset),
         )
         again, shown = bench.race(
             Command(_migrate(home), partial(_accounts_for, MANY, "unchanged")), Command(celestea("--help"))
         )
-    finally:
-        _reset(home)
-        _reset(small)
-        _remove(copy)
+        reset()
+        reset_small()
     what, peers = f"`migrate v4-to-v5`, {MANY:,} sessions", doctor.seconds + copied.seconds
     yield Row(what, first, "`doctor` plus a flushed copy", peers, Target(slowdown=2, megabytes=200))
     yield Row(what, first, f"{MANY // FEW} times a run on {FEW}", few.seconds * MANY / FEW, Target(slowdown=1.2))
@@ -51,10 +52,7 @@ def _accounts_for(sessions: int, outcome: str, output: str) -> None:
     expect("totals", totals, [f"{sessions:,} sources: {sessions:,} {outcome}."])
 
 
-def _reset(home: Path) -> None:
-    _remove(home / "desktop")
-    _remove(home / "desktop-sessions-v5")
-
-
-def _remove(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
+def _put_aside(spent: str, *folders: Path) -> None:
+    """Deleting waits until the end, since ext4 is slow to create files just after thousands were deleted."""
+    for folder in filter(Path.exists, folders):
+        folder.rename(Path(tempfile.mkdtemp(dir=spent), folder.name))

@@ -101,3 +101,12 @@ def test_progress_only_moves_forward_and_reaches_the_end(home, monkeypatch):
     monkeypatch.setattr("celestea_cli.cli.upgrade.progress_bar", lambda label, quiet: bar)
     home.run(*MIGRATE)
     assert (shares, len(shares), shares[-1]) == (sorted(set(shares)), 7, 1)
+
+
+def test_the_list_of_migrations_says_whether_there_is_work(home):
+    def listed():
+        return next(line for line in home.run("migrate", "ls", "--format", "csv").stdout.split("\n") if "v5" in line)
+
+    assert "4 older sessions to import" in listed()
+    home.run(*MIGRATE)
+    assert "every older session is imported" in listed()

@@ -294,3 +294,17 @@ def test_a_symlink_is_refused(home, tmp_path, name):
     link = home.path / name
     link.symlink_to(link.rename(tmp_path / "outside"))
     assert "symlink" in refusal(home)
+
+
+@pytest.mark.parametrize(
+    ("meta", "reason"),
+    [("{", "cannot be used"), ({"workspace_root": "/elsewhere"}, "names the workspace")],
+)
+def test_a_meta_file_that_the_app_would_refuse(home, meta, reason):
+    home.write(f"{home.add_transcript('s1', HELLO)}.meta", meta)
+    assert reason in refusal(home)
+
+
+def test_a_store_from_a_newer_app_is_refused(home):
+    home.add_store("s1", HELLO, storageRevision=999)
+    assert "newer app" in refusal(home)
