@@ -1,0 +1,20 @@
+"""CodeLark's adapter."""
+
+from collections.abc import Iterable, Mapping
+
+from celestea_cli.apps.base import App
+from celestea_cli.apps.codelark.guards import home_guards
+from celestea_cli.formats.documents import read_document
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.guards import Guard
+
+
+class CodeLark(App):
+    def counts(self, home: Home) -> Mapping[str, int]:
+        """A broken file is left out, since what it holds is unknown."""
+        paths = {"session": home.locate("codelark.sessions"), "chat": home.locate("codelark.chats")}
+        stores = {noun: read_document(path) for noun, path in paths.items() if path}
+        return {noun: len(store.fields) for noun, store in stores.items() if not store.is_broken}
+
+    def guards(self, home: Home) -> Iterable[Guard]:
+        return tuple(home_guards(home))

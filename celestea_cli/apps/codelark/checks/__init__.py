@@ -1,0 +1,1 @@
+"""CodeLark's rules, and the checks that fire them."""

@@ -1,0 +1,28 @@
+"""What shows that CodeLark's bridge, its launcher or its web UI is running. It locks none of its data."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.guards import Guard, PidFiles
+
+_START_LOCK_SECONDS = 30
+_DEEPEST_FILE = 3  # As in backups/config-migrations/v1.
+
+
+def home_guards(home: Home) -> Iterator[Guard]:
+    """The `running` flags are ignored: one stays true after a kill, and turns false in a bridge that lives on."""
+    for folder in [home.path] if home.roots else _possible_homes(home):
+        runtime, app = folder / "runtime", home.app.name
+        yield PidFiles(runtime, "bridge.instance.lock", "pid", app=app)
+        yield PidFiles(runtime, "bridge.pid", app=app)
+        yield PidFiles(runtime, "status.json", "pid", app=app)
+        yield PidFiles(runtime, "bridge.start.lock", "pid", "createdAt", lapses_after=_START_LOCK_SECONDS, app=app)
+        yield PidFiles(runtime, "ui-server.json", "pid", app=app)
+
+
+def _possible_homes(home: Home) -> list[Path]:
+    """A file that is named by itself may still lie in a home whose bridge runs."""
+    above = (path for folder in home.named_folders for path in (folder, *folder.parents[:_DEEPEST_FILE]))
+    return [path for path in dict.fromkeys(above) if os.path.isdir(path / "runtime")]

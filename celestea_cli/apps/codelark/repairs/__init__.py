@@ -1,0 +1,1 @@
+"""CodeLark's own repairs."""
