@@ -338,3 +338,15 @@ def test_a_half_done_operation_may_say_little(home, junk):
     home.add_store("s1", chat(*LONG))
     home.migrate()
     assert home.holds(SHORT, LONG)
+
+
+def test_a_copied_home_imports_only_what_is_new(home, tmp_path):
+    home.add_store("kept", chat(*SHORT), project=home.add_project("shop"))
+    home.add_dag("tree", SHORT, alt=OTHER)
+    home.add_transcript("grows", chat("one"))
+    before = home.migrate().targets
+    copy = UpgradeHome(shutil.copytree(home.path, tmp_path / "copy"))
+    copy.add_transcript("grows", chat("one", "two"))
+
+    assert sorted(copy.migrate().outcomes) == ["imported", "unchanged", "unchanged", "unchanged"]
+    assert len(copy.targets) == len(before) + 1

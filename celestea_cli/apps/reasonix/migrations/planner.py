@@ -1,7 +1,8 @@
 """Decide each claim's outcome and target. Nothing here touches the disk."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any
 
 from msgspec import Struct
 
@@ -57,12 +58,17 @@ class Decision(Struct, kw_only=True):
 
 class Planner:
     def __init__(
-        self, ledger: Ledger, registry: Registry, present: Collection[str], occupant: Callable[[str], Occupant | None]
+        self,
+        ledger: Ledger,
+        registry: Registry,
+        mappings: Mapping[str, dict[str, Any]],
+        present: Collection[str],
+        occupant: Callable[[str], Occupant | None],
     ) -> None:
         """`present` has the names in the v5 store, and `occupant` reads one of them."""
         self._ledger = ledger
         self._lifecycles = registry.lifecycles
-        self._mappings = registry.table("sourceMappings")
+        self._mappings = mappings
         self._present = present
         self._occupant = occupant
         receipts = [receipt for receipts in ledger.receipts.values() for receipt in receipts]

@@ -22,6 +22,7 @@ from celestea_cli.apps.reasonix.layout import V5_ROOT, read_layout
 from celestea_cli.apps.reasonix.migrations import registering, report
 from celestea_cli.apps.reasonix.migrations.claims import groups_of
 from celestea_cli.apps.reasonix.migrations.examining import Problem
+from celestea_cli.apps.reasonix.migrations.moved import mappings_now
 from celestea_cli.apps.reasonix.migrations.planner import Decision, Occupant, Planner
 from celestea_cli.apps.reasonix.migrations.receipts import LedgerEditor
 from celestea_cli.apps.reasonix.migrations.sources import Outcome, Row
@@ -63,7 +64,8 @@ def upgrade(home: Home, writer: Writer, only: Sequence[Path] = (), progress: Pro
     found = survey(home, only)
     readings = read_families(home, found.families, progress and partial(_first_half, progress))
     present = set(os.listdir(store)) if store.is_dir() else set()
-    planner = Planner(ledger, registry, present, cache(partial(_occupant, store)))
+    mappings = mappings_now(registry, home.once(read_layout), home.root("state")) if found.families else {}
+    planner = Planner(ledger, registry, mappings, present, cache(partial(_occupant, store)))
     groups = (group for family in found.families for group in groups_of(family, readings, ledger))
     decisions = [decision for group in groups for decision in planner.decide(group)]
     needed = sum(decision.claim.content.reading.size for decision in decisions if decision.is_published)
