@@ -11,6 +11,7 @@ from celestea_cli.formats.documents import Document, FaultKind
 from celestea_cli.formats.schema import schema_of
 from celestea_cli.formats.spans import Spans
 from celestea_cli.formats.toml_paths import escaped_paths
+from celestea_cli.formats.toml_positions import TomlPositions
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Finding, Fix
 
@@ -37,8 +38,10 @@ def check_document(file: DataFile, document: Document, spare: DataFile | None) -
         yield replace(finding, fix=None) if encoding and not encoding.fix else finding
     violations = schema_of(file.spec).violations(document.value)
     spans = Spans(document.data) if violations and file.spec.format == "json" else None
+    positions = TomlPositions(document.data) if violations and file.spec.format == "toml" else None
     # The worst first, so that it is never among those that are only counted.
     violations.sort(key=lambda violation: -violation.severity.rank if violation.severity else 0)
     for index, violation in enumerate(violations):
         line = spans.line_of(violation.pointer) if spans and index < MOST_PER_RULE_AND_FILE else None
-        yield content.violation_finding(file, violation, line=line)
+        line, column = positions.of(violation.pointer) if positions else (line, None)
+        yield content.violation_finding(file, violation, line=line, column=column)

@@ -69,6 +69,8 @@ class _Inspection:
         if file.path not in self._documents:
             document = self._documents[file.path] = read_document(file.source(), file.spec.format)
             self._report(check_document(file, document, self._spare_for(file.path) if document.fault else None))
+            if file.spec.conversation and document.data:
+                self._report(exposure.check_leaks(file, self.home.once(home_secrets)))
         return self._documents[file.path]
 
     def records(self, file: DataFile, decode: Callable[[bytes], Any] | None = None) -> Iterator[tuple[int, Any]]:

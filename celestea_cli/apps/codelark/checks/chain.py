@@ -1,0 +1,41 @@
+"""The chain from a channel to a chat, its bridge session and that session's agent, checked in one go."""
+
+from collections.abc import Collection, Iterator
+
+from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.codelark.checks import legacy
+from celestea_cli.apps.codelark.checks.chats import check_channels_exist, check_repeats, check_sessions_exist
+from celestea_cli.apps.codelark.checks.runtimes import check_runtimes
+from celestea_cli.apps.codelark.checks.settings import channel_names, check_provider
+from celestea_cli.apps.codelark.checks.stores import Store, misfiled
+from celestea_cli.model.findings import Finding
+
+_SETTINGS = ("codelark.config", "codelark.session-config", "codelark.channel-config")
+
+
+def check_chain(inspection: Inspection) -> Iterator[Finding]:
+    for file in inspection.files(*_SETTINGS):
+        yield from check_provider(inspection, file)
+    settings = {file.path.stem: inspection.document(file) for file in inspection.files("codelark.session-config")}
+    session_ids: Collection[str] | None = ()
+    for file in inspection.files("codelark.sessions"):
+        sessions = Store(inspection, file)
+        session_ids = sessions.document.fields if sessions.is_readable else None
+        yield from misfiled(sessions)
+        yield from legacy.sessions_without_id(sessions)
+        yield from legacy.retired_fields(sessions, "session", legacy.SESSION_FIELDS)
+        yield from check_runtimes(sessions, settings if inspection.home.roots else {})
+    for file in inspection.files("codelark.chats"):
+        chats = Store(inspection, file)
+        yield from misfiled(chats)
+        yield from legacy.retired_fields(chats, "chat", legacy.CHAT_FIELDS)
+        yield from check_repeats(chats)
+        if not inspection.home.roots:  # Files that are named one by one may come from different homes.
+            continue
+        if session_ids is not None:
+            yield from check_sessions_exist(chats, session_ids)
+        if channels := channel_names(inspection):
+            yield from check_channels_exist(chats, channels)
+
+
+CHAIN = Check(check_chain, ("codelark.sessions", "codelark.chats", *_SETTINGS), per="home")

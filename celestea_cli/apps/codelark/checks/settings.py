@@ -1,0 +1,40 @@
+"""What the schema cannot say about CodeLark's TOML files."""
+
+from collections.abc import Iterator
+
+from celestea_cli.apps.base import Inspection
+from celestea_cli.apps.codelark.checks.stores import text_at
+from celestea_cli.formats.toml_positions import TomlPositions
+from celestea_cli.manifest.home import DataFile
+from celestea_cli.model.findings import Finding, Rule, Severity
+
+_PROVIDER = "feishu"
+_DEFAULT_CHANNEL = "feishu-default"
+
+RETIRED_PROVIDER = Rule(
+    id="schema/retired-provider",
+    severity=Severity.WARNING,
+    summary="Codex is set to a provider that CodeLark has retired",
+    what="`runtime.codex.provider` is `sdk` or `pty`, as older releases and their migrations write it.",
+    effect="The newest CodeLark loads the file and uses `tmux` instead. Older releases do as it says.",
+    remedy="Change it to `tmux`, unless you run an older release.",
+    hint="change it to `tmux`, unless you run an older CodeLark",
+)
+
+
+def check_provider(inspection: Inspection, file: DataFile) -> Iterator[Finding]:
+    document, pointer = inspection.document(file), "/runtime/codex/provider"
+    provider = text_at(document.fields, "runtime", "codex", "provider")
+    if provider in ("sdk", "pty"):
+        line, column = TomlPositions(document.data).of(pointer)
+        message = f"`runtime.codex.provider` is '{provider}'; the newest CodeLark uses tmux instead"
+        yield RETIRED_PROVIDER.at(file.path, message, pointer=pointer, line=line, column=column)
+
+
+def channel_names(inspection: Inspection) -> set[str] | None:
+    """What a chat may call its channel. None without a sound config.toml, since the channels are then unknown."""
+    for file in inspection.files("codelark.config"):
+        channels = inspection.document(file).fields.get("channels", [{"id": _DEFAULT_CHANNEL}])
+        if inspection.is_sound(file):
+            return {_PROVIDER, *(channel["id"] for channel in channels)}
+    return None

@@ -1,0 +1,67 @@
+"""What the checks of CodeLark's stores have in common. A store is a JSON object of records by id."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, Unpack
+
+from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.formats.jsontext import pointer_to
+from celestea_cli.formats.spans import Spans
+from celestea_cli.manifest.home import DataFile
+from celestea_cli.model.findings import Details, Finding, Rule, Severity
+from celestea_cli.model.words import quoted
+
+MISFILED = Rule(
+    id="link/misfiled-record",
+    severity=Severity.WARNING,
+    summary="A record's id is not the key it is stored under",
+    what="A session, chat, permission request or task of CodeLark's has an id that differs from its key in the file.",
+    effect="CodeLark looks records up by key and saves them by id, so an update can leave two copies.",
+    remedy="While the bridge is stopped, make the two the same. Other files name a session by its key.",
+    hint="while the bridge is stopped, make the id the same as the key",
+)
+
+
+class Store:
+    def __init__(self, inspection: Inspection, file: DataFile) -> None:
+        self.file = file
+        self.document = inspection.document(file)
+        self.records: dict[str, dict[str, Any]] = {
+            key: record for key, record in self.document.fields.items() if isinstance(record, dict)
+        }
+
+    @property
+    def is_readable(self) -> bool:
+        return isinstance(self.document.value, dict)
+
+    def finding(self, rule: Rule, keys: list[str], message: str, **details: Unpack[Details]) -> Finding:
+        pointer = details["pointer"] = pointer_to(keys)
+        details["line"] = self._spans.line_of(pointer)
+        return rule.at(self.file.path, message, **details)
+
+    @cached_property
+    def _spans(self) -> Spans:
+        return Spans(self.document.data)
+
+
+def text_at(record: Any, *keys: str) -> str | None:
+    """The string at the end of these keys, unless it is blank."""
+    for key in keys:
+        record = record.get(key) if isinstance(record, dict) else None
+    return record if isinstance(record, str) and record.strip() else None
+
+
+def misfiled(store: Store, field: str = "id") -> Iterator[Finding]:
+    for key, record in store.records.items():
+        if (own := text_at(record, field)) and own != key:
+            message = f"the record under {quoted(key)} has the id {quoted(own)}; an update can leave two copies"
+            yield store.finding(MISFILED, [key, field], message)
+
+
+def check_ids(inspection: Inspection) -> Iterator[Finding]:
+    for file in inspection.files():
+        field = "permissionRequestId" if file.spec.id == "codelark.permissions" else "id"
+        yield from misfiled(Store(inspection, file), field)
+
+
+IDS = Check(check_ids, ("codelark.permissions", "codelark.auto-tasks"))
