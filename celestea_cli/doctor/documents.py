@@ -31,9 +31,9 @@ def check_document(file: DataFile, document: Document, spare: DataFile | None) -
         else:
             yield content.fault_finding(file, document.fault)
         return
-    for row, column in paths:
+    for row, backslash in paths:
         message = "a backslash in this Windows path is read as an escape, such as a newline or a tab"
-        yield rules.WINDOWS_PATH.at(file.path, message, line=row, column=column)
+        yield rules.WINDOWS_PATH.at(file.path, message, line=row, column=backslash)
     for finding in content.character_findings(file, document.data):
         yield replace(finding, fix=None) if encoding and not encoding.fix else finding
     violations = schema_of(file.spec).violations(document.value)
