@@ -55,6 +55,10 @@ class Library(ABC):
         """The JSON files that hold all its text, for a search to skim first. None if they are compressed."""
         return None
 
+    def places(self, home: Home, session: Session) -> list[Path]:
+        """The files and folders whose size counts towards its workspace."""
+        return [session.path]
+
     def cost(self, home: Home, session: Session) -> str | None:
         """What it has cost, in words, if the app keeps count."""
         return None

@@ -10,6 +10,7 @@ from rich.text import Text
 from celestea_cli.model.sessions import Item, Marker, Message, Part, Session, Status, Voice
 from celestea_cli.model.skipped import Skipped
 from celestea_cli.model.words import counted, sized
+from celestea_cli.render.details import detail_words
 from celestea_cli.render.terminal import console
 from celestea_cli.render.text import safe_block, safe_line
 
@@ -55,6 +56,8 @@ class Transcript:
         yield self._line(session.title or session.id, "bold")
         yield self._line(session.id, "cyan")
         yield self._line(" · ".join(filter(None, (session.app, session.model, updated, sized(session.bytes)))), "dim")
+        if details := detail_words(session):
+            yield self._line(" · ".join(f"{label}: {words}" for label, words in details.items()), "dim")
         if session.status is not Status.ACTIVE:
             reason = f": {session.hidden_reason}" if session.hidden_reason else ""
             yield self._line(f"This session is {session.status}{reason}.", "yellow")

@@ -11,7 +11,7 @@ from celestea_cli.apps.base import adapter_of
 from celestea_cli.apps.library import Library
 from celestea_cli.apps.parallel import spread
 from celestea_cli.manifest.home import Home
-from celestea_cli.manifest.roots import absolute
+from celestea_cli.manifest.roots import absolute, has_marker
 from celestea_cli.manifest.spec import AppSpec
 from celestea_cli.model.errors import UsageError
 from celestea_cli.model.sessions import Item, Session, View
@@ -101,6 +101,8 @@ def _at_path(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> list[Foun
         for library in libraries_of(home.app)
         for session in library.at(home, path)
     ]
+    if len({found.home.app.id for found in loose}) > 1:  # Two apps' logs can look alike; the home around it decides.
+        loose = [it for it in loose if any(has_marker(it.home.app, folder) for folder in path.parents)] or loose
     # A log that stands alone, such as a backup, is not the session whose folder it lies in.
     places = {found.session.path for found in loose} or ({path.parent} if path.is_file() else set())
     places |= {path, *(Path(os.path.realpath(place)) for place in (path, *places))}

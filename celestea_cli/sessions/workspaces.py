@@ -41,7 +41,9 @@ def list_workspaces(homes: Sequence[Home]) -> Listing:
         catalog = read_catalog([home])
         listing.skipped.extend(catalog.skipped)
         members: defaultdict[str | None, list[Session]] = defaultdict(list)
+        places: defaultdict[str | None, set[Path]] = defaultdict(set)
         for found in describe_all(catalog.sessions):
+            places[found.session.workspace].update(found.library.places(home, found.session))
             members[found.session.workspace].append(found.session)
         known = [it for library in libraries_of(home.app) for it in library.workspaces(home)]
         rows: list[tuple[str | None, Path | None, bool]] = [(it.name, it.path, it.registered) for it in known]
@@ -57,7 +59,7 @@ def list_workspaces(homes: Sequence[Home]) -> Listing:
                 exists=_is_folder(path) if path else None,
                 sessions=len(own),
                 by_status={status.value: counts[status] for status in Status},
-                bytes=_size_of({session.path for session in own}, listing.skipped),
+                bytes=_size_of(places.pop(name, set()), listing.skipped),
                 updated=max((session.updated for session in own if session.updated), default=None),
             )
             listing.workspaces.append(workspace)

@@ -1,0 +1,1 @@
+"""Bridge sessions and their messages, as the session commands see them."""

@@ -1,0 +1,105 @@
+"""Every bridge session of a home. Files are found by listing folders, so an id is never made into a path to read."""
+
+import os
+from collections import defaultdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from celestea_cli.apps.codelark.sessions.facts import facts_of, links_by_session, updated_at
+from celestea_cli.apps.codelark.sessions.history import SUFFIXES
+from celestea_cli.formats.documents import Document, fault_of, read_document
+from celestea_cli.formats.encoding import Encoding
+from celestea_cli.manifest.discovery import stamp_if_reachable
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.sessions import Session, Status
+from celestea_cli.model.skipped import Skipped
+
+NO_MESSAGES = "none"
+"""The format of a session that has no message file."""
+
+
+def survey(home: Home) -> tuple[list[Session], list[Skipped]]:
+    skipped: list[Skipped] = []
+    data = home.path / "data"
+    store = read_document(data / "sessions.json")
+    if trouble := _trouble(store):
+        skipped.append(Skipped(data / "sessions.json", trouble))
+    links = links_by_session(_fields(data / "channel-chats.json", skipped), _fields(data / "bindings.json", skipped))
+    histories = _files_by_id(data / "messages", SUFFIXES, skipped)
+    settings_files = _files_by_id(home.path / "config" / "sessions", (".toml",), skipped)
+    sessions = []
+    for name in {**store.fields, **histories}:
+        record = found if isinstance(found := store.fields.get(name), dict) else {}
+        settings = _fields(settings_files[name][0], skipped) if name in settings_files else {}
+        facts = facts_of(record, settings, links[name])
+        stored = stored_session(name, histories.get(name, []), data)
+        status, reason = _standing(name, store)
+        session = replace(
+            stored,
+            title=facts.title,
+            workspace=facts.workspace,
+            model=facts.model,
+            updated=updated_at(record) or stored.updated,
+            status=status,
+            hidden_reason=reason,
+            details=facts.details,
+        )
+        sessions.append(session)
+    return sessions, skipped
+
+
+def stored_session(name: str, files: list[Path], data: Path) -> Session:
+    """What the message files alone tell."""
+    stamps = [stamp for stamp in map(stamp_if_reachable, files) if stamp]
+    return Session(
+        app="codelark",
+        id=name,
+        format="+".join(file.suffix[1:] for file in files) or NO_MESSAGES,
+        path=files[-1] if files else data / "sessions.json",
+        bytes=sum(stamp.size for stamp in stamps),
+        updated=datetime.fromtimestamp(max(stamp.mtime for stamp in stamps), UTC) if stamps else None,
+    )
+
+
+def _standing(name: str, store: Document) -> tuple[Status, str | None]:
+    if trouble := _trouble(store):
+        return Status.DAMAGED, f"CodeLark cannot read sessions.json ({trouble})"
+    if store.fields and store.encoding is not Encoding.UTF8:
+        return Status.DAMAGED, "CodeLark cannot read sessions.json (it is not plain UTF-8 without a BOM)"
+    if name not in store.fields:
+        return Status.HIDDEN, "sessions.json does not exist" if store.is_missing else "sessions.json does not list it"
+    if not isinstance(record := store.fields[name], dict):
+        return Status.DAMAGED, "its entry in sessions.json is not an object"
+    if record.get("hidden") is True:
+        kind = "a draft that is " * (record.get("session_type") == "draft")
+        return Status.HIDDEN, f"it is {kind}marked hidden in sessions.json"
+    return Status.ACTIVE, None
+
+
+def _trouble(document: Document) -> str | None:
+    if document.fault:
+        return None if document.is_missing else str(document.fault)
+    return None if isinstance(document.value, dict) else "it holds no object"
+
+
+def _fields(path: Path, skipped: list[Skipped]) -> dict[str, Any]:
+    document = read_document(path, path.suffix[1:])
+    if trouble := _trouble(document):
+        skipped.append(Skipped(path, trouble))
+    return document.fields
+
+
+def _files_by_id(folder: Path, suffixes: tuple[str, ...], skipped: list[Skipped]) -> dict[str, list[Path]]:
+    files: dict[str, list[Path]] = defaultdict(list)
+    try:
+        for path in (folder / name for name in sorted(os.listdir(folder))):
+            if path.suffix in suffixes and not path.name.startswith("."):
+                files[path.stem].append(path)
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        skipped.append(Skipped(folder, "it is not a folder" if folder.is_file() else fault_of(error).reason))
+    return files

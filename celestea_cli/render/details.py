@@ -1,0 +1,21 @@
+"""The facts that only one app has about a session, in words."""
+
+from typing import Any
+
+from celestea_cli.model.sessions import Session
+
+
+def detail_words(session: Session) -> dict[str, str]:
+    """By label, without those that say nothing."""
+    worded = {key.replace("_", " ").capitalize(): _words(value) for key, value in session.details.items()}
+    return {label: words for label, words in worded.items() if words}
+
+
+def _words(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {_words(member)}" for key, member in value.items())
+    if isinstance(value, list):
+        return "; ".join(map(_words, value))
+    return "" if value is None else str(value)
