@@ -7,9 +7,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from celestea_cli.cli import options
+from celestea_cli.cli.other_manifest import mask_secrets_declared, with_manifest
 from celestea_cli.cli.writing import DryRunFlag, ForceFlag
 from celestea_cli.doctor.catalog import choose
 from celestea_cli.doctor.fixing import fix_all
+from celestea_cli.doctor.other_apps import load_apps
 from celestea_cli.doctor.run import Report, diagnose
 from celestea_cli.doctor.targets import Target, find_targets
 from celestea_cli.manifest.roots import Scope
@@ -38,6 +40,10 @@ def doctor(
     fail_on: Annotated[
         Severity, Option(case_sensitive=False, metavar="LEVEL", help="Exit 1 from this up: note, warning or error.")
     ] = Severity.ERROR,
+    manifest: Annotated[
+        Path | None,
+        Option(metavar="FILE", parser=options.user_path, help="Check the apps that this manifest describes instead."),
+    ] = None,
     jobs: Annotated[int | None, Option(min=1, metavar="N", help="Use at most this many processes.")] = None,
     verbose: Annotated[bool, Option("--verbose", "-v", help="Do not fold repeated findings.")] = False,
     dry_run: DryRunFlag = False,
@@ -55,12 +61,15 @@ def doctor(
 
     A safe fix loses nothing that the app could use and changes only the faulty bytes. `celestea undo` takes any fix
     back.
+
+    With --manifest, any app's data is checked against that manifest and its schemas, with the generic checks and fixes.
     """
     if not fix and (unsafe or dry_run or force):
         raise UsageError("--unsafe, --dry-run and --force go with --fix; without it, doctor only reads")
     scope = Scope(home, data_dir, app)
     selection = choose(select or (), ignore or ())
-    find = partial(find_targets, load_manifest().apps, scope, paths or (), file_id)
+    apps = load_apps(manifest) if manifest else load_manifest().apps
+    find = partial(find_targets, apps, scope, paths or (), file_id)
 
     def examine(targets: list[Target]) -> Report:
         options.mask_secrets_of(target.home for target in targets)
@@ -68,10 +77,12 @@ def doctor(
             return diagnose(targets, selection, jobs, progress)
 
     named = [*map(str, paths or ()), *(["--as", file_id] if file_id else [])]
-    invocation = Invocation(options.scope_words(scope), named, previews_unsafe=unsafe and dry_run)
+    invocation = Invocation(options.scope_words(scope), named, previews_unsafe=unsafe and dry_run, manifest=manifest)
     targets = find()
+    if manifest:
+        mask_secrets_declared(apps, scope, [folder for target in targets for folder in target.folders])
     if fix:
-        request = _fix_request(targets, unsafe=unsafe, dry_run=dry_run, force=force)
+        request = _fix_request(targets, manifest, unsafe=unsafe, dry_run=dry_run, force=force)
         with writing(request) as writer:
             report, fixed = fix_all(lambda: examine(find()), writer, unsafe=unsafe)
         outcome, extra = writer.outcome, outcome_document(writer.outcome)
@@ -86,9 +97,10 @@ def doctor(
     return ExitStatus.DONE if is_well else ExitStatus.FINDINGS
 
 
-def _fix_request(targets: list[Target], *, unsafe: bool, dry_run: bool, force: bool) -> Request:
+def _fix_request(targets: list[Target], manifest: Path | None, *, unsafe: bool, dry_run: bool, force: bool) -> Request:
     if any(file.piped is not None for target in targets for file in target.survey.files):
         raise UsageError("--fix cannot change what comes through a pipe; name the file itself")
     folders = list(dict.fromkeys(folder for target in targets for folder in target.folders))
-    command, confined = "celestea doctor --fix" + " --unsafe" * unsafe, all(it.home.confined for it in targets)
+    command = with_manifest("celestea doctor --fix" + " --unsafe" * unsafe, manifest)
+    confined = all(target.home.confined for target in targets)
     return Request(command=command, homes=folders, confined=confined, dry_run=dry_run, force=force)

@@ -15,6 +15,7 @@ from celestea_cli.model.times import parse_age
 from celestea_cli.model.words import counted, sized
 from celestea_cli.render.history import operation_document, print_heading, print_operation, print_operations
 from celestea_cli.render.json_output import print_json
+from celestea_cli.render.masking import learn_secrets
 from celestea_cli.render.outcome import outcome_document, print_changes
 from celestea_cli.render.tables import Format
 from celestea_cli.render.terminal import Page, say
@@ -113,10 +114,25 @@ def _show_one(operation: Operation, form: Format) -> None:
     for folder in operation.homes:
         with suppress(CommandError, OSError):
             options.open_homes(Scope(home=folder))  # For their secrets, which what was set aside may hold.
+    if " --manifest " in operation.command:
+        _mask_by_manifest(operation)
     if form is Format.JSON:
         print_json({"operations": [operation_document(operation, in_full=True)]})
     else:
         print_operation(operation)
+
+
+def _mask_by_manifest(operation: Operation) -> None:
+    from celestea_cli.cli.other_manifest import manifest_in, mask_secrets_declared
+    from celestea_cli.doctor.other_apps import load_apps
+
+    try:
+        mask_secrets_declared(load_apps(manifest_in(operation.command)), Scope(), operation.homes)
+    except CommandError as error:
+        say(f"celestea: {error}; its secrets are unknown, so all that was set aside is masked")
+        saved = (entry for entry in operation.entries if entry.original)
+        parts = (part.data for entry in saved for part in past.set_aside(operation, entry))
+        learn_secrets(data.decode(errors="backslashreplace") for data in parts if data.strip())
 
 
 def _show_pruned(operations: list[Operation], outcome: Outcome, form: Format, quiet: bool) -> None:

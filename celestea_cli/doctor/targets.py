@@ -11,6 +11,7 @@ from msgspec import Struct
 from celestea_cli.apps.base import adapter_of
 from celestea_cli.formats.secrets import home_secrets, secrets_in
 from celestea_cli.manifest.discovery import Survey, find_files, name_pattern, stamp_if_reachable
+from celestea_cli.manifest.external import ExternalFile
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.manifest.roots import Scope, absolute, find_homes, has_marker, select_apps
 from celestea_cli.manifest.spec import AppSpec, FileSpec
@@ -32,6 +33,8 @@ class Target(Struct, frozen=True):
 
 
 def survey_home(home: Home) -> Target:
+    if _are_external(home.app.files):
+        home.fence = tuple(home.folders)  # Not even a symlink or a variable takes a fix out of its roots.
     return Target(home, find_files(home, adapter_of(home.app).places(home), home.app.files))
 
 
@@ -49,8 +52,20 @@ def find_targets(apps: Sequence[AppSpec], scope: Scope, paths: Sequence[Path], f
     found = [target for target in targets if target.survey.files or target.survey.unreadable]
     if not found:
         looked = ", ".join(map(str, paths or [target.home.path for target in targets]))
-        raise NoDataError(f"no file to check in {looked}; `celestea paths` shows where each is looked for")
+        listing = _listing([spec for app in apps for spec in app.files])
+        raise NoDataError(f"no file to check in {looked}; {listing}")
     return found
+
+
+def _are_external(specs: Sequence[FileSpec]) -> bool:
+    return any(isinstance(spec, ExternalFile) for spec in specs)
+
+
+def _listing(specs: Sequence[FileSpec]) -> str:
+    """Where the user finds the kinds of file. `paths` knows only our own."""
+    if _are_external(specs):
+        return f"the manifest lists {', '.join(spec.id for spec in specs)}"
+    return "`celestea paths` lists the kinds of file and where each is looked for"
 
 
 def _named_targets(apps: Sequence[AppSpec], paths: Sequence[Path], file_id: str | None) -> list[Target]:
@@ -73,7 +88,8 @@ def _named_targets(apps: Sequence[AppSpec], paths: Sequence[Path], file_id: str 
                 seen.add(file)
                 loose[kind[0].id].survey.files.append(_named_file(file, kind[1], may_be_pipe=not is_folder))
             elif not is_folder:
-                raise UsageError(f"cannot tell what kind of file {path} is; name it with --as (see `celestea paths`)")
+                listing = _listing([spec for _, spec in kinds])
+                raise UsageError(f"cannot tell what kind of file {path} is; name it with --as ({listing})")
     for target in loose.values():
         target.home.named_folders = tuple(target.folders)
         # With no roots to search, the secrets to mask and look for are those in the files that were named.
@@ -102,8 +118,8 @@ def _kind_named(file_id: str, kinds: list[_Kind]) -> _Kind:
     if len(found) > 1:
         raise UsageError(f"'{file_id}' could be {' or '.join(spec.id for _, spec in found)}")
     if not found:
-        guess = suggestion(wanted, [spec.id for _, spec in kinds])
-        raise UsageError(f"unknown file id '{file_id}'{guess or '; `celestea paths` lists them'}")
+        guess = suggestion(wanted, [spec.id for _, spec in kinds]) or f"; {_listing([spec for _, spec in kinds])}"
+        raise UsageError(f"unknown file id '{file_id}'{guess}")
     return found[0]
 
 

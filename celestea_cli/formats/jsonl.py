@@ -53,7 +53,8 @@ def judge_line(line: bytes | None, schema: Schema, *, spaces_are_damage: bool = 
             return Damaged(str(error), error.column, find_records(body, schema))
     except LimitError as limit:
         return Unchecked(str(limit))
-    return Parsed(value) if isinstance(value, dict | list) else Damaged("a bare value, not a record", 1, [])
+    is_record = isinstance(value, dict | list) or schema.takes_bare(value)
+    return Parsed(value) if is_record else Damaged("a bare value, not a record", 1, [])
 
 
 def read_records(path: Path, schema: Schema, skip: Callable[[Skipped], None]) -> Iterator[tuple[int, Any]]:

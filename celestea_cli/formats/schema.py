@@ -4,8 +4,9 @@ A schema may say what a violation means to the app, with `x-severity` and `x-eff
 the root wins. A root `oneOf` with `x-discriminator` is judged by the one branch that the record names.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import Enum, auto
+from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from typing import Any
 
@@ -14,6 +15,7 @@ from msgspec import Struct
 
 from celestea_cli.formats.documents import require_document
 from celestea_cli.formats.jsontext import cleaned, pointer_to
+from celestea_cli.manifest.external import ExternalFile
 from celestea_cli.manifest.spec import FileSpec, schemas_dir
 from celestea_cli.model.findings import Severity
 from celestea_cli.model.words import quoted
@@ -54,7 +56,11 @@ class Violation(Struct, frozen=True):
 
 
 class Schema:
-    def __init__(self, definition: dict[str, Any], secret_keys: Sequence[str] = ()) -> None:
+    def __init__(
+        self, definition: dict[str, Any], secret_keys: Sequence[str] = (), linking: Mapping[str, Any] | None = None
+    ) -> None:
+        """`linking` tells the validator how to follow a `$ref` to another file. Without it, none is followed."""
+        self._linking = linking or {"offline": True}
         self._definition = definition
         self._secret_keys = frozenset(secret_keys)
         self.discriminator: str | None = definition.get("x-discriminator")
@@ -62,7 +68,7 @@ class Schema:
         if self.discriminator:
             # The branches exclude each other, so stopping at the first match gives the same answer sooner.
             definition = {("anyOf" if key == "oneOf" else key): value for key, value in definition.items()}
-        self.accepts_text = jsonschema_rs.JsonTextValidator(definition, offline=True).is_valid
+        self.accepts_text = jsonschema_rs.JsonTextValidator(definition, **self._linking).is_valid
         """True only for plain, valid JSON text. Raises ValueError for text that needs a closer look."""
 
     def violations(self, value: Any) -> list[Violation]:
@@ -86,9 +92,13 @@ class Schema:
             return isinstance(value.get(self.discriminator), str)
         return all(key in value for key in self._definition.get("required", ()))
 
+    def takes_bare(self, value: Any) -> bool:
+        """Whether a line that holds only this number, string, boolean or null is a record."""
+        return False
+
     @cached_property
     def _validator(self) -> Any:
-        return jsonschema_rs.validator_for(self._definition, offline=True)
+        return jsonschema_rs.validator_for(self._definition, **self._linking)
 
     def _split(self) -> Iterator[tuple[str, Callable[[], "Schema"]]]:
         common = {key: value for key, value in self._definition.items() if key not in ("oneOf", "x-discriminator")}
@@ -99,13 +109,13 @@ class Schema:
 
     def _step(self, node: Any, key: str | int) -> Any:
         if isinstance(node, list):
-            return node[int(key)]
+            return node[int(key)] if str(key).isdecimal() and int(key) < len(node) else {}
         if not isinstance(node, dict):  # A schema may be a bare `true`.
             return {}
         if key != "$ref":
             return node.get(str(key), {})
         reference, target = node.get("$ref", ""), self._definition
-        if not reference.startswith("#"):
+        if not isinstance(reference, str) or not reference.startswith("#"):
             return {}
         for part in reference.split("/")[1:]:
             target = self._step(target, part)
@@ -120,7 +130,7 @@ class Schema:
         elif "unexpected" in facts and isinstance(error.instance, dict):
             for key in facts["unexpected"]:
                 yield self._violation(Breach.UNKNOWN_KEY, [*where, key], "is not a known key", route)
-        elif keyword == "enum" and isinstance(error.instance, str) and self._secret_keys.isdisjoint(where):
+        elif keyword == "enum" and isinstance(error.instance, str) and not self._is_secret(where):
             known = ", ".join(str(option) for option in facts["options"] if option is not None)
             yield self._violation(Breach.UNKNOWN_VALUE, where, f"is {quoted(error.instance)} (known: {known})", route)
         elif _is_later_version(where, facts, error.instance):
@@ -139,7 +149,14 @@ class Schema:
                 severity, effect = node.get("x-severity", severity), node.get("x-effect", effect)
         name = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in where).removeprefix(".")
         subject = f"`{name}`" if name else "the value"
-        return Violation(breach, pointer_to(where), f"{subject} {complaint}", severity and Severity(severity), effect)
+        effect = effect if isinstance(effect, str) else None
+        return Violation(breach, pointer_to(where), f"{subject} {complaint}", self._severity_named(severity), effect)
+
+    def _severity_named(self, name: Any) -> Severity | None:
+        return Severity(name) if name else None
+
+    def _is_secret(self, where: list[str | int]) -> bool:
+        return any(fnmatchcase(str(key), secret) for key in where for secret in self._secret_keys)
 
 
 def _is_later_version(where: list[str | int], facts: dict[str, Any], value: Any) -> bool:
@@ -167,5 +184,9 @@ def _requirement(keyword: str, facts: dict[str, Any], value: Any) -> str:
 
 @cache
 def schema_of(spec: FileSpec) -> Schema:
+    if isinstance(spec, ExternalFile):
+        from celestea_cli.formats.external_schema import external_schema
+
+        return external_schema(spec)
     definition = require_document(schemas_dir() / spec.schema).value if spec.schema else {}
     return Schema(definition, spec.secrets)

@@ -27,10 +27,21 @@ _TOKEN_SHAPES = (
 _TOKEN = re.compile("|".join(_TOKEN_SHAPES), re.ASCII)
 
 _secrets: set[str] = set()
+_further_keys: set[str] = set()
 
 
 def learn_secrets(secrets: Iterable[str]) -> None:
     _secrets.update(secrets)
+
+
+def learn_secret_keys(keys: Iterable[str]) -> None:
+    """The keys that a manifest other than ours declares secret."""
+    _further_keys.update(keys)
+
+
+def secret_keys() -> set[str]:
+    ours = {key for app in load_manifest().apps for file in app.files for key in file.secrets}
+    return (ours | _further_keys) - {WHOLE_FILE}
 
 
 def known_secrets() -> frozenset[str]:
@@ -39,6 +50,7 @@ def known_secrets() -> frozenset[str]:
 
 def forget_secrets() -> None:
     _secrets.clear()
+    _further_keys.clear()
 
 
 def mask(text: str) -> str:
@@ -50,8 +62,7 @@ def mask(text: str) -> str:
 
 def mask_settings(text: str) -> str:
     """For the raw text of a file: also masks the value of any secret key, however short or cut off it is."""
-    keys = {key for app in load_manifest().apps for file in app.files for key in file.secrets} - {WHOLE_FILE}
-    return assignment_pattern(keys).sub(_masked_value, mask(text))
+    return assignment_pattern(secret_keys()).sub(_masked_value, mask(text))
 
 
 def _masked_value(match: re.Match[str]) -> str:

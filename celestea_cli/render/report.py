@@ -32,10 +32,15 @@ class Invocation(Struct, frozen=True):
     options: Sequence[str] = ()
     paths: Sequence[str] = ()
     previews_unsafe: bool = False
+    manifest: Path | None = None
 
     def aim(self, command: str) -> str:
+        if self.manifest:
+            if not command.startswith("celestea doctor"):
+                return command  # No other command knows that manifest's apps.
+            command += f" {shlex.join(['--manifest', str(self.manifest)])}"
         extra = [*self.options, *(self.paths if command.startswith("celestea doctor") else ())]
-        return command if "--home" in command or not extra else f"{command} {shlex.join(extra)}"
+        return command if " --home " in command or not extra else f"{command} {shlex.join(extra)}"
 
     def aim_within(self, hint: str) -> str:
         return _SCOPED_COMMAND.sub(lambda match: f"`{self.aim(match[1])}`", hint)
