@@ -1,16 +1,18 @@
-"""`celestea migrate ls`, and Celestea's migrations."""
+"""`celestea migrate ls`, and the handler that the apps' migrations share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec import Struct
 
 from celestea_cli.apps.base import Migration, adapter_of
 from celestea_cli.cli import options
+from celestea_cli.cli.tree import HandlerFactory
 from celestea_cli.cli.writing import DryRunFlag, ForceFlag, carry_out, conclude
 from celestea_cli.manifest.home import Home
 from celestea_cli.manifest.roots import Scope, select_apps
-from celestea_cli.manifest.spec import AppSpec, load_manifest
+from celestea_cli.manifest.spec import AppSpec, CommandSpec, load_manifest
 from celestea_cli.model.errors import CommandError, ExitStatus
+from celestea_cli.model.plan import Plan
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.tables import Column, Format, print_table
 
@@ -57,44 +59,33 @@ def _rows(app: AppSpec, home: Home | None) -> Iterator[_Row]:
             yield _Row(migration.name, app.id, assessment.applies, assessment.reason)
 
 
-def workspaces_v1_to_v2(
-    dry_run: DryRunFlag = False,
-    force: ForceFlag = False,
-    home: options.HomeOption = None,
-    data_dir: options.DataDirOption = None,
-    app: options.AppOption = None,
-    as_json: options.JsonFlag = False,
-    quiet: options.QuietFlag = False,
-) -> ExitStatus:
-    """The first workspaces.json gave each workspace a free-form name, which active_session used. Celestea now knows a
-    workspace only by its folder's name. This drops the old names and corrects active_session; all other bytes stay.
+@HandlerFactory
+def planned(command: CommandSpec) -> Callable[..., ExitStatus]:
+    """The handler of any migration that is one plan."""
+    app_id, migration, plan = _migration_of(command)
 
-    Run it before the app starts, because the app's next save drops the names without correcting active_session.
-    """
-    from celestea_cli.apps.celestea.migrations.workspaces_v2 import plan_workspaces_v2
+    def run(
+        dry_run: DryRunFlag = False,
+        force: ForceFlag = False,
+        home: options.HomeOption = None,
+        data_dir: options.DataDirOption = None,
+        app: options.AppOption = None,
+        as_json: options.JsonFlag = False,
+        quiet: options.QuietFlag = False,
+    ) -> ExitStatus:
+        found = options.open_home(app_id, Scope(home, data_dir, app))
+        outcome = carry_out(command.path, found, plan, dry_run=dry_run, force=force)
+        return conclude(outcome, as_json=as_json, quiet=quiet, nothing=migration.nothing)
 
-    found = options.open_home("celestea", Scope(home, data_dir, app))
-    outcome = carry_out("migrate workspaces-v1-to-v2", found, plan_workspaces_v2, dry_run=dry_run, force=force)
-    return conclude(outcome, as_json=as_json, quiet=quiet, nothing="Nothing to convert: no workspace has an old name.")
+    run.__doc__ = migration.help
+    return run
 
 
-def session_layout(
-    dry_run: DryRunFlag = False,
-    force: ForceFlag = False,
-    home: options.HomeOption = None,
-    data_dir: options.DataDirOption = None,
-    app: options.AppOption = None,
-    as_json: options.JsonFlag = False,
-    quiet: options.QuietFlag = False,
-) -> ExitStatus:
-    """Older releases kept sessions, archives, trash and prompts inside each project. This moves them under the home,
-    across file systems too. Session ids stay the same, and .celestea/skills and .celestea/memory are left alone.
-
-    Whatever has a name that is already taken stays where it is and is reported, and the rest goes on. With --home it
-    copies, and leaves the originals.
-    """
-    from celestea_cli.apps.celestea.migrations.session_layout import plan_session_layout
-
-    found = options.open_home("celestea", Scope(home, data_dir, app))
-    outcome = carry_out("migrate session-layout", found, plan_session_layout, dry_run=dry_run, force=force)
-    return conclude(outcome, as_json=as_json, quiet=quiet, nothing="Nothing to move.")
+def _migration_of(command: CommandSpec) -> tuple[str, Migration, Callable[[Home], Plan]]:
+    """Only the app whose files the command writes is asked, so that no other app's code is loaded."""
+    owners = {file_id.partition(".")[0] for file_id in command.writes}
+    for app in (app for app in load_manifest().apps if app.id in owners):
+        for migration in adapter_of(app).declared("migrations", Migration):
+            if migration.name == command.path.split()[-1] and migration.plan:
+                return app.id, migration, migration.plan
+    raise LookupError(f"no app whose files `{command.path}` writes has a Migration of that name with a plan")

@@ -1,6 +1,7 @@
 """Build the command tree from the manifest. A handler is imported only when its command is named."""
 
 import inspect
+from collections.abc import Callable
 from copy import copy
 from typing import Annotated, Any, cast
 
@@ -20,6 +21,16 @@ _LAUNCHER = (
     "`web` belongs to the Celestea app's own launcher, which is also named celestea and comes later on your PATH. "
     "Start the app with `npx celestea-agent web`, or put its launcher first and call this tool celestea-cli"
 )
+
+
+class HandlerFactory:
+    """Marks a function that serves many commands: given one, it returns that command's handler."""
+
+    def __init__(self, make: Callable[[CommandSpec], Callable[..., Any]]) -> None:
+        self._make = make
+
+    def __call__(self, spec: CommandSpec) -> Callable[..., Any]:
+        return self._make(spec)
 
 
 class _Listing(TyperCommand):
@@ -62,6 +73,8 @@ def root_command() -> TyperGroup:
 
 def load_command(spec: CommandSpec) -> TyperCommand:
     handler = import_named(spec.handler)
+    if isinstance(handler, HandlerFactory):
+        handler = handler(spec)
     examples = [f"[dim]# {example.about}[/]\n{example.run}" for example in spec.examples]
     app = typer.Typer(add_completion=False, rich_markup_mode="rich")
     app.command(

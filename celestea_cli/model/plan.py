@@ -51,6 +51,8 @@ class Write(BaseStep, frozen=True):
     content: bytes | Path
     mode: int | None = None
     mtime_ns: int | None = None
+    shown: bool = True
+    """Whether a dry run shows the content. A copy of a file that may hold unknown secrets is not shown."""
 
 
 class Append(BaseStep, frozen=True):

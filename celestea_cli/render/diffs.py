@@ -38,7 +38,7 @@ def _lines(step: Step) -> Iterator[str]:
             yield from _binary_lines(step)
         case Edit():
             yield from _edit_lines(step)
-        case Write():
+        case Write(shown=True):
             yield from _write_lines(step)
         case Append():
             yield "@@ at the end"

@@ -135,4 +135,14 @@ def _assess(home: Home) -> Assessment:
     return Assessment(False, "; ".join(["nothing to move", *plan.notes]))
 
 
-SESSION_LAYOUT = Migration("session-layout", _assess)
+SESSION_LAYOUT = Migration(
+    "session-layout",
+    _assess,
+    plan_session_layout,
+    help="Older releases kept sessions, archives, trash and prompts inside each project. This moves them under the "
+    "home, across file systems too. Session ids stay the same, and .celestea/skills and .celestea/memory are left "
+    "alone.\n\n"
+    "Whatever has a name that is already taken stays where it is and is reported, and the rest goes on. With --home "
+    "it copies, and leaves the originals.",
+    nothing="Nothing to move.",
+)

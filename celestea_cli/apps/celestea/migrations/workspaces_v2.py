@@ -61,4 +61,13 @@ def _assess(home: Home) -> Assessment:
     return Assessment(True, reason)
 
 
-WORKSPACES_V2 = Migration("workspaces-v1-to-v2", _assess)
+WORKSPACES_V2 = Migration(
+    "workspaces-v1-to-v2",
+    _assess,
+    plan_workspaces_v2,
+    help="The first workspaces.json gave each workspace a free-form name, which active_session used. Celestea now "
+    "knows a workspace only by its folder's name. This drops the old names and corrects active_session; all other "
+    "bytes stay.\n\n"
+    "Run it before the app starts, because the app's next save drops the names without correcting active_session.",
+    nothing="Nothing to convert: no workspace has an old name.",
+)

@@ -1,0 +1,64 @@
+"""Which agent a session belongs to, and the objects under its `runtime`."""
+
+from typing import Any
+
+from celestea_cli.apps.codelark.migrations.picture import Picture, Record
+from celestea_cli.apps.codelark.migrations.values import records, trimmed, value_at
+from celestea_cli.model.words import quoted
+
+AGENTS = ("codex", "claude", "kimi", "cursor", "zcode")
+# The first usable one is the thread.
+THREAD_FIELDS = (
+    "codex_thread_id",
+    "desktop_thread_id",
+    "desktopThreadId",
+    "sdk_session_id",
+    "sdkSessionId",
+    "thread_id",
+    "threadId",
+)
+ORIGIN_FIELDS = ("thread_origin", "threadOrigin")
+
+
+def agent_of(session: Any) -> str | None:
+    """None for an agent of a newer app, whose sessions are left as they are."""
+    named = trimmed(value_at(session, "runtime.activeRuntime")) or "codex"
+    return named if named in AGENTS else None
+
+
+def restore_agents(picture: Picture) -> None:
+    """The app's own migration deletes `activeRuntime`, after which the session would pass for a Codex one."""
+    for key, session in records(picture.sessions):
+        runtime = session.get("runtime")
+        if not isinstance(runtime, dict) or trimmed(runtime.get("activeRuntime")):
+            continue
+        others = [agent for agent in AGENTS[1:] if runtime.get(agent) and isinstance(runtime[agent], dict)]
+        if not others:
+            continue
+        agent = value_at(picture.settings_of(key), "runtime.agent")
+        may_be_codex = runtime.get("codex") or any(trimmed(session.get(name)) for name in THREAD_FIELDS)
+        if agent is None and len(others) == 1 and not may_be_codex:
+            agent = others[0]
+        if agent in others:
+            runtime["activeRuntime"] = agent
+            picture.notes.append(f"session {quoted(key)}: restored activeRuntime {quoted(agent)}")
+
+
+def runtime_part(picture: Picture, key: str, part: str) -> Record:
+    """An object under a session's `runtime`, made if need be."""
+    record: Record = picture.sessions[key]
+    for name in ("runtime", part):
+        if not isinstance(record.setdefault(name, {}), dict):
+            picture.drop(f"session {quoted(key)}", name, record[name], "not an object")
+            record[name] = {}
+        record = record[name]
+    return record
+
+
+def prune_runtime(session: Record, *parts: str) -> None:
+    runtime = session.get("runtime", {})
+    for part in parts:
+        if runtime.get(part) == {}:
+            del runtime[part]
+    if not runtime:
+        session.pop("runtime", None)

@@ -1,0 +1,71 @@
+"""Take values from records as CodeLark's migrations do. None means that a value is not usable."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from typing import Any
+
+from celestea_cli.apps.codelark.migrations.picture import Record
+from celestea_cli.formats.jsontext import JS_WHITESPACE
+
+Accept = Callable[[Any], Any]
+
+LARGEST_INTEGER = 2**53
+
+
+def trimmed(value: Any) -> str | None:
+    return value.strip(JS_WHITESPACE) or None if isinstance(value, str) else None
+
+
+def flag(value: Any) -> bool | None:
+    return value if isinstance(value, bool) else None
+
+
+def whole(least: int) -> Accept:
+    def accept(value: Any) -> int | None:
+        is_in_range = type(value) in (int, float) and least <= value <= LARGEST_INTEGER
+        return int(value) if is_in_range and value == int(value) else None
+
+    return accept
+
+
+def one_of(*words: str, **renamed: str) -> Accept:
+    meanings = {word: word for word in words} | renamed
+    return lambda value: meanings.get(value) if isinstance(value, str) else None
+
+
+PROVIDER = one_of("sdk", "pty", "tmux")
+SANDBOX = one_of("read-only", "workspace-write", "danger-full-access")
+CODEX_EFFORT = one_of("minimal", "low", "medium", "high", "xhigh")
+CLAUDE_EFFORT = one_of("low", "medium", "high", "xhigh", "max")
+
+
+def seconds_of(value: Any) -> float | None:
+    try:
+        return datetime.fromisoformat(value).timestamp()
+    except (TypeError, ValueError, OverflowError, OSError):
+        return None
+
+
+def records(store: Record) -> Iterator[tuple[str, Record]]:
+    return ((key, record) for key, record in store.items() if isinstance(record, dict))
+
+
+def value_at(record: Any, path: str) -> Any:
+    for key in path.split("."):
+        record = record.get(key) if isinstance(record, dict) else None
+    return record
+
+
+def put(record: Record, path: str, value: Any) -> None:
+    *parents, last = path.split(".")
+    for key in parents:
+        record = record.setdefault(key, {})
+    record[last] = value
+
+
+def leaves(record: Record, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from leaves(value, (*above, key))
+        else:
+            yield (*above, key), value
