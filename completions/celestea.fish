@@ -45,15 +45,15 @@ function __celestea_session
 end
 
 function __celestea_rule
-    printf '%s\n' syntax schema link state security legacy syntax/attachment-hash syntax/bad-line syntax/bom syntax/empty syntax/glued-records syntax/invalid-utf-8 syntax/lone-surrogate syntax/malformed syntax/no-final-newline syntax/torn-tail syntax/unclosed-template-variable syntax/unreadable syntax/utf-16 syntax/zeroed schema/duplicate-mcp-server schema/invalid schema/template-too-long schema/unknown-key schema/unknown-value link/dangling-active-session link/dangling-default-model link/dangling-prompt link/duplicate-model-id link/duplicate-provider-id link/duplicate-worker-id link/duplicate-workspace link/empty-model-id link/empty-section-id link/empty-workspace-path link/event-gap link/event-order link/hidden-session link/ledger-cost link/missing-attachment link/missing-folder link/no-workspaces link/orphan-result link/other-home link/segment-gap link/shadowed-prompts link/turn-total link/unanswered-call link/unknown-preset link/unknown-template-variable link/unpriced-model link/unregistered-workspace link/void-sidecar state/cache-charged-twice state/degraded-log state/lagged-stream state/leftover-script state/missing-file state/missing-log state/missing-token-counter state/not-checked state/open-turn state/stale-worker state/temp-file state/unfinished-compaction state/unfinished-operation security/key-in-log security/open-mode legacy/flat-layout legacy/session-layout legacy/workspaces-v1
+    printf '%s\n' syntax schema link state security legacy syntax/attachment-hash syntax/bad-commit syntax/bad-content syntax/bad-content-index syntax/bad-frame syntax/bad-line syntax/bom syntax/empty syntax/false-tail syntax/glued-records syntax/invalid-utf-8 syntax/log-hole syntax/lone-surrogate syntax/malformed syntax/no-final-newline syntax/torn-tail syntax/transcript-record syntax/unclosed-template-variable syntax/unreadable syntax/utf-16 syntax/windows-path syntax/zeroed schema/duplicate-mcp-server schema/invalid schema/retired-provider schema/template-too-long schema/unknown-key schema/unknown-value link/dangling-active-session link/dangling-bridge-session link/dangling-default-model link/dangling-prompt link/duplicate-chat link/duplicate-model-id link/duplicate-provider-id link/duplicate-worker-id link/duplicate-workspace link/empty-model-id link/empty-section-id link/empty-workspace-path link/event-gap link/event-order link/hidden-session link/invalid-registry link/ledger-cost link/log-sequence link/log-without-transcript link/misfiled-record link/missing-active-runtime link/missing-attachment link/missing-folder link/missing-import-target link/missing-session link/missing-session-state link/missing-workspace-root link/no-workspaces link/orphan-result link/other-home link/repeated-import link/repeated-message-id link/segment-gap link/shadowed-prompts link/shared-bridge-session link/transcript-workspace link/turn-total link/unanswered-call link/unknown-channel link/unknown-preset link/unknown-template-variable link/unlisted-session link/unpriced-model link/unregistered-workspace link/void-sidecar link/wrong-workspace state/cache-charged-twice state/degraded-log state/failed-import state/ignored-event-log state/lagged-stream state/leftover-registry-operation state/leftover-reservation state/leftover-script state/lost-registry state/lost-version-check state/missing-file state/missing-log state/missing-token-counter state/not-checked state/open-turn state/recovery-copy state/recovery-unique-turns state/replay-limit state/stale-worker state/temp-file state/unfinished-compaction state/unfinished-operation security/key-in-log security/open-mode legacy/bindings legacy/config-v1 legacy/default-targets legacy/flat-layout legacy/mixed-runtime legacy/not-in-v5 legacy/retired-field legacy/session-layout legacy/session-without-id legacy/ui-names legacy/workspaces-v1
 end
 
 function __celestea_file_id
-    printf '%s\n' celestea.workspaces celestea.providers celestea.prompts celestea.workspace-prompts celestea.session-log celestea.session-segment celestea.precompact celestea.session-meta celestea.checkpoint celestea.grants celestea.session-permission celestea.session-tools celestea.goal celestea.compression celestea.attachment celestea.usage-ledger celestea.pricing celestea.fallbacks celestea.mcp celestea.permissions celestea.plugins celestea.display-plugins celestea.recovery-audit celestea.grants-audit celestea.fallbacks-audit celestea.memory-log celestea.worker-registry celestea.legacy-worker-registry celestea.auth-secret celestea.run-code celestea.event-stream reasonix.config reasonix.projects reasonix.tabs reasonix.registry reasonix.migration-ledger reasonix.migration-map reasonix.session-manifest reasonix.session-header reasonix.frame-log reasonix.v3-log reasonix.event-log reasonix.transcript-journal reasonix.transcript reasonix.transcript-meta
+    printf '%s\n' celestea.workspaces celestea.providers celestea.prompts celestea.workspace-prompts celestea.session-log celestea.session-segment celestea.precompact celestea.session-meta celestea.checkpoint celestea.grants celestea.session-permission celestea.session-tools celestea.goal celestea.compression celestea.attachment celestea.usage-ledger celestea.pricing celestea.fallbacks celestea.mcp celestea.permissions celestea.plugins celestea.display-plugins celestea.recovery-audit celestea.grants-audit celestea.fallbacks-audit celestea.memory-log celestea.worker-registry celestea.legacy-worker-registry celestea.auth-secret celestea.run-code celestea.event-stream reasonix.config reasonix.credentials reasonix.projects reasonix.tabs reasonix.registry reasonix.migration-ledger reasonix.migration-map reasonix.session-manifest reasonix.session-header reasonix.frame-log reasonix.v3-log reasonix.event-log reasonix.transcript-journal reasonix.transcript reasonix.transcript-meta reasonix.transcript-goal reasonix.transcript-context codelark.config codelark.session-config codelark.channel-config codelark.version-check codelark.sessions codelark.chats codelark.messages codelark.message-log codelark.permissions codelark.offsets codelark.dedup codelark.audit codelark.audit-array codelark.recovery-log codelark.auto-tasks codelark.bindings codelark.ui-names codelark.default-targets codelark.config-v1 codelark.config-env codelark.config-archive codelark.config-backup codelark.data-backup codelark.config-ledger codelark.lark-cli-config
 end
 
 function __celestea_app
-    printf '%s\n' celestea reasonix
+    printf '%s\n' celestea reasonix codelark
 end
 
 complete -c celestea -c celestea-cli -f
@@ -80,6 +80,7 @@ complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l unsafe -d 'Wit
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l select -r -f -a '(__celestea_rule)' -d 'Only this rule or group. Repeatable.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l ignore -r -f -a '(__celestea_rule)' -d 'Not this rule or group. Repeatable.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l fail-on -r -f -a 'note warning error' -d 'Exit 1 from this up: note, warning or error.'
+complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l manifest -r -F -d 'Check the apps that this manifest describes instead.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l jobs -r -f -d 'Use at most this many processes.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -s v -l verbose -d 'Do not fold repeated findings.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -s n -l dry-run -d 'Show the plan as a diff, and change nothing.'
@@ -90,7 +91,7 @@ complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l app -r -f -a '
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l json -d 'Print one JSON document.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -s q -l quiet -d 'Print nothing when all is well.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -s h -l help -d 'Show the help and exit.'
-complete -c celestea -c celestea-cli -n '__celestea_in doctor; and __celestea_at 2 any --as --select --ignore --fail-on --jobs --home --data-dir --app' -F
+complete -c celestea -c celestea-cli -n '__celestea_in doctor; and __celestea_at 2 any --as --select --ignore --fail-on --manifest --jobs --home --data-dir --app' -F
 
 complete -c celestea -c celestea-cli -n '__celestea_in explain' -l format -r -f -a 'table json csv markdown' -d 'table, json, csv or markdown.'
 complete -c celestea -c celestea-cli -n '__celestea_in explain' -l json -d 'Print one JSON document.'
@@ -158,8 +159,10 @@ complete -c celestea -c celestea-cli -n '__celestea_in registry gc' -s q -l quie
 complete -c celestea -c celestea-cli -n '__celestea_in registry gc' -s h -l help -d 'Show the help and exit.'
 
 complete -c celestea -c celestea-cli -n '__celestea_after migrate' -a ls -d 'Say which migrations apply here, and why'
+complete -c celestea -c celestea-cli -n '__celestea_after migrate' -a v4-to-v5 -d 'Import Reasonix\'s older sessions into the Desktop app\'s v5 store'
 complete -c celestea -c celestea-cli -n '__celestea_after migrate' -a workspaces-v1-to-v2 -d 'Convert Celestea\'s first workspaces.json'
 complete -c celestea -c celestea-cli -n '__celestea_after migrate' -a session-layout -d 'Move Celestea\'s sessions from the projects to its home'
+complete -c celestea -c celestea-cli -n '__celestea_after migrate' -a codelark -d 'Bring an older CodeLark\'s chats, sessions and settings up to date'
 complete -c celestea -c celestea-cli -n '__celestea_after migrate' -s h -l help -d 'Show the help and exit.'
 
 complete -c celestea -c celestea-cli -n '__celestea_in migrate ls' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
@@ -169,6 +172,17 @@ complete -c celestea -c celestea-cli -n '__celestea_in migrate ls' -l format -r 
 complete -c celestea -c celestea-cli -n '__celestea_in migrate ls' -l json -d 'Print one JSON document.'
 complete -c celestea -c celestea-cli -n '__celestea_in migrate ls' -s q -l quiet -d 'Print nothing when all is well.'
 complete -c celestea -c celestea-cli -n '__celestea_in migrate ls' -s h -l help -d 'Show the help and exit.'
+
+complete -c celestea -c celestea-cli -n '__celestea_in migrate v4-to-v5' -l only -r -F -d 'Only the sessions at or below this path. Repeatable.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate v4-to-v5' -s n -l dry-run -d 'Show the plan as a diff, and change nothing.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate v4-to-v5' -l force -d 'Write although a live pid suggests that the app runs. Never overrides a held lock or an open file.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate v4-to-v5' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate v4-to-v5' -l project -r -f -a '(__fish_complete_directories)' -d 'The root of a Reasonix project that none of its files names. May be repeated.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate v4-to-v5' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate v4-to-v5' -l format -r -f -a 'table json csv markdown' -d 'table, json, csv or markdown.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate v4-to-v5' -l json -d 'Print one JSON document.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate v4-to-v5' -s q -l quiet -d 'Print nothing when all is well.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate v4-to-v5' -s h -l help -d 'Show the help and exit.'
 
 complete -c celestea -c celestea-cli -n '__celestea_in migrate workspaces-v1-to-v2' -s n -l dry-run -d 'Show the plan as a diff, and change nothing.'
 complete -c celestea -c celestea-cli -n '__celestea_in migrate workspaces-v1-to-v2' -l force -d 'Write although a live pid suggests that the app runs. Never overrides a held lock or an open file.'
@@ -188,12 +202,22 @@ complete -c celestea -c celestea-cli -n '__celestea_in migrate session-layout' -
 complete -c celestea -c celestea-cli -n '__celestea_in migrate session-layout' -s q -l quiet -d 'Print nothing when all is well.'
 complete -c celestea -c celestea-cli -n '__celestea_in migrate session-layout' -s h -l help -d 'Show the help and exit.'
 
+complete -c celestea -c celestea-cli -n '__celestea_in migrate codelark' -s n -l dry-run -d 'Show the plan as a diff, and change nothing.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate codelark' -l force -d 'Write although a live pid suggests that the app runs. Never overrides a held lock or an open file.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate codelark' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate codelark' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate codelark' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate codelark' -l json -d 'Print one JSON document.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate codelark' -s q -l quiet -d 'Print nothing when all is well.'
+complete -c celestea -c celestea-cli -n '__celestea_in migrate codelark' -s h -l help -d 'Show the help and exit.'
+
 complete -c celestea -c celestea-cli -n '__celestea_after workspaces' -a ls -d 'List workspaces, with their session counts and disk use'
 complete -c celestea -c celestea-cli -n '__celestea_after workspaces' -a relink -d 'Follow a project that was moved or renamed'
 complete -c celestea -c celestea-cli -n '__celestea_after workspaces' -s h -l help -d 'Show the help and exit.'
 
 complete -c celestea -c celestea-cli -n '__celestea_in workspaces ls' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
 complete -c celestea -c celestea-cli -n '__celestea_in workspaces ls' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
+complete -c celestea -c celestea-cli -n '__celestea_in workspaces ls' -l project -r -f -a '(__fish_complete_directories)' -d 'The root of a Reasonix project that none of its files names. May be repeated.'
 complete -c celestea -c celestea-cli -n '__celestea_in workspaces ls' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
 complete -c celestea -c celestea-cli -n '__celestea_in workspaces ls' -l format -r -f -a 'table json csv markdown' -d 'table, json, csv or markdown.'
 complete -c celestea -c celestea-cli -n '__celestea_in workspaces ls' -l json -d 'Print one JSON document.'
@@ -246,6 +270,7 @@ complete -c celestea -c celestea-cli -n '__celestea_after sessions' -a ls -d 'Li
 complete -c celestea -c celestea-cli -n '__celestea_after sessions' -a show -d 'Read a conversation, also a damaged or hidden one'
 complete -c celestea -c celestea-cli -n '__celestea_after sessions' -a search -d 'Find text in every session, even those that the app does not show'
 complete -c celestea -c celestea-cli -n '__celestea_after sessions' -a export -d 'Write sessions as Markdown, HTML or JSON, with secrets masked'
+complete -c celestea -c celestea-cli -n '__celestea_after sessions' -a rescue -d 'Copy all that is readable of a session into a new, healthy one'
 complete -c celestea -c celestea-cli -n '__celestea_after sessions' -s h -l help -d 'Show the help and exit.'
 
 complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -s a -l all -d 'Add archived, trashed and hidden sessions.'
@@ -260,6 +285,7 @@ complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -l until -r 
 complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -l tz -r -f -d 'The time zone of dates; by default the local one.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
+complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -l project -r -f -a '(__fish_complete_directories)' -d 'The root of a Reasonix project that none of its files names. May be repeated.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -l format -r -f -a 'table json csv markdown' -d 'table, json, csv or markdown.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -l json -d 'Print one JSON document.'
@@ -271,10 +297,11 @@ complete -c celestea -c celestea-cli -n '__celestea_in sessions show' -l last -r
 complete -c celestea -c celestea-cli -n '__celestea_in sessions show' -l full -d 'Unfold tool calls, results, reasoning and injected text.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions show' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions show' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
+complete -c celestea -c celestea-cli -n '__celestea_in sessions show' -l project -r -f -a '(__fish_complete_directories)' -d 'The root of a Reasonix project that none of its files names. May be repeated.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions show' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions show' -l json -d 'Print one JSON document.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions show' -s h -l help -d 'Show the help and exit.'
-complete -c celestea -c celestea-cli -n '__celestea_in sessions show; and __celestea_at 3 3 --view --last --home --data-dir --app' -f -a '(__celestea_session)'
+complete -c celestea -c celestea-cli -n '__celestea_in sessions show; and __celestea_at 3 3 --view --last --home --data-dir --project --app' -f -a '(__celestea_session)'
 
 complete -c celestea -c celestea-cli -n '__celestea_in sessions search' -s E -l regex -d 'Read TEXT as a Python regular expression.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions search' -s s -l case-sensitive -d 'Tell upper from lower case.'
@@ -286,11 +313,12 @@ complete -c celestea -c celestea-cli -n '__celestea_in sessions search' -l until
 complete -c celestea -c celestea-cli -n '__celestea_in sessions search' -l tz -r -f -d 'The time zone of dates; by default the local one.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions search' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions search' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
+complete -c celestea -c celestea-cli -n '__celestea_in sessions search' -l project -r -f -a '(__fish_complete_directories)' -d 'The root of a Reasonix project that none of its files names. May be repeated.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions search' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions search' -l json -d 'Print one JSON document.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions search' -s q -l quiet -d 'Print nothing when all is well.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions search' -s h -l help -d 'Show the help and exit.'
-complete -c celestea -c celestea-cli -n '__celestea_in sessions search; and __celestea_at 3 3 -n --limit --workspace --model --since --until --tz --home --data-dir --app' -f
+complete -c celestea -c celestea-cli -n '__celestea_in sessions search; and __celestea_at 3 3 -n --limit --workspace --model --since --until --tz --home --data-dir --project --app' -f
 
 complete -c celestea -c celestea-cli -n '__celestea_in sessions export' -s a -l all -d 'Every session, hidden and trashed ones too.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions export' -l format -r -f -a 'markdown html json' -d 'markdown, html or json. By default what PATH ends in, else markdown.'
@@ -303,11 +331,22 @@ complete -c celestea -c celestea-cli -n '__celestea_in sessions export' -l until
 complete -c celestea -c celestea-cli -n '__celestea_in sessions export' -l tz -r -f -d 'The time zone of dates; by default the local one.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions export' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions export' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
+complete -c celestea -c celestea-cli -n '__celestea_in sessions export' -l project -r -f -a '(__fish_complete_directories)' -d 'The root of a Reasonix project that none of its files names. May be repeated.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions export' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions export' -l json -d 'Print one JSON document.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions export' -s q -l quiet -d 'Print nothing when all is well.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions export' -s h -l help -d 'Show the help and exit.'
-complete -c celestea -c celestea-cli -n '__celestea_in sessions export; and __celestea_at 3 any --format -o --output --workspace --model --since --until --tz --home --data-dir --app' -f -a '(__celestea_session)'
+complete -c celestea -c celestea-cli -n '__celestea_in sessions export; and __celestea_at 3 any --format -o --output --workspace --model --since --until --tz --home --data-dir --project --app' -f -a '(__celestea_session)'
+
+complete -c celestea -c celestea-cli -n '__celestea_in sessions rescue' -s n -l dry-run -d 'Show the plan as a diff, and change nothing.'
+complete -c celestea -c celestea-cli -n '__celestea_in sessions rescue' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
+complete -c celestea -c celestea-cli -n '__celestea_in sessions rescue' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
+complete -c celestea -c celestea-cli -n '__celestea_in sessions rescue' -l project -r -f -a '(__fish_complete_directories)' -d 'The root of a Reasonix project that none of its files names. May be repeated.'
+complete -c celestea -c celestea-cli -n '__celestea_in sessions rescue' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
+complete -c celestea -c celestea-cli -n '__celestea_in sessions rescue' -l json -d 'Print one JSON document.'
+complete -c celestea -c celestea-cli -n '__celestea_in sessions rescue' -s q -l quiet -d 'Print nothing when all is well.'
+complete -c celestea -c celestea-cli -n '__celestea_in sessions rescue' -s h -l help -d 'Show the help and exit.'
+complete -c celestea -c celestea-cli -n '__celestea_in sessions rescue; and __celestea_at 3 3 --home --data-dir --project --app' -f -a '(__celestea_session)'
 
 complete -c celestea -c celestea-cli -n '__celestea_after providers' -a ls -d 'List providers and their models, without their keys'
 complete -c celestea -c celestea-cli -n '__celestea_after providers' -s h -l help -d 'Show the help and exit.'
