@@ -3,14 +3,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: help demo test lint generate bench coverage clean
+.PHONY: help demo test lint generate picture bench coverage clean
 .NOTPARALLEL:
 .PRECIOUS: .venv/.with-%
 
 help: ## List the targets
 	@sed -n 's/^\([a-z]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-9s %s\n", $$1, $$2 }'
 
-demo: .venv/.installed ## Build a small damaged home and run doctor on it
+demo: .venv/.installed ## Try celestea on made-up, damaged data
 	@$(BIN)/celestea demo
 	@printf '\nTo put celestea on your PATH: . $(BIN)/activate\n'
 
@@ -25,6 +25,9 @@ lint: .venv/.with-dev ## Check style, types and the import layers
 
 generate: .venv/.installed ## Rewrite man/, completions/, docs/commands.md and docs/rules.md
 	$(BIN)/python -m tools.generate
+
+picture: .venv/.installed ## Redraw docs/demo.svg from a run of the demo
+	$(BIN)/python -m tools.picture
 
 bench: .venv/.with-bench ## Time each command beside its peer; ARGS goes to the runner
 	$(BIN)/python -m benchmarks $(ARGS)

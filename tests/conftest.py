@@ -45,5 +45,15 @@ def cli():
 
 
 @pytest.fixture
+def demo_home(tmp_path, monkeypatch):
+    """A fresh demo folder, which each app's variable names."""
+    folder = tmp_path / "demo"
+    assert run_cli("demo", folder, "--quiet").exit_code == 0
+    for variable in ("CELESTEA_HOME", "REASONIX_HOME", "CODELARK_HOME"):
+        monkeypatch.setenv(variable, str(folder))
+    return folder
+
+
+@pytest.fixture
 def celestea(tmp_path):
     return CelesteaHome(tmp_path / "celestea")

@@ -4,15 +4,20 @@ import os
 import pty
 import re
 import select
+import shlex
 import subprocess
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
+from tests.support.command import CELESTEA
 from tests.support.interface import sample_interface
 from tests.support.programs import program
+from tests.support.reasonix import ReasonixHome, chat, dag_chain, dag_entry
 from tools.completions import bash, fish, zsh
+from tools.interface import describe
 
 # Lists sessions as the real program does, and otherwise shows the last word that the shell gave it.
 STAND_IN = r"""#!/bin/sh
@@ -64,20 +69,55 @@ LEFT_ALONE = (
 EXPECTED = COMPLETED | {line: line.split()[-1] for line in LEFT_ALONE}
 
 
-@pytest.fixture
-def scripts(tmp_path, monkeypatch):
-    interface = sample_interface()
+# Asks the real program for the sessions.
+RELAY = f"""#!/bin/sh
+[ "$1" = --complete-sessions ] && exec {shlex.join(CELESTEA)} "$@"
+for last; do :; done
+printf '<<%s>>\\n' "$last"
+"""
+REAL = {
+    "celestea sessions show shop/发": "shop/发布说明-1790003600.0",
+    "celestea sessions rescue 70": "708091f0c2d34e56a7b8c9d0e1f2a3b4",
+    "celestea sessions export notes 5c": "5c1a9e42-7b3d-4f60-9a18-2d6e0c4b7f35",
+    "celestea sessions show plan#": "plan#main",
+    "celestea sessions show twice@": "twice@sessions-v4",
+    "celestea prompts show --session shop/c": "shop/checkout_bug-1790000000.0",
+    "celestea explain syntax/false-t": "syntax/false-tail",
+    "celestea doctor --as codelark.bin": "codelark.bindings",
+}
+
+
+@pytest.fixture(params=["stand-in", "real"])
+def expected(request, tmp_path, monkeypatch):
+    """Installs the scripts and the program that they ask, and gives the word that each line must end with."""
+    if request.param == "stand-in":
+        install(tmp_path, monkeypatch, sample_interface(), STAND_IN)
+    else:
+        install(tmp_path, monkeypatch, describe(), RELAY)
+        add_awkward_ids(request.getfixturevalue("demo_home"))
+    yield EXPECTED if request.param == "stand-in" else REAL
+    assert not Path("expanded").exists()
+
+
+def add_awkward_ids(folder):
+    home = ReasonixHome(folder)
+    home.add_v5("twice", chat("a", "b"))
+    home.add_store("twice", chat("c", "d"))
+    fork = dag_entry("fork", 2, head="main", new_head="retry", **{"from": "m0"})
+    home.add_transcript("plan", chat("a", "b"), log=[dag_entry("log"), *dag_chain(chat("a", "b")), fork])
+
+
+def install(tmp_path, monkeypatch, interface, source):
     for name, shell in {"celestea.bash": bash, "_celestea": zsh, "celestea.fish": fish}.items():
         (tmp_path / name).write_text(shell.script(interface), encoding="utf-8")
     for name in ("celestea", "celestea-cli"):
-        (tmp_path / name).write_text(STAND_IN)
+        (tmp_path / name).write_text(source)
         (tmp_path / name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("TERM", "dumb")
+    monkeypatch.setenv("LC_ALL", "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8")
     Path("folder").mkdir()
     Path("file.json").touch()
-    yield tmp_path
-    assert not Path("expanded").exists()
 
 
 @contextmanager
@@ -104,26 +144,26 @@ def terminal(command, setup):
         os.close(theirs)
 
 
-def test_bash(scripts):
-    with terminal([program("bash"), "--norc", "-i"], f"source '{scripts}/celestea.bash'") as complete:
-        assert {line: complete(line) for line in EXPECTED} == EXPECTED
+def test_bash(expected, tmp_path):
+    with terminal([program("bash"), "--norc", "-i"], f"source '{tmp_path}/celestea.bash'") as complete:
+        assert {line: complete(line) for line in expected} == expected
 
 
-def test_zsh(scripts):
-    setup = f"fpath=('{scripts}' $fpath); autoload compinit; compinit -u -D"
+def test_zsh(expected, tmp_path):
+    setup = f"fpath=('{tmp_path}' $fpath); autoload compinit; compinit -u -D"
     with terminal([program("zsh"), "-f", "-i"], setup) as complete:
-        completed = {line: complete(line) for line in EXPECTED}
+        completed = {line: complete(line) for line in expected}
     # Zsh ends an option that takes a value with an equals sign.
-    assert {line: word.removesuffix("=") for line, word in completed.items()} == EXPECTED
+    assert {line: word.removesuffix("=") for line, word in completed.items()} == expected
 
 
-def test_fish(scripts):
+def test_fish(expected, tmp_path):
     code = "source $argv[1]; for line in $argv[2..]; complete -C $line; echo ===; end"
-    command = [program("fish"), "--no-config", "-c", code, scripts / "celestea.fish", *EXPECTED]
+    command = [program("fish"), "--no-config", "-c", code, tmp_path / "celestea.fish", *expected]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
     assert done.stderr == ""
-    for line, answer in zip(EXPECTED, done.stdout.split("===\n")[:-1], strict=True):
+    for line, answer in zip(expected, done.stdout.split("===\n")[:-1], strict=True):
         offered = [row.partition("\t")[0].removesuffix("/") for row in answer.splitlines()]
         # Fish also lists loose matches, which Tab passes over when a word starts with what was typed.
-        start = line.split()[-1][:2] if line in LEFT_ALONE else COMPLETED[line][: len(line.split()[-1])]
-        assert [word for word in offered if word.startswith(start)] == ([COMPLETED[line]] if line in COMPLETED else [])
+        start = line.split()[-1][:2] if line in LEFT_ALONE else expected[line][: len(line.split()[-1])]
+        assert [word for word in offered if word.startswith(start)] == ([] if line in LEFT_ALONE else [expected[line]])

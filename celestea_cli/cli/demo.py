@@ -20,10 +20,13 @@ from celestea_cli.store.atomic import write_file
 from celestea_cli.store.demo_folder import empty_folder
 
 _TO_TRY = (
-    "`celestea explain syntax/bad-line`",
-    "`celestea doctor --fix --dry-run`",
-    "`celestea doctor --fix`",
-    "`celestea undo`",
+    "celestea doctor --fix",
+    "celestea sessions ls",
+    "celestea sessions search 'whole cents'",
+    "celestea ledger sum",
+    "celestea migrate v4-to-v5",
+    "celestea migrate codelark",
+    "celestea undo",
 )
 
 
@@ -33,8 +36,10 @@ def demo(
         Argument(metavar="DIR", parser=options.user_path, help="A new or empty folder; by default a temporary one."),
     ] = None,
     as_json: options.JsonFlag = False,
+    quiet: options.QuietFlag = False,
 ) -> None:
-    """Writes made-up data with the kinds of damage that people meet, checks it, and lists commands to try on it.
+    """Writes made-up data of all three apps into one folder, with the kinds of damage that people meet. Then it
+    checks the folder, and lists commands to try on it.
 
     Your own data is neither read nor changed. The folder stays until you remove it.
     """
@@ -45,11 +50,15 @@ def demo(
     scope = Scope(home=home)
     report = diagnose([survey_home(found) for found in options.open_homes(scope)], Selection())
     invocation = Invocation(options.scope_words(scope))
-    commands = [invocation.aim_within(command).strip("`") for command in _TO_TRY]
+    commands = [invocation.aim(command) for command in _TO_TRY]
     if as_json:
         print_json({"home": home, "doctor": report_document(report, Severity.ERROR, invocation), "commands": commands})
-        return
-    print_report(report, invocation)
+    elif not quiet:
+        print_report(report, invocation)
+        _print_commands(commands)
+
+
+def _print_commands(commands: list[str]) -> None:
     page = Page()
     page.line()
     page.line(("This data is made up, so try anything on it:", "bold"))

@@ -15,12 +15,15 @@ def explain(
     rule: Annotated[str | None, Argument(metavar="RULE", help="A rule's id, or a group such as syntax.")] = None,
     form: options.FormatOption = Format.TABLE,
     as_json: options.JsonFlag = False,
+    quiet: options.QuietFlag = False,
 ) -> None:
     """For one rule: what it is, what the app will do, and how to fix it. For a group, or for nothing: a list."""
     rules = rules_named(rule) if rule else all_rules()
     form = options.chosen_format(form, as_json)
     if form is Format.JSON:
         print_json({"rules": rules})
+    elif quiet:
+        return
     elif len(rules) == 1 and form is Format.TABLE:
         print_rule(rules[0])
     else:

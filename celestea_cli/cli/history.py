@@ -65,7 +65,7 @@ def history(
         _show_one(operations[0], form)
     elif form is Format.JSON:
         print_json({"operations": [operation_document(operation) for operation in operations]})
-    elif operations or form is not Format.TABLE:
+    elif (operations and not quiet) or form is not Format.TABLE:
         print_operations(operations, form)
     elif not quiet:
         Page().line("The journal holds no operation.")

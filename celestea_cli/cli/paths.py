@@ -15,6 +15,7 @@ def paths(
     app: options.AppOption = None,
     form: options.FormatOption = Format.TABLE,
     as_json: options.JsonFlag = False,
+    quiet: options.QuietFlag = False,
 ) -> None:
     """Shows each app's roots with the variable or default that chose them, then each kind of file with its id.
 
@@ -27,5 +28,5 @@ def paths(
     form = options.chosen_format(form, as_json)
     if form is Format.JSON:
         print_json({"roots": root_documents(homes), "files": locations})
-    else:
+    elif not quiet:
         print_locations(homes, locations, form)

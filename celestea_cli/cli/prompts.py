@@ -16,7 +16,7 @@ def show(
         str | None, Option("--workspace", metavar="W", help="For this workspace, by its name or its folder.")
     ] = None,
     session: Annotated[
-        str | None, Option("--session", metavar="ID", help="For this session, by its id, a unique prefix or its path.")
+        str | None, Option("--session", metavar="SESSION", help="For this session: an id, the start of one, or a path.")
     ] = None,
     home: options.HomeOption = None,
     data_dir: options.DataDirOption = None,

@@ -3,7 +3,7 @@
 import shlex
 
 from celestea_cli.cli import options, session_options
-from celestea_cli.cli.writing import DryRunFlag, conclude, request_for
+from celestea_cli.cli.writing import DryRunFlag, ForceFlag, conclude, request_for
 from celestea_cli.manifest.roots import Scope
 from celestea_cli.model.errors import ExitStatus
 from celestea_cli.store.writer import WriteError, writing
@@ -12,6 +12,7 @@ from celestea_cli.store.writer import WriteError, writing
 def rescue(
     session: session_options.SessionArgument,
     dry_run: DryRunFlag = False,
+    force: ForceFlag = False,
     home: options.HomeOption = None,
     data_dir: options.DataDirOption = None,
     projects: options.ProjectOption = None,
@@ -26,7 +27,7 @@ def rescue(
     """
     (found,) = session_options.open_sessions(Scope(home, data_dir, app, tuple(projects or ())), [session])
     command = shlex.join(["sessions", "rescue", found.session.id])
-    with writing(request_for(command, [found.home], dry_run=dry_run, force=False)) as writer:
+    with writing(request_for(command, [found.home], dry_run=dry_run, force=force)) as writer:
         found.home.memo.clear()
         result = found.library.rescue(found.home, found.session)
         for plan in result.plans:

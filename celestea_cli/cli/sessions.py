@@ -107,6 +107,7 @@ def show(
     projects: options.ProjectOption = None,
     app: options.AppOption = None,
     as_json: options.JsonFlag = False,
+    quiet: options.QuietFlag = False,
 ) -> None:
     """It reads past damage, marks each gap, and says from where on the app itself shows nothing. Secrets are masked.
 
@@ -116,6 +117,9 @@ def show(
     items = found.read(view) if last is None else _ending(found.read(view), last)
     if as_json:
         sys.stdout.writelines(_json_chunks(found, items))
+        return
+    if quiet:
+        session_options.say_skipped(item for item in items if isinstance(item, Skipped))
         return
     from celestea_cli.render.pager import page
     from celestea_cli.render.transcript import Transcript

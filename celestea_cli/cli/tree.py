@@ -13,6 +13,7 @@ from celestea_cli.manifest.spec import CommandSpec, import_named, load_manifest
 from celestea_cli.model.errors import UsageError
 
 _HELP = ["-h", "--help"]
+_SHARED = ("--home", "--data-dir", "--app", "--json", "--format", "--quiet", "-q", "--dry-run", "--force")
 _ABOUT = """Inspect, validate, repair and migrate the local data of AI agent apps.
 
 Start with `celestea doctor`, which only reads, or try it on made-up data with `celestea demo`."""
@@ -37,7 +38,7 @@ class _Listing(TyperCommand):
     """Stands for a command in its group's help."""
 
     def __init__(self, spec: CommandSpec) -> None:
-        super().__init__(spec.path.split()[-1], help=spec.summary)
+        super().__init__(spec.path.split()[-1], help=spec.summary, rich_help_panel=spec.panel)
         self.spec = spec
 
 
@@ -48,13 +49,24 @@ class _LazyGroup(TyperGroup):
 
             print_session_ids(args[1:])
             raise typer.Exit
-        return super().parse_args(ctx, args)
+        if args and args[0].partition("=")[0] in _SHARED:
+            raise UsageError(f"options come after the command, as in `{ctx.command_path} COMMAND {args[0]}`")
+        if args[:1] == ["help"]:
+            args = [*args[1:], "--help"]
+        return super().parse_args(ctx, args or ["--help"])
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args[0] == "web" and ctx.parent is None:
             raise UsageError(_LAUNCHER)
+        if args[0] not in self.commands and ctx.parent is None and (meant := _commands_ending_in(args[0])):
+            raise UsageError(f"No such command '{args[0]}'. Did you mean {' or '.join(meant)}?")
         name, command, rest = super().resolve_command(ctx, args)
         return name, load_command(command.spec) if isinstance(command, _Listing) else command, rest
+
+
+def _commands_ending_in(word: str) -> list[str]:
+    """For a subcommand that was typed without its group."""
+    return [f"'{spec.path}'" for spec in load_manifest().commands if spec.path.endswith(f" {word}")]
 
 
 def root_command() -> TyperGroup:
@@ -62,11 +74,11 @@ def root_command() -> TyperGroup:
     app = typer.Typer(add_completion=False, context_settings={"help_option_names": _HELP})
     app.callback(cls=_LazyGroup, help=_ABOUT, invoke_without_command=True)(_root)
     root = cast(TyperGroup, typer.main.get_command(app))
-    summaries = {group.name: group.summary for group in manifest.groups}
+    groups = {group.name: group for group in manifest.groups}
     for spec in manifest.commands:
         name = spec.path.split()[0]
-        if name in summaries and name not in root.commands:
-            root.add_command(_LazyGroup(name=name, help=summaries[name]))
+        if name in groups and name not in root.commands:
+            root.add_command(_LazyGroup(name=name, help=groups[name].summary, rich_help_panel=groups[name].panel))
         cast(TyperGroup, root.commands.get(name, root)).add_command(_Listing(spec))
     return root
 
@@ -86,11 +98,17 @@ def load_command(spec: CommandSpec) -> TyperCommand:
 
 
 def _without_python_types(command: TyperCommand) -> TyperCommand:
-    """Typer's help would label each argument with the name of its type or parser."""
+    """Typer's help would label each argument with the name of its type or parser, and put a required one in braces."""
     for argument in (parameter for parameter in command.params if isinstance(parameter, TyperArgument)):
         argument.type = copy(argument.type)
         vars(argument.type)["get_metavar"] = lambda *_, **__: ""
+        vars(argument)["get_usage_pieces"] = lambda _, argument=argument: [_usage_of(argument)]
     return command
+
+
+def _usage_of(argument: TyperArgument) -> str:
+    name = (argument.metavar or argument.name or "").strip("[].").upper() + ("..." if argument.nargs == -1 else "")
+    return name if argument.required else f"[{name}]"
 
 
 def _reflowed(docstring: str) -> str:

@@ -38,8 +38,10 @@ def _resolve(home: Home, spec: FileSpec) -> tuple[str | None, str]:
 
 
 def _places(home: Home, spec: FileSpec) -> Iterator[tuple[str, str]]:
-    # A rotated file's pattern extends its current file's, and it is the current one that people look for.
-    for pattern in spec.paths:
+    """The usual place first: patterns are listed in the order of matching, but places from common to rare."""
+    ranks = {f"{{{name}}}": rank for rank, name in enumerate(home.app.places, 1)}
+    for pattern in sorted(spec.paths, key=lambda pattern: ranks.get(pattern.partition("/")[0], 0)):
+        # A rotated file's pattern extends its current file's, and it is the current one that people look for.
         if any(other != pattern and pattern.startswith(other) for other in spec.paths):
             continue
         anchor, _, rest = pattern.partition("/")

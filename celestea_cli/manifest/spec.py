@@ -78,6 +78,7 @@ class Example(Struct, frozen=True):
 class GroupSpec(Struct, frozen=True):
     name: str
     summary: str
+    panel: str | None = None
 
 
 class CommandSpec(Struct, frozen=True):
@@ -89,6 +90,7 @@ class CommandSpec(Struct, frozen=True):
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
     output: str | None = None
+    panel: str | None = None
 
 
 class Manifest(Struct, frozen=True):

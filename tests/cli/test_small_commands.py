@@ -1,8 +1,10 @@
-"""`paths`, `explain`, `demo` and `--version`."""
+"""`paths`, `explain`, `--version`, help and suggestions."""
+
+import pytest
 
 from celestea_cli import __version__
+from celestea_cli.manifest.spec import load_manifest
 from tests.support.command import run_process
-from tests.support.homes import snapshot
 
 
 def test_version_from_a_real_process():
@@ -34,15 +36,44 @@ def test_explain_suggests_the_rule_that_was_meant(cli):
     assert "did you mean syntax/torn-tail" in result.stderr
 
 
-def test_demo_builds_a_damaged_home_and_exits_0(cli, tmp_path):
-    result = cli("demo", tmp_path / "demo")
-    assert result.exit_code == 0
-    assert f"--home {tmp_path / 'demo'}" in result.stdout
-    assert cli("doctor", "--home", tmp_path / "demo").exit_code == 1
-    assert cli("demo", "--json").json["doctor"]["ok"] is False
+def test_paths_shows_the_usual_place_of_a_kind_that_has_several(cli):
+    files = {file["id"]: file["path"] for file in cli("paths", "--json").json["files"]}
+    assert files["reasonix.transcript"] == "<base>/sessions/*.jsonl"
+    assert files["celestea.workspace-prompts"].endswith("/workspaces/*/prompts.json")
 
 
-def test_demo_leaves_a_folder_with_data_alone(cli, celestea):
-    before = snapshot(celestea.path)
-    assert cli("demo", celestea.path).exit_code in (2, 3)
-    assert snapshot(celestea.path) == before
+@pytest.mark.parametrize(
+    ("typed", "advice"),
+    [
+        ("docter", "Did you mean 'doctor'?"),
+        ("sessions serch x", "Did you mean 'search'?"),
+        ("search x", "Did you mean 'sessions search'?"),
+        ("doctor --fxi", "--fix"),
+        ("--verison", "--version"),
+        ("--home x doctor", "options come after the command"),
+        ("web", "the Celestea app's own launcher"),
+    ],
+)
+def test_a_mistake_gets_advice(cli, typed, advice):
+    result = cli(*typed.split())
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert advice in result.stderr
+
+
+@pytest.mark.parametrize("words", [[], *([group.name] for group in load_manifest().groups)], ids=str)
+def test_a_group_alone_shows_its_help(cli, words):
+    result = cli(*words)
+    assert (result.exit_code, result.stdout) == (0, cli(*words, "--help").stdout)
+    assert result.stdout == cli("help", *words).stdout
+    assert "COMMAND" in result.stdout
+
+
+def test_help_starts_with_doctor_and_gives_every_command_a_heading(cli):
+    text = cli("--help").stdout
+    assert text.index("Check and repair") < text.index("│ doctor") < text.index("│ sessions") < text.index("│ prompts")
+    assert "─ Commands" not in text
+
+
+@pytest.mark.parametrize(("path", "usage"), [("sessions show", "SESSION"), ("doctor", "[PATH...]")])
+def test_usage_names_arguments_as_the_man_page_does(cli, path, usage):
+    assert f"Usage: celestea {path} [OPTIONS] {usage} " in cli(*path.split(), "-h").stdout

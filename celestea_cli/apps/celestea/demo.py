@@ -1,6 +1,5 @@
 """A small Celestea home with the kinds of damage that people meet."""
 
-import codecs
 import time
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,8 @@ _SESSIONS = "workspaces/shop/sessions"
 _CHECKOUT = "checkout_bug-1790000000.0"
 _RELEASE = "发布说明-1790003600.0"
 _DAY = 86_400
+# No system gives out so high a pid, so the worker's process is gone wherever this runs.
+_WORKER = b"tests\t2026-09-21_14:20:00Z\tRUNNING\tproc=4194305\n"
 
 
 def demo_files(home: Path) -> dict[str, DemoFile]:
@@ -35,11 +36,12 @@ def demo_files(home: Path) -> dict[str, DemoFile]:
         "projects/shop/README.md": DemoFile(b"# shop\n"),
         "workspaces.json": DemoFile(_pretty(registry)),
         "providers.json": DemoFile(_pretty({"providers": [provider], "default_model": "acme-large"})),
+        "worker-registry.tsv": DemoFile(_WORKER),
         "usage-ledger.jsonl": DemoFile(_lines(steps), 0o600),
         f"{_SESSIONS}/{_CHECKOUT}/cli-main.jsonl": DemoFile(checkout),
         f"{_SESSIONS}/{_CHECKOUT}/session.json": DemoFile(_pretty({"title": "checkout bug", "model": "acme-large"})),
         f"{_SESSIONS}/{_RELEASE}/cli-main.jsonl": DemoFile(release),
-        f"{_SESSIONS}/{_RELEASE}/session.json": DemoFile(codecs.BOM_UTF8 + _pretty({"title": "发布说明"})),
+        f"{_SESSIONS}/{_RELEASE}/session.json": DemoFile(_pretty({"title": "发布说明"})),
     }
 
 

@@ -1,8 +1,9 @@
 """CodeLark's adapter."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 
-from celestea_cli.apps.base import App
+from celestea_cli.apps.base import App, DemoFile
 from celestea_cli.apps.codelark.guards import home_guards
 from celestea_cli.formats.documents import read_document
 from celestea_cli.manifest.home import Home
@@ -18,3 +19,8 @@ class CodeLark(App):
 
     def guards(self, home: Home) -> Iterable[Guard]:
         return tuple(home_guards(home))
+
+    def demo_files(self, home: Path) -> Mapping[str, DemoFile]:
+        from celestea_cli.apps.codelark.demo import demo_files
+
+        return demo_files()

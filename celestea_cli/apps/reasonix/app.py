@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from celestea_cli.apps.base import App
+from celestea_cli.apps.base import App, DemoFile
 from celestea_cli.apps.reasonix.layout import read_layout
 from celestea_cli.manifest.discovery import Places
 from celestea_cli.manifest.home import Home
@@ -33,3 +33,8 @@ class Reasonix(App):
         from celestea_cli.apps.reasonix.desktop.locks import desktop_locks
 
         return desktop_locks(home)
+
+    def demo_files(self, home: Path) -> Mapping[str, DemoFile]:
+        from celestea_cli.apps.reasonix.demo import demo_files
+
+        return demo_files(home)

@@ -1,0 +1,78 @@
+"""A small Reasonix home: a session with a damaged length field, and older ones that are not yet imported."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import json
+
+from celestea_cli.apps.base import DemoFile
+from celestea_cli.apps.reasonix.canonical import frames
+from celestea_cli.apps.reasonix.canonical.encoding import message_batches, session_files
+from celestea_cli.apps.reasonix.canonical.store import FRAME_LOG, Manifest
+from celestea_cli.apps.reasonix.message import Message
+
+_SESSION = "708091f0c2d34e56a7b8c9d0e1f2a3b4"
+_TIME = "2026-09-20T10:00:00Z"
+_TURNS = (
+    ("Why is the orders page slow?", "It runs one query for each order. Join the customers instead."),
+    ("Do that.", "Done: 412 queries are now one."),
+    ("Do refunds need a change?", "No, they are already kept in whole cents."),
+)
+
+
+def demo_files(home: Path) -> dict[str, DemoFile]:
+    root = str(home / "global-workspace")
+    folder = f"desktop-sessions-v5/by-id/{_SESSION}"
+    header = {"schemaVersion": 1, "sessionId": _SESSION, "createdAt": _TIME, "cwd": root, "origin": "new"}
+    files = {
+        "desktop/workspace-state-v1.json": json.encode(_registry(root)),
+        f"{folder}/header.json": json.encode(header),
+        **{f"{folder}/{name}": content for name, content in _damaged_session()},
+        "sessions/notes.jsonl": _transcript("Sum up today's meeting.", "Ship 2.0 on Friday, once checkout is mended."),
+        "sessions/backups.jsonl": _transcript("How often is the database saved?", "Each night, and kept for 30 days."),
+    }
+    return {name: DemoFile(content, 0o600) for name, content in files.items()}
+
+
+def _registry(root: str) -> dict[str, object]:
+    workspace = {"id": "global", "root": root, "title": "Global", "sessionIds": [_SESSION], "visible": True}
+    return {
+        "version": 3,
+        "generation": 1,
+        "initialized": True,
+        "workspaceIds": ["global"],
+        "workspaces": {"global": {**workspace, "createdAt": _TIME, "updatedAt": _TIME}},
+        "archivedSessionIds": [],
+        "sessionStates": {_SESSION: {"lifecycle": "active", "generation": 1}},
+    }
+
+
+def _damaged_session() -> Iterator[tuple[str, bytes]]:
+    batches = (
+        batch
+        for number, (question, answer) in enumerate(_TURNS)
+        for batch in message_batches(
+            f"turn-{number}:",
+            [
+                Message(id=f"q{number}", role="user", content=question),
+                Message(id=f"a{number}", role="assistant", content=answer),
+            ],
+        )
+    )
+    for file in session_files(Manifest(session_id=_SESSION, created_at=_TIME), batches):
+        if file.name == FRAME_LOG and isinstance(file.content, list):
+            yield file.name, _with_flipped_bit(file.content, len(file.content) // len(_TURNS))
+        elif isinstance(file.content, bytes):
+            yield file.name, file.content
+
+
+def _with_flipped_bit(log: list[bytes], at: int) -> bytes:
+    """One frame claims to be longer than the file, so the app takes all from there on for an unfinished write."""
+    magic, packed, plain = frames.HEADER.unpack_from(log[at])
+    damaged = frames.HEADER.pack(magic, packed | 1 << 16, plain) + log[at][frames.HEADER.size :]
+    return b"".join([*log[:at], damaged, *log[at + 1 :]])
+
+
+def _transcript(question: str, answer: str) -> bytes:
+    rows = [{"role": "user", "content": question}, {"role": "assistant", "content": answer}]
+    return json.Encoder().encode_lines(rows)

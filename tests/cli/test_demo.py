@@ -1,0 +1,70 @@
+"""`celestea demo`, the commands that it suggests, and its picture."""
+
+import shlex
+from xml.etree import ElementTree
+
+from tests.support.codelark import CONFIG
+from tests.support.homes import Home, snapshot
+from tools.picture import PICTURE, draw
+
+STORY = {
+    ("celestea", "syntax/bad-line"),
+    ("celestea", "security/open-mode"),
+    ("celestea", "state/stale-worker"),
+    ("reasonix", "syntax/false-tail"),
+    ("reasonix", "legacy/not-in-v5"),
+    ("codelark", "legacy/bindings"),
+}
+
+
+def found(report):
+    return sorted((finding["app"], finding["rule"]) for finding in report["findings"])
+
+
+def test_it_shows_the_damage_of_each_app_and_changes_nothing_else(cli, machine, tmp_path):
+    before = snapshot(machine)
+    result = cli("demo", tmp_path / "demo", "--json")
+    assert (result.exit_code, found(result.json["doctor"])) == (0, sorted(STORY))
+    assert snapshot(machine) == before
+    assert [path.name for path in tmp_path.iterdir()] == ["demo"]
+
+
+def test_each_suggested_command_works_as_printed_and_in_order(cli, tmp_path):
+    home = tmp_path / "my 演示"
+    lines = cli("demo", home).stdout.partition("try anything on it:\n")[2].splitlines()
+    results = [cli(*shlex.split(line)[1:]) for line in lines]
+    assert [result.exit_code for result in results] == [0] * 7
+    fix, _, search, ledger, upgrade, migrate, undo = (result.stdout for result in results)
+    assert "Made 3 changes" in fix
+    assert all(app in search for app in ("celestea", "reasonix", "codelark"))
+    assert "0.366" in ledger
+    assert "2 imported" in upgrade
+    assert "channel-chats.json" in migrate
+    assert "Undone" in undo
+
+
+def test_following_the_hints_leaves_no_finding(cli, demo_home):
+    for command in ("doctor --fix", "registry gc", "migrate v4-to-v5", "migrate codelark"):
+        assert cli(*command.split()).exit_code == 0
+    assert found(cli("doctor", "--home", demo_home, "--json").json) == []
+
+
+def test_settings_given_to_codelark_do_not_trouble_reasonix(cli, demo_home):
+    Home(demo_home).write("config.toml", CONFIG, 0o600)
+    assert found(cli("doctor", "--home", demo_home, "--json").json) == sorted(STORY)
+
+
+def test_it_leaves_a_folder_with_data_alone(cli, celestea):
+    before = snapshot(celestea.path)
+    assert cli("demo", celestea.path).exit_code == 2
+    assert snapshot(celestea.path) == before
+
+
+def test_the_picture_is_reproducible_and_needs_no_network():
+    picture = draw()
+    assert picture == draw()
+    for source in (picture, PICTURE.read_text(encoding="utf-8")):
+        text = "".join(ElementTree.fromstring(source).itertext())
+        assert all(rule in text for _, rule in STORY)
+        assert "/tmp/demo" in text
+        assert source.count("://") == 1  # The name of SVG's namespace.
