@@ -6,6 +6,7 @@ import importlib
 import pkgutil
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from benchmarks import cases
@@ -50,9 +51,9 @@ def main() -> int:
     options.work.mkdir(parents=True, exist_ok=True)
     bench = Bench(options.work.resolve(), options.runs, options.corpus and options.corpus.resolve())
     rows: list[Row] = []
-    failed = False
+    failed, began = False, time.monotonic()
     for name in options.names:
-        print(f"Running {name}", file=sys.stderr)
+        print(f"{time.monotonic() - began:4.0f} s  {name}", file=sys.stderr)
         try:
             rows.extend(importlib.import_module(f"{cases.__name__}.{name}").run(bench))
         except BenchmarkError as error:

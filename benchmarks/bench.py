@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from benchmarks import corpus
-from benchmarks.measure import Command, Timing, race
+from benchmarks.measure import LONG_RUNS, Command, Timing, race
 
 
 class Bench(msgspec.Struct, frozen=True):
@@ -17,6 +17,10 @@ class Bench(msgspec.Struct, frozen=True):
 
     def race(self, *commands: Command) -> list[Timing]:
         return race(commands, self.runs, self.work)
+
+    def long_race(self, *commands: Command) -> list[Timing]:
+        """Fewer rounds, for commands that take many seconds."""
+        return race(commands, min(self.runs, LONG_RUNS), self.work)
 
     def cached(self, name: str, build: Callable[[Path], object]) -> Path:
         """A folder that `build` fills once. The name must change whenever the contents would."""
@@ -31,7 +35,7 @@ class Bench(msgspec.Struct, frozen=True):
         return folder
 
     def home(self, scale: corpus.Scale | None = None) -> Path:
-        """A healthy Celestea home, for reading only. With no scale, the default corpus or the one given."""
+        """A healthy Celestea home, to be left as it is. With no scale, the default corpus or the one given."""
         if scale is None and self.given_corpus:
             return self.given_corpus
         size = scale or corpus.Scale()

@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 STOPWATCH = Path(__file__).with_name("stopwatch.py")
+LONG_RUNS = 2
 
 
 class BenchmarkError(Exception):
@@ -42,8 +43,8 @@ def expect(what: str, found: object, wanted: object) -> None:
 
 
 def race(commands: Sequence[Command], runs: int, work: Path) -> list[Timing]:
-    """Each command's best time and worst memory. They take turns, after one untimed round to warm the caches."""
-    rounds = [[run_once(command, work) for command in commands] for _ in range(runs + 1)][1:]
+    """Each command's best time and worst memory. They take turns, and the first round warms the caches."""
+    rounds = [[run_once(command, work) for command in commands] for _ in range(runs)]
     return [
         Timing(min(timing.seconds for timing in timings), max(timing.peak_bytes for timing in timings))
         for timings in zip(*rounds, strict=True)

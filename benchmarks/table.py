@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import msgspec
 import psutil
 
-from benchmarks.measure import Timing
+from benchmarks.measure import LONG_RUNS, Timing
 
 MB = 1_000_000
 HEADINGS = ("What", "Ours", "Peer", "Ratio", "Peak memory", "Target", "Met")
@@ -30,8 +30,9 @@ class Row(msgspec.Struct, frozen=True):
 def render(rows: Iterable[Row], runs: int) -> str:
     lines = [HEADINGS, ("---",) * len(HEADINGS), *map(_cells, rows)]
     table = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    fewer = f", or of {LONG_RUNS} for the 1 GB log, the first migration and the growth rows" if runs > LONG_RUNS else ""
     return (
-        f"{table}\n\nBest of {runs}. {platform.system()} {platform.machine()}, {os.cpu_count()} cores, "
+        f"{table}\n\nBest of {runs}{fewer}.\n{platform.system()} {platform.machine()}, {os.cpu_count()} cores, "
         f"{psutil.virtual_memory().total / 2**30:.0f} GiB of memory, Python {platform.python_version()}.\n"
     )
 

@@ -10,7 +10,8 @@ from benchmarks.bench import Bench
 from benchmarks.measure import Command, celestea, expect, peer_script
 from benchmarks.table import Row, Target
 
-MANY, FEW = 2000, 200
+MANY = 2000
+FEW = MANY // 10
 
 _MADE = ("desktop", "desktop-sessions-v5")
 
@@ -20,7 +21,7 @@ def run(bench: Bench) -> Iterator[Row]:
     with tempfile.TemporaryDirectory(prefix="upgrade-", dir=bench.work) as spent:
         copy = Path(spent, "copy")
         reset, reset_small = (partial(_put_aside, spent, *(it / name for name in _MADE)) for it in (home, small))
-        doctor, copied, few, first = bench.race(
+        doctor, copied, few, first = bench.long_race(
             Command(celestea("doctor", "--home", home), prepare=reset),
             Command(peer_script("flushed_tree", home / "projects", copy), prepare=partial(_put_aside, spent, copy)),
             Command(_migrate(small), partial(_accounts_for, FEW, "imported"), reset_small),
@@ -33,7 +34,7 @@ def run(bench: Bench) -> Iterator[Row]:
         reset_small()
     what, peers = f"`migrate v4-to-v5`, {MANY:,} sessions", doctor.seconds + copied.seconds
     yield Row(what, first, "`doctor` plus a flushed copy", peers, Target(slowdown=2, megabytes=200))
-    yield Row(what, first, f"{MANY // FEW} times a run on {FEW}", few.seconds * MANY / FEW, Target(slowdown=1.2))
+    yield Row(what, first, "10 times a run on a tenth", 10 * few.seconds, Target(slowdown=1.2))
     yield Row(f"{what}, run again", again, "`celestea --help`", shown.seconds, Target(slowdown=3, megabytes=200))
 
 

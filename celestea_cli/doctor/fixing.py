@@ -21,6 +21,7 @@ def fix_all(examine: Callable[[], Report], writer: Writer, *, unsafe: bool) -> t
         if not plan.steps or writer.outcome.dry_run:
             break
         addressed += findings
+        del report  # It lists every file, which for a large home is most of the memory in use.
         report = examine()
     remaining = set(report.findings)
     return report, [finding for finding in dict.fromkeys(addressed) if finding not in remaining]

@@ -63,10 +63,13 @@ def _parse_carefully(text: str) -> Any:
         raise LimitError(TOO_DEEP) from None
     except _ConstantError as constant:
         position = next(match.start() for match in _STRING_OR_CONSTANT.finditer(text) if match[1])
-        error = json.JSONDecodeError(f"{constant} is not allowed in JSON", text, position)
-    except json.JSONDecodeError as refusal:
-        error = refusal
-    raise JsonError(_cause(error), error.lineno, error.colno)
+        raise _worded(json.JSONDecodeError(f"{constant} is not allowed in JSON", text, position)) from None
+    except json.JSONDecodeError as error:
+        raise _worded(error) from None
+
+
+def _worded(error: json.JSONDecodeError) -> JsonError:
+    return JsonError(_cause(error), error.lineno, error.colno)
 
 
 def _cause(error: json.JSONDecodeError) -> str:

@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import sys
 from datetime import datetime
 from json import JSONEncoder
 from typing import Any
@@ -17,15 +16,14 @@ _ACTIVE = re.compile("[\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def print_json(document: Any) -> None:
-    sys.stdout.write(json_text(document) + "\n")
+    print(json_text(document))
 
 
 def json_text(document: Any, *, masked: bool = True) -> str:
-    plain = _plain(document, masked)
     try:
-        text = json.format(json.encode(plain), indent=2).decode()
+        text = json.format(json.encode(_plain(document, masked)), indent=2).decode()
     except UnicodeEncodeError:  # A lone surrogate, which only the slower encoder can pass on.
-        text = JSONEncoder(ensure_ascii=False, indent=2).encode(plain)
+        text = JSONEncoder(ensure_ascii=False, indent=2).encode(_plain(document, masked))
     return _ACTIVE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 

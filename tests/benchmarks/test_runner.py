@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.bench import Bench
+from benchmarks.cases import scale
 from benchmarks.corpus import Scale, write_home
 from benchmarks.measure import BenchmarkError, Command, Timing, celestea, run_once
 from benchmarks.table import Row, Target, render
@@ -30,6 +32,18 @@ def test_the_table_is_printed_even_without_jq(tmp_path, monkeypatch):
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith("| What | Ours | Peer |")
     assert "`jq empty`: not installed" in done.stdout
+
+
+@pytest.mark.parametrize(("case", "size", "rows"), [(scale.tiny_sessions, 10, 4), (scale.bad_lines, 2000, 2)])
+def test_the_growth_cases_verify_their_work_and_leave_only_their_data(tmp_path, case, size, rows):
+    assert len(list(case(Bench(tmp_path, runs=1), size))) == rows
+    assert all(path.name.startswith("celestea-") for path in tmp_path.iterdir())
+
+
+def test_a_report_that_lists_too_much_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(scale, "MOST_LINES", 3)
+    with pytest.raises(BenchmarkError, match="at most 3 lines"):
+        list(scale.bad_lines(Bench(tmp_path, runs=1), 20))
 
 
 def test_a_failing_command_gives_no_timing(tmp_path):

@@ -1,6 +1,5 @@
 """Doctor's options, and what it prints."""
 
-import concurrent.futures
 from unittest import mock
 
 import pytest
@@ -92,8 +91,8 @@ def test_several_processes_find_the_same(damaged, monkeypatch):
     for number in range(6):
         damaged.add_session(f"s{number}", [*turn(0, API_KEY), b"junk\n" * 30 * number, *turn(1)])
     alone = damaged.doctor("--jobs", "1").json
-    pool = mock.Mock(wraps=concurrent.futures.ProcessPoolExecutor)
-    monkeypatch.setattr(concurrent.futures, "ProcessPoolExecutor", pool)
+    pool = mock.Mock(wraps=parallel._share_out)
+    monkeypatch.setattr(parallel, "_share_out", pool)
     monkeypatch.setattr(parallel, "_WORTH_A_PROCESS", 1)
     monkeypatch.setattr(parallel, "_BATCH_WEIGHT", 1)
     assert damaged.doctor("--jobs", "2").json == alone
