@@ -51,6 +51,10 @@ class Library(ABC):
         """Messages that are still on disk but no longer in the transcript, as after a compaction."""
         return iter(())
 
+    def refused(self, home: Home, session: Session) -> Iterator[Message]:
+        """Records that parse but that `read` skipped, for a search to look into."""
+        return iter(())
+
     def plain_files(self, home: Home, session: Session) -> list[Path] | None:
         """The JSON files that hold all its text, for a search to skim first. None if they are compressed."""
         return None

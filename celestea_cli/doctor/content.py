@@ -87,9 +87,12 @@ def character_findings(file: DataFile, data: bytes, first_line: int = 1) -> Iter
         data.decode()
     except UnicodeDecodeError as error:
         line = first_line + data.count(b"\n", 0, error.start)
-        message = "the text has bytes that are not UTF-8; the app reads each as U+FFFD"
-        yield rules.INVALID_UTF8.at(file.path, message, line=line)
-    if file.spec.format != "toml" and (spans := lone_surrogates(data)):
+        if file.spec.any_encoding and file.spec.format == "toml":
+            message = "the text is not UTF-8; newer releases of the app also read GBK, and older ones do not"
+            yield rules.INVALID_UTF8.at(file.path, message, line=line, severity=Severity.NOTE)
+        else:
+            yield rules.INVALID_UTF8.at(file.path, rules.NOT_UTF8, line=line)
+    if file.spec.format not in ("toml", "tsv") and (spans := lone_surrogates(data)):
         start, end = spans[0]
         message = f"the escape {data[start:end].decode()} is half of a character; a provider may reject it"
         line = first_line + data.count(b"\n", 0, start)
@@ -98,7 +101,9 @@ def character_findings(file: DataFile, data: bytes, first_line: int = 1) -> Iter
 
 def violation_finding(file: DataFile, violation: Violation, **details: Unpack[Details]) -> Finding:
     cause = violation.message
-    if violation.breach is Breach.UNKNOWN_VALUE:
+    if violation.meant:
+        cause += f", which differs from {violation.meant} in letter case or spaces"
+    elif violation.breach is Breach.UNKNOWN_VALUE:
         cause += ", which is unknown and probably from a newer app"
     details["pointer"] = violation.pointer
     rule = _BREACH_RULES[violation.breach]

@@ -10,9 +10,9 @@ from celestea_cli.formats.documents import Fault, FaultKind
 from celestea_cli.formats.encoding import Encoding, Text
 from celestea_cli.formats.event_stream import Frame, StrayLine, read_frames
 from celestea_cli.formats.limits import TOO_LARGE, LimitError
-from celestea_cli.formats.lines import numbered_lines
+from celestea_cli.formats.lines import CR_ENDINGS, numbered_lines
 from celestea_cli.formats.schema import schema_of
-from celestea_cli.formats.tsv import split_row
+from celestea_cli.formats.tsv import hides_rows, split_row
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Finding, Severity
 
@@ -39,7 +39,12 @@ def _table_rows(file: DataFile, text: Text) -> Iterator[tuple[int, Any]]:
     for number, _, line in numbered_lines(text):
         if line is None:
             yield number, content.fault_finding(file, Fault(FaultKind.PAST_LIMIT, TOO_LARGE, number))
+        elif hides_rows(line):
+            message = f"{CR_ENDINGS}, so the app reads these rows as one"
+            hint = "save it with LF"
+            yield number, rules.BAD_LINE.at(file.path, message, line=number, severity=Severity.WARNING, hint=hint)
         elif len(cells := split_row(line, len(columns))) == len(columns):
+            yield from ((number, finding) for finding in content.character_findings(file, line, number))
             yield number, dict(zip(columns, cells, strict=True))
         elif cells:
             cause = f"the row has {len(cells)} of its {len(columns)} tab-separated columns"

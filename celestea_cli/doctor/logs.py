@@ -13,7 +13,7 @@ from celestea_cli.formats import rules
 from celestea_cli.formats.documents import Fault, FaultKind
 from celestea_cli.formats.encoding import Text
 from celestea_cli.formats.jsonl import Damaged, Parsed, Unchecked, judge_line, plain_text
-from celestea_cli.formats.lines import numbered_lines
+from celestea_cli.formats.lines import CR_ENDINGS, numbered_lines
 from celestea_cli.formats.schema import Breach, Schema, Violation, schema_of
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import DataFile
@@ -144,7 +144,8 @@ def _cause(rule: Rule, damaged: Damaged, line: bytes) -> str:
     doubt = " (it holds an object that may be a record or nested data; only --unsafe keeps that)"
     doubt = doubt if whole < len(damaged.pieces) else ""
     if rule is rules.GLUED:
-        return f"the line does not parse, but holds {counted(whole, 'whole record')}{doubt}"
+        fault = f"{CR_ENDINGS}, so the line" if damaged.reason == CR_ENDINGS else "the line"
+        return f"{fault} does not parse, but holds {counted(whole, 'whole record')}{doubt}"
     if rule is rules.BAD_LINE:
         return f"not a record: {damaged.reason}{doubt}"
     if rule is rules.ZEROED:

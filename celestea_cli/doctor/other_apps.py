@@ -1,5 +1,6 @@
 """The apps of `doctor --manifest FILE`: read from that file, and given the generic checks and fixes alone."""
 
+import glob
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -35,7 +36,7 @@ class OtherApp(App):
             yield from adapter_of(known.app).guards(known)
 
     def file_guards(self, path: Path) -> Iterator[Guard]:
-        yield NotOpen((path.parent,), (path.name,), app="the app that writes it")
+        yield NotOpen((path.parent,), (glob.escape(path.name),), app="the app that writes it")
 
 
 def load_apps(path: Path) -> list[AppSpec]:

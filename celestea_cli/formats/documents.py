@@ -11,6 +11,7 @@ from msgspec import Struct
 from celestea_cli.formats import jsontext
 from celestea_cli.formats.encoding import Encoding, Source, open_text
 from celestea_cli.formats.limits import MAX_BYTES, TOO_DEEP, TOO_LARGE, LimitError
+from celestea_cli.formats.lines import CR_ENDINGS, has_cr_endings
 from celestea_cli.model.errors import InputError
 
 _TOML_POSITION = re.compile(r" \(at (?:line (\d+), column (\d+)|end of document)\)$")
@@ -108,4 +109,11 @@ def _toml_fault(message: str, data: bytes) -> Fault:
     last = (data.count(b"\n") + 1, len(data.rpartition(b"\n")[2]) + 1)
     line, column = (int(position[1]), int(position[2])) if position and position[1] else last
     reason = _TOML_POSITION.sub("", message)
+    faulty = b"".join(data.split(b"\n")[line - 1 : line])
+    if has_cr_endings(faulty):
+        reason = CR_ENDINGS
+    elif jsontext.UNUSUAL_SPACE.match(faulty.decode(errors="replace"), column - 1):
+        reason = jsontext.UNUSUAL_SPACE_CAUSE
+    elif faulty.decode(errors="replace").encode() != faulty:
+        reason += ", in a line that is not UTF-8"
     return Fault(FaultKind.MALFORMED, f"not valid TOML: {reason[0].lower()}{reason[1:]}", line, column)

@@ -11,7 +11,7 @@ from celestea_cli.formats import jsontext
 from celestea_cli.formats.documents import fault_of
 from celestea_cli.formats.encoding import open_text
 from celestea_cli.formats.limits import TOO_LARGE, LimitError
-from celestea_cli.formats.lines import numbered_lines, without_ending
+from celestea_cli.formats.lines import CR_ENDINGS, has_cr_endings, numbered_lines, without_ending
 from celestea_cli.formats.salvage import Piece, find_records
 from celestea_cli.formats.schema import Schema
 from celestea_cli.model.skipped import Skipped
@@ -50,7 +50,8 @@ def judge_line(line: bytes | None, schema: Schema, *, spaces_are_damage: bool = 
         try:
             value = jsontext.parse(body)
         except jsontext.JsonError as error:
-            return Damaged(str(error), error.column, find_records(body, schema))
+            reason = CR_ENDINGS if b"}\r" in body and has_cr_endings(body) else str(error)
+            return Damaged(reason, error.column, find_records(body, schema))
     except LimitError as limit:
         return Unchecked(str(limit))
     is_record = isinstance(value, dict | list) or schema.takes_bare(value)

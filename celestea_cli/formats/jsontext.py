@@ -14,6 +14,9 @@ from celestea_cli.formats.limits import MAX_DEPTH, TOO_DEEP, LimitError
 JS_WHITESPACE = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200B)))
 
 SURROGATE = re.compile("[\ud800-\udfff]")
+# They come with text pasted from a web page or typed with an input method, and look like any other space.
+UNUSUAL_SPACE = re.compile("[\xa0\u2000-\u200b\u202f\u3000]")
+UNUSUAL_SPACE_CAUSE = "a no-break, full-width or invisible space"
 
 # Escapes are matched from the left, so that `\\ud83d` (a backslash, then text) and whole pairs are passed over.
 _ESCAPE = re.compile(rb"\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.", re.IGNORECASE)
@@ -84,6 +87,8 @@ def _cause(error: json.JSONDecodeError) -> str:
         return "a trailing comma, which JSON does not allow"
     if rest[0] in "'“”‘’":
         return "a quotation mark other than the plain double one"
+    if UNUSUAL_SPACE.match(rest):
+        return UNUSUAL_SPACE_CAUSE
     if "escape" in error.msg:
         return "an invalid escape (a backslash in a Windows path must be doubled)"
     return error.msg[0].lower() + error.msg[1:].removesuffix(" at")

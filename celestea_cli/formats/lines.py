@@ -1,9 +1,13 @@
 """Split a stream on the byte 0A, and on nothing else, without ever holding an unbounded line."""
 
+import re
 from collections.abc import Iterator
 
 from celestea_cli.formats.encoding import CHUNK, Text
 from celestea_cli.formats.limits import MAX_BYTES
+
+CR_ENDINGS = "lines end in a lone CR instead of LF"
+_LONE_CR = re.compile(rb"\r[^\r\n]")
 
 
 def numbered_lines(text: Text) -> Iterator[tuple[int, int, bytes | None]]:
@@ -21,6 +25,11 @@ def numbered_lines(text: Text) -> Iterator[tuple[int, int, bytes | None]]:
         else:
             yield number, offset, line
         offset += size
+
+
+def has_cr_endings(data: bytes) -> bool:
+    """Whether text follows a carriage return on what every app takes for one line."""
+    return _LONE_CR.search(data) is not None
 
 
 def without_ending(line: bytes) -> bytes:

@@ -84,6 +84,7 @@ UTF16 = Rule(
     remedy="`celestea doctor --fix` converts it to UTF-8 if that loses nothing.",
     hint="save it as UTF-8",
 )
+NOT_UTF8 = "the text has bytes that are not UTF-8; the app reads each as U+FFFD"
 INVALID_UTF8 = Rule(
     id="syntax/invalid-utf-8",
     severity=Severity.WARNING,
@@ -181,6 +182,16 @@ UNKNOWN_KEY = Rule(
     effect="The app ignores or refuses it, so a mistyped setting has no effect.",
     remedy="Correct its spelling or remove it.",
     hint="correct its spelling or remove it",
+)
+KEY_CASE = Rule(
+    id="schema/key-case",
+    severity=Severity.WARNING,
+    summary="A key is in the wrong letter case",
+    what="The file lacks a known key but has one that differs from it only in letter case, such as `Title`.",
+    effect="Celestea and CodeLark ignore the key, so its value has no effect. Reasonix takes any case, but in its "
+    "registry, its migration records and its session headers this tool reads only the exact one.",
+    remedy="Correct its spelling in an editor while the app is stopped.",
+    hint="correct its letter case",
 )
 OPEN_MODE = Rule(
     id="security/open-mode",

@@ -1,10 +1,11 @@
 """Validate with a fast yes and a careful no.
 
 A schema may say what a violation means to the app, with `x-severity` and `x-effect`; the nearest on the way from
-the root wins. A root `oneOf` with `x-discriminator` is judged by the one branch that the record names.
+the root wins. With `x-any-case` at the root, keys match in any letter case, as in Go.
+A root `oneOf` with `x-discriminator` is judged by the one branch that the record names.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
@@ -12,9 +13,11 @@ from typing import Any
 
 import jsonschema_rs
 from msgspec import Struct
+from msgspec.structs import replace
 
 from celestea_cli.formats.documents import require_document
 from celestea_cli.formats.jsontext import cleaned, pointer_to
+from celestea_cli.formats.key_case import Miscased, respelled
 from celestea_cli.manifest.external import ExternalFile
 from celestea_cli.manifest.spec import FileSpec, schemas_dir
 from celestea_cli.model.findings import Severity
@@ -53,6 +56,8 @@ class Violation(Struct, frozen=True):
     message: str
     severity: Severity | None
     effect: str | None
+    meant: str | None = None
+    """The known value from which an unknown one differs only in letter case or in spaces around it."""
 
 
 class Schema:
@@ -73,6 +78,8 @@ class Schema:
 
     def violations(self, value: Any) -> list[Violation]:
         value = cleaned(value)
+        if self._definition.get("x-any-case"):
+            value = respelled(value, self._definition)[0]
         if not self.discriminator:
             return [found for error in self._validator.iter_errors(value) for found in self._explain(error)]
         if not isinstance(value, dict):
@@ -81,8 +88,13 @@ class Schema:
         if not isinstance(kind, str):
             return [self._violation(Breach.INVALID, [self.discriminator], "is missing or not a string")]
         if kind not in self._branches:
-            return [self._violation(Breach.UNKNOWN_VALUE, [self.discriminator], f"is {quoted(kind)}")]
+            unknown = self._violation(Breach.UNKNOWN_VALUE, [self.discriminator], f"is {quoted(kind)}")
+            return [replace(unknown, meant=_meant(kind, self._branches))]
         return self._branches[kind]().violations(value)
+
+    def miscased(self, value: Any) -> list[Miscased]:
+        """The keys that go unread because of their letter case."""
+        return [] if self._definition.get("x-any-case") else respelled(value, self._definition)[1]
 
     def is_row(self, value: Any) -> bool:
         """Whether it is shaped like a record of this file, even one that we or the app would refuse."""
@@ -132,7 +144,9 @@ class Schema:
                 yield self._violation(Breach.UNKNOWN_KEY, [*where, key], "is not a known key", route)
         elif keyword == "enum" and isinstance(error.instance, str) and not self._is_secret(where):
             known = ", ".join(str(option) for option in facts["options"] if option is not None)
-            yield self._violation(Breach.UNKNOWN_VALUE, where, f"is {quoted(error.instance)} (known: {known})", route)
+            complaint = f"is {quoted(error.instance)} (known: {known})"
+            unknown = self._violation(Breach.UNKNOWN_VALUE, where, complaint, route)
+            yield replace(unknown, meant=_meant(error.instance, facts["options"]))
         elif _is_later_version(where, facts, error.instance):
             yield self._violation(Breach.UNKNOWN_VALUE, where, f"is {error.instance}, a later version", route)
         else:
@@ -157,6 +171,10 @@ class Schema:
 
     def _is_secret(self, where: list[str | int]) -> bool:
         return any(fnmatchcase(str(key), secret) for key in where for secret in self._secret_keys)
+
+
+def _meant(typed: str, options: Iterable[Any]) -> str | None:
+    return next((it for it in options if isinstance(it, str) and it.lower() == typed.strip().lower()), None)
 
 
 def _is_later_version(where: list[str | int], facts: dict[str, Any], value: Any) -> bool:

@@ -35,7 +35,9 @@ def secrets_in(file: DataFile) -> set[str]:
     if WHOLE_FILE in file.spec.secrets:
         values = {text}
     else:
-        values = {match[match.lastindex or 0] for match in assignment_pattern(file.spec.secrets).finditer(text)}
+        # A key is no less secret under a name in another letter case.
+        assignments = re.finditer(assignment_pattern(file.spec.secrets).pattern, text, re.IGNORECASE)
+        values = {match[match.lastindex or 0] for match in assignments}
     for escaped in [value for value in values if "\\" in value]:
         with suppress(jsontext.JsonError):
             values.add(jsontext.parse(f'"{escaped}"'.encode()))

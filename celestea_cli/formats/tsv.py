@@ -1,6 +1,15 @@
 """Tab-separated rows with no header and no quoting."""
 
+import re
+
 from celestea_cli.formats.jsontext import JS_WHITESPACE
+
+_ROW_AFTER_CR = re.compile(rb"\r(?:[^\t\r\n]++\t){3}")
+
+
+def hides_rows(line: bytes) -> bool:
+    """Whether more rows follow a lone CR, and so end up in the last column of the first."""
+    return _ROW_AFTER_CR.search(line) is not None
 
 
 def split_row(line: bytes, columns: int) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from unicodedata import normalize
 
 from msgspec import Struct
 
@@ -26,7 +27,8 @@ class Query(Struct, frozen=True):
             raise UsageError("the text to search for is empty")
         flags = re.MULTILINE if case_sensitive else re.MULTILINE | re.IGNORECASE
         if not regex:
-            return cls(re.compile(re.escape(text), flags), probes_for(text))
+            pattern, constant = _in_either_form(text)
+            return cls(re.compile(pattern, flags), probes_for(constant))
         try:
             return cls(re.compile(text, flags))
         except (re.error, OverflowError, RecursionError) as error:
@@ -34,6 +36,16 @@ class Query(Struct, frozen=True):
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
         return (match.span() for match in self.pattern.finditer(text) if match[0])
+
+
+def _in_either_form(text: str) -> tuple[str, str]:
+    """A pattern that takes `é` as one character or as two, and the text with such characters blanked out."""
+    composed = normalize("NFC", text)
+    forms = [(character, normalize("NFD", character)) for character in composed]
+    if text not in (composed, "".join(apart for _, apart in forms)):
+        return re.escape(text), text
+    pattern = "".join(re.escape(one) if one == apart else f"(?:{one}|{re.escape(apart)})" for one, apart in forms)
+    return pattern, "".join(one if one == apart else " " for one, apart in forms)
 
 
 class Excerpt(Struct, frozen=True):
@@ -104,13 +116,16 @@ def _search_session(query: Query, cut: Callable[[str], Excerpt], keep: int | Non
 
 
 def _numbered(found: Found) -> Iterator[tuple[int | None, Message | Skipped]]:
-    index = 0
+    index, has_gaps = 0, False
     for item in found.read():
         if isinstance(item, Message):
             yield index, item
             index += 1
         elif isinstance(item, Skipped):
+            has_gaps = True
             yield None, item
+    if has_gaps:
+        yield from ((None, message) for message in found.library.refused(found.home, found.session))
     for item in found.library.earlier(found.home, found.session):
         yield None, item
 

@@ -47,6 +47,7 @@ CONTENT = {
 }
 OTHERS = {"state/missing-file", "syntax/unreadable", "security/open-mode", "link/other-home", "schema/unknown-key"}
 OTHERS.add("state/unfinished-operation")  # Fired by the crash tests of the store.
+OTHERS.add("schema/key-case")  # Fired in tests/variants.
 OTHERS.add("syntax/windows-path")  # Needs a TOML file, so it is fired by the tests of Reasonix.
 GENERIC = {rule.id for rule in declared_in("celestea_cli.formats.rules", Rule)}
 

@@ -8,14 +8,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from celestea_cli.apps.celestea.layout import LOG_NAME, PRECOMPACT_NAME, history_files, read_layout
-from celestea_cli.apps.celestea.sessions.rows import GLANCE_BYTES, Row, looks_damaged, read_rows
+from celestea_cli.apps.celestea.sessions.rows import GLANCE_BYTES, Row, looks_damaged, read_rows, refused_rows
 from celestea_cli.apps.celestea.sessions.shelves import APP, is_history_name, loose_session, sessions_in, title_from
 from celestea_cli.apps.library import Library
 from celestea_cli.formats.documents import fault_of, read_document
 from celestea_cli.formats.loose import objects_in, text_in
 from celestea_cli.formats.schema import Schema, schema_of
+from celestea_cli.formats.readable import readable
 from celestea_cli.manifest.home import Home
-from celestea_cli.model.sessions import Item, Marker, Message, Session, Status, View, Workspace
+from celestea_cli.model.sessions import Item, Marker, Message, Part, Session, Status, View, Voice, Workspace
 from celestea_cli.model.skipped import Skipped
 
 _LINES_TO_RECOGNISE = 5
@@ -78,6 +79,10 @@ class CelesteaLibrary(Library):
                 yield item
             elif isinstance(item, Message) and hash(tuple(item.parts)) not in kept:
                 yield replace(item, unseen=_COMPACTED)
+
+    def refused(self, home: Home, session: Session) -> Iterator[Message]:
+        for row, reason in refused_rows(self.plain_files(home, session) or (), _schema(home)):
+            yield Message({}, [Part(Voice.SYSTEM, readable(row), "refused row")], reason)
 
     def plain_files(self, home: Home, session: Session) -> list[Path] | None:
         try:

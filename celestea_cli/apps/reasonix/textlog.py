@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -46,23 +46,38 @@ def read_lines(path: Path, piped: bytes | None = None) -> Iterator[Line | Flaw]:
 
 def read_values(path: Path, keys: tuple[str, ...], piped: bytes | None = None) -> Iterator[Line | Flaw]:
     """A stream of JSON values, however they are laid out. One with these keys is also found inside a damaged line."""
+    return _values(read_lines(path, piped), keys, may_nest=True)
+
+
+def _values(lines: Iterable[Line | Flaw], keys: tuple[str, ...], *, may_nest: bool) -> Iterator[Line | Flaw]:
+    """A `{` in the first column starts a record, unless `may_nest` and the text before it awaits a value."""
     pending: list[Line] = []
-    depth = 0
-    for line in read_lines(path, piped):
-        is_whole = isinstance(line, Line) and line.data.startswith(b"{") and is_json(line.data)
-        if pending and (is_whole or isinstance(line, Flaw) or line.data.startswith(b"{")):
-            yield from split_values(pending, keys)
+    depth, awaits_value = 0, False
+    for line in lines:
+        opens = isinstance(line, Line) and line.data.startswith(b"{") and not (pending and awaits_value)
+        is_whole = opens and isinstance(line, Line) and is_json(line.data)
+        if pending and (opens or isinstance(line, Flaw)):
+            yield from _settled(pending, keys)
             pending, depth = [], 0
         if is_whole or isinstance(line, Flaw):
             yield line
         elif pending or not line.data.isspace():
             pending.append(line)
-            bare = _STRING.sub(b"", line.data)
+            bare = _STRING.sub(b"0", line.data)
+            awaits_value = awaits_value if bare.isspace() else may_nest and bare.rstrip().endswith((b"[", b",", b":"))
             depth += sum(map(bare.count, (b"{", b"["))) - sum(map(bare.count, (b"}", b"]")))
             if depth <= 0 or b'"' in bare or line.offset - pending[0].offset > MAX_BYTES:
-                yield from split_values(pending, keys)
+                yield from _settled(pending, keys)
                 pending, depth = [], 0
-    yield from split_values(pending, keys) if pending else ()
+    yield from _settled(pending, keys) if pending else ()
+
+
+def _settled(lines: list[Line], keys: tuple[str, ...]) -> Iterable[Line | Flaw]:
+    """If the lines do not parse together, what looked nested in them may be a record after a torn one."""
+    values = list(split_values(lines, keys))
+    if any(isinstance(it, Flaw) for it in values) and any(line.data.startswith(b"{") for line in lines[1:]):
+        return _values(lines, keys, may_nest=False)
+    return values
 
 
 def is_json(data: bytes) -> bool:

@@ -60,4 +60,6 @@ def test_the_table_keeps_every_byte_and_skips_the_rows_that_doctor_reports(celes
     assert all(data[line.offset : line.end] == line.data for line in table.lines)
     assert {wid: rows[-1][1].tokens() for wid, rows in table.rows_by_wid().items()} == {"W1": {"a": "1"}, "W4": {}}
     skipped = [line.number for line in table.lines if line.skipped]
-    assert skipped == [it["line"] for it in celestea.doctor().json["findings"]] == [3, 4, 5]
+    foreign, *findings = celestea.doctor().json["findings"]
+    assert (foreign["rule"], foreign["line"]) == ("syntax/invalid-utf-8", 1)
+    assert skipped == [it["line"] for it in findings] == [3, 4, 5]

@@ -10,7 +10,7 @@ from msgspec import Struct
 from celestea_cli.formats import jsontext
 from celestea_cli.formats.documents import fault_of
 from celestea_cli.formats.encoding import Encoding, open_text
-from celestea_cli.formats.jsonl import values_in
+from celestea_cli.formats.jsonl import read_records, values_in
 from celestea_cli.formats.limits import LimitError
 from celestea_cli.formats.lines import numbered_lines, without_ending
 from celestea_cli.formats.schema import Schema
@@ -45,6 +45,14 @@ def read_rows(files: Sequence[Path], schema: Schema) -> Iterator[Row | Skipped]:
                         yield Row(fields, unseen)
         except OSError as error:
             yield Skipped(path, fault_of(error).reason)
+
+
+def refused_rows(files: Sequence[Path], schema: Schema) -> Iterator[tuple[dict[str, Any], str]]:
+    """The objects that `read_rows` skips although they parse, each with its place and the reason."""
+    for path in files:
+        for number, value in read_records(path, schema, lambda skipped: None):
+            if isinstance(value, dict) and (refusal := _refusal(value, schema)):
+                yield value, f"Celestea refuses line {number:,} of {path.name}: {refusal}"
 
 
 def looks_damaged(log: Path, schema: Schema) -> bool:

@@ -9,8 +9,8 @@ from msgspec import Struct
 from celestea_cli.formats.encoding import Encoding, Source, open_text
 from celestea_cli.formats.jsontext import JS_WHITESPACE
 from celestea_cli.formats.limits import TOO_LARGE
-from celestea_cli.formats.lines import numbered_lines, without_ending
-from celestea_cli.formats.tsv import split_row
+from celestea_cli.formats.lines import CR_ENDINGS, numbered_lines, without_ending
+from celestea_cli.formats.tsv import hides_rows, split_row
 from celestea_cli.model.words import quoted
 
 RUNNING = "RUNNING"
@@ -114,7 +114,7 @@ def _line(number: int, offset: int, data: bytes | None) -> Line:
     cells = split_row(data, _COLUMNS)
     if not cells:
         return Line(number, offset, data)
-    reason = _why_skipped(cells)
+    reason = CR_ENDINGS if hides_rows(data) else _why_skipped(cells)
     return Line(number, offset, data, None if reason else Worker(*cells), reason)
 
 

@@ -12,7 +12,7 @@ from celestea_cli.formats import jsontext
 from celestea_cli.formats.documents import Document, FaultKind, read_document
 from celestea_cli.formats.encoding import converts_without_loss, open_text
 from celestea_cli.formats.limits import LimitError
-from celestea_cli.formats.lines import numbered_lines
+from celestea_cli.formats.lines import CR_ENDINGS, has_cr_endings, numbered_lines
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.stamp import Stamp
 
@@ -129,5 +129,7 @@ def _read_v1(files: Files, picture: Picture) -> None:
     env = files.texts[names.V1_ENV] if files.document(names.V1_ENV) else None
     if env and "\0" in env:
         raise files.refusal(names.V1_ENV, "it holds NUL bytes")
+    if env and has_cr_endings(env.encode()):
+        raise InputError(f"cannot use {files.root / names.V1_ENV}: its {CR_ENDINGS}; save it with LF or CRLF")
     is_older = bool(json_stamp and env_stamp and env_stamp.mtime_ns < json_stamp.mtime_ns)
     picture.v1 = V1Config(document, env, is_older)

@@ -10,6 +10,7 @@ from celestea_cli.apps.reasonix.desktop.projects import usable_path
 from celestea_cli.apps.reasonix.layout import Base, global_root, read_layout
 from celestea_cli.apps.reasonix.legacy.sidecars import is_recovery_copy, transcript_of
 from celestea_cli.apps.reasonix.paths import folder_name, is_same_folder, slug_of
+from celestea_cli.formats.key_case import lowered
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.findings import Finding
 from celestea_cli.model.words import quoted
@@ -18,7 +19,7 @@ from celestea_cli.model.words import quoted
 def check_meta(inspection: Inspection) -> Iterator[Finding]:
     home = inspection.home
     for file in inspection.files():
-        root = usable_path(inspection.document(file).fields.get("workspace_root"))
+        root = usable_path(lowered(inspection.document(file).fields).get("workspace_root"))
         transcript = transcript_of(file.path)
         base = home.once(_bases).get(transcript)
         if root and base and not _is_workspace_of(home, base, root) and not is_recovery_copy(transcript):

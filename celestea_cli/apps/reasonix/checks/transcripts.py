@@ -16,7 +16,7 @@ from celestea_cli.apps.reasonix.legacy.salvage import holds_whole_entry
 from celestea_cli.apps.reasonix.legacy.schema1 import USUAL_START, read_schema1
 from celestea_cli.apps.reasonix.legacy.sidecars import EVENT_LOG, LEASE, sidecar, transcript_of
 from celestea_cli.apps.reasonix.legacy.transcript import later_schema, log_schema, read_transcript, schema_of_log
-from celestea_cli.apps.reasonix.textlog import Line, read_lines
+from celestea_cli.apps.reasonix.textlog import Line, is_json, read_lines
 from celestea_cli.formats import rules
 from celestea_cli.formats.encoding import converts_without_loss, open_text
 from celestea_cli.manifest.discovery import stamp_if_reachable
@@ -55,6 +55,7 @@ def check_transcript(inspection: Inspection) -> Iterator[Finding]:
     for file in filter(_is_there, inspection.files()):
         if file.piped is not None or not log_schema(file.path):
             yield from _findings(_Reading(file, 0, read_bare(file.path, file.piped).flaws))
+            yield from _foreign_bytes(file)
         elif not inspection.home.roots:
             yield from _pointer_to_log(file.path)
 
@@ -77,6 +78,15 @@ def check_log(inspection: Inspection) -> Iterator[Finding]:
 def _is_there(file: DataFile) -> bool:
     """The generic checks report all else."""
     return file.piped is not None or (os.path.isfile(file.path) and os.access(file.path, os.R_OK))
+
+
+def _foreign_bytes(file: DataFile) -> Iterator[Finding]:
+    """Only in lines that parse: a torn one may well end inside a character."""
+    for line in read_lines(file.path, file.piped):
+        if isinstance(line, Line) and not line.data.isascii():
+            text = line.data.decode(errors="replace").encode()
+            if text != line.data and is_json(text):
+                yield rules.INVALID_UTF8.at(file.path, rules.NOT_UTF8, line=line.number)
 
 
 def _pointer_to_log(path: Path) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.jsontext import SURROGATE
+from celestea_cli.formats.key_case import lowered
 from celestea_cli.manifest.home import Home
 
 
@@ -27,10 +28,10 @@ class Tab(Struct, frozen=True):
 
 def read_projects(home: Home) -> list[Project]:
     """The global workspace first."""
-    fields = read_document(home.root("home") / "desktop-projects.json").fields
-    topics = [_texts(fields.get(key)) for key in ("globalTopics", "globalPinnedTopics")]
-    return [Project(None, _text(fields.get("globalTitle")), *topics)] + [
-        Project(root, _text(row.get("title")), _texts(row.get("topics")), _texts(row.get("pinnedTopics")))
+    fields = lowered(read_document(home.root("home") / "desktop-projects.json").fields)
+    topics = [_texts(fields.get(key)) for key in ("globaltopics", "globalpinnedtopics")]
+    return [Project(None, _text(fields.get("globaltitle")), *topics)] + [
+        Project(root, _text(row.get("title")), _texts(row.get("topics")), _texts(row.get("pinnedtopics")))
         for row in _rows(fields.get("projects"))
         if (root := usable_path(row.get("root")))
     ]
@@ -38,9 +39,9 @@ def read_projects(home: Home) -> list[Project]:
 
 def read_tabs(home: Home) -> list[Tab]:
     tabs = []
-    for row in _rows(read_document(home.root("home") / "desktop-tabs.json").fields.get("tabs")):
-        root = usable_path(row.get("workspaceRoot")) if row.get("scope") == "project" else None
-        transcript = usable_path(row.get("sessionPath"))
+    for row in _rows(lowered(read_document(home.root("home") / "desktop-tabs.json").fields).get("tabs")):
+        root = usable_path(row.get("workspaceroot")) if row.get("scope") == "project" else None
+        transcript = usable_path(row.get("sessionpath"))
         tabs.append(Tab(root, Path(os.path.normpath(transcript)) if transcript and os.path.isabs(transcript) else None))
     return tabs
 
@@ -51,7 +52,7 @@ def usable_path(value: Any) -> str | None:
 
 
 def _rows(value: Any) -> list[dict[str, Any]]:
-    return [row for row in value if isinstance(row, dict)] if isinstance(value, list) else []
+    return [lowered(row) for row in value if isinstance(row, dict)] if isinstance(value, list) else []
 
 
 def _text(value: Any) -> str:

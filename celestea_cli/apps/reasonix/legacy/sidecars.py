@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.formats.documents import Fault, read_document
+from celestea_cli.formats.key_case import lowered
 
 EVENT_LOG = ".events.jsonl"
 META = ".jsonl.meta"
@@ -79,7 +80,7 @@ def transcript_of(path: Path) -> Path:
 
 def read_meta(transcript: Path) -> Meta:
     document = read_document(sidecar(transcript, META))
-    return Meta(document.fields, document.fault if document.is_broken else None)
+    return Meta(lowered(document.fields), document.fault if document.is_broken else None)
 
 
 def recovered_from(name: str) -> str | None:
