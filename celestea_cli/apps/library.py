@@ -24,6 +24,21 @@ class Rescue(Struct, frozen=True):
     """Each is carried out only if those before it succeeded."""
 
 
+class Footprint(Struct, frozen=True, order=True, omit_defaults=True):
+    """What a baseline remembers of a session, to notice its loss."""
+
+    path: str
+    name: str
+    """It stays the same when the app archives, trashes or moves the session."""
+    bytes: int
+    mark: str = ""
+    """Something of its content, by which it is known under another name."""
+    compaction: str = ""
+    """It changes each time that the app shortens the history on purpose."""
+    disposable: bool = False
+    """It may go without anything being lost, so it is not remembered."""
+
+
 class Library(ABC):
     """Nothing here writes or raises for bad data: what cannot be read is given as `Skipped`."""
 
@@ -69,6 +84,26 @@ class Library(ABC):
 
     def workspaces(self, home: Home) -> Iterable[Workspace]:
         return ()
+
+    def footprints(self, home: Home) -> Iterable[Footprint]:
+        """One for each session on disk. No log is parsed."""
+        return ()
+
+    def footprint_at(self, path: Path) -> Footprint | None:
+        """Of a session that `footprints` no longer finds, if it is still in its place."""
+        return None
+
+    def earlier_marks(self, footprint: Footprint) -> Iterable[str]:
+        """Each `mark` that this session may have had."""
+        return ()
+
+    def was_discarded(self, home: Home, footprint: Footprint) -> bool:
+        """Whether the app has a record that the user deleted this session."""
+        return False
+
+    def owner(self, file: Path) -> Path | None:
+        """The `path` of the footprint whose `bytes` would count this file."""
+        return None
 
     def rescue(self, home: Home, session: Session) -> Rescue:
         """How to write all that is readable of it as a new session. Raises UsageError where that cannot be done."""

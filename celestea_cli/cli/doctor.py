@@ -19,6 +19,7 @@ from celestea_cli.manifest.spec import load_manifest
 from celestea_cli.model.errors import ExitStatus, UsageError
 from celestea_cli.model.findings import Severity
 from celestea_cli.render.json_output import print_json
+from celestea_cli.render.masking import mask
 from celestea_cli.render.outcome import outcome_document
 from celestea_cli.render.report import Invocation, finding_documents, print_report, report_document
 from celestea_cli.render.terminal import progress_bar
@@ -40,6 +41,13 @@ def doctor(
     fail_on: Annotated[
         Severity, Option(case_sensitive=False, metavar="LEVEL", help="Exit 1 from this up: note, warning or error.")
     ] = Severity.ERROR,
+    baseline: Annotated[
+        Path | None,
+        Option(metavar="FILE", parser=options.user_path, help="Report only what is new, or lost, since this baseline."),
+    ] = None,
+    update_baseline: Annotated[
+        bool, Option("--update-baseline", help="With --baseline: accept the current findings and sessions.")
+    ] = False,
     manifest: Annotated[
         Path | None,
         Option(metavar="FILE", parser=options.user_path, help="Check the apps that this manifest describes instead."),
@@ -62,14 +70,25 @@ def doctor(
     A safe fix loses nothing that the app could use and changes only the faulty bytes. `celestea undo` takes any fix
     back.
 
+    With --baseline, findings that the file lists are left out, and a session that has vanished or shrunk since then is
+    an error, unless a compaction or an operation of celestea explains it.
+
     With --manifest, any app's data is checked against that manifest and its schemas, with the generic checks and fixes.
     """
     if not fix and (unsafe or dry_run or force):
         raise UsageError("--unsafe, --dry-run and --force go with --fix; without it, doctor only reads")
+    if update_baseline and not baseline:
+        raise UsageError("--update-baseline goes with --baseline FILE")
     scope = Scope(home, data_dir, app)
     selection = choose(select or (), ignore or ())
     apps = load_apps(manifest) if manifest else load_manifest().apps
     find = partial(find_targets, apps, scope, paths or (), file_id)
+    watch = None
+    if baseline:
+        from celestea_cli.doctor.baseline.watch import Run, Watch
+
+        watch = Watch(baseline, Run(apps, scope, paths or (), selection), mask, updates=update_baseline)
+        find = partial(watch.tolerate_no_data, find)
 
     def examine(targets: list[Target]) -> Report:
         options.mask_secrets_of(target.home for target in targets)
@@ -89,6 +108,8 @@ def doctor(
         extra["fixed"] = finding_documents(fixed, invocation)
     else:
         report, outcome, extra = examine(targets), None, {}
+    if watch:
+        report = watch.conclude(report, dry_run=dry_run)
     is_well = report.passes(fail_on) and not (outcome and outcome.failures)
     if as_json:
         print_json(report_document(report, fail_on, invocation) | extra | {"ok": is_well})

@@ -27,12 +27,24 @@ Progress = Callable[[int, int], None]
 _FILE_WEIGHT = 16 << 10
 
 
+class Standing(Struct, frozen=True):
+    """How a report stands to its baseline."""
+
+    path: Path
+    known: int
+    """The findings that were left out, which with `--update-baseline` are all."""
+    accepted: int = 0
+    """Those of them that were new to the baseline."""
+    updated: bool = False
+
+
 class Report(Struct, frozen=True):
     targets: Sequence[Target]
     findings: list[Finding]
     """The worst first."""
     omitted: list[Omitted]
     by_target: list[list[Finding]]
+    baseline: Standing | None = None
 
     @property
     def files_checked(self) -> int:

@@ -241,3 +241,33 @@ UNFINISHED = Rule(
     "takes it back.",
     hint="run that command again, or take it back with `celestea undo`",
 )
+SESSION_VANISHED = Rule(
+    id="state/session-vanished",
+    severity=Severity.ERROR,
+    summary="A session that the baseline remembers is gone",
+    what="With `--baseline`: the session is not in its place, and was not archived, trashed, renamed or moved. The app "
+    "has no record of deleting it, and no operation of celestea removed it.",
+    effect="The app no longer shows the conversation.",
+    remedy="Restore it from a backup. If you deleted it yourself, accept that with `--update-baseline`.",
+    hint="restore it from a backup, or accept the loss with --update-baseline",
+)
+SESSION_SHRUNK = Rule(
+    id="state/session-shrunk",
+    severity=Severity.ERROR,
+    summary="A session is smaller than the baseline remembers",
+    what="With `--baseline`: its history has lost bytes, and no compaction or operation of celestea since then "
+    "explains that. The app may have cut the log at a bad line, or the session was cleared.",
+    effect="Part of the conversation is no longer on disk.",
+    remedy="Restore it from a backup. If you cleared it yourself, accept that with `--update-baseline`.",
+    hint="restore it from a backup, or accept the loss with --update-baseline",
+)
+HOME_VANISHED = Rule(
+    id="state/home-vanished",
+    severity=Severity.ERROR,
+    summary="A home that the baseline remembers is gone or empty",
+    what="With `--baseline`: none of the app's files are where they were, as when a drive is not mounted.",
+    effect="The app starts as if newly installed.",
+    remedy="Mount the drive or restore the folder before the app starts. If you removed it yourself, accept that with "
+    "`--update-baseline`.",
+    hint="mount its drive or restore it, or accept the loss with --update-baseline",
+)

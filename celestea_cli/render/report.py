@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from celestea_cli.apps.base import adapter_of
-from celestea_cli.doctor.run import Report
+from celestea_cli.doctor.run import Report, Standing
 from celestea_cli.doctor.targets import Target
 from celestea_cli.model.findings import Finding, Fix, Severity
 from celestea_cli.model.words import counted, sized
@@ -62,7 +62,7 @@ def report_document(report: Report, fail_on: Severity, invocation: Invocation) -
         "files_checked": report.files_checked,
         "findings": finding_documents(report.findings, invocation),
         "omitted": [{"rule": rule, "path": path, "count": count} for (rule, path), count in omitted.items()],
-    }
+    } | ({"baseline": report.baseline} if report.baseline else {})
 
 
 def finding_documents(findings: Sequence[Finding], invocation: Invocation) -> list[Finding]:
@@ -125,16 +125,28 @@ def print_verdict(page: Page, report: Report, invocation: Invocation) -> None:
     amounts = ", ".join(counted(counts[severity], severity) for severity in reversed(Severity) if counts[severity])
     files = counted(report.files_checked, "file")
     page.line()
+    if report.baseline:
+        _print_standing(page, report.baseline)
     if worst is Severity.NOTE:
-        page.line((f"Nothing wrong in {files}", "bold green"), f" ({amounts})." if amounts else ".")
+        state = "new" if report.baseline and report.baseline.known else "wrong"
+        page.line((f"Nothing {state} in {files}", "bold green"), f" ({amounts})." if amounts else ".")
         return
     page.line((amounts, SEVERITY_STYLES[worst]), f" in the {files} checked.")
     page.line("Next: ", (_next_command(report, invocation), "cyan"))
 
 
+def _print_standing(page: Page, standing: Standing) -> None:
+    if standing.updated:
+        page.line(f"Updated the baseline {standing.path}, accepting {counted(standing.accepted, 'new finding')}.")
+    elif standing.accepted:
+        page.line(f"The baseline {standing.path} would accept {counted(standing.accepted, 'new finding')}.")
+    if known := standing.known - standing.accepted:
+        page.line((f"Left out {counted(known, 'known finding')}, listed in {standing.path}.", "dim"))
+
+
 def short_path(path: Path, targets: Sequence[Target]) -> str:
     """Relative to the home, when the report is about one."""
-    homes = [target.home.path for target in targets if target.home.roots]
+    homes = list({target.home.path for target in targets if target.home.roots})
     if len(homes) == 1 and path != homes[0] and path.is_relative_to(homes[0]):
         return str(path.relative_to(homes[0]))
     return str(path)

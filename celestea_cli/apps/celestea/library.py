@@ -8,13 +8,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from celestea_cli.apps.celestea.layout import LOG_NAME, PRECOMPACT_NAME, history_files, read_layout
+from celestea_cli.apps.celestea.sessions import footprints
 from celestea_cli.apps.celestea.sessions.rows import GLANCE_BYTES, Row, looks_damaged, read_rows, refused_rows
 from celestea_cli.apps.celestea.sessions.shelves import APP, is_history_name, loose_session, sessions_in, title_from
-from celestea_cli.apps.library import Library
+from celestea_cli.apps.library import Footprint, Library
 from celestea_cli.formats.documents import fault_of, read_document
 from celestea_cli.formats.loose import objects_in, text_in
-from celestea_cli.formats.schema import Schema, schema_of
 from celestea_cli.formats.readable import readable
+from celestea_cli.formats.schema import Schema, schema_of
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Item, Marker, Message, Part, Session, Status, View, Voice, Workspace
 from celestea_cli.model.skipped import Skipped
@@ -101,6 +102,19 @@ class CelesteaLibrary(Library):
         if session.status is Status.TRASHED:  # Deleting adds a time to the name that the ledger knows.
             name = title_from(name)
         return session_cost(home, f"{session.workspace}/{name}")
+
+    def footprints(self, home: Home) -> Iterator[Footprint]:
+        folders = home.once(read_layout).sessions.values()
+        return filter(None, (footprints.footprint_of(it.path, footprints.name_of(it)) for it in folders))
+
+    def footprint_at(self, path: Path) -> Footprint | None:
+        return footprints.footprint_of(path, path.name)
+
+    def earlier_marks(self, footprint: Footprint) -> Iterator[str]:
+        return footprints.earlier_marks(Path(footprint.path))
+
+    def owner(self, file: Path) -> Path | None:
+        return file.parent if is_history_name(file.name) else None
 
     def workspaces(self, home: Home) -> list[Workspace]:
         known = {(it.name, it.project): None for it in home.once(read_layout).workspaces}

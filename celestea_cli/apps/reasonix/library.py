@@ -6,12 +6,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from celestea_cli.apps.library import Library, Rescue
+from celestea_cli.apps.library import Footprint, Library, Rescue
 from celestea_cli.apps.reasonix.desktop.projects import read_projects
 from celestea_cli.apps.reasonix.desktop.registry import GLOBAL, read_registry
 from celestea_cli.apps.reasonix.layout import Base, global_root, read_layout
 from celestea_cli.apps.reasonix.project_roots import header_cwd, root_of
 from celestea_cli.apps.reasonix.sessions.finding import APP, sessions_at, sessions_in
+from celestea_cli.apps.reasonix.sessions.footprints import footprint_of, is_deleted, owner_of
 from celestea_cli.apps.reasonix.sessions.parts import parts_of, shown, title_from
 from celestea_cli.apps.reasonix.sessions.reading import gap_of, read_session, turns_in
 from celestea_cli.apps.reasonix.sessions.standing import registry_fault, standing_of
@@ -91,6 +92,19 @@ class ReasonixLibrary(Library):
         if GLOBAL in registry.workspaces or any(base.is_global for base in used):
             rows.append(Workspace(app=APP, name=GLOBAL, path=None, registered=True))
         return rows
+
+    def footprints(self, home: Home) -> Iterator[Footprint]:
+        layout = home.once(read_layout)
+        return filter(None, map(footprint_of, [*layout.v5, *(it.path for it in (*layout.stores, *layout.transcripts))]))
+
+    def footprint_at(self, path: Path) -> Footprint | None:
+        return footprint_of(path)
+
+    def was_discarded(self, home: Home, footprint: Footprint) -> bool:
+        return is_deleted(home, Path(footprint.path))
+
+    def owner(self, file: Path) -> Path | None:
+        return owner_of(file)
 
     def rescue(self, home: Home, session: Session) -> Rescue:
         from celestea_cli.apps.reasonix.sessions.rescue import plan_rescue

@@ -1,0 +1,1 @@
+"""`doctor --baseline`: what is already known, and what has been lost since."""

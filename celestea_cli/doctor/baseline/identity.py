@@ -1,0 +1,87 @@
+"""Tell the findings that a baseline lists from new ones, although their files have grown since."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+
+from msgspec import Struct
+
+from celestea_cli.doctor.baseline.file import Known, Mask
+from celestea_cli.formats import rules
+from celestea_cli.model.findings import Finding
+
+# What is appended to a torn record makes one of the others of it.
+_DAMAGED_LINE = {rules.TORN_TAIL.id, rules.BAD_LINE.id, rules.GLUED.id, rules.ZEROED.id}
+_NUMBER = re.compile(r"[0-9][0-9,]*")
+_ARRAY_INDEX = re.compile(r"/[0-9]+(?=/|\Z)")
+
+
+class Matching(Struct, frozen=True):
+    new: dict[int, int]
+    """By index among the current entries: how many of the findings that it stands for are new."""
+    used: set[int]
+    """The indexes of the accepted entries that were found again."""
+
+
+def identify(finding: Finding, home: str, mask: Mask, *, in_document: bool) -> Known:
+    """Only a log keeps its lines where they are. Elsewhere a finding is known by what it is about."""
+    is_placed = not in_document and finding.subject is None
+    pointer = mask(finding.pointer or "")
+    about = mask(finding.subject or "") + _ARRAY_INDEX.sub("/*", pointer)
+    return Known(
+        path=mask(str(finding.path)),
+        rule=finding.rule,
+        severity=finding.severity,
+        app=finding.app,
+        home=home,
+        line=(finding.line or 0) if is_placed else 0,
+        offset=(finding.offset or 0) if is_placed and not finding.line else 0,
+        about=_digest(about) if about else "",
+        wording=_digest(pointer + _NUMBER.sub("", mask(finding.message).partition(";")[0])),
+    )
+
+
+def match(accepted: Sequence[Known], current: Sequence[Known], source: Callable[[Known], str]) -> Matching:
+    """Each accepted finding answers for one current one that is no worse. `source` names a finding's history."""
+    spare = {index: it.omitted or 1 for index, it in enumerate(accepted)}
+    matching = Matching({index: it.omitted or 1 for index, it in enumerate(current)}, set())
+
+    def pair(detail: Callable[[Known], Hashable], fits: Callable[[Known, Known], bool]) -> None:
+        def key(it: Known) -> Hashable:
+            return it.app, source(it), rules.BAD_LINE.id if it.rule in _DAMAGED_LINE else it.rule, detail(it)
+
+        offers = defaultdict(list)
+        for index in sorted(filter(spare.get, spare), key=lambda index: accepted[index].severity.rank):
+            offers[key(accepted[index])].append(index)
+        for index in list(matching.new):
+            now = current[index]
+            for offer in offers.get(key(now), ()):
+                then = accepted[offer]
+                if spare[offer] and then.severity.rank >= now.severity.rank and fits(then, now):
+                    taken = min(spare[offer], matching.new[index])
+                    spare[offer] -= taken
+                    matching.new[index] -= taken
+                    matching.used.add(offer)
+                    if not matching.new[index]:
+                        del matching.new[index]
+                        break
+
+    pair(lambda it: (it.line, it.offset, it.about, it.wording), _are_listed)
+    pair(lambda it: (it.line, it.offset, it.about), _are_listed)
+    pair(lambda it: (it.about, it.wording), _has_moved_up)
+    pair(lambda it: None, lambda then, now: bool(now.omitted))
+    return matching
+
+
+def _are_listed(then: Known, now: Known) -> bool:
+    return not (then.omitted or now.omitted)
+
+
+def _has_moved_up(then: Known, now: Known) -> bool:
+    """As a record does when a repair takes out a line above it. Damaged lines are too much alike for this."""
+    return 0 < now.line < then.line and now.rule not in _DAMAGED_LINE
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:10]

@@ -1,0 +1,92 @@
+"""Find the remembered sessions that have vanished or shrunk with nothing to explain it."""
+
+import os
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from celestea_cli.apps.library import Footprint, Library
+from celestea_cli.doctor.baseline.file import KnownHome
+from celestea_cli.doctor.baseline.our_changes import OurChanges
+from celestea_cli.formats import rules
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.findings import Finding
+from celestea_cli.model.words import counted, quoted
+
+
+class Loss(Struct, frozen=True):
+    finding: Finding
+    then: Footprint
+    now: Footprint | None
+
+
+class Census:
+    """A home's sessions now, beside those that a baseline remembers."""
+
+    def __init__(self, home: Home, library: Library, known: KnownHome) -> None:
+        self._home, self._library, self._known = home, library, known
+        self.present = {(it.path, it.name): it for it in library.footprints(home)}
+        self.losses: list[Loss] = []
+        self.moves: dict[str, str] = {}
+        self._newcomers = self.present.keys() - {(it.path, it.name) for it in known.sessions}
+        for then in known.sessions:
+            now = self.present.get((then.path, then.name))
+            if now is None or now.bytes < then.bytes:
+                self._account_for(then, now)
+
+    def _account_for(self, then: Footprint, in_place: Footprint | None) -> None:
+        if in_place and _was_compacted(then, in_place):
+            return
+        fate = self._ours.fate_of(then.path)
+        if self._library.was_discarded(self._home, then) or (fate.path is None and in_place is None):
+            return
+        candidates = [in_place] if in_place else self._out_of_sight(then)
+        for clue in (str(fate.path), then.name, then.mark):
+            candidates += [it for it in self._by_clue.get(clue, ()) if (it.path, it.name) in self._newcomers]
+            if now := next((it for it in candidates if self._is_whole(then, it, fate.cut)), None):
+                self._follow(then, now)
+                return
+        if candidates:
+            self._follow(then, now := candidates[0])
+            message = f"the session had {counted(then.bytes, 'byte')} at the baseline, and now has {now.bytes:,}"
+            finding = rules.SESSION_SHRUNK.at(Path(now.path), message, subject=now.name)
+        else:
+            message = f"the session {quoted(then.name)} is gone; it had {counted(then.bytes, 'byte')} at the baseline"
+            finding = rules.SESSION_VANISHED.at(Path(then.path), message, subject=then.name)
+        self.losses.append(Loss(replace(finding, app=self._home.app.id), then, now))
+
+    def _out_of_sight(self, then: Footprint) -> list[Footprint]:
+        """It may still be in its place, in a folder that the app's settings no longer name."""
+        now = self._library.footprint_at(Path(then.path))
+        return [replace(now, name=then.name)] if now else []
+
+    def _is_whole(self, then: Footprint, now: Footprint, cut: int) -> bool:
+        if now.path != then.path:  # The app may have moved it before we repaired it.
+            cut = max(cut, self._ours.fate_of(now.path).cut)
+        return now.bytes + cut >= then.bytes or _was_compacted(then, now)
+
+    def _follow(self, then: Footprint, now: Footprint) -> None:
+        self._newcomers.discard((now.path, now.name))
+        self.present[now.path, now.name] = now
+        if now.path != then.path:
+            self.moves[then.path] = now.path
+
+    @cached_property
+    def _ours(self) -> OurChanges:
+        return OurChanges(self._library, self._known.taken_ns)
+
+    @cached_property
+    def _by_clue(self) -> dict[str, list[Footprint]]:
+        """The sessions in new places, by each thing that could show where they came from."""
+        index = defaultdict(list)
+        for now in sorted(self.present[key] for key in self._newcomers):
+            for clue in {os.path.realpath(now.path), now.name, *self._library.earlier_marks(now)}:
+                index[clue].append(now)
+        return index
+
+
+def _was_compacted(then: Footprint, now: Footprint) -> bool:
+    return now.bytes > 0 and now.compaction not in ("", then.compaction)

@@ -1,0 +1,78 @@
+"""What our own operations, and undoing them, have done to sessions since a baseline was taken."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from celestea_cli.apps.library import Library
+from celestea_cli.store.journal import Entry, Operation, Status, read_operations
+
+
+class Effects(Struct, frozen=True):
+    """Of one round of one operation."""
+
+    moved: dict[Path, Path]
+    removed: set[Path]
+    cut: Counter[Path]
+    """Bytes, by the session's path."""
+
+
+class Fate(Struct, frozen=True):
+    path: Path | None
+    """Where we left the session. None if we removed it."""
+    cut: int
+
+
+class OurChanges:
+    def __init__(self, library: Library, since_ns: int) -> None:
+        self._rounds = [_effects(entries, library, undone=undone) for entries, undone in _rounds_since(since_ns)]
+
+    def fate_of(self, session: str) -> Fate:
+        if not self._rounds:
+            return Fate(Path(session), 0)
+        path, cut = Path(os.path.realpath(session)), 0
+        for effects in self._rounds:
+            cut += effects.cut[path]
+            around = (path, *path.parents)
+            if source := next((it for it in around if it in effects.moved), None):
+                path = effects.moved[source] / path.relative_to(source)
+            elif not effects.removed.isdisjoint(around):
+                return Fate(None, cut)
+        return Fate(path, cut)
+
+
+def _rounds_since(since_ns: int) -> Iterator[tuple[list[Entry], bool]]:
+    try:
+        timed = [(_took_effect(operation, since_ns), operation) for operation in read_operations()[0]]
+    except OSError:  # A journal that cannot be read explains nothing.
+        return
+    for when, operation in sorted(timed, key=lambda pair: pair[0]):
+        if when >= since_ns:
+            undone = operation.status in (Status.UNDOING, Status.UNDONE)
+            for number in sorted({entry.round for entry in operation.entries}, reverse=undone):
+                yield [entry for entry in operation.entries if entry.round == number], undone
+
+
+def _took_effect(operation: Operation, since_ns: int) -> int:
+    """An undo is as old as the record that it saved. One of an operation made since then leaves no difference."""
+    if operation.status not in (Status.UNDOING, Status.UNDONE):
+        return operation.started_ns
+    return operation.folder.stat().st_mtime_ns if operation.started_ns < since_ns else -1
+
+
+def _effects(entries: list[Entry], library: Library, *, undone: bool) -> Effects:
+    effects = Effects({}, set(), Counter())
+    for entry in entries:
+        before, after = (entry.after, entry.before) if undone else (entry.before, entry.after)
+        if entry.moved_to:
+            source, target = (entry.moved_to, entry.path) if undone else (entry.path, entry.moved_to)
+            effects.moved[source] = target
+            continue
+        if after.kind == "absent":
+            effects.removed.add(entry.path)
+        if owner := library.owner(entry.path):
+            effects.cut[owner] += max(before.size - after.size, 0)
+    return effects

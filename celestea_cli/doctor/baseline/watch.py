@@ -1,0 +1,189 @@
+"""One run of doctor against a baseline: what it reports, and what the baseline becomes."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from celestea_cli.apps.library import Footprint
+from celestea_cli.doctor.baseline.file import Baseline, Known, KnownHome, Mask, read_baseline, write_baseline
+from celestea_cli.doctor.baseline.identity import identify, match
+from celestea_cli.doctor.baseline.losses import Census
+from celestea_cli.doctor.catalog import Selection
+from celestea_cli.doctor.run import Report, Standing
+from celestea_cli.doctor.tally import MOST_PER_RULE_AND_FILE, Omitted
+from celestea_cli.doctor.targets import Target
+from celestea_cli.formats import rules
+from celestea_cli.manifest.roots import Scope, absolute, has_marker, resolve_homes, select_apps
+from celestea_cli.manifest.spec import AppSpec
+from celestea_cli.model.errors import NoDataError
+from celestea_cli.model.findings import Finding
+from celestea_cli.model.words import counted
+from celestea_cli.sessions.catalog import libraries_of
+
+
+class Run(Struct, frozen=True):
+    """What doctor was asked to look at."""
+
+    apps: Sequence[AppSpec]
+    scope: Scope
+    paths: Sequence[Path]
+    selection: Selection
+
+
+class Watch:
+    def __init__(self, path: Path, run: Run, mask: Mask, *, updates: bool) -> None:
+        self._path, self._run, self._mask, self._updates = absolute(path), run, mask, updates
+        self._baseline = read_baseline(self._path, may_be_new=updates)
+        self._apps = {app.id: app for app in select_apps(run.apps, run.scope.app)}
+        self._libraries = {app.id: library for app in self._apps.values() for library in libraries_of(app)}
+        self._homes = {(home.app, home.path): home for home in self._baseline.homes}
+        self._moves: dict[str, str] = {}
+
+    def tolerate_no_data(self, find: Callable[[], list[Target]]) -> list[Target]:
+        """Where a remembered home is gone, finding nothing is a finding."""
+        try:
+            return find()
+        except NoDataError:
+            if rules.HOME_VANISHED.id in self._run.selection.excluded or not self._gone([]):
+                raise
+            return []
+
+    def conclude(self, report: Report, *, dry_run: bool) -> Report:
+        """The report without its known findings, and with what has been lost."""
+        gone = [] if rules.HOME_VANISHED.id in self._run.selection.excluded else self._gone(report.targets)
+        losses = [_home_finding(self._homes.pop((home.app, home.path))) for home in gone]
+        for target in report.targets:
+            losses += self._compare_sessions(target) if target.home.roots else []
+        accepted = [self._follow_move(it) for it in self._baseline.findings]
+        findings, current = self._identify(report)
+        matching = match(accepted, current, cache(self._source))
+        total = sum(it.omitted or 1 for it in current)
+        new = sum(matching.new.values())
+        if not self._updates:
+            remaining = _only_new(report, losses, [(findings[at], current[at], n) for at, n in matching.new.items()])
+            return replace(remaining, baseline=Standing(self._path, total - new))
+        was_looked_for = self._coverage(report.targets, gone)
+        kept = [it for index, it in enumerate(accepted) if index not in matching.used and not was_looked_for(it)]
+        if not dry_run:
+            write_baseline(self._path, Baseline(kept + current, list(self._homes.values())), self._mask)
+        standing = Standing(self._path, total + len(losses), new + len(losses), updated=not dry_run)
+        return replace(report, findings=[], omitted=[], baseline=standing)
+
+    def _gone(self, targets: Sequence[Target]) -> list[KnownHome]:
+        found = {(target.home.app.id, str(target.home.path)) for target in targets if target.home.roots}
+        return [
+            it for key, it in self._homes.items() if key not in found and it.app in self._apps and self._expects(it)
+        ]
+
+    def _expects(self, home: KnownHome) -> bool:
+        """Whether this run would have checked the home, had it been there."""
+        app, path, scope = self._apps[home.app], Path(home.path), self._run.scope
+        if self._run.paths:
+            return path in map(absolute, self._run.paths) and not has_marker(app, path)
+        if scope.home:
+            return path == absolute(scope.home)
+        with suppress(NoDataError):
+            if resolve_homes([app], scope)[0].path == path:
+                return True
+        return not has_marker(app, path)  # The search for a home passes over one that has been emptied.
+
+    def _compare_sessions(self, target: Target) -> list[Finding]:
+        key = app, path = target.home.app.id, str(target.home.path)
+        now = time.time_ns()
+        known = self._homes.setdefault(key, KnownHome(app, path, now))
+        if app not in self._libraries:
+            return []
+        census = Census(target.home, self._libraries[app], known)
+        self._moves |= census.moves
+        findings = []
+        unreported: list[Footprint] = []
+        for loss in census.losses:
+            if loss.finding.rule not in self._run.selection.excluded:
+                findings.append(loss.finding)
+                continue
+            unreported.append(loss.then)
+            if loss.now:
+                census.present.pop((loss.now.path, loss.now.name), None)
+        lasting = [it for it in census.present.values() if not it.disposable]
+        self._homes[key] = KnownHome(app, path, now, lasting + unreported)
+        return findings
+
+    def _follow_move(self, known: Known) -> Known:
+        for folder in (known.path, os.path.dirname(known.path)):
+            if folder in self._moves:
+                return replace(known, path=self._mask(self._moves[folder]) + known.path.removeprefix(folder))
+        return known
+
+    def _source(self, known: Known) -> str:
+        """A log that is rotated into a segment is still the same history."""
+        library = self._libraries.get(known.app)
+        return str((library and library.owner(Path(known.path))) or known.path)
+
+    def _identify(self, report: Report) -> tuple[list[Finding], list[Known]]:
+        """Each finding and its entry. A count of omitted ones goes with a listed finding of its kind."""
+        files = (file for target in report.targets for file in target.survey.files)
+        documents = {file.path for file in files if file.spec.format in ("json", "toml")}
+        homes = {
+            finding: self._whole_home(target)
+            for target, found in zip(report.targets, report.by_target, strict=True)
+            for finding in found
+        }
+        findings = list(report.findings)
+        entries = [identify(it, homes.get(it, ""), self._mask, in_document=it.path in documents) for it in findings]
+        samples = {(finding.rule, finding.path): index for index, finding in enumerate(findings)}
+        for omitted in report.omitted:
+            index, severity = samples[omitted.rule, omitted.path], omitted.severity
+            findings.append(replace(findings[index], severity=severity))
+            unplaced = replace(entries[index], line=0, offset=0, about="", wording="")
+            entries.append(replace(unplaced, severity=severity, omitted=omitted.count))
+        return findings, entries
+
+    def _whole_home(self, target: Target) -> str:
+        return str(target.home.path) if target.home.roots and target.home.app.id in self._libraries else ""
+
+    def _coverage(self, targets: Sequence[Target], gone: list[KnownHome]) -> Callable[[Known], bool]:
+        """Tells whether this run would have found an accepted finding, were it still there."""
+        homes = {(it.home.app.id, self._whole_home(it)) for it in targets} | {(it.app, it.path) for it in gone}
+        files = {(it.home.app.id, str(file.path)) for it in targets for file in it.survey.files}
+        folders = [(it.home.app.id, folder) for it in targets for folder in it.home.folders]
+
+        def was_looked_for(known: Known) -> bool:
+            if known.rule in self._run.selection.excluded:
+                return False
+            if known.home and (known.app, known.home) in homes:
+                return True
+            if (known.app, known.path) in files:  # A file that is named alone is not checked against others.
+                return not known.home or known.rule.startswith("syntax/")
+            return not known.home and any(
+                app == known.app and Path(known.path).is_relative_to(it) for app, it in folders
+            )
+
+        return was_looked_for
+
+
+def _home_finding(home: KnownHome) -> Finding:
+    held = f", with {counted(len(home.sessions), 'session')}" if home.sessions else ""
+    message = f"the home is gone or empty; it was there at the baseline{held}"
+    return replace(rules.HOME_VANISHED.at(Path(home.path), message), app=home.app)
+
+
+def _only_new(report: Report, losses: list[Finding], new: list[tuple[Finding, Known, int]]) -> Report:
+    findings, omitted = list(losses), []
+    for finding, entry, count in new:
+        if not entry.omitted:
+            findings.append(finding)
+            continue
+        message = f"{counted(count, 'new finding')} of this kind beyond the {MOST_PER_RULE_AND_FILE} that are listed"
+        findings.append(
+            replace(finding, message=message, line=None, column=None, offset=None, pointer=None, subject=None)
+        )
+        if count > 1:
+            omitted.append(Omitted(finding.rule, finding.path, finding.severity, count - 1))
+    findings.sort(key=lambda it: -it.severity.rank)
+    return replace(report, findings=findings, omitted=omitted)
