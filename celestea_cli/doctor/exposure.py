@@ -40,8 +40,7 @@ def _holds_any(file: DataFile, needles: list[bytes]) -> bool:
         tail = b""
         while block := text.stream.read(CHUNK):
             seam = tail + block[:overlap]
-            # CPython's `rfind` is several times as fast as its `find` here.
-            if any(block.rfind(needle) >= 0 or needle in seam for needle in needles):
+            if any(needle in block or needle in seam for needle in needles):
                 return True
             tail = block[-overlap:]
     return False

@@ -1,8 +1,11 @@
 """The one JSON document of `--json`."""
 
+import io
 import math
 import os
 import re
+import sys
+from collections.abc import Iterator
 from datetime import datetime
 from json import JSONEncoder
 from typing import Any
@@ -13,18 +16,27 @@ from celestea_cli.render.masking import mask
 
 # Legal in JSON as they are, but a terminal would act on them.
 _ACTIVE = re.compile("[\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_SLICE = 1 << 20
 
 
 def print_json(document: Any) -> None:
-    print(json_text(document))
+    sys.stdout.writelines(_slices(document, masked=True))
+    sys.stdout.write("\n")
 
 
 def json_text(document: Any, *, masked: bool = True) -> str:
+    return "".join(_slices(document, masked))
+
+
+def _slices(document: Any, masked: bool) -> Iterator[str]:
+    """A long document would take several times its size in memory as one string."""
+    text: io.TextIOBase
     try:
-        text = json.format(json.encode(_plain(document, masked)), indent=2).decode()
+        text = io.TextIOWrapper(io.BytesIO(json.format(json.encode(_plain(document, masked)), indent=2)), "utf-8")
     except UnicodeEncodeError:  # A lone surrogate, which only the slower encoder can pass on.
-        text = JSONEncoder(ensure_ascii=False, indent=2).encode(_plain(document, masked))
-    return _ACTIVE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+        text = io.StringIO(JSONEncoder(ensure_ascii=False, indent=2).encode(_plain(document, masked)))
+    while part := text.read(_SLICE):
+        yield _ACTIVE.sub(lambda match: f"\\u{ord(match[0]):04x}", part)
 
 
 def _plain(value: Any, masked: bool) -> Any:
