@@ -25,6 +25,7 @@ LEDGER = "celestea.usage-ledger"
 MOST_EXAMPLES = 10
 
 _SPAN_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 17  # With more, glibc gives memory back after each span and pays to get it again.
 
 
 class Span(Struct, frozen=True):
@@ -78,7 +79,7 @@ def read_entries(span: Span, decoder: json.Decoder[Entry], damage: Damage) -> It
     """Yield the rows in batches, and tell `damage` of the rest."""
     line = 1
     with open_text(io.BytesIO(_bytes_of(span))) as text:
-        while block := text.stream.read(CHUNK) + text.stream.readline():
+        while block := text.stream.read(_BLOCK_BYTES) + text.stream.readline():
             lines = _newlines(block) + (not block.endswith(b"\n"))
             try:
                 entries = decoder.decode_lines(block)
