@@ -102,6 +102,7 @@ def doctor(
         mask_secrets_declared(apps, scope, [folder for target in targets for folder in target.folders])
     if fix:
         request = _fix_request(targets, manifest, unsafe=unsafe, dry_run=dry_run, force=force)
+        del targets  # They list every file, and each round looks again.
         with writing(request) as writer:
             report, fixed = fix_all(lambda: examine(find()), writer, unsafe=unsafe)
         outcome, extra = writer.outcome, outcome_document(writer.outcome)

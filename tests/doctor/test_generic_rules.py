@@ -49,6 +49,7 @@ OTHERS = {"state/missing-file", "syntax/unreadable", "security/open-mode", "link
 OTHERS.add("state/unfinished-operation")  # Fired by the crash tests of the store.
 OTHERS.add("schema/key-case")  # Fired in tests/variants.
 OTHERS.add("syntax/windows-path")  # Needs a TOML file, so it is fired by the tests of Reasonix.
+OTHERS |= {"state/session-shrunk", "state/session-vanished", "state/home-vanished"}  # By those of the baseline.
 GENERIC = {rule.id for rule in declared_in("celestea_cli.formats.rules", Rule)}
 
 
