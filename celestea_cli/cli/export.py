@@ -22,7 +22,7 @@ from celestea_cli.model.words import counted
 from celestea_cli.render.export.source import Transcript
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.masking import mask
-from celestea_cli.render.terminal import say
+from celestea_cli.render.terminal import say, say_skipped
 from celestea_cli.sessions.catalog import Catalog, Found
 from celestea_cli.sessions.destination import file_names, refuse_app_data
 from celestea_cli.sessions.listing import Filters, select
@@ -99,9 +99,9 @@ def export(
     filters = session_options.filters_from(workspace, model, since, until, zone)
     chosen = _choose(scope, ids or [], everything, filters)
     if path is None:
-        session_options.say_skipped(chosen.skipped)
+        say_skipped(chosen.skipped)
         sys.stdout.writelines(job.document(chosen.sessions))
-        session_options.say_skipped(job.gaps)
+        say_skipped(job.gaps)
     else:
         is_folder = path.is_dir() or str(output).endswith(("/", os.sep))
         files = _one_file_each(path, chosen.sessions, job.form) if is_folder else {path: chosen.sessions}
@@ -130,7 +130,7 @@ def _choose(scope: Scope, ids: Sequence[str], everything: bool, filters: Filters
     catalog = session_options.open_catalog(scope)
     sessions = select(catalog.sessions, filters)
     if not sessions:
-        session_options.say_skipped(catalog.skipped)
+        say_skipped(catalog.skipped)
         raise NoDataError("no session passes these filters" if catalog.sessions else "there are no sessions to export")
     return Catalog(sessions, catalog.skipped)
 
@@ -155,6 +155,6 @@ def _report(path: Path, files: dict[Path, list[Found]], skipped: list[Skipped], 
         written = [{"path": file, "sessions": [it.session.id for it in held]} for file, held in files.items()]
         print_json({"files": written, "skipped": skipped})
         return
-    session_options.say_skipped(skipped)
+    say_skipped(skipped)
     if not quiet:
         say(f"Exported {counted(sum(map(len, files.values())), 'session')} to {path}")

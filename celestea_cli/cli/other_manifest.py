@@ -8,10 +8,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from celestea_cli.cli.options import mask_secrets_of
-from celestea_cli.doctor.other_apps import homes_around
 from celestea_cli.formats.secrets import secrets_in
 from celestea_cli.manifest.discovery import find_files
-from celestea_cli.manifest.roots import Scope, absolute, resolve_homes
+from celestea_cli.manifest.roots import Scope, absolute, homes_around, resolve_homes
 from celestea_cli.manifest.spec import AppSpec
 from celestea_cli.model.errors import NoDataError
 from celestea_cli.render.masking import learn_secret_keys, learn_secrets, secret_keys

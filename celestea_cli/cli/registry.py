@@ -16,10 +16,11 @@ from celestea_cli.cli import options
 from celestea_cli.cli.writing import DryRunFlag, ForceFlag, conclude, request_for
 from celestea_cli.manifest.roots import Scope
 from celestea_cli.model.errors import ExitStatus
+from celestea_cli.model.skipped import Skipped
 from celestea_cli.model.times import parse_age
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.tables import Format
-from celestea_cli.render.terminal import Page, say
+from celestea_cli.render.terminal import Page, say, say_skipped
 from celestea_cli.render.workers import print_decisions, print_workers
 from celestea_cli.store.writer import Request, writing
 
@@ -61,8 +62,8 @@ def ls(
     if form is Format.JSON:
         print_json({"path": location.path, "workers": workers, "skipped": skipped})
         return
-    for line in skipped:
-        say(f"celestea: skipped {location.path}:{line.line}: {line.reason}")
+    if location.path:
+        say_skipped(Skipped(location.path, it.reason, it.line) for it in skipped)
     if quiet and not any(worker.liveness is Liveness.STALE for worker in workers):
         return
     if workers or form is not Format.TABLE:

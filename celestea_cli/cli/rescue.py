@@ -6,6 +6,7 @@ from celestea_cli.cli import options, session_options
 from celestea_cli.cli.writing import DryRunFlag, ForceFlag, conclude, request_for
 from celestea_cli.manifest.roots import Scope
 from celestea_cli.model.errors import ExitStatus
+from celestea_cli.render.terminal import say_skipped
 from celestea_cli.store.writer import WriteError, writing
 
 
@@ -33,7 +34,7 @@ def rescue(
         for plan in result.plans:
             for path, reason in writer.apply(plan).items():
                 raise WriteError(f"cannot write {path}: {reason}; nothing was changed")
-    session_options.say_skipped(result.skipped)
+    say_skipped(result.skipped)
     new = {"id": result.id, "path": result.path, "messages": result.messages}
     extra = {"source": found.session.id, "rescued": new, "skipped": result.skipped}
     nothing = f"Nothing to change: it was rescued already, as {result.id}."

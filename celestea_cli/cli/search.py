@@ -10,6 +10,7 @@ from celestea_cli.model.errors import ExitStatus
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.masking import known_secrets
 from celestea_cli.render.matches import Cutter, match_objects, print_matches
+from celestea_cli.render.terminal import say_skipped
 from celestea_cli.sessions.listing import Filters, select
 from celestea_cli.sessions.search import Query, keep_first, search_sessions
 
@@ -63,7 +64,7 @@ def search(
     if as_json:
         print_json({"matches": match_objects(results), "total": total, "searched": len(sessions), "skipped": skipped})
     else:
-        session_options.say_skipped(skipped)
+        say_skipped(skipped)
         if not quiet:
             print_matches(results, len(sessions))
     return ExitStatus.DONE if total else ExitStatus.FINDINGS

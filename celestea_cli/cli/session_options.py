@@ -1,19 +1,16 @@
 """The options that the `sessions` commands share, and the catalog that they open."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Annotated
 
 from typer import Argument, Option
 
 from celestea_cli.cli.options import mask_secrets_of, open_homes
-from celestea_cli.manifest.home import Home
-from celestea_cli.manifest.roots import Scope, absolute, has_marker, resolve_homes, select_apps
+from celestea_cli.manifest.roots import Scope, absolute, homes_around, select_apps
 from celestea_cli.manifest.spec import AppSpec, load_manifest
 from celestea_cli.model.errors import NoDataError
-from celestea_cli.model.skipped import Skipped
 from celestea_cli.model.times import parse_period, zone_named
-from celestea_cli.render.terminal import say
 from celestea_cli.sessions.catalog import Catalog, Found, read_catalog, resolve
 from celestea_cli.sessions.listing import Filters
 
@@ -66,22 +63,11 @@ def open_sessions(scope: Scope, typed: Sequence[str]) -> list[Found]:
     return [_open_session(name, catalog, apps) for name in typed]
 
 
-def say_skipped(skipped: Iterable[Skipped]) -> None:
-    for gap in skipped:
-        place = f":{gap.line}" if gap.line else "" if gap.offset is None else f" at byte {gap.offset:,}"
-        say(f"celestea: skipped {gap.path}{place}: {gap.reason}")
-
-
 def _open_session(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> Found:
     found = resolve(typed, catalog, apps)
     if found.home.roots:
         return found
     # A path that lies in some other home has that home's id, cost and secrets.
-    homes = _homes_around(typed, found.home.app)
+    homes = list(homes_around([found.home.app], [absolute(os.path.expanduser(typed)).parent]))
     mask_secrets_of(homes)
     return resolve(typed, read_catalog(homes), apps) if homes else found
-
-
-def _homes_around(typed: str, app: AppSpec) -> list[Home]:
-    folder = next((it for it in absolute(os.path.expanduser(typed)).parents if has_marker(app, it)), None)
-    return resolve_homes([app], Scope(folder, app=app.id)) if folder else []

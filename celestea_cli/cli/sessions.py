@@ -16,7 +16,7 @@ from celestea_cli.model.words import counted
 from celestea_cli.render.json_output import json_text, print_json
 from celestea_cli.render.session_list import print_sessions, session_fields
 from celestea_cli.render.tables import Format
-from celestea_cli.render.terminal import say
+from celestea_cli.render.terminal import say, say_skipped
 from celestea_cli.sessions.catalog import Found, read_catalog
 from celestea_cli.sessions.listing import SHOWN_BY_DEFAULT, Order, ordered, select, verified
 
@@ -75,7 +75,7 @@ def ls(
     )
     shown = ordered(wanted, sort, reverse=reverse)[:limit]
     sessions = [found.session for found in (verified(shown) if verify else shown)]
-    session_options.say_skipped(catalog.skipped)
+    say_skipped(catalog.skipped)
     if form is Format.JSON:
         listed = [session_fields(session) for session in sessions]
         print_json({"sessions": listed, "left_out": dict(left_out), "skipped": catalog.skipped})
@@ -119,12 +119,12 @@ def show(
         sys.stdout.writelines(_json_chunks(found, items))
         return
     if quiet:
-        session_options.say_skipped(item for item in items if isinstance(item, Skipped))
+        say_skipped(item for item in items if isinstance(item, Skipped))
         return
     from celestea_cli.render.pager import page
-    from celestea_cli.render.transcript import Transcript
+    from celestea_cli.render.transcript import TranscriptPrinter
 
-    page(Transcript(full=full).chunks(found.session, items, found.cost))
+    page(TranscriptPrinter(full=full).chunks(found.session, items, found.cost))
 
 
 def _ending(items: Iterable[Item], count: int) -> Sequence[Item]:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from celestea_cli.apps.reasonix.migrations.sources import Outcome
+from celestea_cli.apps.reasonix.migrations.sources import SourceOutcome
 from celestea_cli.apps.reasonix.migrations.upgrade import upgrade
 from celestea_cli.cli import options
 from celestea_cli.cli.writing import DryRunFlag, ForceFlag, request_for
@@ -46,7 +46,7 @@ def v4_to_v5(
         result = upgrade(found, writer, only or (), progress)
     outcome = writer.outcome
     outcome.changes = list(dict.fromkeys(outcome.changes))
-    has_failed = bool(outcome.failures) or any(row.outcome is Outcome.FAILED for row in result.sources)
+    has_failed = bool(outcome.failures) or any(row.outcome is SourceOutcome.FAILED for row in result.sources)
     if form is Format.JSON:
         sizes = {"bytes_needed": result.bytes_needed, "bytes_free": result.bytes_free}
         print_json({"sources": result.sources, **sizes, **outcome_document(outcome)})

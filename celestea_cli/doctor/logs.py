@@ -14,7 +14,7 @@ from celestea_cli.formats.documents import Fault, FaultKind
 from celestea_cli.formats.encoding import Text
 from celestea_cli.formats.jsonl import Damaged, Parsed, Unchecked, judge_line, plain_text
 from celestea_cli.formats.lines import CR_ENDINGS, numbered_lines
-from celestea_cli.formats.schema import Breach, Schema, Violation, schema_of
+from celestea_cli.formats.schema import Breach, Violation, schema_of
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
@@ -116,13 +116,6 @@ class LogScan:
 
     def _is_growing(self) -> bool:
         return self._file.piped is None and stamp_if_reachable(self._file.path) != self._file.stamp
-
-
-def is_plainly_sound(line: bytes, schema: Schema) -> bool:
-    try:
-        return line[0] == _OPEN_BRACE and schema.accepts_text(line)
-    except ValueError:
-        return False
 
 
 def may_be_set_aside(violations: list[Violation]) -> bool:

@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,7 +16,7 @@ from celestea_cli.formats.schema import Schema, schema_of
 from celestea_cli.manifest.external import ManifestError, adopt, refuse_code
 from celestea_cli.manifest.home import Home
 from celestea_cli.manifest.package_shape import is_package_shape, package_apps
-from celestea_cli.manifest.roots import Scope, absolute, has_marker, resolve_homes
+from celestea_cli.manifest.roots import absolute, homes_around
 from celestea_cli.manifest.spec import AppSpec, Manifest, load_manifest, schemas_dir
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.guards import Guard, NotOpen
@@ -52,14 +52,6 @@ def load_apps(path: Path) -> list[AppSpec]:
         for file in app.files:
             schema_of(file)
     return [replace(app, adapter=f"{__name__}:{OtherApp.__name__}") for app in apps]
-
-
-def homes_around(apps: Sequence[AppSpec], folders: Iterable[Path]) -> Iterator[Home]:
-    """For each app, the nearest home that each folder is or lies in."""
-    for start in folders:
-        for app in apps:
-            if folder := next((it for it in (start, *start.parents) if has_marker(app, it)), None):
-                yield from resolve_homes([app], Scope(folder, app=app.id))
 
 
 def _apps_in(fields: Any, folder: Path) -> list[AppSpec]:

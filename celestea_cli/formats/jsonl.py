@@ -75,6 +75,14 @@ def read_records(path: Path, schema: Schema, skip: Callable[[Skipped], None]) ->
         skip(Skipped(path, fault_of(error).reason))
 
 
+def is_plainly_sound(line: bytes, schema: Schema) -> bool:
+    """A quick yes. After a no, only `judge_line` can tell."""
+    try:
+        return line.startswith(b"{") and schema.accepts_text(line)
+    except ValueError:
+        return False
+
+
 def values_in(line: bytes | None, schema: Schema) -> tuple[list[Any], str | None]:
     """The values that one line holds, and why any of it had to be skipped."""
     match judge_line(line, schema):

@@ -16,7 +16,7 @@ import jsonschema_rs
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.jsontext import cleaned, pointer_to
 from celestea_cli.formats.loose import text_in
-from celestea_cli.manifest.external import lies_in
+from celestea_cli.manifest.home import lies_in
 from celestea_cli.model.errors import InputError
 
 _KNOWN_DRAFT = re.compile(r"https?://json-schema\.org/(draft-0[467]|draft/2019-09|draft/2020-12)/schema#?")

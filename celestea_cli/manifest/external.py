@@ -1,6 +1,5 @@
 """The apps of a manifest that the user names. It is another's word: it runs no code, and its paths stay in bounds."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -49,10 +48,6 @@ def adopt(apps: Iterable[AppSpec], package: Path) -> list[AppSpec]:
     _require_unique("app", [app.id for app in adopted])
     _require_unique("file", [file.id for app in adopted for file in app.files])
     return adopted
-
-
-def lies_in(path: Path, folder: Path) -> bool:
-    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
 
 
 def _adopt_file(file: FileSpec, app: AppSpec, package: Path) -> ExternalFile:

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar, cast
 
@@ -67,12 +67,13 @@ class Home(Struct):
         return cast(T, self.memo[derive])
 
     def may_change(self, path: Path) -> bool:
-        if self.fence and not _lies_in(path, self.fence):
+        if self.fence and not lies_in(path, *self.fence):
             return False
-        return not self.confined or _lies_in(path, [root.path for root in self.roots.values()])
+        return not self.confined or lies_in(path, *(root.path for root in self.roots.values()))
 
 
-def _lies_in(path: Path, folders: Iterable[Path]) -> bool:
+def lies_in(path: Path, *folders: Path) -> bool:
+    """In any of them, once every symlink is followed."""
     real = Path(os.path.realpath(path))
     return any(real.is_relative_to(os.path.realpath(folder)) for folder in folders)
 

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -69,6 +69,14 @@ def select_apps(apps: Sequence[AppSpec], name: str | None) -> list[AppSpec]:
         known = [app.id for app in apps]
         raise UsageError(f"unknown app '{name}' (known: {', '.join(known)}){suggestion(name or '', known)}")
     return chosen
+
+
+def homes_around(apps: Sequence[AppSpec], folders: Iterable[Path]) -> Iterator[Home]:
+    """For each app, the nearest home that each folder is or lies in."""
+    for start in folders:
+        for app in apps:
+            if folder := next((it for it in (start, *start.parents) if has_marker(app, it)), None):
+                yield from resolve_homes([app], Scope(folder, app=app.id))
 
 
 def has_marker(app: AppSpec, folder: Path) -> bool:

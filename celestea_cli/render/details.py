@@ -1,4 +1,4 @@
-"""The facts that only one app has about a session, in words."""
+"""The facts that head a transcript or an export, in words."""
 
 from typing import Any
 
@@ -19,3 +19,8 @@ def _words(value: Any) -> str:
     if isinstance(value, list):
         return "; ".join(map(_words, value))
     return "" if value is None else str(value)
+
+
+def updated_words(session: Session) -> str | None:
+    """`2026-09-20 14:05 CEST`, in the local zone."""
+    return f"{session.updated.astimezone():%Y-%m-%d %H:%M %Z}" if session.updated else None

@@ -49,6 +49,7 @@ def known_secrets() -> frozenset[str]:
 
 
 def forget_secrets() -> None:
+    """For a process that runs several commands, as the tests do."""
     _secrets.clear()
     _further_keys.clear()
 

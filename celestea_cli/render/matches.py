@@ -106,5 +106,5 @@ def _highlighted(match: Match) -> Iterator[str | tuple[str, str]]:
 
 def _first_mask(text: str, masked: str) -> tuple[int, int]:
     """For a match that lay inside a secret."""
-    start = len(commonprefix([text, masked]))  # noqa: RUF071
+    start = len(commonprefix([text, masked]))  # noqa: RUF071 (not paths)
     return start, start + len(MASK)

@@ -4,7 +4,7 @@ from celestea_cli.apps.celestea.prompts_assembly import Applied, Assembly, Place
 from celestea_cli.formats.jsontext import JS_WHITESPACE
 from celestea_cli.model.words import quoted
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.terminal import Page, say
+from celestea_cli.render.terminal import Page, say_skipped
 from celestea_cli.render.text import safe_block
 
 _NAMED_BY = {
@@ -19,8 +19,7 @@ def print_assembly(assembly: Assembly, *, as_json: bool, quiet: bool) -> None:
     if as_json:
         print_json(assembly)
         return
-    for skipped in assembly.skipped:
-        say(f"celestea: skipped {skipped.path}: {skipped.reason}")
+    say_skipped(assembly.skipped)
     if quiet:
         return
     page = Page()

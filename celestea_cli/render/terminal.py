@@ -3,10 +3,11 @@
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from celestea_cli.model.skipped import Skipped
 from celestea_cli.render.text import safe_line
 
 if TYPE_CHECKING:
@@ -69,6 +70,12 @@ class Page:
 def say(message: str) -> None:
     """A message beside the results, on standard error."""
     print(safe_line(message), file=sys.stderr)
+
+
+def say_skipped(skipped: Iterable[Skipped]) -> None:
+    for gap in skipped:
+        place = f":{gap.line}" if gap.line else "" if gap.offset is None else f" at byte {gap.offset:,}"
+        say(f"celestea: skipped {gap.path}{place}: {gap.reason}")
 
 
 @contextmanager

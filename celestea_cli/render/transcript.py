@@ -10,7 +10,7 @@ from rich.text import Text
 from celestea_cli.model.sessions import Item, Marker, Message, Part, Session, Status, Voice
 from celestea_cli.model.skipped import Skipped
 from celestea_cli.model.words import counted, sized
-from celestea_cli.render.details import detail_words
+from celestea_cli.render.details import detail_words, updated_words
 from celestea_cli.render.terminal import console
 from celestea_cli.render.text import safe_block, safe_line
 
@@ -26,7 +26,7 @@ _FOLDS = {
 }
 
 
-class Transcript:
+class TranscriptPrinter:
     """On a terminal, text is wrapped and Markdown is laid out. Elsewhere both stay as they were written."""
 
     def __init__(self, *, full: bool) -> None:
@@ -52,7 +52,7 @@ class Transcript:
         yield from self._foot(cost())
 
     def _head(self, session: Session) -> Iterator[str]:
-        updated = f"{session.updated.astimezone():%Y-%m-%d %H:%M %Z}" if session.updated else None
+        updated = updated_words(session)
         yield self._line(session.title or session.id, "bold")
         yield self._line(session.id, "cyan")
         yield self._line(" · ".join(filter(None, (session.app, session.model, updated, sized(session.bytes)))), "dim")

@@ -4,8 +4,7 @@ import os
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from celestea_cli.apps.reasonix.migrations import sources
-from celestea_cli.apps.reasonix.migrations.sources import Row
+from celestea_cli.apps.reasonix.migrations.sources import Row, SourceOutcome
 from celestea_cli.apps.reasonix.migrations.upgrade import Upgrade
 from celestea_cli.model.words import counted, sized
 from celestea_cli.render.outcome import print_summary
@@ -36,7 +35,7 @@ def print_upgrade(result: Upgrade, outcome: Outcome, state: Path, form: Format) 
         _print_folder(page, inside)
         page.line()
     # Last, where thousands of rows cannot push them out of sight.
-    if failed := [row for row in rows if row.outcome is sources.Outcome.FAILED]:
+    if failed := [row for row in rows if row.outcome is SourceOutcome.FAILED]:
         for row in failed:
             page.line(("failed: ", "bold red"), _within(state, str(row.path.parent / _name(row))))
             page.paragraph(row.reason or "", indent=2)
@@ -46,7 +45,7 @@ def print_upgrade(result: Upgrade, outcome: Outcome, state: Path, form: Format) 
 
 
 def _print_folder(page: Page, rows: list[Row]) -> None:
-    notable = [row for row in rows if row.reason or row.outcome is not sources.Outcome.UNCHANGED]
+    notable = [row for row in rows if row.reason or row.outcome is not SourceOutcome.UNCHANGED]
     shown = notable if len(rows) - len(notable) > _MOST_UNCHANGED_SHOWN else rows
     is_narrow = page.console.is_terminal and page.console.width < _WIDE_ENOUGH_FOR_IDS
     if shown:
@@ -55,13 +54,13 @@ def _print_folder(page: Page, rows: list[Row]) -> None:
     if folded := len(rows) - len(shown):
         page.line((f"{folded:,} unchanged, which --json and --format csv list", "dim"))
     for row in notable:
-        if row.reason and row.outcome is not sources.Outcome.FAILED:
+        if row.reason and row.outcome is not SourceOutcome.FAILED:
             page.paragraph(f"{_name(row)}: {row.reason}", indent=2, lead="- ")
 
 
 def _print_totals(page: Page, result: Upgrade, *, is_preflight: bool) -> None:
     counts = Counter(row.outcome for row in result.sources)
-    amounts = ", ".join(f"{counts[kind]:,} {kind}" for kind in sources.Outcome if counts[kind])
+    amounts = ", ".join(f"{counts[kind]:,} {kind}" for kind in SourceOutcome if counts[kind])
     page.line((counted(len(result.sources), "source"), "bold"), f": {amounts}." if amounts else ".")
     if is_preflight and result.bytes_needed:
         needed, free = sized(result.bytes_needed), sized(result.bytes_free)

@@ -4,7 +4,7 @@ from celestea_cli.model.sessions import Status
 from celestea_cli.model.words import counted, sized
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.tables import Cell, Column, Format, print_table
-from celestea_cli.render.terminal import Page, say
+from celestea_cli.render.terminal import Page, say_skipped
 from celestea_cli.sessions.workspaces import ListedWorkspace, Listing
 
 _FOLDER = {True: "exists", False: "missing", None: "unknown"}
@@ -14,8 +14,7 @@ def print_workspaces(listing: Listing, form: Format, *, quiet: bool) -> None:
     if form is Format.JSON:
         print_json(listing)
         return
-    for skipped in listing.skipped:
-        say(f"celestea: skipped {skipped.path}: {skipped.reason}")
+    say_skipped(listing.skipped)
     workspaces = listing.workspaces
     if quiet and not any(it.registered and it.exists is False for it in workspaces):
         return

@@ -45,6 +45,7 @@ class Catalog(Struct, frozen=True):
 
 
 def libraries_of(app: AppSpec) -> list[Library]:
+    # The class is only passed to `isinstance`, which mypy cannot know.
     return adapter_of(app).declared("library", Library)  # type: ignore[type-abstract]
 
 
@@ -68,7 +69,7 @@ def describe_all(sessions: Sequence[Found]) -> list[Found]:
 
 
 def resolve(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> Found:
-    """An id, else the path of a session's folder or log, else the start of an id or of its last part."""
+    """Tried as an id, then as a path, then as the start of an id or of its last part."""
     wanted = folded(typed.strip())
     if not wanted:
         raise UsageError("the session id is empty")

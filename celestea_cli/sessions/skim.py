@@ -76,7 +76,7 @@ def _probe(word: str) -> Probe:
     spelled: bytes | re.Pattern[bytes] = b"".join(forms[0] for forms in usual)
     if any(len(forms) > 1 for forms in usual):
         spelled = re.compile(b"".join(map(_any_of, usual)))
-    start = commonprefix(escapes) or b""  # noqa: RUF071
+    start = commonprefix(escapes) or b""  # noqa: RUF071 (not paths)
     return Probe(spelled, tuple(rare), re.compile(_any_of(escapes)), start)
 
 

@@ -66,7 +66,7 @@ def read_baseline(path: Path, *, may_be_new: bool) -> Baseline:
         baseline = msgspec.convert(document.value, Baseline)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise _unusable(path, str(error)) from None
-    if any("\0" in it.path for home in baseline.homes for it in (home, *home.sessions)):
+    if any("\0" in text for home in baseline.homes for text in (home.path, *(it.path for it in home.sessions))):
         raise _unusable(path, "a path in it holds a NUL")
     return baseline
 

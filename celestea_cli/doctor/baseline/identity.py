@@ -11,7 +11,7 @@ from celestea_cli.doctor.baseline.file import Known, Mask
 from celestea_cli.formats import rules
 from celestea_cli.model.findings import Finding
 
-# What is appended to a torn record makes one of the others of it.
+# A torn record keeps its identity when an append turns it into a line with other damage.
 _DAMAGED_LINE = {rules.TORN_TAIL.id, rules.BAD_LINE.id, rules.GLUED.id, rules.ZEROED.id}
 _NUMBER = re.compile(r"[0-9][0-9,]*")
 _ARRAY_INDEX = re.compile(r"/[0-9]+(?=/|\Z)")

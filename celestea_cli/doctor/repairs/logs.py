@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from celestea_cli.apps.base import Case, Repair
-from celestea_cli.doctor.logs import damage_rule, is_plainly_sound, may_be_set_aside
+from celestea_cli.doctor.logs import damage_rule, may_be_set_aside
 from celestea_cli.doctor.repairs.files import edit_of
 from celestea_cli.formats import rules
 from celestea_cli.formats.encoding import open_text
-from celestea_cli.formats.jsonl import Damaged, Parsed, judge_line
+from celestea_cli.formats.jsonl import Damaged, Parsed, is_plainly_sound, judge_line
 from celestea_cli.formats.lines import numbered_lines, without_ending
 from celestea_cli.formats.salvage import Piece
 from celestea_cli.formats.schema import schema_of

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from celestea_cli.model.sessions import Item, Part, Session, Status, Voice
 from celestea_cli.model.skipped import Skipped
-from celestea_cli.render.details import detail_words
+from celestea_cli.render.details import detail_words, updated_words
 from celestea_cli.render.text import safe_block
 
 _HEADINGS = {
@@ -37,7 +37,7 @@ class Transcript(Struct, frozen=True):
             "Workspace": session.workspace,
             "Model": session.model,
             **detail_words(session),
-            "Updated": session.updated.astimezone().strftime("%Y-%m-%d %H:%M %Z") if session.updated else None,
+            "Updated": updated_words(session),
             "Cost": self.cost,
             "Status": None if session.status is Status.ACTIVE else status,
         }

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from celestea_cli.apps.codelark.checks.legacy import CHAT_FIELDS, SESSION_FIELDS
+from celestea_cli.apps.codelark.fields import RETIRED_ON_CHATS, RETIRED_ON_SESSIONS
 from celestea_cli.cli.migrate import planned
 from celestea_cli.manifest.spec import CommandSpec
 from tests.support.codelark import CHATS, SESSIONS, chat_record
@@ -92,8 +92,8 @@ def test_it_is_one_undoable_operation(old):
 
 
 def test_it_clears_every_field_that_doctor_calls_retired(home):
-    home.write(SESSIONS, {"s1": {"id": "s1", **dict.fromkeys(SESSION_FIELDS)}})
-    home.store(CHATS, chat_record("c1", "s1", **dict.fromkeys(CHAT_FIELDS)))
+    home.write(SESSIONS, {"s1": {"id": "s1", **dict.fromkeys(RETIRED_ON_SESSIONS)}})
+    home.store(CHATS, chat_record("c1", "s1", **dict.fromkeys(RETIRED_ON_CHATS)))
     prove_repair(home, "legacy/retired-field", MIGRATE)
 
 

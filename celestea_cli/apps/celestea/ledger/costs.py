@@ -49,10 +49,6 @@ def add(first: Micros | None, second: Micros) -> Micros:
     return read, written, cache, read + written + cache
 
 
-def currency_of(price: Price | None) -> str:
-    return price.currency if price and price.currency and isinstance(price.currency, str) else DEFAULT_CURRENCY
-
-
 def format_micros(micros: int) -> str:
     """`0.001040`."""
     units, fraction = divmod(abs(micros), MICRO)

@@ -1,4 +1,4 @@
-"""The usage ledger's rows. Every number is a double, as in the app, where `1.0` is a valid count."""
+"""Ledger rows as doctor recomputes them: every number is a double, as in the app. Sums use the leaner `entries`."""
 
 from collections.abc import Callable
 from typing import Any

@@ -10,7 +10,7 @@ from msgspec import Struct
 from celestea_cli.formats import jsontext
 from celestea_cli.formats.documents import fault_of
 from celestea_cli.formats.encoding import Encoding, open_text
-from celestea_cli.formats.jsonl import read_records, values_in
+from celestea_cli.formats.jsonl import is_plainly_sound, read_records, values_in
 from celestea_cli.formats.limits import LimitError
 from celestea_cli.formats.lines import numbered_lines, without_ending
 from celestea_cli.formats.schema import Schema
@@ -67,24 +67,17 @@ def looks_damaged(log: Path, schema: Schema) -> bool:
         return True
     if start and len(lines) == 1:  # A long last row without a newline, which may or may not be whole.
         return any(isinstance(row, Skipped) for row in read_rows([log], schema))
-    return any(not _is_plainly_sound(line, schema) and _rows_in(line, schema)[2] for line in lines[bool(start) :])
+    return any(not is_plainly_sound(line, schema) and _rows_in(line, schema)[2] for line in lines[bool(start) :])
 
 
 def _runs_into_next(path: Path, files: Sequence[Path]) -> bool:
-    """The app joins the files as text, so a segment without a final newline spoils the row after it."""
+    """To the app the files are one text: a missing final newline glues two rows together."""
     return any(os.path.isfile(later) and os.path.getsize(later) for later in files[files.index(path) + 1 :])
-
-
-def _is_plainly_sound(line: bytes, schema: Schema) -> bool:
-    try:
-        return line.startswith(b"{") and schema.accepts_text(line)
-    except ValueError:
-        return False
 
 
 def _rows_in(line: bytes | None, schema: Schema) -> tuple[list[dict[str, Any]], str | None, bool]:
     """A line's valid rows, why any of it is skipped, and whether the app stops at it."""
-    if line and _is_plainly_sound(line, schema):
+    if line and is_plainly_sound(line, schema):
         try:
             return [jsontext.parse(line)], None, False
         except LimitError as limit:

@@ -8,6 +8,7 @@ from celestea_cli.apps.codelark.checks.chats import check_channels_exist, check_
 from celestea_cli.apps.codelark.checks.runtimes import check_runtimes
 from celestea_cli.apps.codelark.checks.settings import channel_names, check_provider
 from celestea_cli.apps.codelark.checks.stores import Store, misfiled
+from celestea_cli.apps.codelark.fields import RETIRED_ON_CHATS, RETIRED_ON_SESSIONS
 from celestea_cli.model.findings import Finding
 
 _SETTINGS = ("codelark.config", "codelark.session-config", "codelark.channel-config")
@@ -23,12 +24,12 @@ def check_chain(inspection: Inspection) -> Iterator[Finding]:
         session_ids = sessions.document.fields if sessions.is_readable else None
         yield from misfiled(sessions)
         yield from legacy.sessions_without_id(sessions)
-        yield from legacy.retired_fields(sessions, "session", legacy.SESSION_FIELDS)
+        yield from legacy.retired_fields(sessions, "session", RETIRED_ON_SESSIONS)
         yield from check_runtimes(sessions, settings if inspection.home.roots else {})
     for file in inspection.files("codelark.chats"):
         chats = Store(inspection, file)
         yield from misfiled(chats)
-        yield from legacy.retired_fields(chats, "chat", legacy.CHAT_FIELDS)
+        yield from legacy.retired_fields(chats, "chat", RETIRED_ON_CHATS)
         yield from check_repeats(chats)
         if not inspection.home.roots:  # Files that are named one by one may come from different homes.
             continue

@@ -10,22 +10,6 @@ from celestea_cli.model.words import quoted
 
 MIGRATE = "stop the bridge, then run `celestea migrate codelark`"
 
-_THREAD_FIELDS = (
-    *("sdk_session_id", "sdkSessionId", "desktop_thread_id", "desktopThreadId", "thread_origin", "threadOrigin"),
-    *("thread_id", "threadId", "codex_thread_id"),
-)
-SESSION_FIELDS = frozenset((
-    *_THREAD_FIELDS,
-    *("working_directory", "system_prompt", "model", "preferred_mode", "reasoning_effort"),
-    *("codex_title", "codex_provider", "codex_sandbox_mode", "codex_network_access"),
-    *("tmux_session_name", "tmux_capture_lines", "tmux_auto_enter", "tmux_echo_input"),
-))  # fmt: skip
-CHAT_FIELDS = frozenset((
-    *_THREAD_FIELDS,
-    *("codexThreadId", "active", "chatDisplayName", "workingDirectory", "model", "mode"),
-    *("codepilotSessionId", "codepilot_session_id", "bridge_session_id"),
-))  # fmt: skip
-
 RETIRED_FIELD = Rule(
     id="legacy/retired-field",
     severity=Severity.WARNING,

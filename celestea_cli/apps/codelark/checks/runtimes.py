@@ -5,12 +5,10 @@ from typing import Any
 
 from celestea_cli.apps.codelark.checks.legacy import MIGRATE
 from celestea_cli.apps.codelark.checks.stores import Store, text_at
+from celestea_cli.apps.codelark.fields import AGENTS, DEFAULT_AGENT
 from celestea_cli.formats.documents import Document
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 from celestea_cli.model.words import quoted
-
-_DEFAULT_AGENT = "codex"
-_AGENTS = (_DEFAULT_AGENT, "claude", "kimi", "cursor", "zcode")
 
 NO_ACTIVE_RUNTIME = Rule(
     id="link/missing-active-runtime",
@@ -40,9 +38,9 @@ def check_runtimes(sessions: Store, settings: Mapping[str, Document]) -> Iterato
         runtime = session.get("runtime")
         if not isinstance(runtime, dict):
             continue
-        agent = runtime.get("activeRuntime", _DEFAULT_AGENT)
-        others = [name for name in _AGENTS if name in runtime and name != agent]
-        if not others or agent not in _AGENTS:
+        agent = runtime.get("activeRuntime", DEFAULT_AGENT)
+        others = [name for name in AGENTS if name in runtime and name != agent]
+        if not others or agent not in AGENTS:
             continue
         own = settings.get(key, Document())
         if "activeRuntime" not in runtime and not _is_codex(runtime, others, own):
@@ -56,7 +54,7 @@ def _is_codex(runtime: dict[str, Any], others: list[str], own: Document) -> bool
     configured = text_at(own.fields, "runtime", "agent")
     if own.fault or configured in others:
         return False
-    return configured == _DEFAULT_AGENT or bool(runtime.get(_DEFAULT_AGENT))
+    return configured == DEFAULT_AGENT or bool(runtime.get(DEFAULT_AGENT))
 
 
 def _no_active_runtime(sessions: Store, key: str, others: list[str], own: Document) -> Finding:

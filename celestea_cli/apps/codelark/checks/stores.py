@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 from celestea_cli.apps.base import Check, Inspection
 from celestea_cli.formats.jsontext import pointer_to
+from celestea_cli.formats.loose import objects_by_key, value_under
 from celestea_cli.formats.spans import Spans
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Details, Finding, Rule, Severity
@@ -26,9 +27,7 @@ class Store:
     def __init__(self, inspection: Inspection, file: DataFile) -> None:
         self.file = file
         self.document = inspection.document(file)
-        self.records: dict[str, dict[str, Any]] = {
-            key: record for key, record in self.document.fields.items() if isinstance(record, dict)
-        }
+        self.records = objects_by_key(self.document.fields)
 
     @property
     def is_readable(self) -> bool:
@@ -46,9 +45,8 @@ class Store:
 
 def text_at(record: Any, *keys: str) -> str | None:
     """The string at the end of these keys, unless it is blank."""
-    for key in keys:
-        record = record.get(key) if isinstance(record, dict) else None
-    return record if isinstance(record, str) and record.strip() else None
+    text = value_under(record, *keys)
+    return text if isinstance(text, str) and text.strip() else None
 
 
 def misfiled(store: Store, field: str = "id") -> Iterator[Finding]:

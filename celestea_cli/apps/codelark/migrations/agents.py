@@ -2,27 +2,15 @@
 
 from typing import Any
 
+from celestea_cli.apps.codelark.fields import AGENTS, DEFAULT_AGENT, OTHER_AGENTS, THREAD_FIELDS
 from celestea_cli.apps.codelark.migrations.picture import Picture, Record
 from celestea_cli.apps.codelark.migrations.values import records, trimmed, value_at
 from celestea_cli.model.words import quoted
 
-AGENTS = ("codex", "claude", "kimi", "cursor", "zcode")
-# The first usable one is the thread.
-THREAD_FIELDS = (
-    "codex_thread_id",
-    "desktop_thread_id",
-    "desktopThreadId",
-    "sdk_session_id",
-    "sdkSessionId",
-    "thread_id",
-    "threadId",
-)
-ORIGIN_FIELDS = ("thread_origin", "threadOrigin")
-
 
 def agent_of(session: Any) -> str | None:
     """None for an agent of a newer app, whose sessions are left as they are."""
-    named = trimmed(value_at(session, "runtime.activeRuntime")) or "codex"
+    named = trimmed(value_at(session, "runtime.activeRuntime")) or DEFAULT_AGENT
     return named if named in AGENTS else None
 
 
@@ -32,7 +20,7 @@ def restore_agents(picture: Picture) -> None:
         runtime = session.get("runtime")
         if not isinstance(runtime, dict) or trimmed(runtime.get("activeRuntime")):
             continue
-        others = [agent for agent in AGENTS[1:] if runtime.get(agent) and isinstance(runtime[agent], dict)]
+        others = [agent for agent in OTHER_AGENTS if runtime.get(agent) and isinstance(runtime[agent], dict)]
         if not others:
             continue
         agent = value_at(picture.settings_of(key), "runtime.agent")

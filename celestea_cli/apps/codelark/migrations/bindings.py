@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from celestea_cli.apps.codelark.migrations.agents import ORIGIN_FIELDS, THREAD_FIELDS, agent_of, runtime_part
+from celestea_cli.apps.codelark.fields import ORIGIN_FIELDS, THREAD_FIELDS
+from celestea_cli.apps.codelark.migrations.agents import agent_of, runtime_part
 from celestea_cli.apps.codelark.migrations.picture import Picture, Record, ThreadOffer
 from celestea_cli.apps.codelark.migrations.values import records, seconds_of, trimmed
 from celestea_cli.formats.loose import text_in

@@ -2,14 +2,8 @@
 
 from typing import Any
 
-from celestea_cli.apps.codelark.migrations.agents import (
-    AGENTS,
-    ORIGIN_FIELDS,
-    THREAD_FIELDS,
-    agent_of,
-    prune_runtime,
-    runtime_part,
-)
+from celestea_cli.apps.codelark.fields import AGENTS, ORIGIN_FIELDS, THREAD_FIELDS
+from celestea_cli.apps.codelark.migrations.agents import agent_of, prune_runtime, runtime_part
 from celestea_cli.apps.codelark.migrations.picture import Picture, Record
 from celestea_cli.apps.codelark.migrations.values import Accept, flag, records, trimmed, value_at, whole
 from celestea_cli.model.words import quoted

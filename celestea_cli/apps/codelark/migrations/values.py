@@ -6,6 +6,7 @@ from typing import Any
 
 from celestea_cli.apps.codelark.migrations.picture import Record
 from celestea_cli.formats.jsontext import JS_WHITESPACE
+from celestea_cli.formats.loose import value_under
 
 Accept = Callable[[Any], Any]
 
@@ -51,9 +52,7 @@ def records(store: Record) -> Iterator[tuple[str, Record]]:
 
 
 def value_at(record: Any, path: str) -> Any:
-    for key in path.split("."):
-        record = record.get(key) if isinstance(record, dict) else None
-    return record
+    return value_under(record, *path.split("."))
 
 
 def put(record: Record, path: str, value: Any) -> None:

@@ -7,19 +7,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from celestea_cli.formats.loose import text_in
-
-_AGENTS = ("codex", "claude", "kimi", "cursor", "zcode")
-# In the order in which the app prefers them.
-_OLD_THREAD_KEYS = (
-    "codex_thread_id",
-    "desktop_thread_id",
-    "desktopThreadId",
-    "sdk_session_id",
-    "sdkSessionId",
-    "thread_id",
-    "threadId",
-)
+from celestea_cli.apps.codelark.fields import AGENTS, DEFAULT_AGENT, THREAD_FIELDS
+from celestea_cli.formats.loose import objects_by_key, text_in, value_under
 
 Fields = Mapping[str, Any]
 
@@ -41,9 +30,9 @@ class Facts(Struct, frozen=True):
 
 def links_by_session(chats: Fields, bindings: Fields) -> defaultdict[str, Links]:
     """An old binding counts while it is active and no chat record has taken its place."""
-    current = _records(chats)
+    current = objects_by_key(chats).values()
     taken = {_address(chat) for chat in current}
-    old = [it for it in _records(bindings) if it.get("active") is True and _address(it) not in taken]
+    old = [it for it in objects_by_key(bindings).values() if it.get("active") is True and _address(it) not in taken]
     links: defaultdict[str, Links] = defaultdict(Links)
     for chat in [*current, *old]:
         bound, slots = text_in(chat, "bridgeSessionId"), _table(chat, "runtimeBridgeSessionIds")
@@ -58,7 +47,7 @@ def facts_of(record: Fields, settings: Fields, links: Links) -> Facts:
     own, chat = _table(record, "runtime", agent), next(iter(links.bound), {})
     threads = [(own, "sessionId")]
     if agent == "codex":
-        threads = [(own, "threadId"), *((holder, key) for holder in (record, chat) for key in _OLD_THREAD_KEYS)]
+        threads = [(own, "threadId"), *((holder, key) for holder in (record, chat) for key in THREAD_FIELDS)]
     return Facts(
         title=_first((record, "name"), (own, "title"), (record, "codex_title"), (chat, "chatDisplayName")),
         workspace=_first(
@@ -92,13 +81,9 @@ def updated_at(record: Fields) -> datetime | None:
 def _agent(record: Fields, settings: Fields) -> str:
     """The app's own migration drops `activeRuntime`, which leaves only the agent's table and the settings file."""
     runtime = _table(record, "runtime")
-    present = [agent for agent in _AGENTS if agent in runtime]
+    present = [agent for agent in AGENTS if agent in runtime]
     sole = present[0] if len(present) == 1 else None
-    return _first((runtime, "activeRuntime")) or sole or _first((_table(settings, "runtime"), "agent")) or "codex"
-
-
-def _records(store: Fields) -> list[Fields]:
-    return [record for record in store.values() if isinstance(record, dict)]
+    return _first((runtime, "activeRuntime")) or sole or _first((_table(settings, "runtime"), "agent")) or DEFAULT_AGENT
 
 
 def _address(chat: Fields) -> tuple[str, str]:
@@ -110,9 +95,7 @@ def _addresses(chats: Iterable[Fields]) -> list[dict[str, str]]:
 
 
 def _table(fields: Fields, *keys: str) -> Fields:
-    for key in keys:
-        fields = value if isinstance(value := fields.get(key), dict) else {}
-    return fields
+    return table if isinstance(table := value_under(fields, *keys), dict) else {}
 
 
 def _first(*sources: tuple[Fields, str]) -> str | None:

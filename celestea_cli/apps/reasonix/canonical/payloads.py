@@ -15,7 +15,7 @@ class Payload(GoStruct, kw_only=True, rename="camel"):
         return True
 
 
-class Source(Struct, kw_only=True, omit_defaults=True, rename="camel"):
+class Provenance(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     """What a session was converted or forked from."""
 
     path: str = ""
@@ -57,7 +57,7 @@ class Compaction(Messages, kw_only=True):
 
 
 class LegacyImport(Messages, kw_only=True):
-    source: Source | None = None
+    source: Provenance | None = None
     goal: Raw = NO_RAW
     model_ref: str = ""
     model_identity: str = ""

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from celestea_cli.apps.reasonix import gojson
 from celestea_cli.apps.reasonix.canonical import content, frames, v3
-from celestea_cli.apps.reasonix.canonical.payloads import Source
+from celestea_cli.apps.reasonix.canonical.payloads import Provenance
 from celestea_cli.apps.reasonix.canonical.records import CODEC, PROTOTYPE_CODEC, Commit
 from celestea_cli.apps.reasonix.conversation import Damage, Flaw, unreadable
 from celestea_cli.formats.documents import Document, FaultKind, read_document
@@ -37,7 +37,7 @@ class Manifest(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     created_at: str = ""
     writer_generation: int = 0
     inherited_event_count: int = 0
-    source: Source | None = None
+    source: Provenance | None = None
 
 
 class Store(Struct, frozen=True):

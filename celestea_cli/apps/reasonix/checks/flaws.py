@@ -1,6 +1,5 @@
 """Replay a session folder's log, and word what is wrong with it."""
 
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from celestea_cli.apps.reasonix.canonical.replay import Replay
 from celestea_cli.apps.reasonix.canonical.store import Store, locks_of
 from celestea_cli.apps.reasonix.checks import store_rules
 from celestea_cli.apps.reasonix.conversation import Damage, Flaw
+from celestea_cli.apps.reasonix.hints import rescue_command
 from celestea_cli.formats import rules
 from celestea_cli.formats.encoding import open_text
 from celestea_cli.manifest.home import DataFile
@@ -39,7 +39,7 @@ class _Placed(Struct, frozen=True):
 
 
 def rescue_hint(folder: Path) -> str:
-    return f"save what is readable with `celestea sessions rescue {shlex.quote(str(folder))}`"
+    return f"save what is readable with {rescue_command(folder)}"
 
 
 def finding_of(flaw: Flaw, folder: Path) -> Finding:

@@ -1,9 +1,9 @@
 """Report what each recovery copy holds that other sessions do not."""
 
-import shlex
 from collections.abc import Iterator
 
 from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.reasonix.hints import rescue_command
 from celestea_cli.apps.reasonix.recovery import Copy, family_size, judge_copies
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 from celestea_cli.model.words import counted, sized
@@ -35,7 +35,7 @@ def check_copies(inspection: Inspection) -> Iterator[Finding]:
         size = f"with its sidecars it takes {sized(family_size(copy.path))}"
         if copy.unique_turns and copy.covers is None:
             message = f"this recovery copy holds {counted(copy.unique_turns, 'turn')} that no ordinary session has, "
-            hint = f"keep it as an ordinary session with `celestea sessions rescue {shlex.quote(str(copy.path))}`"
+            hint = f"keep it as an ordinary session with {rescue_command(copy.path)}"
             message += f"of {copy.turns:,} in all, and is never migrated; {size}"
             yield UNIQUE_TURNS.at(copy.path, message, hint=hint)
         else:

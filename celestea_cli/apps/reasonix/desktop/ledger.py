@@ -7,10 +7,10 @@ from typing import Any
 from msgspec import Struct
 
 from celestea_cli.apps.reasonix.desktop.keys import REVIEW
-from celestea_cli.apps.reasonix.desktop.registry import objects_by_key
 from celestea_cli.apps.reasonix.desktop.shapes import misshapen
 from celestea_cli.formats.documents import Document, read_document
 from celestea_cli.formats.encoding import Encoding
+from celestea_cli.formats.loose import objects_by_key, text_in
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.stamp import Stamp
@@ -74,9 +74,9 @@ def read_ledger(home: Home) -> Ledger:
 
 
 def receipt_in(key: str, fields: Any, is_current: bool = True) -> Receipt | None:
-    values = [
-        fields.get(name) if isinstance(fields, dict) else ""
-        for name in ("targetSessionId", "contentDigest", "sourceRevision")
-    ]
-    target, digest, revision = (value if isinstance(value, str) else "" for value in values)
+    if not isinstance(fields, dict):
+        return None
+    target, digest, revision = (
+        text_in(fields, name) for name in ("targetSessionId", "contentDigest", "sourceRevision")
+    )
     return Receipt(key, target, digest, revision, is_current) if target else None

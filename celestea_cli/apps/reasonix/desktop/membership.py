@@ -15,6 +15,7 @@ from celestea_cli.apps.reasonix.layout import V5_ROOT, read_layout
 from celestea_cli.apps.reasonix.paths import is_session_id
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.encoding import Encoding
+from celestea_cli.formats.loose import texts_in
 from celestea_cli.manifest.home import Home
 
 GRACE_SECONDS = 3600
@@ -92,8 +93,7 @@ def purged(registry: Registry) -> set[str]:
 
 
 def sessions_of(operation: dict[str, Any]) -> list[str]:
-    names = operation.get("sessionIds")
-    return [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
+    return texts_in(operation, "sessionIds")
 
 
 def _owner(folder: Path) -> Owner | None:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.jsontext import SURROGATE
 from celestea_cli.formats.key_case import lowered
+from celestea_cli.formats.loose import objects_in, text_in, texts_in
 from celestea_cli.manifest.home import Home
 
 
@@ -29,17 +30,17 @@ class Tab(Struct, frozen=True):
 def read_projects(home: Home) -> list[Project]:
     """The global workspace first."""
     fields = lowered(read_document(home.root("home") / "desktop-projects.json").fields)
-    topics = [_texts(fields.get(key)) for key in ("globaltopics", "globalpinnedtopics")]
-    return [Project(None, _text(fields.get("globaltitle")), *topics)] + [
-        Project(root, _text(row.get("title")), _texts(row.get("topics")), _texts(row.get("pinnedtopics")))
-        for row in _rows(fields.get("projects"))
+    topics = [texts_in(fields, key) for key in ("globaltopics", "globalpinnedtopics")]
+    return [Project(None, text_in(fields, "globaltitle").strip(), *topics)] + [
+        Project(root, text_in(row, "title").strip(), texts_in(row, "topics"), texts_in(row, "pinnedtopics"))
+        for row in _rows(fields, "projects")
         if (root := usable_path(row.get("root")))
     ]
 
 
 def read_tabs(home: Home) -> list[Tab]:
     tabs = []
-    for row in _rows(lowered(read_document(home.root("home") / "desktop-tabs.json").fields).get("tabs")):
+    for row in _rows(lowered(read_document(home.root("home") / "desktop-tabs.json").fields), "tabs"):
         root = usable_path(row.get("workspaceroot")) if row.get("scope") == "project" else None
         transcript = usable_path(row.get("sessionpath"))
         tabs.append(Tab(root, Path(os.path.normpath(transcript)) if transcript and os.path.isabs(transcript) else None))
@@ -47,17 +48,9 @@ def read_tabs(home: Home) -> list[Tab]:
 
 
 def usable_path(value: Any) -> str | None:
-    text = _text(value)
+    text = value.strip() if isinstance(value, str) else ""
     return text if text and "\0" not in text and not SURROGATE.search(text) else None
 
 
-def _rows(value: Any) -> list[dict[str, Any]]:
-    return [lowered(row) for row in value if isinstance(row, dict)] if isinstance(value, list) else []
-
-
-def _text(value: Any) -> str:
-    return value.strip() if isinstance(value, str) else ""
-
-
-def _texts(value: Any) -> list[str]:
-    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+def _rows(fields: dict[str, Any], key: str) -> list[dict[str, Any]]:
+    return [lowered(row) for _, row in objects_in(fields, key)]

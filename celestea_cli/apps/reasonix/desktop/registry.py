@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from celestea_cli.apps.reasonix.desktop.projects import usable_path
 from celestea_cli.formats.documents import Document, read_document
+from celestea_cli.formats.loose import objects_by_key, text_in, texts_in
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.stamp import Stamp
@@ -58,23 +59,13 @@ def parse_registry(path: Path, stamp: Stamp | None, document: Document) -> Regis
     fields = document.fields
     workspaces = {key: _workspace(key, row) for key, row in objects_by_key(fields.get("workspaces")).items()}
     members = {session: workspace for workspace in reversed(workspaces.values()) for session in workspace.session_ids}
-    lifecycles = dict.fromkeys(members, "active") | dict.fromkeys(_ids(fields.get("archivedSessionIds")), "archived")
+    lifecycles = dict.fromkeys(members, "active") | dict.fromkeys(texts_in(fields, "archivedSessionIds"), "archived")
     for session, state in objects_by_key(fields.get("sessionStates")).items():
         if isinstance(state.get("lifecycle"), str):
             lifecycles[session] = state["lifecycle"]
     return Registry(path, stamp, document, workspaces, members, lifecycles)
 
 
-def objects_by_key(value: Any) -> dict[str, dict[str, Any]]:
-    return {key: row for key, row in value.items() if isinstance(row, dict)} if isinstance(value, dict) else {}
-
-
 def _workspace(key: str, row: dict[str, Any]) -> Workspace:
-    title = row["title"] if isinstance(row.get("title"), str) else ""
-    return Workspace(
-        key, usable_path(row.get("root")) or "", title, _ids(row.get("sessionIds")), row.get("visible") is True
-    )
-
-
-def _ids(value: Any) -> list[str]:
-    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+    root = usable_path(row.get("root")) or ""
+    return Workspace(key, root, text_in(row, "title"), texts_in(row, "sessionIds"), row.get("visible") is True)

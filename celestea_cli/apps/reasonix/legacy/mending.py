@@ -13,6 +13,7 @@ from celestea_cli.apps.reasonix.digests import identity
 from celestea_cli.apps.reasonix.legacy.typed_text import unwrapped
 from celestea_cli.apps.reasonix.message import Call, Message
 
+# The app's own words, to the byte, since they go into its digests.
 NO_RESULT = "[no result: the previous turn was interrupted before this tool call completed]"
 _BASE32 = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+(?P<open>\\?\Z)?"?|[{}\[\]]', re.DOTALL)

@@ -1,6 +1,5 @@
 """A family's sources as claims to a session, in groups whose histories may cover each other."""
 
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -11,6 +10,7 @@ from msgspec.structs import replace
 from celestea_cli.apps.reasonix.desktop import keys
 from celestea_cli.apps.reasonix.desktop.ledger import Ledger, Receipt, receipt_in
 from celestea_cli.apps.reasonix.digests import is_prefix
+from celestea_cli.apps.reasonix.hints import rescue_command
 from celestea_cli.apps.reasonix.migrations.examining import History, Problem, Reading
 from celestea_cli.apps.reasonix.migrations.survey import Family
 from celestea_cli.model.words import counted
@@ -21,7 +21,7 @@ _DIVERGENT = (
 )
 
 
-class Part(Struct, frozen=True):
+class ClaimPart(Struct, frozen=True):
     """A store, a transcript or one head: one row of the report."""
 
     reading: Reading
@@ -33,12 +33,12 @@ class Claim(Struct, frozen=True, kw_only=True):
     """What one record of the ledger stands for."""
 
     key: str
-    part: Part
-    content: Part
+    part: ClaimPart
+    content: ClaimPart
     """Whose history it is. For a transcript, that may be its paired store's."""
-    partner: Part | None = None
+    partner: ClaimPart | None = None
     """The paired store, where it has no record of its own."""
-    alias: Part | None = None
+    alias: ClaimPart | None = None
     """A store again, as the app maps it: under the head that it descends from."""
     receipts: list[Receipt]
     """Its own. With any, a different history is new work."""
@@ -46,11 +46,11 @@ class Claim(Struct, frozen=True, kw_only=True):
     """Others' receipts, which count only if their digest is its own."""
     problem: Problem | None = None
     remark: str | None = None
-    yields_to: Part | None = None
+    yields_to: ClaimPart | None = None
     """The finished v4 store that wins over this transcript, whatever it holds."""
 
     @property
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[ClaimPart]:
         """Each gets a mapping."""
         return [part for part in (self.part, self.partner, self.alias) if part]
 
@@ -127,12 +127,12 @@ def _is_held_up(claim: Claim) -> bool:
 
 def _store_claim(reading: Reading, ledger: Ledger, head: str) -> Claim:
     source, history = reading.source, reading.histories[0]
-    part = Part(reading, history, keys.mapping_key(source.path))
+    part = ClaimPart(reading, history, keys.mapping_key(source.path))
     return Claim(
         key=source.key,
         part=part,
         content=part,
-        alias=Part(reading, replace(history, head=head), keys.mapping_key(source.path, head)) if head else None,
+        alias=ClaimPart(reading, replace(history, head=head), keys.mapping_key(source.path, head)) if head else None,
         receipts=ledger.receipts.get(source.key, []),
         problem=reading.problem,
         remark=reading.warning,
@@ -143,7 +143,7 @@ def _head_claims(reading: Reading, ledger: Ledger) -> Iterator[Claim]:
     source, primary, adoptions = reading.source, primary_head(reading, ledger), earlier_adoptions(reading, ledger)
     known = {digest for history in reading.histories for digest in history_digests(history)}
     for history in reading.histories:
-        part = Part(reading, history, keys.mapping_key(source.path, history.head))
+        part = ClaimPart(reading, history, keys.mapping_key(source.path, history.head))
         key = source.key_of(history.head, primary)
         # A receipt from before the heads were told apart may be for another head than the one that now has its key.
         foreign = {adoption.digest for adoption in adoptions} & (known - history_digests(history))
@@ -186,16 +186,16 @@ def _yielding(transcript: Claim, store: Claim) -> Claim:
     missing = (Counter(transcript.part.history.questions) - Counter(store.part.history.questions)).total()
     remark = transcript.problem and f"the transcript was not needed ({transcript.problem.reason})"
     if missing and not store.problem:
-        rescue = rescue_command(transcript.part.reading.source.path)
+        rescue = keeping_hint(transcript.part.reading.source.path)
         remark = f"only the transcript holds {counted(missing, 'turn')}; {rescue}"
     problem = transcript.problem if _is_held_up(transcript) else store.problem
     return replace(transcript, yields_to=store.part, problem=problem, remark=remark)
 
 
-def name_of(part: Part) -> str:
+def name_of(part: ClaimPart) -> str:
     path = part.reading.source.path
     return f"{path.parent.name}/{path.name}" + (f"#{part.history.head}" if part.history.head else "")
 
 
-def rescue_command(path: Path) -> str:
-    return f"to keep that too, run `celestea sessions rescue {shlex.quote(str(path))}`"
+def keeping_hint(path: Path) -> str:
+    return f"to keep that too, run {rescue_command(path)}"

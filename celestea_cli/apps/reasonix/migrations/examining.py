@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.canonical import content
-from celestea_cli.apps.reasonix.canonical.payloads import Source as Provenance
+from celestea_cli.apps.reasonix.canonical.payloads import Provenance
 from celestea_cli.apps.reasonix.canonical.records import CODEC, Commit
 from celestea_cli.apps.reasonix.canonical.replay import Replay
 from celestea_cli.apps.reasonix.canonical.store import MANIFEST, locks_of, open_store

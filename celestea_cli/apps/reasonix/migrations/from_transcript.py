@@ -13,7 +13,7 @@ from celestea_cli.apps.reasonix.legacy.context import compacted_context
 from celestea_cli.apps.reasonix.legacy.sidecars import EVENT_LOG, read_meta, sidecar
 from celestea_cli.apps.reasonix.legacy.transcript import read_transcript
 from celestea_cli.apps.reasonix.message import Message
-from celestea_cli.apps.reasonix.migrations.claims import Part
+from celestea_cli.apps.reasonix.migrations.claims import ClaimPart
 from celestea_cli.apps.reasonix.migrations.examining import frozen_files
 from celestea_cli.apps.reasonix.migrations.originals import image_store, images_of
 from celestea_cli.formats.documents import read_document
@@ -23,7 +23,7 @@ from celestea_cli.model.plan import NewFile
 _NOT_OF_THE_GOAL = ("todos", "todo", "auto_continue", "autoContinue")
 
 
-def transcript_files(part: Part, target: str) -> tuple[str, Iterator[NewFile]]:
+def transcript_files(part: ClaimPart, target: str) -> tuple[str, Iterator[NewFile]]:
     """Its creation time, and its files. It keeps its age, so that old sessions do not all look new."""
     path, provenance = part.reading.source.path, part.reading.provenance
     mtime_ns = max(

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from celestea_cli.apps.reasonix.canonical.payloads import Source as Provenance
+from celestea_cli.apps.reasonix.canonical.payloads import Provenance
 from celestea_cli.apps.reasonix.desktop import keys
 from celestea_cli.apps.reasonix.desktop.ledger import Ledger
 from celestea_cli.apps.reasonix.desktop.membership import sessions_of, unfinished_operations
@@ -14,7 +14,7 @@ from celestea_cli.apps.reasonix.desktop.registry import Registry
 from celestea_cli.apps.reasonix.digests import hash_of
 from celestea_cli.apps.reasonix.migrations.claims import Claim, coverer_of, history_digests, name_of
 from celestea_cli.apps.reasonix.migrations.examining import Problem
-from celestea_cli.apps.reasonix.migrations.sources import Outcome
+from celestea_cli.apps.reasonix.migrations.sources import SourceOutcome
 from celestea_cli.apps.reasonix.paths import is_session_id
 
 NO_ROOT = "nothing tells which project its folder belongs to; name that project's root with --project ROOT"
@@ -29,7 +29,7 @@ class Occupant(Struct, frozen=True):
 
 class Decision(Struct, kw_only=True):
     claim: Claim
-    outcome: Outcome
+    outcome: SourceOutcome
     key: str
     """Of the record to write: the claim's own or, for new work, a review key."""
     target: str = ""
@@ -53,7 +53,7 @@ class Decision(Struct, kw_only=True):
         return f"import-{self.claim.part.mapping_key}{self.suffix}-{self.claim.part.reading.fingerprint}"
 
     def fail(self, problem: Problem) -> None:
-        self.outcome, self.problem = Outcome.FAILED, problem
+        self.outcome, self.problem = SourceOutcome.FAILED, problem
 
 
 class Planner:
@@ -96,7 +96,8 @@ class Planner:
         for decision in undecided:
             holder = by_key[coverer_of(decision.claim, group).key]
             if holder is not decision:
-                decision.outcome, decision.target, decision.covered_by = Outcome.COVERED, holder.target, holder.claim
+                decision.outcome = SourceOutcome.COVERED
+                decision.target, decision.covered_by = holder.target, holder.claim
                 if holder.problem:
                     reason = f"it waits for {name_of(holder.claim.content)}, which holds its history"
                     decision.fail(Problem(holder.problem.code, reason))
@@ -107,19 +108,19 @@ class Planner:
     def _recognise(self, claim: Claim) -> Decision:
         """By what the source was when it was imported. Its target may have grown since, and is never compared."""
         if claim.problem:
-            return Decision(claim=claim, outcome=Outcome.FAILED, key=claim.key, problem=claim.problem)
+            return Decision(claim=claim, outcome=SourceOutcome.FAILED, key=claim.key, problem=claim.problem)
         review = keys.REVIEW + claim.content.reading.fingerprint
         if found := self._by_receipt(claim) or self._by_mapping(claim, "") or self._by_mapping(claim, review):
-            return Decision(claim=claim, outcome=Outcome.UNCHANGED, key=found[0], target=found[1])
+            return Decision(claim=claim, outcome=SourceOutcome.UNCHANGED, key=found[0], target=found[1])
         for operation, target in self._begun(claim).items():
             if claim.content.reading.fingerprint in operation and self._lifecycles.get(target) == "deleted":
-                return Decision(claim=claim, outcome=Outcome.UNCHANGED, key=claim.key, target=target)
+                return Decision(claim=claim, outcome=SourceOutcome.UNCHANGED, key=claim.key, target=target)
         is_new_work = (
             bool(claim.receipts)
             or any(part.mapping_key in self._mappings for part in claim.parts)
             or any(self._sound(it) and not self._holds(claim, name, it) for name, it in self._begun(claim).items())
         )
-        return Decision(claim=claim, outcome=Outcome.IMPORTED, key=claim.key + review * is_new_work)
+        return Decision(claim=claim, outcome=SourceOutcome.IMPORTED, key=claim.key + review * is_new_work)
 
     def _by_receipt(self, claim: Claim) -> tuple[str, str] | None:
         """The key to record it under, and its target."""
@@ -142,8 +143,9 @@ class Planner:
         claim = decision.claim
         for other in group:
             is_equal = other.claim.content.history.comparable == claim.content.history.comparable
-            if other.outcome is Outcome.UNCHANGED and is_equal and not other.claim.yields_to:
-                decision.outcome, decision.target, decision.covered_by = Outcome.COVERED, other.target, other.claim
+            if other.outcome is SourceOutcome.UNCHANGED and is_equal and not other.claim.yields_to:
+                decision.outcome = SourceOutcome.COVERED
+                decision.target, decision.covered_by = other.target, other.claim
                 return
         if claim.part.reading.root is None and not claim.part.reading.source.base.is_global:
             decision.fail(Problem("registry", NO_ROOT))
@@ -176,7 +178,7 @@ class Planner:
 
     def _clear_up(self, decision: Decision) -> None:
         """An operation whose folder is there but damaged is left to the app."""
-        is_import = decision.outcome is Outcome.IMPORTED
+        is_import = decision.outcome is SourceOutcome.IMPORTED
         for operation, target in self._begun(decision.claim).items():
             if is_import and operation == decision.operation_id:
                 continue

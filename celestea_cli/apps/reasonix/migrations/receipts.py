@@ -12,7 +12,7 @@ from celestea_cli.apps.reasonix.desktop.registry_edits import PRIVATE_FOLDER, lo
 from celestea_cli.apps.reasonix.migrations.claims import earlier_adoptions, primary_head, selected
 from celestea_cli.apps.reasonix.migrations.examining import Problem, Reading
 from celestea_cli.apps.reasonix.migrations.planner import Decision
-from celestea_cli.apps.reasonix.migrations.sources import Outcome
+from celestea_cli.apps.reasonix.migrations.sources import SourceOutcome
 from celestea_cli.formats.json_edits import encode
 from celestea_cli.model.plan import Plan, Write
 
@@ -47,7 +47,7 @@ class LedgerEditor:
         self._record(claim.key)  # The records of new work are found through this one.
         record = self._record(decision.key)
         # Where the app's digest differs from ours and the fingerprint matched, the app's own must stay.
-        is_known = decision.outcome is Outcome.UNCHANGED and record["targetSessionId"] == decision.target
+        is_known = decision.outcome is SourceOutcome.UNCHANGED and record["targetSessionId"] == decision.target
         digest = (is_known and record.get("contentDigest")) or decision.claim.content.history.digest
         record |= {"status": "completed", "targetSessionId": decision.target, "contentDigest": digest}
         _set(record, sourceRevision=revision, errorCode=None, previousCompletion=None)
@@ -120,7 +120,7 @@ class LedgerEditor:
 
     @staticmethod
     def _count_attempt(record: dict[str, Any], decision: Decision) -> None:
-        if decision.outcome is Outcome.IMPORTED or decision.is_published:
+        if decision.outcome is SourceOutcome.IMPORTED or decision.is_published:
             record["attempts"] = (record["attempts"] if type(record["attempts"]) is int else 0) + 1
 
 

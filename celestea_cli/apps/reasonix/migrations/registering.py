@@ -11,10 +11,10 @@ from celestea_cli.apps.reasonix.desktop.registry import Registry
 from celestea_cli.apps.reasonix.desktop.registry_edits import RegistryEditor
 from celestea_cli.apps.reasonix.digests import hash_of
 from celestea_cli.apps.reasonix.legacy.sidecars import stem_of
-from celestea_cli.apps.reasonix.migrations.claims import Part
+from celestea_cli.apps.reasonix.migrations.claims import ClaimPart
 from celestea_cli.apps.reasonix.migrations.examining import frozen_files
 from celestea_cli.apps.reasonix.migrations.planner import Decision
-from celestea_cli.apps.reasonix.migrations.sources import Outcome
+from celestea_cli.apps.reasonix.migrations.sources import SourceOutcome
 from celestea_cli.formats.jsontext import cleaned
 
 _Places = dict[tuple[str | None, str], dict[str, Any]]
@@ -41,21 +41,21 @@ def commit(editor: RegistryEditor, registry: Registry, decisions: Iterable[Decis
     """A target that was adopted before is never attached again: the user may have archived or deleted it."""
     workspaces = {session: workspace.id for session, workspace in registry.members.items()}
     places, renames = _places(projects), dict[str, str]()
-    for decision in sorted(decisions, key=lambda it: it.outcome is not Outcome.IMPORTED):
+    for decision in sorted(decisions, key=lambda it: it.outcome is not SourceOutcome.IMPORTED):
         target = decision.target
-        if decision.outcome is Outcome.IMPORTED:
+        if decision.outcome is SourceOutcome.IMPORTED:
             workspaces.setdefault(target, editor.workspace_for(decision.claim.part.reading.root))
             editor.attach(target, workspaces[target])
         if not editor.has_lifecycles:
             continue
         _close_operations(editor, decision)
-        if decision.outcome is Outcome.FAILED or target not in workspaces:
+        if decision.outcome is SourceOutcome.FAILED or target not in workspaces:
             continue
         for part in decision.claim.parts:
             key = part.mapping_key + decision.suffix
             editor.table("sourceMappings").setdefault(key, _mapping(part, decision, workspaces[target]))
             renames[f"source\0local\0{key}"] = f"ref\0local\0{target}"
-        if decision.outcome is not Outcome.UNCHANGED:
+        if decision.outcome is not SourceOutcome.UNCHANGED:
             shown = editor.table("presentation")
             shown[target] = _presented(_object(shown, target), decision.claim.part, places)
     for workspace in editor.table("workspaces").values() if renames else ():
@@ -64,11 +64,11 @@ def commit(editor: RegistryEditor, registry: Registry, decisions: Iterable[Decis
 
 
 def _close_operations(editor: RegistryEditor, decision: Decision) -> None:
-    if decision.outcome is Outcome.FAILED:
+    if decision.outcome is SourceOutcome.FAILED:
         void, finished = [decision.operation_id] * decision.is_published, []
     else:
         void = decision.void
-        finished = decision.stranded + [decision.operation_id] * (decision.outcome is Outcome.IMPORTED)
+        finished = decision.stranded + [decision.operation_id] * (decision.outcome is SourceOutcome.IMPORTED)
     for name in void:
         editor.table("pendingOperations").pop(name, None)
     for operation in filter(None, (editor.table("pendingOperations").get(name) for name in finished)):
@@ -83,7 +83,7 @@ def _close_operations(editor: RegistryEditor, decision: Decision) -> None:
             editor.table("sourceMappings").setdefault(mapping["sourceKey"], mapping)
 
 
-def _mapping(part: Part, decision: Decision, workspace: str) -> dict[str, Any]:
+def _mapping(part: ClaimPart, decision: Decision, workspace: str) -> dict[str, Any]:
     source = part.reading.source
     return {
         "retainedArtifacts": [
@@ -99,7 +99,7 @@ def _mapping(part: Part, decision: Decision, workspace: str) -> dict[str, Any]:
     }
 
 
-def _presented(earlier: dict[str, Any], part: Part, places: _Places) -> dict[str, Any]:
+def _presented(earlier: dict[str, Any], part: ClaimPart, places: _Places) -> dict[str, Any]:
     """A transcript's title and topic go to the session that holds its history, since no conversion keeps them."""
     shown, meta = {"sortOrder": -1} | earlier, part.reading.meta
     if meta is None:

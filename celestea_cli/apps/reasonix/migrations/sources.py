@@ -19,7 +19,7 @@ from celestea_cli.apps.reasonix.legacy.sidecars import EVENT_LOG, STAMPED, sidec
 from celestea_cli.apps.reasonix.paths import root_key
 
 
-class Outcome(StrEnum):
+class SourceOutcome(StrEnum):
     IMPORTED = "imported"
     UNCHANGED = "unchanged"
     COVERED = "covered"
@@ -34,7 +34,7 @@ class Row(Struct, frozen=True):
     path: Path
     head: str | None
     format: str
-    outcome: Outcome
+    outcome: SourceOutcome
     target: str | None = None
     reason: str | None = None
 
@@ -112,9 +112,9 @@ class Settled:
 
     def _store(self, source: Source) -> list[Row] | None:
         receipt = self._receipt(source.key, revision_of(source))
-        return (
-            [Row(source.path, None, store_format(source.path), Outcome.UNCHANGED, receipt.target)] if receipt else None
-        )
+        if not receipt:
+            return None
+        return [Row(source.path, None, store_format(source.path), SourceOutcome.UNCHANGED, receipt.target)]
 
     def _transcript(self, source: Source) -> list[Row] | None:
         record = self._ledger.records[source.key]
@@ -128,10 +128,10 @@ class Settled:
             if not (receipt := self._receipt(source.key_of(head, primary), stamp)):
                 return None
             form = "schema-2" if head else "schema-1" if has_log else "jsonl"
-            rows.append(Row(source.path, head or None, form, Outcome.UNCHANGED, receipt.target))
+            rows.append(Row(source.path, head or None, form, SourceOutcome.UNCHANGED, receipt.target))
             if source.pair and head == (record.get("legacySelectedHead") or ""):
                 own = self._ledger.receipts.get(keys.store_key(source.pair), [receipt])[-1]
-                rows.append(Row(source.pair, None, store_format(source.pair), Outcome.UNCHANGED, own.target))
+                rows.append(Row(source.pair, None, store_format(source.pair), SourceOutcome.UNCHANGED, own.target))
         return rows
 
     def _receipt(self, key: str, stamp: str) -> Receipt | None:

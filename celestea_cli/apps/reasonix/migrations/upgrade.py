@@ -19,13 +19,13 @@ from celestea_cli.apps.reasonix.desktop.registry import Registry, read_registry,
 from celestea_cli.apps.reasonix.desktop.registry_edits import PRIVATE_FOLDER, RegistryEditor, lock_of
 from celestea_cli.apps.reasonix.digests import content_digest
 from celestea_cli.apps.reasonix.layout import V5_ROOT, read_layout
-from celestea_cli.apps.reasonix.migrations import registering, report
+from celestea_cli.apps.reasonix.migrations import registering, result_rows
 from celestea_cli.apps.reasonix.migrations.claims import groups_of
 from celestea_cli.apps.reasonix.migrations.examining import Problem
 from celestea_cli.apps.reasonix.migrations.moved import mappings_now
 from celestea_cli.apps.reasonix.migrations.planner import Decision, Occupant, Planner
 from celestea_cli.apps.reasonix.migrations.receipts import LedgerEditor
-from celestea_cli.apps.reasonix.migrations.sources import Outcome, Row
+from celestea_cli.apps.reasonix.migrations.sources import Row, SourceOutcome
 from celestea_cli.apps.reasonix.migrations.survey import Progress, read_families, survey
 from celestea_cli.apps.reasonix.migrations.targets import CHANGED, current_revision, publish_step
 from celestea_cli.apps.reasonix.paths import git_work_tree
@@ -74,10 +74,10 @@ def upgrade(home: Home, writer: Writer, only: Sequence[Path] = (), progress: Pro
         raise WriteError(f"the import needs about {sized(needed)}, but only {sized(free)} is free; nothing was changed")
     writer.apply(_remarks(home, registry, decisions))
     if decisions:
-        _publish(home, writer, [it for it in decisions if it.outcome is Outcome.IMPORTED], decisions, progress)
+        _publish(home, writer, [it for it in decisions if it.outcome is SourceOutcome.IMPORTED], decisions, progress)
         _record(home, writer, decisions)
-    rows = [row for decision in decisions for row in report.rows_of(decision, registry, present)]
-    rows += [*found.unchanged, *report.excluded_rows(home, found.excluded)]
+    rows = [row for decision in decisions for row in result_rows.rows_of(decision, registry, present)]
+    rows += [*found.unchanged, *result_rows.excluded_rows(home, found.excluded)]
     return Upgrade(sorted(rows, key=lambda row: (str(row.path), row.head or "")), needed, free)
 
 
@@ -108,7 +108,7 @@ def _publish(
     )
     refused = writer.apply(Plan(tuple(steps), folder_mode=PRIVATE_FOLDER))
     for decision in decisions if refused else ():
-        if (reason := refused.get(store / decision.target)) and decision.outcome is not Outcome.UNCHANGED:
+        if (reason := refused.get(store / decision.target)) and decision.outcome is not SourceOutcome.UNCHANGED:
             decision.fail(Problem("source_changed" if reason == CHANGED else "import", reason))
 
 

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator, Sequence
 
 from celestea_cli.apps.reasonix.desktop.registry import Registry
 from celestea_cli.apps.reasonix.legacy.transcript import format_of, log_schema
-from celestea_cli.apps.reasonix.migrations.claims import name_of, rescue_command
+from celestea_cli.apps.reasonix.migrations.claims import keeping_hint, name_of
 from celestea_cli.apps.reasonix.migrations.planner import Decision
-from celestea_cli.apps.reasonix.migrations.sources import Outcome, Row, Source, store_format
+from celestea_cli.apps.reasonix.migrations.sources import Row, Source, SourceOutcome, store_format
 from celestea_cli.apps.reasonix.recovery import unique_turns
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.words import counted
@@ -18,10 +18,10 @@ def rows_of(decision: Decision, registry: Registry, present: Collection[str]) ->
         outcome, reasons = decision.outcome, [claim.remark if part is claim.part else None]
         if decision.problem:
             reasons = [decision.problem.reason]
-        elif outcome is Outcome.UNCHANGED:
+        elif outcome is SourceOutcome.UNCHANGED:
             reasons.insert(0, _fate(decision.target, registry, present))
         elif decision.covered_by or part is not claim.content:
-            outcome = Outcome.COVERED
+            outcome = SourceOutcome.COVERED
             reasons.insert(0, f"its session is made from {name_of((decision.covered_by or claim).content)}")
             if registry.lifecycles.get(decision.target) == "deleted":
                 reasons.insert(1, _fate(decision.target, registry, present))
@@ -42,8 +42,8 @@ def excluded_rows(home: Home, sources: Sequence[Source]) -> Iterator[Row]:
     for source in sources:
         reason = "a recovery copy, or made from one"
         if turns := unique.get(source.path):
-            reason += f"; only it holds {counted(turns, 'turn')}; {rescue_command(source.path)}"
-        yield Row(source.path, None, _format(source), Outcome.EXCLUDED, None, reason)
+            reason += f"; only it holds {counted(turns, 'turn')}; {keeping_hint(source.path)}"
+        yield Row(source.path, None, _format(source), SourceOutcome.EXCLUDED, None, reason)
 
 
 def _format(source: Source) -> str:

@@ -1,0 +1,31 @@
+"""The agents that CodeLark bridges to, and the fields that older releases kept on sessions and chats."""
+
+DEFAULT_AGENT = "codex"
+OTHER_AGENTS = ("claude", "kimi", "cursor", "zcode")
+AGENTS = (DEFAULT_AGENT, *OTHER_AGENTS)
+
+# The app takes the first that is usable as the thread.
+THREAD_FIELDS = (
+    "codex_thread_id",
+    "desktop_thread_id",
+    "desktopThreadId",
+    "sdk_session_id",
+    "sdkSessionId",
+    "thread_id",
+    "threadId",
+)
+ORIGIN_FIELDS = ("thread_origin", "threadOrigin")
+
+RETIRED_ON_SESSIONS = frozenset((
+    *THREAD_FIELDS,
+    *ORIGIN_FIELDS,
+    *("working_directory", "system_prompt", "model", "preferred_mode", "reasoning_effort"),
+    *("codex_title", "codex_provider", "codex_sandbox_mode", "codex_network_access"),
+    *("tmux_session_name", "tmux_capture_lines", "tmux_auto_enter", "tmux_echo_input"),
+))  # fmt: skip
+RETIRED_ON_CHATS = frozenset((
+    *THREAD_FIELDS,
+    *ORIGIN_FIELDS,
+    *("codexThreadId", "active", "chatDisplayName", "workingDirectory", "model", "mode"),
+    *("codepilotSessionId", "codepilot_session_id", "bridge_session_id"),
+))  # fmt: skip
