@@ -52,7 +52,7 @@ def _cells(worker: ListedWorker, form: Format) -> list[Cell]:
         worker.wid,
         worker.status,
         worker.liveness,
-        _time(worker.started, form) or worker.started_at,
+        _time(worker.started, form) or worker.started_at_raw,
         _time(worker.ended, form),
         tokens.get("title"),
         worker.liveness_reason or tokens.get("fail") or tokens.get("stop"),

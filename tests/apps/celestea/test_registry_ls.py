@@ -101,5 +101,13 @@ def test_the_sample_table_reads_as_the_app_read_it(shared, celestea):
     celestea.write(TABLE, (samples / "registry.tsv").read_bytes())
     entries = json.loads((samples / "registry-parsed.json").read_bytes())["entries"]
     listed = celestea.run("registry", "ls", "--json").json
-    assert [{key: worker[key] for key in entries[0]} for worker in listed["workers"]] == entries
+    as_spelled = [worker | {"started_at": worker["started_at_raw"]} for worker in listed["workers"]]
+    assert [{key: worker[key] for key in entries[0]} for worker in as_spelled] == entries
     assert listed["skipped"] == []
+
+
+def test_the_start_is_rfc_3339_with_the_stamp_beside_it(celestea):
+    stamps = {"2026-09-20_10:00:00Z": "2026-09-20T10:00:00Z", "2026-09-20_10:00:01": "2026-09-20T10:00:01Z", "x": None}
+    celestea.write(TABLE, "".join(f"W{n}\t{stamp}\tDONE\t\n" for n, stamp in enumerate(stamps)))
+    workers = celestea.run("registry", "ls", "--json").json["workers"]
+    assert {worker["started_at_raw"]: worker["started_at"] for worker in workers} == stamps

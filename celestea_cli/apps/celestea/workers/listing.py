@@ -15,7 +15,8 @@ _FILTERS = [name.lower() for name in (*STATUSES, *Liveness)]
 
 class ListedWorker(Struct, frozen=True):
     wid: str
-    started_at: str
+    started_at: datetime | None
+    started_at_raw: str
     """As the table spells it, which need not be a time at all."""
     status: str
     extra: str
@@ -57,17 +58,18 @@ def skipped_lines(table: Table) -> list[SkippedLine]:
 
 def _listed(line: Line, worker: Worker, now: float) -> ListedWorker:
     verdict = judge_owner(worker, now) if worker.status == RUNNING else None
-    tokens = worker.tokens()
+    tokens, started = worker.tokens(), _time(worker.started_at)
     return ListedWorker(
         wid=worker.wid,
-        started_at=worker.started_at,
+        started_at=started,
+        started_at_raw=worker.started_at,
         status=worker.status,
         extra=worker.extra,
         tokens=tokens,
         liveness=verdict.liveness if verdict else None,
         liveness_reason=verdict.reason if verdict else None,
         line=line.number,
-        started=_time(worker.started_at),
+        started=started,
         ended=None if verdict else _time(tokens.get("ended_at", "")),
     )
 
