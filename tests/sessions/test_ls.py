@@ -116,3 +116,10 @@ def test_completion_lists_ids_and_fails_in_silence(cli, celestea):
     for words in ([], ["--home"], ["--home", celestea.path / "absent"]):
         result = cli("--complete-sessions", *words)
         assert (result.exit_code, result.stdout, result.stderr) == (0, "", "")
+
+
+def test_damage_in_an_older_segment_counts(celestea):
+    segment = celestea.write(celestea.session / "cli-main.jsonl.1", jsonl(*turn(0)))
+    assert listed(celestea)[SESSION_ID]["status"] == "active"
+    segment.write_bytes(jsonl(*turn(0), b'{"type":"tu\n'))
+    assert listed(celestea)[SESSION_ID]["status"] == "damaged"

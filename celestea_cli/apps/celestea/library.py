@@ -44,8 +44,7 @@ class CelesteaLibrary(Library):
 
     def describe(self, home: Home, session: Session) -> Session:
         meta = read_document(session.path / "session.json").fields
-        log = session.path / LOG_NAME if session.path.is_dir() else session.path
-        damaged = session.status is Status.ACTIVE and looks_damaged(log, _schema(home))
+        damaged = session.status is Status.ACTIVE and _looks_damaged(session, _schema(home))
         return replace(
             session,
             title=text_in(meta, "title") or title_from(session.path.name),
@@ -127,6 +126,14 @@ def _schema(home: Home) -> Schema:
 
 def _files(session: Session) -> list[Path]:
     return [session.path] if session.path.is_file() else history_files(session.path)
+
+
+def _looks_damaged(session: Session, schema: Schema) -> bool:
+    try:
+        files = _files(session)
+    except OSError:
+        return True
+    return not files or any(looks_damaged(file, schema) for file in files)
 
 
 def _history(home: Home, session: Session) -> Iterator[Row | Skipped]:
