@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NoReturn
 
 import typer
@@ -64,7 +65,7 @@ def _dispatch(args: Sequence[str]) -> int:
     except _Signalled as signalled:
         return _fail(args, "interrupted", "interrupted", _SIGNALLED + signalled.args[0])
     except CommandError as error:
-        return _fail(args, error.code, str(error), error.status)
+        return _fail(args, error.code, _aimed(str(error), args), error.status)
     except typer.TyperException as error:
         return _fail(args, UsageError.code, _usage_message(error), UsageError.status)
     except OSError as error:
@@ -75,6 +76,15 @@ def _dispatch(args: Sequence[str]) -> int:
             raise
         message = f"{type(error).__name__}: this is a bug in celestea; CELESTEA_CLI_DEBUG=1 shows where"
         return _fail(args, "internal", message, ExitStatus.CANNOT_RUN)
+
+
+def _aimed(message: str, args: Sequence[str]) -> str:
+    """Advice to run doctor must point at the data that this command was given."""
+    import shlex
+
+    words = [word for arg in args for word in (arg.split("=", 1) if arg.startswith("--") else [arg])]
+    scope = [word for pair in pairwise(words) if pair[0] in ("--home", "--data-dir", "--app") for word in pair]
+    return message.replace("`celestea doctor`", f"`{shlex.join(['celestea', 'doctor', *scope])}`")
 
 
 def _usage_message(error: typer.TyperException) -> str:

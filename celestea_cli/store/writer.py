@@ -11,6 +11,7 @@ from celestea_cli.model.errors import BusyError, CommandError
 from celestea_cli.model.guards import Guard
 from celestea_cli.model.plan import Change, Plan, Step, StepError, change_of
 from celestea_cli.store import atomic, locks
+from celestea_cli.store.atomic import TEMP_PREFIX
 from celestea_cli.store.guarding import Sentry
 from celestea_cli.store.journal import Operation, Status, new_operation, read_operations
 from celestea_cli.store.places import containment, locator, touched_paths
@@ -166,9 +167,14 @@ def writing(request: Request) -> Iterator[Writer]:
 
 
 def write_error(error: OSError, *, is_restored: bool) -> WriteError:
-    where = f" ({error.filename})" if error.filename else ""
+    where = f" ({_known_place(Path(error.filename))})" if error.filename else ""
     result = "nothing was changed" if is_restored else _UNSETTLED
     return WriteError(f"cannot write: {error.strerror or error}{where}; {result}")
+
+
+def _known_place(path: Path) -> Path:
+    """Our temporary file is gone by now, and it is its folder that needs attention."""
+    return path.parent if path.name.startswith(TEMP_PREFIX) else path
 
 
 def _unfinished_in(homes: Sequence[Path]) -> list[Operation]:

@@ -9,7 +9,7 @@ from celestea_cli.model.guards import Flock, PidFiles
 from celestea_cli.model.plan import Append, Edit, Move, Remove, Splice, StepError
 from celestea_cli.store import atomic
 from celestea_cli.store.journal import journal_folder
-from celestea_cli.store.writer import WriteError
+from celestea_cli.store.writer import WriteError, write_error
 from tests.support.crashes import stop_at, watching
 from tests.support.homes import snapshot
 from tests.support.plans import apply, on, publish, separate_file_systems, write
@@ -229,3 +229,8 @@ def test_the_state_folder_follows_the_platform(monkeypatch, machine):
     monkeypatch.delenv("CELESTEA_CLI_STATE_DIR")
     assert journal_folder().is_relative_to(machine / "user")
     assert journal_folder().parent.name == "celestea-cli"
+
+
+def test_a_refused_write_names_the_folder_and_not_our_temporary_file(tmp_path):
+    denied = OSError(errno.EACCES, "Permission denied", str(tmp_path / f"{atomic.TEMP_PREFIX}1"))
+    assert f"Permission denied ({tmp_path});" in str(write_error(denied, is_restored=True))

@@ -67,3 +67,9 @@ def test_a_broken_file_is_not_an_empty_one(celestea, content):
 def test_a_missing_file_is_fine(celestea):
     (celestea.path / "providers.json").unlink()
     assert "No providers" in celestea.run("providers", "ls").stdout
+
+
+def test_the_advice_to_run_doctor_names_the_same_home(celestea, cli):
+    celestea.write("providers.json", "{")
+    for scope in (["--home", celestea.path], [f"--home={celestea.path}"]):
+        assert f"`celestea doctor --home {celestea.path}`" in cli("providers", "ls", *scope).stderr

@@ -79,3 +79,11 @@ def test_a_temporary_file_that_holds_an_emptied_registrys_rows_is_kept(celestea)
     celestea.write("workspaces.json", {"workspaces": [], "active_session": None})
     assert celestea.doctor("--fix").finding("state/temp-file")["fix"] is None
     assert spare.exists()
+
+
+def test_originals_left_by_a_copying_migration_are_not_sent_to_it_again(celestea):
+    celestea.add_session("old-1.0", turn(0), celestea.project / ".celestea/trash")
+    celestea.write(celestea.project / ".celestea-prompts.json", {"prompts": []})
+    assert celestea.run("migrate", "session-layout").exit_code == 0
+    hints = [it["hint"] for it in celestea.doctor("--select", "legacy").json["findings"]]
+    assert hints == ["nothing needs doing; the home has an exact copy"] * 2

@@ -79,6 +79,7 @@ _HINTS = {
     Cause.SYMLINK: "put the real folder in the symlink's place while the app is stopped",
     Cause.SHADOWED: "rename this folder while the app is stopped, and both are listed",
 }
+_COPIED = "nothing needs doing; the home has an exact copy"
 _ROW_START = b'{"type":"'
 
 
@@ -126,12 +127,24 @@ def _check_unregistered(
 
 def _check_legacy_roots(layout: Layout) -> Iterator[Finding]:
     old = [session for session in layout.sessions.values() if session.tier is not Tier.CANONICAL]
+    to_move = {
+        it.path.parent
+        for it in old
+        if not _is_copied(it.path, it.workspace.shelves(it.shelf)[Tier.CANONICAL] / it.path.name)
+    }
     for (root, name), count in Counter((session.path.parent, session.workspace.name) for session in old).items():
-        yield LEGACY_ROOT.at(root, f"it holds {counted(count, 'session')} in an older layout", subject=name)
+        message = f"it holds {counted(count, 'session')} in an older layout"
+        yield LEGACY_ROOT.at(root, message, subject=name, hint=LEGACY_ROOT.hint if root in to_move else _COPIED)
     for workspace in layout.workspaces:
         for tier, path in workspace.prompt_files().items():
             if tier is not Tier.CANONICAL and os.path.isfile(path):
-                yield LEGACY_ROOT.at(path, "it holds a workspace's prompts in an older layout", subject=workspace.name)
+                hint = _COPIED if _is_copied(path, workspace.prompt_files()[Tier.CANONICAL]) else LEGACY_ROOT.hint
+                message = "it holds a workspace's prompts in an older layout"
+                yield LEGACY_ROOT.at(path, message, subject=workspace.name, hint=hint)
+
+
+def _is_copied(old: Path, new: Path) -> bool:
+    return os.path.lexists(new) and is_same_content(old, new)
 
 
 def _check_flat_layout(root: Path) -> Iterator[Finding]:
