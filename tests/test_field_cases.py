@@ -28,6 +28,7 @@ def test_a_bad_line_gives_its_place_the_records_at_risk_and_the_urge_to_repair_f
     assert (finding["severity"], finding["line"], finding["offset"]) == ("error", 5, len(before))
     assert "4 good records" in finding["message"]
     assert finding["hint"].startswith("quit the app, then run `celestea doctor --fix")
+    assert finding["hint"].endswith("before opening it again")
     assert "before the app starts" in " ".join(cli("explain", finding["rule"]).stdout.split())
 
 

@@ -24,6 +24,10 @@ _BREACH_RULES = {
     Breach.UNKNOWN_VALUE: rules.UNKNOWN_VALUE,
     Breach.UNKNOWN_KEY: rules.UNKNOWN_KEY,
 }
+_URGENT_HINTS = {
+    Fix.SAFE: "quit the app, then run `celestea doctor --fix` before opening it again",
+    Fix.UNSAFE: "before opening the app, preview the repair with `celestea doctor --fix --unsafe --dry-run`",
+}
 _UTF8_RECORD = re.compile(rb'\{"[a-z_]{1,40}":')
 _LONGEST_MATCH = 44
 
@@ -53,6 +57,8 @@ def _holds_utf8_record(path: Path) -> bool:
 def damage(rule: Rule, file: DataFile, cause: str, **details: Unpack[Details]) -> Finding:
     """A finding about bytes that the app cannot parse, with what the manifest says it does about those."""
     details.setdefault("severity", file.spec.corrupt.severity)
+    if file.spec.stops_at_bad_line and (fix := details.get("fix")):
+        details.setdefault("hint", _URGENT_HINTS[fix])
     return rule.at(file.path, f"{cause}; {file.spec.corrupt.effect}", **details)
 
 
@@ -107,7 +113,7 @@ def violation_finding(file: DataFile, violation: Violation, **details: Unpack[De
         cause += ", which is unknown and probably from a newer app"
     details["pointer"] = violation.pointer
     rule = _BREACH_RULES[violation.breach]
-    if file.spec.inert or file.spec.stops_at_bad_line:
+    if file.spec.inert or (file.spec.stops_at_bad_line and not violation.reads_on):
         return damage(rule, file, cause, **details)
     details["severity"] = violation.severity or Severity.WARNING
     return rule.at(file.path, f"{cause}; {violation.effect}" if violation.effect else cause, **details)

@@ -1,7 +1,8 @@
 """Validate with a fast yes and a careful no.
 
 A schema may say what a violation means to the app, with `x-severity` and `x-effect`; the nearest on the way from
-the root wins. With `x-any-case` at the root, keys match in any letter case, as in Go.
+the root wins. `x-reads-on` marks a fault that does not stop an app which stops at other bad rows.
+With `x-any-case` at the root, keys match in any letter case, as in Go.
 A root `oneOf` with `x-discriminator` is judged by the one branch that the record names.
 """
 
@@ -58,6 +59,11 @@ class Violation(Struct, frozen=True):
     effect: str | None
     meant: str | None = None
     """The known value from which an unknown one differs only in letter case or in spaces around it."""
+    reads_on: bool = False
+
+    @property
+    def refuses_row(self) -> bool:
+        return self.severity is not Severity.NOTE and not self.reads_on
 
 
 class Schema:
@@ -157,14 +163,17 @@ class Schema:
     ) -> Violation:
         node = self._definition
         severity, effect = node.get("x-severity"), node.get("x-effect")
+        reads_on = False
         for key in route:
             node = self._step(node, key)
             if isinstance(node, dict):
                 severity, effect = node.get("x-severity", severity), node.get("x-effect", effect)
+                reads_on = reads_on or node.get("x-reads-on") is True
         name = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in where).removeprefix(".")
         subject = f"`{name}`" if name else "the value"
         effect = effect if isinstance(effect, str) else None
-        return Violation(breach, pointer_to(where), f"{subject} {complaint}", self._severity_named(severity), effect)
+        message = f"{subject} {complaint}"
+        return Violation(breach, pointer_to(where), message, self._severity_named(severity), effect, reads_on=reads_on)
 
     def _severity_named(self, name: Any) -> Severity | None:
         return Severity(name) if name else None
