@@ -17,7 +17,7 @@ from celestea_cli.formats.lines import CR_ENDINGS, numbered_lines
 from celestea_cli.formats.schema import Breach, Violation, schema_of
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import DataFile
-from celestea_cli.model.findings import Finding, Fix, Rule, Severity
+from celestea_cli.model.findings import Finding, Fix, Rule
 from celestea_cli.model.words import counted
 
 _OPEN_BRACE = ord("{")
@@ -77,8 +77,9 @@ class LogScan:
         removable = self._file.spec.stops_at_bad_line and may_be_set_aside(violations)
         fix = content.offer(self._file, Fix.UNSAFE) if removable else None
         for violation in violations:
-            self._stop_at(content.violation_finding(self._file, violation, line=number, offset=offset, fix=fix))
-        accepted = all(violation.severity is Severity.NOTE for violation in violations)
+            report = self._add if violation.reads_on else self._stop_at
+            report(content.violation_finding(self._file, violation, line=number, offset=offset, fix=fix))
+        accepted = not any(violation.refuses_row for violation in violations)
         self._good += accepted
         return accepted
 
@@ -92,7 +93,9 @@ class LogScan:
         self._stop_at(finding)
 
     def _add(self, finding: Finding) -> int | None:
-        return self._tally.add(finding if self._is_mendable else replace(finding, fix=None))
+        if finding.fix and not self._is_mendable:
+            finding = replace(finding, fix=None, hint="mend the file's encoding first")
+        return self._tally.add(finding)
 
     def _stop_at(self, finding: Finding) -> None:
         index = self._add(finding)
@@ -120,7 +123,7 @@ class LogScan:
 
 def may_be_set_aside(violations: list[Violation]) -> bool:
     """Never a row with an unknown type or value, which a newer app may read."""
-    refused = any(violation.severity is not Severity.NOTE for violation in violations)
+    refused = any(violation.refuses_row for violation in violations)
     return refused and all(violation.breach is not Breach.UNKNOWN_VALUE for violation in violations)
 
 

@@ -181,3 +181,13 @@ def test_quiet_speaks_only_of_what_remains(celestea):
     assert result.exit_code == 1
     assert "schema/invalid" in result.stdout
     assert "celestea undo" in result.stdout
+
+
+def test_a_null_outcome_is_an_error_that_cuts_nothing_and_is_never_set_aside(celestea):
+    data = b'{"type":"turn_start","id":"t"}\n{"type":"turn_end","id":"t","outcome":null}\n' + A
+    celestea.log.write_bytes(data)
+    [finding] = celestea.doctor("--fix", "--unsafe").json["findings"]
+    assert (finding["severity"], finding["fix"], celestea.log.read_bytes()) == ("error", None, data)
+    assert finding["message"].endswith("fails when it writes it out again")
+    celestea.log.write_bytes(b"junk\n" + data)
+    assert "destroying 3 good records" in celestea.doctor().finding(BAD)["message"]

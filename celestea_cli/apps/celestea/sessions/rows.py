@@ -14,7 +14,6 @@ from celestea_cli.formats.jsonl import is_plainly_sound, read_records, values_in
 from celestea_cli.formats.limits import LimitError
 from celestea_cli.formats.lines import numbered_lines, without_ending
 from celestea_cli.formats.schema import Schema
-from celestea_cli.model.findings import Severity
 from celestea_cli.model.skipped import Skipped
 
 GLANCE_BYTES = 4096
@@ -95,6 +94,4 @@ def _rows_in(line: bytes | None, schema: Schema) -> tuple[list[dict[str, Any]], 
 
 
 def _refusal(value: Any, schema: Schema) -> str | None:
-    if isinstance(value, dict) and value.get("type") == "turn_end" and value.get("outcome") is None:
-        value = value | {"outcome": "completed"}  # The app reads a null here, though it cannot write it back.
-    return next((it.message for it in schema.violations(value) if it.severity is not Severity.NOTE), None)
+    return next((it.message for it in schema.violations(value) if it.refuses_row), None)
