@@ -90,8 +90,8 @@ def export(
     """Reasoning and tool calls are included, and a gap is marked wherever damage was skipped. Configured keys and
     common token shapes are masked. The HTML is one page that runs no script and loads nothing.
 
-    PATH is a folder if it is one already or ends in a slash. New files are private to you, and nothing is written
-    among an app's data. With -o, --json prints the list of files written.
+    PATH is a folder if it is one already or ends in a slash. A file of the same name is replaced. New files are private
+    to you, and nothing is written among an app's data. With -o, --json prints the list of files written.
     """
     scope = Scope(home, data_dir, app, tuple(projects or ()))
     path = None if output in (None, "-") else absolute(options.user_path(output or ""))
@@ -106,9 +106,12 @@ def export(
         is_folder = path.is_dir() or str(output).endswith(("/", os.sep))
         files = _one_file_each(path, chosen.sessions, job.form) if is_folder else {path: chosen.sessions}
         _guard(list(files), chosen.sessions, scope)
+        replaced = [file for file in files if file.exists()]
         for file, sessions in files.items():
             write_file(file, (piece.encode() for piece in job.document(sessions)))
         _report(path, files, [*chosen.skipped, *job.gaps], as_json=as_json, quiet=quiet)
+        if replaced and not quiet:
+            say(f"Replaced {counted(len(replaced), 'existing file')}.")
     return ExitStatus.FINDINGS if chosen.skipped else ExitStatus.DONE
 
 

@@ -196,3 +196,9 @@ def test_a_closed_pipe_ends_it_quietly(celestea, args):
         assert process.stdout.read(10)
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def test_replacing_a_file_is_said(celestea, tmp_path):
+    first, second = (export(celestea, "--all", "-o", tmp_path / "chat.md") for _ in range(2))
+    assert "Replaced" not in first.stderr
+    assert "Replaced 1 existing file" in second.stderr
