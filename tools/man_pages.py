@@ -11,7 +11,7 @@ _DATE = "2026-01-01"
 
 EXIT_STATUSES: dict[int, str] = {
     ExitStatus.DONE: "done",
-    ExitStatus.FINDINGS: "findings remain, part of the work failed, or a search matched nothing",
+    ExitStatus.FINDINGS: "there are findings, some of the work could not be done, or a search found no match",
     ExitStatus.USAGE: "wrong usage, including an unknown or ambiguous id",
     ExitStatus.CANNOT_RUN: "could not run: no data, unreadable or future-version input, or newer data in undo's way",
     ExitStatus.BUSY: "busy: the app or another celestea holds the data; nothing was changed",

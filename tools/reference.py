@@ -35,8 +35,8 @@ def rules_page(rules: Sequence[Rule]) -> str:
         _table(
             ("Severity", "Meaning"),
             [
-                ("error", "The app will not start, cannot read this or will destroy data; or a secret is exposed."),
-                ("warning", "The app silently ignores or misreads something, or a link is broken."),
+                ("error", "It stops the app from starting or reading, makes it destroy data, or exposes a secret."),
+                ("warning", "The app gets something wrong or leaves it out without saying so, or a link is broken."),
                 ("note", "Nothing is wrong."),
             ],
         ),

@@ -64,8 +64,8 @@ def doctor(
 ) -> ExitStatus:
     """Finds each app's data as that app does, and judges every file as the app would.
 
-    An error means that the app will not start, cannot read something or will destroy data, or that a secret is open
-    to others. A warning means that it silently ignores or misreads something. A note means that nothing is wrong.
+    An error stops the app from starting or reading, makes it destroy data, or exposes a secret. A warning is about
+    something that the app gets wrong or leaves out without saying so. A note means that nothing is wrong.
 
     A safe fix loses nothing that the app could use and changes only the faulty bytes. `celestea undo` takes any fix
     back.

@@ -17,7 +17,7 @@ from celestea_cli.sessions.listing import Filters
 _WHICH = "Which sessions"
 
 SessionArgument = Annotated[
-    str, Argument(metavar="SESSION", help="An id, the start of one, or the path of a session's folder or log.")
+    str, Argument(metavar="SESSION", help="An id, the start of one, or a path to the session's folder or log.")
 ]
 WorkspaceOption = Annotated[
     str | None,

@@ -2,18 +2,10 @@
 
 import codecs
 import os
-import stat
 
 import pytest
 
-from tests.support.harness import FIX, UNSAFE_FIX, prove_repair
-
-
-def holds(path, content, mode):
-    def check():
-        assert (path.read_bytes(), stat.S_IMODE(path.stat().st_mode)) == (content, mode)
-
-    return check
+from tests.support.harness import FIX, UNSAFE_FIX, holds, prove_repair
 
 
 def aged(path):

@@ -1,6 +1,7 @@
 """The one story that every fix and migration must tell."""
 
 import os
+import stat
 from pathlib import Path
 
 from celestea_cli.manifest.discovery import name_pattern
@@ -54,6 +55,16 @@ def prove_repair(home, rule, command=FIX, *, remains=(), check=None, tree=None, 
     assert (undone.exit_code, undone.json["operation"]) == (0, result.json["operation"])
     assert snapshot(tree) == damaged
     return result
+
+
+def holds(path, content, mode=None):
+    """A `check` for `prove_repair`."""
+
+    def check():
+        assert path.read_bytes() == (content.encode() if isinstance(content, str) else content)
+        assert mode in (None, stat.S_IMODE(path.stat().st_mode))
+
+    return check
 
 
 def _journal():

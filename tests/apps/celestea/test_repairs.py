@@ -11,7 +11,7 @@ from celestea_cli.apps.base import Repair
 from celestea_cli.apps.celestea import checks
 from celestea_cli.apps.celestea.app import Celestea
 from tests.support.celestea import SESSION_ID, turn
-from tests.support.harness import FIX, UNSAFE_FIX, prove_repair
+from tests.support.harness import FIX, UNSAFE_FIX, holds, prove_repair
 from tests.support.homes import jsonl, snapshot
 
 START = b'{"type":"turn_start","id":"turn-2"}\n'
@@ -31,13 +31,6 @@ def checkpoint(rest="", *, pid=NO_SUCH_PID, clean="false", session=SESSION_ID, o
 def crash(home, tail=START, **fields):
     home.write(home.log, home.log.read_bytes() + tail)
     return home.write(home.session / "checkpoint.json", checkpoint(**fields), 0o600)
-
-
-def holds(path, content):
-    def check():
-        assert path.read_bytes() == (content.encode() if isinstance(content, str) else content)
-
-    return check
 
 
 def assert_left_alone(home, rule):

@@ -5,7 +5,7 @@ import codecs
 import pytest
 
 from tests.support.codelark import APP_SECRET, SESSIONS, CodeLarkHome
-from tests.support.harness import UNSAFE_FIX, prove_repair
+from tests.support.harness import UNSAFE_FIX, holds, prove_repair
 from tests.support.homes import jsonl
 
 LOG = "data/messages/s1.jsonl"
@@ -17,13 +17,6 @@ NO_AGENT = "link/missing-active-runtime"
 @pytest.fixture
 def home(tmp_path):
     return CodeLarkHome(tmp_path / "codelark")
-
-
-def holds(path, content):
-    def check():
-        assert path.read_bytes() == content
-
-    return check
 
 
 def test_every_file_with_secrets_is_closed(home):
