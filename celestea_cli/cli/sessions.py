@@ -18,7 +18,7 @@ from celestea_cli.render.session_list import print_sessions, session_fields
 from celestea_cli.render.tables import Format
 from celestea_cli.render.terminal import say, say_skipped
 from celestea_cli.sessions.catalog import Found, read_catalog
-from celestea_cli.sessions.listing import SHOWN_BY_DEFAULT, Order, ordered, select, verified
+from celestea_cli.sessions.listing import KNOWN_UNREAD, SHOWN_BY_DEFAULT, Order, ordered, select, select_first, verified
 
 _Sort = Annotated[
     Order,
@@ -68,17 +68,22 @@ def ls(
     filters = session_options.filters_from(workspace, model, since, until, zone)
     homes = options.open_homes(Scope(home, data_dir, app, tuple(projects or ())))
     catalog = read_catalog(homes)
-    matching = select(catalog.sessions, filters)
-    wanted = [it for it in matching if everything or it.session.status in SHOWN_BY_DEFAULT]
-    left_out = Counter(
-        it.session.status for it in matching if not (everything or it.session.status in SHOWN_BY_DEFAULT)
-    )
-    shown = ordered(wanted, sort, reverse=reverse)[:limit]
+
+    def is_wanted(found: Found) -> bool:
+        return everything or found.session.status in SHOWN_BY_DEFAULT
+
+    if limit and sort in KNOWN_UNREAD:
+        matching, unread = select_first(ordered(catalog.sessions, sort, reverse=reverse), filters, limit, is_wanted)
+    else:
+        matching, unread = ordered(select(catalog.sessions, filters), sort, reverse=reverse), 0
+    wanted = list(filter(is_wanted, matching))
+    left_out = Counter(it.session.status for it in matching if not is_wanted(it))
+    shown = wanted[:limit]
     sessions = [found.session for found in (verified(shown) if verify else shown)]
     say_skipped(catalog.skipped)
     if form is Format.JSON:
         listed = [session_fields(session) for session in sessions]
-        print_json({"sessions": listed, "left_out": dict(left_out), "skipped": catalog.skipped})
+        print_json({"sessions": listed, "left_out": dict(left_out), "unread": unread, "skipped": catalog.skipped})
     elif quiet and not any(session.status in (Status.DAMAGED, Status.HIDDEN) for session in sessions):
         return
     elif sessions or form is not Format.TABLE:
@@ -90,6 +95,8 @@ def ls(
         say(f"No sessions in {', '.join(str(it.path) for it in homes)}.")
     elif not matching:
         say(f"No session matches, of {len(catalog.sessions):,} on disk.")
+    elif unread:
+        say(f"The first {len(shown):,}; --limit left {counted(unread, 'more session')} unread.")
     elif len(shown) < len(wanted):
         say(f"The first {len(shown):,} of {counted(len(wanted), 'session')}.")
     if left_out:

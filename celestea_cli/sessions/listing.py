@@ -26,6 +26,10 @@ class Order(StrEnum):
     MODEL = "model"
 
 
+KNOWN_UNREAD = (Order.UPDATED, Order.SIZE, Order.ID)
+"""The orders that need no session to be described."""
+
+
 class Filters(Struct, frozen=True):
     workspace: str | None = None
     model: str | None = None
@@ -53,6 +57,27 @@ def select(sessions: Sequence[Found], filters: Filters) -> list[Found]:
         chosen = describe_all(chosen)
     model = folded((filters.model or "").strip())
     return [found for found in chosen if model in folded(found.session.model or "")]
+
+
+def select_first(
+    sessions: Sequence[Found], filters: Filters, limit: int, counts: Callable[[Found], bool]
+) -> tuple[list[Found], int]:
+    """As `select`, up to the last of the first `limit` that count; and how many sessions come after that one."""
+    sessions = [found for found in sessions if _is_in(found.session, filters.period)]
+    chosen: list[Found] = []
+    start, missing = 0, limit
+    while missing and start < len(sessions):
+        batch = sessions[start : start + max(missing, start)]  # Growing, in case few of them count.
+        for found in select(batch, filters):
+            chosen.append(found)
+            missing -= counts(found)
+            if not missing:
+                place = next(
+                    n for n, it in enumerate(batch) if it.home is found.home and it.session.id == found.session.id
+                )
+                return chosen, len(sessions) - start - place - 1
+        start += len(batch)
+    return chosen, len(sessions) - start
 
 
 def ordered(sessions: Sequence[Found], order: Order, *, reverse: bool = False) -> list[Found]:

@@ -57,6 +57,8 @@ class Conversation(Struct):
     flaws: list[Flaw] = []
     refs: dict[str, Ref] = {}
     """The content objects that it needs, by digest."""
+    as_stored: dict[str, bytes] = {}
+    """The JSON of each message that has keys unknown to us, by id."""
 
 
 def unreadable(path: Path, error: OSError) -> Flaw:

@@ -1,8 +1,9 @@
 """When two histories are the same: by the app's digest, and by its looser comparison."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from msgspec import Raw
 from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix import gojson
@@ -24,10 +25,18 @@ def identity(message: Message) -> bytes:
     return gojson.encode(replace(message, id="", created_at=0))
 
 
-def content_digest(messages: Iterable[Message]) -> str:
+def _stored_identity(text: bytes) -> bytes:
+    """Every other key stays in its stored position, which is where the app that wrote it would put it again."""
+    members = gojson.decode(text, dict[str, Raw]).items()
+    kept = (gojson.encode({key: value})[1:-1] for key, value in members if key not in ("id", "createdAt"))
+    return b"{" + b",".join(kept) + b"}"
+
+
+def content_digest(messages: Iterable[Message], as_stored: Mapping[str, bytes] | None = None) -> str:
     digest = hashlib.sha256()
     for message in messages:
-        digest.update(identity(message))
+        text = as_stored and as_stored.get(message.id)
+        digest.update(_stored_identity(text) if text else identity(message))
         digest.update(b"\n")
     return digest.hexdigest()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.apps.reasonix.desktop.projects import read_tabs
-from celestea_cli.apps.reasonix.legacy.sidecars import is_transcript_name
+from celestea_cli.apps.reasonix.legacy.sidecars import EVENT_LOG, is_transcript_name, transcript_of
 from celestea_cli.apps.reasonix.paths import slug_of
 from celestea_cli.manifest.home import Home
 
@@ -36,6 +36,8 @@ class Layout(Struct, frozen=True):
     transcripts: list[Located]
     unreadable: dict[Path, str]
     """Folders that could not be listed, with the reason."""
+    orphans: list[Located] = []
+    """Transcripts that are gone, though an event log of their name is left. The app does not find these."""
 
 
 def global_root(home: Home) -> Path:
@@ -62,6 +64,8 @@ def read_layout(home: Home) -> Layout:
     for folder, base in folders.items():
         names = [entry.name for entry in _entries(folder, layout) if not os.path.isdir(entry.path)]
         layout.transcripts.extend(Located(folder / name, base) for name in names if is_transcript_name(name))
+        logged = {transcript_of(folder / name).name for name in names if name.endswith(EVENT_LOG)}
+        layout.orphans.extend(Located(folder / name, base) for name in sorted(logged.difference(names)))
         if all(base.path != other.path for other in layout.bases):
             layout.bases.append(base)
             for root in STORE_ROOTS:

@@ -54,17 +54,17 @@ class ReasonixLibrary(Library):
 
     def read(self, home: Home, session: Session, view: View) -> Iterator[Item]:
         reading = read_session(home, session)
-        messages = reading.conversation.messages
+        messages, as_stored = reading.conversation.messages, reading.conversation.as_stored
         flaws = deque(reading.conversation.flaws)
         if view is View.MODEL and reading.compacted is not None:
             yield from map(gap_of, flaws)
             yield Marker("a compaction has replaced the earlier turns")
-            messages, flaws = reading.compacted, deque()
+            messages, flaws, as_stored = reading.compacted, deque(), {}
         for index, message in enumerate(messages):
             while flaws and flaws[0].position <= index:
                 yield gap_of(flaws.popleft())
             if view is View.STUDIO or not message.local_only:
-                yield shown(message, view)
+                yield shown(message, view, stored=as_stored.get(message.id))
         yield from map(gap_of, flaws)
 
     def earlier(self, home: Home, session: Session) -> Iterator[Message]:
@@ -125,7 +125,7 @@ def _workspace_of(home: Home, session: Session) -> str | None:
 
 def _bases(home: Home) -> dict[Path, Base]:
     layout = home.once(read_layout)
-    return {it.path: it.base for it in (*layout.stores, *layout.transcripts)}
+    return {it.path: it.base for it in (*layout.stores, *layout.transcripts, *layout.orphans)}
 
 
 LIBRARY = ReasonixLibrary()

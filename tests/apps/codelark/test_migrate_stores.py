@@ -226,3 +226,25 @@ def test_valid_targets_go_only_beside_other_work(home, targets):
     home.age()
     home.migrate()
     assert (home.has(TARGETS), home.has(RECOVERY)) == (False, bool(targets))
+
+
+@pytest.mark.parametrize("field", ["codepilotSessionId", "codepilot_session_id", "bridge_session_id"])
+def test_a_retired_link_becomes_the_chats_session(home, field):
+    home.sessions(s={})
+    chat = chat_record("c", "s")
+    chat[field] = chat.pop("bridgeSessionId")
+    home.store(CHATS, chat)
+    assert "bound to 's'" in home.migrate()
+    assert home.read(CHATS)["c"] == chat_record("c", "s", runtimeBridgeSessionIds={"codex": "s"})
+    assert home.doctor().rules == set()
+
+
+@pytest.mark.parametrize("session", ["s1", "gone"])
+def test_a_retired_link_to_a_taken_or_missing_session_is_kept_and_explained(home, session):
+    chat = chat_record("old", session, createdAt=EARLIER)
+    chat["bridge_session_id"] = chat.pop("bridgeSessionId")
+    home.store(CHATS, chat, home.read(CHATS)["c1"])
+    home.age()
+    assert "left unbound" in home.migrate()
+    assert (list(home.read(CHATS)), home.read(CHATS)["old"]) == (["old", "c1"], chat)
+    assert "give it a `bridgeSessionId`" in home.doctor().finding("legacy/retired-field")["hint"]

@@ -225,6 +225,9 @@ def test_a_failed_import_names_its_source(home):
     source = home.add_store("old", TALK)
     record(home, store_key(source), status="failed", errorCode="export")
     assert str(source) in home.doctor().finding("state/failed-import")["message"]
+    assert home.doctor().finding("state/failed-import")["severity"] == "warning"
+    source.rename(home.path.parent / "set-aside")
+    assert home.doctor().finding("state/failed-import")["severity"] == "note"
 
 
 def test_a_receipt_needs_a_target_or_a_tombstone(home):

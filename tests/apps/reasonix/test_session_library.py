@@ -4,6 +4,7 @@ import os
 import pytest
 
 from celestea_cli.apps.reasonix.desktop import keys
+from celestea_cli.apps.reasonix.library import LIBRARY
 from tests.support.homes import jsonl
 from tests.support.reasonix import (
     CODEC,
@@ -218,3 +219,28 @@ def test_a_project_that_matches_no_folder_is_named(home, tmp_path):
     result = home.run("sessions", "ls", "--project", tmp_path / "shop", "--project", tmp_path / "typo")
     assert result.stderr.count("matches no folder") == 1
     assert "typo" in result.stderr
+
+
+def test_a_limit_stops_the_reading_and_passes_over_hidden_sessions(home, monkeypatch):
+    for name in "abcdefgh":
+        home.add_v5(name, chat(name), register=name not in "bh")
+    read, describe = [], LIBRARY.describe
+    monkeypatch.setattr(LIBRARY, "describe", lambda where, it: read.append(it.id) or describe(where, it))
+    document = home.run("sessions", "ls", "--sort", "id", "--limit", "2", "--json").json
+    assert [it["id"] for it in document["sessions"]] == ["a", "c"]
+    assert (document["left_out"], document["unread"], sorted(read)) == ({"hidden": 1}, 5, list("abcd"))
+    document = home.run("sessions", "ls", "--sort", "id", "--reverse", "--limit", "7", "--json").json
+    assert ([it["id"] for it in document["sessions"]], document["unread"]) == (list("gfedca"), 0)
+
+
+def test_an_event_log_without_its_transcript_is_listed_and_searched(home):
+    path = home.add_transcript("s", log=list(dag_chain(chat("only here"))))
+    path.unlink()
+    home.write("sessions/foreign.events.jsonl", '{"kind":"other"}\n')
+    (session,) = home.run("sessions", "ls", "--all", "--json").json["sessions"]
+    assert (session["id"], session["status"], session["workspace"]) == ("s", "hidden", "global")
+    assert "an empty s.jsonl" in session["hidden_reason"]
+    assert len(home.run("sessions", "search", "only here", "--json").json["matches"]) == 1
+    assert home.run("sessions", "rescue", "s", "--json").json["rescued"]["messages"] == 1
+    path.touch()
+    assert home.run("sessions", "show", "s", "--json").json["session"]["status"] == "active"

@@ -4,7 +4,16 @@ import pytest
 
 from celestea_cli.apps.celestea.layout import LOG_NAME
 from tests.support.homes import snapshot
-from tests.support.reasonix import REGISTRY, ReasonixHome, chat, commit_frames, one_commit_each, store_content
+from tests.support.reasonix import (
+    REGISTRY,
+    ReasonixHome,
+    chat,
+    commit_frames,
+    dag_chain,
+    dag_entry,
+    one_commit_each,
+    store_content,
+)
 
 SETTINGS = [("session/title", {"title": "Kept"}), ("session/config", {"modelRef": "p/m"})]
 
@@ -103,3 +112,20 @@ def test_another_apps_session_is_refused(cli, tmp_path):
     (tmp_path / "s" / LOG_NAME).touch()
     result = cli("sessions", "rescue", tmp_path / "s")
     assert (result.exit_code, "cannot be rescued" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("hole", [b"\0\0\n", b'{"schema_version":2,"ty'])
+def test_what_a_hole_cuts_off_is_rescued(home, hole):
+    a, b, _, d = dag_chain(chat("a", "b", "lost", "d"))
+    home.add_transcript("s", log=[dag_entry("log"), a, b, hole, d])
+    done = rescue(home, "s")
+    assert ([it["content"] for it in shown(home, done)["messages"]], done["notes"]) == (["a", "b", "d"], [])
+
+
+def test_the_migration_says_what_a_hole_cuts_off(home):
+    a, b, _, d = dag_chain(chat("a", "b", "lost", "d"))
+    path = home.add_transcript("s", log=[dag_entry("log"), a, b, b"\0\n", d])
+    (row,) = home.run("migrate", "v4-to-v5", "--json").json["sources"]
+    assert "cut off 2 messages" in row["reason"]
+    assert f"sessions rescue {path}" in row["reason"]
+    assert len(shown(home, rescue(home, path))["messages"]) == 3

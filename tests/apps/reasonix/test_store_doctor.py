@@ -303,3 +303,18 @@ def test_a_growing_log_is_not_torn(home, monkeypatch):
 
     monkeypatch.setattr(frames, "read_commits", read_while_it_grows)
     assert found(home) == []
+
+
+@pytest.mark.parametrize("lock", ["s1/writer.lock", ".s1.ownership.lock"])
+def test_a_held_lock_is_a_note_and_a_tail_under_it_makes_a_fix_busy(home, lock):
+    log = with_log(home, LOG) / "events.frames"
+    with open(home.path / "sessions-v4" / lock, "wb") as file:
+        assert home.doctor().findings("state/session-open") == []
+        fcntl.flock(file, fcntl.LOCK_EX)
+        held = home.doctor().finding("state/session-open")
+        assert (held["severity"], held["path"], home.run("doctor", "--fix").exit_code) == ("note", file.name, 0)
+        log.write_bytes(LOG[:-9])
+        result = home.doctor()
+        (tail,) = (it for it in result.findings("state/session-open") if it["path"] == str(log))
+        assert (result.exit_code, tail["severity"], tail["offset"]) == (0, "note", LAST)
+        assert (home.run("doctor", "--fix").exit_code, log.read_bytes()) == (4, LOG[:-9])

@@ -210,3 +210,13 @@ def test_samples(shared, tmp_path):
         copy, _ = copy_sample(shared, f"{folder.parent.name}/{folder.name}", tmp_path / folder.name)
         found = [it for it in copy.doctor().json["findings"] if "/sessions/" in it["path"] and it["severity"] != "note"]
         assert {it["rule"] for it in found} == {SAMPLES.get(folder.name)} - {None}, folder.name
+
+
+def test_a_held_lease_is_a_note_and_a_tail_under_it_makes_a_fix_busy(home):
+    path = home.add_transcript("s", [A, b'{"ro'])
+    with home.write("sessions/s.jsonl.lease.lock", b"").open() as lease:
+        fcntl.flock(lease, fcntl.LOCK_EX)
+        notes = {it["path"]: it["severity"] for it in home.doctor().findings("state/session-open")}
+        assert notes == {str(path): "note", lease.name: "note"}
+        assert home.run("doctor", "--fix").exit_code == 4
+    assert "state/session-open" not in home.doctor().rules

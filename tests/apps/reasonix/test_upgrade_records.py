@@ -214,3 +214,29 @@ def test_an_unusable_ledger_or_registry_stops_the_run(home, file, content):
     assert home.attempt().exit_code == 3
     assert {name: it for name, it in snapshot(home.path).items() if not name.endswith(".lock")} == before
     assert not (home.path / V5).exists()
+
+
+NEWER = {"role": "user", "id": "m0", "content": "q", "mood": {"z": 1, "a": 2}, "createdAt": 5, "edited": True}
+
+
+@pytest.mark.parametrize(
+    "event", [("message/complete", {"message": NEWER}), ("history/replace", {"messages": [NEWER]})]
+)
+def test_an_unknown_message_key_counts_in_the_digest_where_it_is_stored(home, event):
+    kept = home.add_store("kept", commits=[[event]])
+    replaced = home.add_store("replaced", commits=[[event], [("message/upsert", {"message": chat("q")[0]})]])
+    assert home.attempt().exit_code == 0
+    identity = '{"role":"user","content":"q","mood":{"z":1,"a":2},"edited":true}\n'
+    assert home.records[ledger_key(kept)]["contentDigest"] == hashed(identity)
+    assert home.records[ledger_key(replaced)]["contentDigest"] == digest(["q"])
+    assert home.messages("kept") == [NEWER]
+
+
+def test_a_published_target_with_an_unknown_key_is_not_imported_twice(home):
+    home.add_store("s", [NEWER])
+    home.attempt()
+    (home.path / REGISTRY).unlink()
+    with home.editing(LEDGER) as ledger:
+        for record in ledger["records"].values():
+            record["status"] = "pending"
+    assert (home.attempt().exit_code, home.targets) == (0, ["s"])

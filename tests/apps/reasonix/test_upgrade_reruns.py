@@ -350,3 +350,20 @@ def test_a_copied_home_imports_only_what_is_new(home, tmp_path):
 
     assert sorted(copy.migrate().outcomes) == ["imported", "unchanged", "unchanged", "unchanged"]
     assert len(copy.targets) == len(before) + 1
+
+
+def test_an_untouched_source_whose_target_is_gone_says_so_and_can_be_rescued(home):
+    source = home.add_store("s1", chat(*SHORT))
+    home.migrate()
+    shutil.rmtree(home.path / V5 / "s1")
+    assert "is gone" in home.migrate().row(source)["reason"]
+    rescued = home.run("sessions", "rescue", source, "--json").json["rescued"]
+    assert home.texts(home.migrate_one(home.path / rescued["path"])) == SHORT
+
+
+def test_a_title_comes_back_after_the_registry_is_rebuilt(home):
+    target = home.migrate_one(home.add_transcript("a", chat(*SHORT), meta={"custom_title": "Mine"}))
+    home.write(REGISTRY, b"")
+    assert home.run("doctor", "--fix", "--unsafe").exit_code == 0
+    assert home.migrate().outcomes == ["unchanged"]
+    assert home.registry["presentation"][target]["title"] == "Mine"

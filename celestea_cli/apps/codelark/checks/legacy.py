@@ -73,7 +73,10 @@ def retired_fields(store: Store, noun: str, retired: Collection[str]) -> Iterato
     for key, record in store.records.items():
         if fields := [field for field in record if field in retired]:
             names = ", ".join(f"`{field}`" for field in fields)
-            yield store.finding(RETIRED_FIELD, [key, fields[0]], f"{noun} {quoted(key)} has the retired {names}")
+            is_unbound = noun == "chat" and not text_at(record, "bridgeSessionId")
+            hint = f"{MIGRATE}; if the chat stays unbound, give it a `bridgeSessionId` or remove it"
+            message = f"{noun} {quoted(key)} has the retired {names}"
+            yield store.finding(RETIRED_FIELD, [key, fields[0]], message, hint=hint if is_unbound else MIGRATE)
 
 
 def sessions_without_id(sessions: Store) -> Iterator[Finding]:

@@ -38,11 +38,27 @@ def convert_bindings(picture: Picture) -> None:
 def clear_chats(picture: Picture) -> None:
     """Take a binding's fields off the chats that still have some, which the app never does."""
     for key, chat in records(picture.chats):
-        session = text_in(chat, "bridgeSessionId")
+        session = text_in(chat, "bridgeSessionId") or _relink(picture, key, chat)
         old = {name: chat.pop(name) for name in _OLD_FIELDS + (_OLD_LINKS if session else ()) if name in chat}
         _offer_thread(picture, key, session, old)
         if old:
             picture.drop(f"chat {quoted(key)}", "", old)
+
+
+def _relink(picture: Picture, key: str, chat: Record) -> str:
+    """Only to a session that no other chat has, since one of the two would then be removed."""
+    session, *others = {text_in(chat, name) for name in _OLD_LINKS} - {""} or {""}
+    rivals = (other for store in (picture.chats, picture.bindings or {}) for _, other in records(store))
+    if not session:
+        return ""
+    if others or session not in picture.sessions or any(text_in(it, "bridgeSessionId") == session for it in rivals):
+        picture.notes.append(f"chat {quoted(key)}: left unbound, since its retired link names no one free session")
+        return ""
+    for name in [name for name in _OLD_LINKS if chat.get(name) == session]:
+        del chat[name]
+    chat["bridgeSessionId"] = session
+    picture.notes.append(f"chat {quoted(key)}: bound to {quoted(session)}, which a retired field named")
+    return session
 
 
 def _place(record: Record) -> tuple[str, str]:

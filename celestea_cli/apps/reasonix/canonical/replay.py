@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix import gojson
 from celestea_cli.apps.reasonix.canonical import content, payloads
+from celestea_cli.apps.reasonix.canonical.newer import note_stored
 from celestea_cli.apps.reasonix.canonical.records import Commit, Event
 from celestea_cli.apps.reasonix.canonical.store import Store
 from celestea_cli.apps.reasonix.conversation import Conversation, Damage, Flaw
@@ -14,6 +15,7 @@ from celestea_cli.apps.reasonix.message import Message
 from celestea_cli.model.words import quoted
 
 _FIRST_REVISION_WITH_IMAGES = 3
+_WRITING_HISTORY = ("message/complete", "message/upsert", "history/replace", "legacy/import")
 _NOT_KEPT = Message(role="")
 
 
@@ -85,6 +87,8 @@ class Replay:
         if not payload.is_complete():
             self._fail(commit, Damage.PAYLOAD, f"event {event.seq} ({event.kind}) has a missing or invalid value")
             return None
+        if (unknown or self.result.as_stored) and self._keeps and event.kind in _WRITING_HISTORY:
+            note_stored(data, self.result.as_stored)
         return payload
 
     def _data_of(self, event: Event, commit: Commit) -> bytes | None:

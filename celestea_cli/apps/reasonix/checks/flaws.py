@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.canonical import content, frames, v3
 from celestea_cli.apps.reasonix.canonical.headers import restored_headers
 from celestea_cli.apps.reasonix.canonical.replay import Replay
 from celestea_cli.apps.reasonix.canonical.store import Store, locks_of
 from celestea_cli.apps.reasonix.checks import store_rules
+from celestea_cli.apps.reasonix.checks.locks import held_lock, open_tail
 from celestea_cli.apps.reasonix.conversation import Damage, Flaw
 from celestea_cli.apps.reasonix.hints import rescue_command
 from celestea_cli.formats import rules
@@ -18,7 +20,6 @@ from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Details, Finding, Fix, Severity
 from celestea_cli.model.stamp import Stamp
 from celestea_cli.model.words import counted, sized
-from celestea_cli.store.locks import is_flocked
 
 FRAME_LOG = "reasonix.frame-log"
 LINE_LOG = "reasonix.v3-log"
@@ -69,7 +70,7 @@ class LogCheck:
         for placed in self._read():
             flaw = placed.flaw
             if flaw.damage is Damage.TORN_TAIL:
-                yield from () if self._is_being_written() else [self._tail(flaw)]
+                yield from self._unfinished(flaw)
             elif flaw.damage in (Damage.FRAME, Damage.FALSE_TAIL):
                 yield self._frame(placed)
             elif flaw.damage is Damage.ENCODING:
@@ -93,8 +94,14 @@ class LogCheck:
             self._commits += not isinstance(entry, Flaw)
         return placed
 
-    def _is_being_written(self) -> bool:
-        return any(map(is_flocked, locks_of(self._store.folder))) or Stamp.of(self._file.path) != self._file.stamp
+    def _unfinished(self, flaw: Flaw) -> Iterator[Finding]:
+        if Stamp.of(self._file.path) != self._file.stamp:
+            return  # It is growing.
+        torn = self._tail(flaw)
+        if held_lock(locks_of(self._store.folder)):
+            yield open_tail(replace(flaw, offset=torn.offset), torn.fix if torn.rule == rules.TORN_TAIL.id else None)
+        else:
+            yield torn
 
     def _tail(self, flaw: Flaw) -> Finding:
         start, end = flaw.lost or (0, 0)

@@ -22,7 +22,8 @@ FAILED_IMPORT = Rule(
     id="state/failed-import",
     severity=Severity.WARNING,
     summary="An import into v5 failed or was interrupted",
-    what="A record of the migration ledger is `failed`, or still `pending`, which is a note.",
+    what="A record of the migration ledger is `failed`, or still `pending`. It is a note if it is pending, or if "
+    "its source is no longer there.",
     effect="The Desktop app lacks that session, or its latest turns, and tries again. The source is unharmed.",
     remedy="Mend what doctor reports about the source, then run `celestea migrate v4-to-v5`.",
     hint="`celestea migrate v4-to-v5 --dry-run` shows whether it can be imported now",
@@ -80,13 +81,17 @@ def _failures(ledger: Ledger, layout: Layout) -> Iterator[Finding]:
         return
     sources = {store_key(it.path): it.path for it in layout.stores}
     sources |= {transcript_key(it.path): it.path for it in layout.transcripts}
+    for key, path in list(sources.items()):
+        heads = ledger.records.get(key, {}).get("legacyHeads")
+        sources |= {transcript_key(path, str(head)): path for head in heads} if isinstance(heads, list) else {}
     for key, row in records.items():
         source, has_failed = sources.get(key.partition(REVIEW)[0]), row["status"] == "failed"
         outcome = f"failed with {quoted(row.get('errorCode') or 'no code')}" if has_failed else "has not finished"
         yield FAILED_IMPORT.at(
             ledger.path,
             f"the import of {source or quoted(row.get('targetSessionId') or key)} {outcome}",
-            severity=Severity.WARNING if has_failed else Severity.NOTE,
+            severity=Severity.WARNING if has_failed and (source or layout.unreadable) else Severity.NOTE,
+            hint=FAILED_IMPORT.hint if source or layout.unreadable else "nothing needs doing if you removed the source",
             pointer=pointer_to(("records", key)),
         )
 

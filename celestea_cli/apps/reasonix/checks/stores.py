@@ -7,8 +7,17 @@ from pathlib import Path
 
 from celestea_cli.apps.base import Check, Inspection
 from celestea_cli.apps.reasonix.canonical.records import ZERO_TIME
-from celestea_cli.apps.reasonix.canonical.store import HEADER, MANIFEST, OWN_FILES, Store, open_store, store_of
+from celestea_cli.apps.reasonix.canonical.store import (
+    HEADER,
+    MANIFEST,
+    OWN_FILES,
+    Store,
+    locks_of,
+    open_store,
+    store_of,
+)
 from celestea_cli.apps.reasonix.checks.flaws import FRAME_LOG, LINE_LOG, REFUSED, LogCheck, finding_of, rescue_hint
+from celestea_cli.apps.reasonix.checks.locks import check_open
 from celestea_cli.apps.reasonix.conversation import Damage
 from celestea_cli.apps.reasonix.layout import STORE_ROOTS, read_layout
 from celestea_cli.formats import rules
@@ -46,6 +55,7 @@ def check_folder(inspection: Inspection) -> Iterator[Finding]:
     for file in inspection.files(_HEADER):
         yield from _check_header(inspection, file, folder.name if is_session else None)
     if is_session:
+        yield from check_open(locks_of(folder))
         yield from _check_presence(inspection.home, store, {file.path.name for file in files})
     for file in logs:
         yield from _check_log(store, file)

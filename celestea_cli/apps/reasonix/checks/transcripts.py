@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from celestea_cli.apps.base import Check, Inspection
 from celestea_cli.apps.reasonix.checks import transcript_rules as own
+from celestea_cli.apps.reasonix.checks.locks import check_open, held_lock, open_tail
 from celestea_cli.apps.reasonix.conversation import Damage, Flaw
 from celestea_cli.apps.reasonix.legacy.bare import read_bare
 from celestea_cli.apps.reasonix.legacy.dag import Dag
@@ -22,7 +23,6 @@ from celestea_cli.formats.encoding import converts_without_loss, open_text
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
-from celestea_cli.store.locks import is_flocked
 
 TRANSCRIPT = "reasonix.transcript"
 LOG = "reasonix.event-log"
@@ -53,6 +53,7 @@ class _Reading(Struct, frozen=True):
 
 def check_transcript(inspection: Inspection) -> Iterator[Finding]:
     for file in filter(_is_there, inspection.files()):
+        yield from check_open([sidecar(file.path, LEASE)] if file.piped is None else [])
         if file.piped is not None or not log_schema(file.path):
             yield from _findings(_Reading(file, 0, read_bare(file.path, file.piped).flaws))
             yield from _foreign_bytes(file)
@@ -140,17 +141,19 @@ def _findings(reading: _Reading) -> Iterator[Finding]:
         and (reading.flaws[0].damage is not Damage.ENCODING or not _is_utf16(file) or converts_without_loss(file.path))
     )
     for flaw in reading.flaws:
-        if (is_growing and flaw.damage is Damage.TORN_TAIL) or _is_being_written(flaw, transcript_of(file.path)):
+        if is_growing and flaw.damage is Damage.TORN_TAIL:
             continue
         rule = rules.UTF16 if flaw.damage is Damage.ENCODING and _is_utf16(file) else _rule_of(flaw)
         fix = _fix_for(flaw, reading) if may_change else None
-        message = f"{flaw.reason}; {_effect(flaw, reading.schema)}"
-        yield rule.at(file.path, message, line=flaw.line, offset=flaw.offset, fix=fix)
+        if _is_being_written(flaw, transcript_of(file.path)):
+            yield open_tail(flaw, fix)
+        else:
+            message = f"{flaw.reason}; {_effect(flaw, reading.schema)}"
+            yield rule.at(file.path, message, line=flaw.line, offset=flaw.offset, fix=fix)
 
 
 def _is_being_written(flaw: Flaw, transcript: Path) -> bool:
-    lease = sidecar(transcript, LEASE)
-    return flaw.damage is Damage.TORN_TAIL and os.path.isfile(lease) and is_flocked(lease)
+    return flaw.damage is Damage.TORN_TAIL and held_lock([sidecar(transcript, LEASE)]) is not None
 
 
 def _is_utf16(file: DataFile) -> bool:

@@ -17,7 +17,8 @@ from celestea_cli.model.words import counted
 
 _DIVERGENT = (
     "the transcript and the store of its name hold different histories; "
-    "`celestea sessions rescue PATH` makes either one a session of its own"
+    "`celestea sessions rescue PATH` makes either one a session of its own; "
+    "then move that one out of the home, and the other is imported"
 )
 
 

@@ -18,6 +18,7 @@ from celestea_cli.apps.reasonix.canonical.store import MANIFEST, locks_of, open_
 from celestea_cli.apps.reasonix.conversation import Damage, Flaw
 from celestea_cli.apps.reasonix.desktop import keys
 from celestea_cli.apps.reasonix.digests import comparable_history, content_digest, hash_of
+from celestea_cli.apps.reasonix.hints import rescue_command
 from celestea_cli.apps.reasonix.legacy.mending import as_loaded
 from celestea_cli.apps.reasonix.legacy.sidecars import (
     EVENT_LOG,
@@ -35,7 +36,7 @@ from celestea_cli.apps.reasonix.migrations.originals import copied_files, image_
 from celestea_cli.apps.reasonix.migrations.sources import Conversion, Source, pairs_of, revision_of, store_format
 from celestea_cli.apps.reasonix.paths import file_key, is_same_folder, is_session_id
 from celestea_cli.formats.jsontext import SURROGATE
-from celestea_cli.model.words import quoted
+from celestea_cli.model.words import counted, quoted
 from celestea_cli.store.locks import is_flocked
 from celestea_cli.store.states import chunks_of, digest_of
 
@@ -180,7 +181,8 @@ def _read_store(reading: Reading, task: Task) -> Problem | None:
             path=str(store.folder), size=_size(files), sha256=digest, version=store.manifest.codec
         )
         preferred = hash_of("prototype-import", store.manifest.codec, str(store.folder), digest)[:32]
-    reading.histories = [_history(conversation.messages, task, preferred if is_session_id(preferred) else "")]
+    preferred = preferred if is_session_id(preferred) else ""
+    reading.histories = [_history(conversation.messages, task, preferred, conversation.as_stored)]
     return None
 
 
@@ -209,7 +211,11 @@ def _read_transcript(reading: Reading, task: Task) -> Problem | None:
         reading.histories.append(
             replace(history, head=head.id, name=head.name, is_selected=head.is_selected, older_digest=older)
         )
-    return _judge(reading, flaws, Damage.HOLE, "legacy_import") or _meta_problem(reading.meta, task)
+    problem = _judge(reading, flaws, Damage.HOLE, "legacy_import") or _meta_problem(reading.meta, task)
+    if reading.warning and transcript.unreached:
+        cut_off = counted(len(transcript.unreached), "message")
+        reading.warning += f", which may cut off {cut_off}; to keep all that is readable, run {rescue_command(path)}"
+    return problem
 
 
 def _meta_problem(meta: Meta, task: Task) -> Problem | None:
@@ -240,11 +246,13 @@ def _judge(reading: Reading, flaws: list[Flaw], tolerated: Damage | None, code: 
     return None
 
 
-def _history(messages: list[Message], task: Task, preferred_id: str) -> History:
+def _history(
+    messages: list[Message], task: Task, preferred_id: str, as_stored: dict[str, bytes] | None = None
+) -> History:
     compared = messages if task.is_compared else []
     asked = (it.raw_content or it.content for it in compared if it.role == "user" and it.origin != "host")
     return History(
-        digest=content_digest(messages),
+        digest=content_digest(messages, as_stored),
         comparable=comparable_history(compared),
         questions=tuple(hashlib.sha256(text.encode()).digest()[:16] for text in asked),
         preferred_id=preferred_id,

@@ -55,7 +55,9 @@ def commit(editor: RegistryEditor, registry: Registry, decisions: Iterable[Decis
             key = part.mapping_key + decision.suffix
             editor.table("sourceMappings").setdefault(key, _mapping(part, decision, workspaces[target]))
             renames[f"source\0local\0{key}"] = f"ref\0local\0{target}"
-        if decision.outcome is not SourceOutcome.UNCHANGED:
+        meta = decision.claim.part.reading.meta
+        has_lost_title = meta and meta.title and target not in registry.table("presentation")  # As after a rebuild.
+        if decision.outcome is not SourceOutcome.UNCHANGED or has_lost_title:
             shown = editor.table("presentation")
             shown[target] = _presented(_object(shown, target), decision.claim.part, places)
     for workspace in editor.table("workspaces").values() if renames else ():

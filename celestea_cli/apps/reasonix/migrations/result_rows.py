@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from celestea_cli.apps.reasonix.desktop.registry import Registry
 from celestea_cli.apps.reasonix.legacy.transcript import format_of, log_schema
 from celestea_cli.apps.reasonix.migrations.claims import keeping_hint, name_of
@@ -37,6 +39,11 @@ def rows_of(decision: Decision, registry: Registry, present: Collection[str]) ->
         )
 
 
+def unchanged_rows(rows: Sequence[Row], registry: Registry, present: Collection[str]) -> Iterator[Row]:
+    """Of the sources that were not read."""
+    return (replace(row, reason=_fate(row.target or "", registry, present)) for row in rows)
+
+
 def excluded_rows(home: Home, sources: Sequence[Source]) -> Iterator[Row]:
     unique = unique_turns(home, [source.path for source in sources]) if sources else {}
     for source in sources:
@@ -56,4 +63,6 @@ def _format(source: Source) -> str:
 def _fate(target: str, registry: Registry, present: Collection[str]) -> str | None:
     if registry.lifecycles.get(target) == "deleted":
         return "its session was deleted, and stays so"
-    return None if target in present else "its session's folder is gone, and it is not imported again"
+    if target in present:
+        return None
+    return "its session's folder is gone, and it is not imported again; `celestea sessions rescue PATH` makes a new one"

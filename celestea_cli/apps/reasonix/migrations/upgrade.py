@@ -12,6 +12,7 @@ from msgspec import Struct
 from celestea_cli.apps.base import Assessment, Migration
 from celestea_cli.apps.reasonix.canonical.replay import read_store
 from celestea_cli.apps.reasonix.canonical.store import HEADER, open_store
+from celestea_cli.apps.reasonix.conversation import Damage
 from celestea_cli.apps.reasonix.desktop import validity
 from celestea_cli.apps.reasonix.desktop.ledger import Ledger, ledger_path, read_ledger
 from celestea_cli.apps.reasonix.desktop.projects import read_projects
@@ -77,7 +78,8 @@ def upgrade(home: Home, writer: Writer, only: Sequence[Path] = (), progress: Pro
         _publish(home, writer, [it for it in decisions if it.outcome is SourceOutcome.IMPORTED], decisions, progress)
         _record(home, writer, decisions)
     rows = [row for decision in decisions for row in result_rows.rows_of(decision, registry, present)]
-    rows += [*found.unchanged, *result_rows.excluded_rows(home, found.excluded)]
+    rows += result_rows.unchanged_rows(found.unchanged, registry, present)
+    rows += result_rows.excluded_rows(home, found.excluded)
     return Upgrade(sorted(rows, key=lambda row: (str(row.path), row.head or "")), needed, free)
 
 
@@ -170,8 +172,12 @@ def _require(path: Path, refusal: str | None) -> None:
 def _occupant(store: Path, name: str) -> Occupant | None:
     session = open_store(store / name)
     conversation = read_store(session)
-    is_whole = not conversation.flaws and (store / name / HEADER).is_file()
-    return Occupant(content_digest(conversation.messages), session.manifest.source) if is_whole else None
+    if (
+        any(flaw.damage is not Damage.UNKNOWN_KEY for flaw in conversation.flaws)
+        or not (store / name / HEADER).is_file()
+    ):
+        return None
+    return Occupant(content_digest(conversation.messages, conversation.as_stored), session.manifest.source)
 
 
 def _first_half(progress: Progress, done: int, total: int) -> None:

@@ -5,6 +5,7 @@ from celestea_cli.apps.reasonix.canonical.frames import read_commits
 from celestea_cli.apps.reasonix.canonical.headers import restored_headers
 from celestea_cli.apps.reasonix.checks import store_rules
 from celestea_cli.apps.reasonix.checks.flaws import FRAME_LOG, LINE_LOG
+from celestea_cli.apps.reasonix.checks.locks import SESSION_OPEN
 from celestea_cli.apps.reasonix.conversation import Flaw
 from celestea_cli.formats import rules
 from celestea_cli.model.plan import Edit, Plan, Splice
@@ -33,5 +34,5 @@ def _edit(case: Case, why: str, splices: tuple[Splice, ...], new_lines: bytes | 
 
 
 HEADERS = Repair(plan_headers, (store_rules.BAD_FRAME, store_rules.FALSE_TAIL), (FRAME_LOG,))
-TAIL = Repair(plan_tail, (rules.TORN_TAIL,), (FRAME_LOG, LINE_LOG))
+TAIL = Repair(plan_tail, (rules.TORN_TAIL, SESSION_OPEN), (FRAME_LOG, LINE_LOG))
 NEWLINE = Repair(plan_newline, (rules.NO_FINAL_NEWLINE,), (LINE_LOG,))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from celestea_cli.apps.base import Case, Repair
 from celestea_cli.apps.reasonix.checks import transcript_rules as own
+from celestea_cli.apps.reasonix.checks.locks import SESSION_OPEN
 from celestea_cli.apps.reasonix.checks.transcripts import LOG, TRANSCRIPT
 from celestea_cli.apps.reasonix.legacy.salvage import salvage
 from celestea_cli.apps.reasonix.legacy.sidecars import LEASE, SAVE_LOCK, sidecar, transcript_of
@@ -50,7 +51,7 @@ def _edit(case: Case, why: str, splices: list[Splice]) -> Plan:
     return Plan((edit,), transcript_locks(transcript_of(case.path)))
 
 
-_DAMAGE = (rules.TORN_TAIL, own.BAD_RECORD, own.HOLE, own.SEQUENCE, own.REPEATED_ID)
+_DAMAGE = (rules.TORN_TAIL, SESSION_OPEN, own.BAD_RECORD, own.HOLE, own.SEQUENCE, own.REPEATED_ID)
 
 BOM = Repair(plan_bom, (rules.BOM,), (TRANSCRIPT, LOG))
 UTF16 = Repair(plan_utf16, (rules.UTF16,), (TRANSCRIPT, LOG))

@@ -31,6 +31,7 @@ def sessions_in(home: Home) -> Iterator[Session]:
     for transcript in layout.transcripts:
         heads = _transcript_sessions(transcript.path)
         copies.append((_AHEAD_OF_ITS_PAIR if outgrows_its_pair(home, heads[0]) else _LAST, heads))
+    copies += [(_LAST, _transcript_sessions(it.path)) for it in layout.orphans if _schema_of(it.path)]
     # The copy that the app would use comes first, and so gets the plain id.
     copies.sort(key=lambda copy: copy[0])
     plain_ids = {heads[0].id for _, heads in copies}

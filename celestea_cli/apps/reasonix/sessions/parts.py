@@ -39,9 +39,11 @@ def title_from(messages: list[Message]) -> str | None:
     return f"{line[:_LONGEST_TITLE].rstrip(_WORD_CHARACTERS).rstrip() or line[:_HARMLESS_START]}…"
 
 
-def shown(message: Message, view: View = View.STUDIO, unseen: str | None = None) -> sessions.Message:
+def shown(
+    message: Message, view: View = View.STUDIO, unseen: str | None = None, stored: bytes | None = None
+) -> sessions.Message:
     try:
-        fields = msgspec.json.decode(gojson.encode(message))
+        fields = {"role": message.role} | msgspec.json.decode(stored or gojson.encode(message))
     except (ValueError, RecursionError):  # A raw value may hold what only Go takes, such as 1e999.
         fields = {"role": message.role, "id": message.id, "content": message.content}
     return sessions.Message(fields, parts_of(message, view), unseen)

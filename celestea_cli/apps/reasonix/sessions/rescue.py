@@ -22,14 +22,19 @@ from celestea_cli.apps.reasonix.desktop.registry import read_registry
 from celestea_cli.apps.reasonix.desktop.registry_edits import PRIVATE_FOLDER, RegistryEditor
 from celestea_cli.apps.reasonix.digests import content_digest, hash_of
 from celestea_cli.apps.reasonix.layout import STORE_ROOTS, global_root
+from celestea_cli.apps.reasonix.legacy.dag import Dag
+from celestea_cli.apps.reasonix.legacy.salvage import salvage
+from celestea_cli.apps.reasonix.legacy.sidecars import EVENT_LOG, sidecar
 from celestea_cli.apps.reasonix.message import Message, Ref
 from celestea_cli.apps.reasonix.project_roots import header_cwd
 from celestea_cli.apps.reasonix.sessions.reading import gap_of, head_of, is_transcript, read_session
 from celestea_cli.apps.reasonix.sessions.standing import registry_fault
+from celestea_cli.formats.splicing import edited_chunks
 from celestea_cli.manifest.home import Home
-from celestea_cli.model.errors import NoDataError, UsageError
-from celestea_cli.model.plan import NewFile, Plan, Publish, StepError
+from celestea_cli.model.errors import InputError, NoDataError, UsageError
+from celestea_cli.model.plan import Edit, NewFile, Plan, Publish, StepError
 from celestea_cli.model.sessions import Session, Status
+from celestea_cli.model.stamp import Stamp
 from celestea_cli.model.words import counted
 
 _OPERATIONS = "rescue:"
@@ -38,10 +43,12 @@ _OPERATIONS = "rescue:"
 def plan_rescue(home: Home, session: Session) -> Rescue:
     if not home.roots:
         raise UsageError(f"{session.path} lies in no Reasonix home; copy it into one, so that the app finds the result")
-    if session.status is Status.ACTIVE and session.format in ("v4", "v5"):
+    if session.status is Status.ACTIVE and session.format in ("v4", "v5") and "import_missing" not in session.details:
         raise UsageError(f"{session.id} is healthy and the app lists it, so there is nothing to rescue")
     reading = read_session(home, session)
     found, is_v5 = reading.conversation, session.format == "v5"
+    if session.format == "schema-2" and found.flaws:
+        found = replace(found, messages=_across_holes(session) or found.messages)
     if not found.messages:
         cause = f": {found.flaws[0].reason}" if found.flaws else ""
         raise NoDataError(f"no message of {session.id} can be read{cause}")
@@ -55,11 +62,22 @@ def plan_rescue(home: Home, session: Session) -> Rescue:
         files = partial(_files, session, folder.name, rescued, objects, header)
         why = f"write {counted(len(rescued.messages), 'message')} of {session.id} as a new session"
         notes = [f"left out {counted(objects.lost, 'image')} whose content is missing or altered"] * bool(objects.lost)
-        if session.format == "schema-2" and found.flaws and reading.ever_held:
-            notes.append(f"left out {counted(len(reading.ever_held), 'message')} on no live head; a search finds them")
+        stray = {it.id for it in reading.ever_held} - {it.id for it in found.messages}
+        if session.format == "schema-2" and found.flaws and stray:
+            notes.append(f"left out {counted(len(stray), 'message')} on no live head; a search finds them")
         step = Publish(folder, files, partial(_verify, folder.name, rescued), why=why)
         publishing = Plan((step,), notes=tuple(notes), folder_mode=PRIVATE_FOLDER)
     return Rescue(folder.name, folder, len(rescued.messages), list(map(gap_of, found.flaws)), (publishing, attaching))
+
+
+def _across_holes(session: Session) -> list[Message]:
+    """Its head as the log's repair would leave it, joined to what a lost entry had cut off."""
+    log = sidecar(session.path, EVENT_LOG)
+    with suppress(InputError, OSError, UnicodeError):
+        if stamp := Stamp.of(log):
+            dag = Dag(log, b"".join(edited_chunks(Edit(log, stamp, tuple(salvage(log, 2)), why="salvage"))))
+            return next((dag.messages(head) for head in dag.live_heads() if head.id == head_of(session)), [])
+    return []
 
 
 class _Objects:

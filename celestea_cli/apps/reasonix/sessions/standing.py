@@ -41,6 +41,8 @@ def standing_of(home: Home, session: Session, conversation: Conversation) -> Sta
     path = session.path
     if is_recovery_copy(path) if is_transcript(session) else descends_from_recovery_copy(open_store(path)):
         return Standing(Status.HIDDEN, _RECOVERY)
+    if is_transcript(session) and not os.path.lexists(path):
+        return Standing(Status.HIDDEN, f"only its event log is left; an empty {path.name} beside that brings it back")
     imported = _as_imported(home, session, conversation)
     if imported.status is Status.HIDDEN or session.format == "v4":
         return imported
@@ -78,7 +80,7 @@ def _as_imported(home: Home, session: Session, conversation: Conversation) -> St
     fingerprint = _fingerprint(session) if mapped else None
     targets = [target for target, then in mapped if then == fingerprint]
     if receipts and not targets:
-        digest = content_digest(conversation.messages)
+        digest = content_digest(conversation.messages, conversation.as_stored)
         targets = [receipt.target for receipt in receipts if receipt.digest == digest]
     folders = home.once(_v5_folders)
     for target in targets:
