@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated
 
 from typer import Option
@@ -13,10 +13,11 @@ from celestea_cli.model.sessions import Item, Message, Status, View
 from celestea_cli.model.skipped import Skipped
 from celestea_cli.model.times import zone_named
 from celestea_cli.model.words import counted
-from celestea_cli.render.json_output import json_text, print_json
+from celestea_cli.render.json_output import print_json
 from celestea_cli.render.session_list import print_sessions, session_fields
 from celestea_cli.render.tables import Format
 from celestea_cli.render.terminal import say, say_skipped
+from celestea_cli.render.transcript_json import json_chunks
 from celestea_cli.sessions.catalog import Found, read_catalog
 from celestea_cli.sessions.listing import KNOWN_UNREAD, SHOWN_BY_DEFAULT, Order, ordered, select, select_first, verified
 
@@ -123,7 +124,7 @@ def show(
     (found,) = session_options.open_sessions(Scope(home, data_dir, app, tuple(projects or ())), [session])
     items = found.read(view) if last is None else _ending(found.read(view), last)
     if as_json:
-        sys.stdout.writelines(_json_chunks(found, items))
+        sys.stdout.writelines(json_chunks(found, items))
         return
     if quiet:
         say_skipped(item for item in items if isinstance(item, Skipped))
@@ -148,20 +149,3 @@ def _ending(items: Iterable[Item], count: int) -> Sequence[Item]:
             if isinstance(dropped, Skipped):
                 gaps.append(dropped)
     return [*gaps, *kept]
-
-
-def _json_chunks(found: Found, items: Iterable[Item]) -> Iterator[str]:
-    """One document, a message at a time, since a history may be larger than the memory."""
-    skipped, unseen = [], []
-    head = json_text({"session": session_fields(found.session), "cost": found.cost()})
-    yield head.removesuffix("\n}") + ',\n  "messages": ['
-    index = 0
-    for item in items:
-        if isinstance(item, Skipped):
-            skipped.append(item)
-        elif isinstance(item, Message):
-            yield "," * bool(index) + f"\n{json_text(item.fields)}".replace("\n", "\n    ")
-            if item.unseen:
-                unseen.append({"message_index": index, "reason": item.unseen})
-            index += 1
-    yield "\n  ]," + json_text({"skipped": skipped, "unseen": unseen}).removeprefix("{") + "\n"
