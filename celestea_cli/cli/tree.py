@@ -1,4 +1,4 @@
-"""Build the command tree from the manifest. A handler is imported only when its command is named."""
+"""Build the command tree from the manifest, leaving each handler unimported until it is needed."""
 
 import inspect
 from collections.abc import Callable
