@@ -13,4 +13,12 @@ def state_folder() -> Path:
         return absolute(os.path.expanduser(chosen))
     import platformdirs
 
-    return platformdirs.user_state_path("celestea-cli", appauthor=False)
+    folder, home = platformdirs.user_state_path("celestea-cli", appauthor=False), Path.home()
+    if _is_root_in_anothers(home) and folder.is_relative_to(home):
+        return Path("~root").expanduser() / folder.relative_to(home)
+    return folder
+
+
+def _is_root_in_anothers(home: Path) -> bool:
+    """`sudo` may keep HOME, and a private folder of root's in that user's journal would lock them out of it."""
+    return hasattr(os, "geteuid") and os.geteuid() == 0 and home.is_dir() and home.stat().st_uid != 0
