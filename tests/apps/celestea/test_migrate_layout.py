@@ -143,3 +143,37 @@ def test_two_projects_of_one_name_are_not_merged(home, cli, tmp_path):
     home.write("workspaces.json", {"workspaces": [{"path": str(it)} for it in (home.project, tmp_path / "other/app")]})
     result = cli(*MIGRATE, "--json")
     assert (result.exit_code, result.json["changes"]) == (1, [])
+
+
+def reason_for_layout(home):
+    rows = home.run("migrate", "ls", "--json").json["migrations"]
+    return next(row["reason"] for row in rows if row["name"] == "session-layout")
+
+
+def test_a_project_that_is_gone_is_named(home):
+    home.project.rmdir()
+    assert f"{home.project} was not found" in reason_for_layout(home)
+
+
+def test_a_missing_registry_is_named(home):
+    (home.path / "workspaces.json").unlink()
+    assert "no project is known" in reason_for_layout(home)
+
+
+def test_a_session_folder_that_holds_another_project_stays(home, cli):
+    inner = add(home, ".", "outer-1790000000.0") / "inner"
+    inner.mkdir()
+    home.write("workspaces.json", {"workspaces": [{"path": str(home.project)}, {"path": str(inner)}]})
+    assert "1 item that cannot be moved" in reason_for_layout(home)
+
+    result = cli(*MIGRATE, "--json")
+    assert (result.exit_code, result.json["changes"]) == (1, [])
+    assert "it holds a project" in result.json["failures"][0]
+
+
+@pytest.mark.parametrize(("target", "status"), [("cli-main.jsonl", 0), ("elsewhere", 1)])
+def test_copies_are_the_same_only_if_their_links_are(home, cli, target, status):
+    (add(home, ".celestea/sessions", "twice") / "link").symlink_to("cli-main.jsonl")
+    (home.add_session("twice", turn(0)) / "link").symlink_to(target)
+    result = cli(*MIGRATE, "--json")
+    assert (result.exit_code, result.json["changes"]) == (status, [])

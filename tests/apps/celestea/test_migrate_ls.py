@@ -50,3 +50,14 @@ def test_a_home_is_needed(cli, celestea, command):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_another_app_is_wrong_usage(celestea, command):
     assert celestea.run(*command, "--app", "reasonix").exit_code == 2
+
+
+def test_it_says_whether_the_active_session_needs_an_old_name(celestea):
+    def reason(rows):
+        celestea.write("workspaces.json", {"workspaces": rows, "active_session": "Old/main-1790000000.0"})
+        listed = celestea.run("migrate", "ls", "--json").json["migrations"]
+        return next(row["reason"] for row in listed if row["name"] == "workspaces-v1-to-v2")
+
+    named = {"name": "Old", "path": str(celestea.project)}
+    assert reason([named]) == "old names remain in 1 row, and active_session uses one"
+    assert reason([named, {"path": "/elsewhere/app"}]).startswith("old names remain in 1 row, but ")
