@@ -52,8 +52,8 @@ def _cells(worker: ListedWorker, form: Format) -> list[Cell]:
         worker.wid,
         worker.status,
         worker.liveness,
-        _time(worker.started, form) or worker.started_at_raw,
-        _time(worker.ended, form),
+        _time(worker.started_at, form) or worker.started_at_raw,
+        _time(worker.ended_at, form),
         tokens.get("title"),
         worker.liveness_reason or tokens.get("fail") or tokens.get("stop"),
     ]

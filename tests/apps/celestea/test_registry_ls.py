@@ -42,7 +42,7 @@ def test_each_worker_is_listed_with_its_liveness_and_nothing_is_written(mixed):
     assert liveness == {"live": "live", "dead": "stale", "reused": "stale", "unowned": "unknown", "twice": None}
     assert "newer process" in workers["reused"]["liveness_reason"]
     assert workers["dead"]["tokens"] == {"proc": str(GONE), "brief": "two"}
-    assert (workers["twice"]["ended"], workers["unowned"]["started"]) == ("2001-01-01T00:00:00Z", None)
+    assert (workers["twice"]["ended_at"], workers["unowned"]["started_at"]) == ("2001-01-01T00:00:00Z", None)
     assert [it["line"] for it in listed["skipped"]] == [5, 6]
     assert snapshot(mixed.path) == before
 

@@ -24,8 +24,7 @@ class ListedWorker(Struct, frozen=True):
     liveness: Liveness | None
     liveness_reason: str | None
     line: int
-    started: datetime | None
-    ended: datetime | None
+    ended_at: datetime | None
 
     def matches(self, filters: set[str]) -> bool:
         return not filters or self.status.lower() in filters or self.liveness in filters
@@ -58,10 +57,10 @@ def skipped_lines(table: Table) -> list[SkippedLine]:
 
 def _listed(line: Line, worker: Worker, now: float) -> ListedWorker:
     verdict = judge_owner(worker, now) if worker.status == RUNNING else None
-    tokens, started = worker.tokens(), _time(worker.started_at)
+    tokens = worker.tokens()
     return ListedWorker(
         wid=worker.wid,
-        started_at=started,
+        started_at=_time(worker.started_at),
         started_at_raw=worker.started_at,
         status=worker.status,
         extra=worker.extra,
@@ -69,8 +68,7 @@ def _listed(line: Line, worker: Worker, now: float) -> ListedWorker:
         liveness=verdict.liveness if verdict else None,
         liveness_reason=verdict.reason if verdict else None,
         line=line.number,
-        started=started,
-        ended=None if verdict else _time(tokens.get("ended_at", "")),
+        ended_at=None if verdict else _time(tokens.get("ended_at", "")),
     )
 
 
