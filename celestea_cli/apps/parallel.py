@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Progress = Callable[[int, int], None]
+"""Told the work done and the work in all."""
 
 _WORTH_A_PROCESS = 8 << 20
 _BATCH_WEIGHT = 4 << 20

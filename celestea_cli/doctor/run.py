@@ -1,14 +1,14 @@
 """Check the files that were found, and gather the findings into a report."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct
 
 from celestea_cli.apps.base import Check, adapter_of
-from celestea_cli.apps.parallel import spread
+from celestea_cli.apps.parallel import Progress, spread
 from celestea_cli.doctor.catalog import Selection
 from celestea_cli.doctor.inspection import Unit, inspect
 from celestea_cli.doctor.tally import Omitted, Tally
@@ -19,9 +19,6 @@ from celestea_cli.formats.secrets import home_secrets
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.manifest.roots import has_marker
 from celestea_cli.model.findings import Finding, Severity
-
-Progress = Callable[[int, int], None]
-"""Told the work done and the work in all."""
 
 # Opening and judging a file costs about as much as reading this many bytes of one.
 _FILE_WEIGHT = 16 << 10

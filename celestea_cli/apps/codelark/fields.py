@@ -1,5 +1,10 @@
 """The agents that CodeLark bridges to, and the fields that older releases kept on sessions and chats."""
 
+from collections.abc import Mapping
+from typing import Any
+
+from celestea_cli.formats.loose import text_in
+
 DEFAULT_AGENT = "codex"
 OTHER_AGENTS = ("claude", "kimi", "cursor", "zcode")
 AGENTS = (DEFAULT_AGENT, *OTHER_AGENTS)
@@ -29,3 +34,8 @@ RETIRED_ON_CHATS = frozenset((
     *("codexThreadId", "active", "chatDisplayName", "workingDirectory", "model", "mode"),
     *("codepilotSessionId", "codepilot_session_id", "bridge_session_id"),
 ))  # fmt: skip
+
+
+def address_of(chat: Mapping[str, Any]) -> tuple[str, str]:
+    """The channel and the chat in it, which at most one record should name."""
+    return text_in(chat, "channelType"), text_in(chat, "chatId")

@@ -282,3 +282,8 @@ class Message(GoStruct, kw_only=True):
     read_completion: ReadCompletion | None = None
     mcp_app: McpApp | None = None
     vision_summary: Vision | None = None
+
+    @property
+    def is_from_user(self) -> bool:
+        """The app also injects text in the user's role."""
+        return self.role == "user" and self.origin != "host"

@@ -66,7 +66,7 @@ class _Outline(Struct):
         for message, mark in zip(said, comparable_history(said, with_ids=False), strict=True):
             so_far = _hash(so_far + mark)
             self.starts.add(so_far)
-            if message.role == "user" and message.origin != "host":
+            if message.is_from_user:
                 self.turns.add(turn)
                 asked[mark] += 1  # A second "go on" is another turn than the first.
                 turn = _hash(b"%d" % asked[mark] + mark)

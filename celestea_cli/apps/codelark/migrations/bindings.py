@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from celestea_cli.apps.codelark.fields import ORIGIN_FIELDS, THREAD_FIELDS
+from celestea_cli.apps.codelark.fields import ORIGIN_FIELDS, THREAD_FIELDS, address_of
 from celestea_cli.apps.codelark.migrations.agents import agent_of, runtime_part
 from celestea_cli.apps.codelark.migrations.picture import Picture, Record, ThreadOffer
 from celestea_cli.apps.codelark.migrations.values import records, seconds_of, trimmed
@@ -20,11 +20,11 @@ def convert_bindings(picture: Picture) -> None:
     if picture.bindings is None:
         return
     chats = list(records(picture.chats))
-    places = {_place(chat) for _, chat in chats}
+    places = {address_of(chat) for _, chat in chats}
     ids = {*picture.chats, *(text_in(chat, "id") for _, chat in chats)}
     for key, binding in _winners(picture, picture.bindings):
         chat_id = text_in(binding, "id") or key
-        if chat_id in ids or _place(binding) in places:
+        if chat_id in ids or address_of(binding) in places:
             picture.drop(f"binding {quoted(key)}", "", binding, "a chat that already exists takes its place")
             continue
         if chat_id in picture.chats:  # Two bindings of different chats share an id.
@@ -61,19 +61,15 @@ def _relink(picture: Picture, key: str, chat: Record) -> str:
     return session
 
 
-def _place(record: Record) -> tuple[str, str]:
-    return text_in(record, "channelType"), text_in(record, "chatId")
-
-
 def _winners(picture: Picture, bindings: Record) -> list[tuple[str, Record]]:
     groups: dict[tuple[str, str], list[str]] = {}
     for key, binding in bindings.items():
-        if not isinstance(binding, dict) or not all((*_place(binding), text_in(binding, "bridgeSessionId"))):
+        if not isinstance(binding, dict) or not all((*address_of(binding), text_in(binding, "bridgeSessionId"))):
             picture.drop(f"binding {quoted(key)}", "", binding, "it does not name a chat and a session")
         elif binding.get("active") is not True:
             picture.drop(f"binding {quoted(key)}", "", binding, "it is not active")
         else:
-            groups.setdefault(_place(binding), []).append(key)
+            groups.setdefault(address_of(binding), []).append(key)
     winners = []
     for keys in groups.values():
         latest, *others = sorted(keys, key=lambda key: -_last_change(bindings[key]))

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from celestea_cli.apps.codelark.fields import AGENTS, DEFAULT_AGENT, THREAD_FIELDS
+from celestea_cli.apps.codelark.fields import AGENTS, DEFAULT_AGENT, THREAD_FIELDS, address_of
 from celestea_cli.formats.loose import objects_by_key, text_in, value_under
 
 Fields = Mapping[str, Any]
@@ -31,8 +31,8 @@ class Facts(Struct, frozen=True):
 def links_by_session(chats: Fields, bindings: Fields) -> defaultdict[str, Links]:
     """An old binding counts while it is active and no chat record has taken its place."""
     current = objects_by_key(chats).values()
-    taken = {_address(chat) for chat in current}
-    old = [it for it in objects_by_key(bindings).values() if it.get("active") is True and _address(it) not in taken]
+    taken = {address_of(chat) for chat in current}
+    old = [it for it in objects_by_key(bindings).values() if it.get("active") is True and address_of(it) not in taken]
     links: defaultdict[str, Links] = defaultdict(Links)
     for chat in [*current, *old]:
         bound, slots = text_in(chat, "bridgeSessionId"), _table(chat, "runtimeBridgeSessionIds")
@@ -86,12 +86,8 @@ def _agent(record: Fields, settings: Fields) -> str:
     return _first((runtime, "activeRuntime")) or sole or _first((_table(settings, "runtime"), "agent")) or DEFAULT_AGENT
 
 
-def _address(chat: Fields) -> tuple[str, str]:
-    return text_in(chat, "channelType"), text_in(chat, "chatId")
-
-
 def _addresses(chats: Iterable[Fields]) -> list[dict[str, str]]:
-    return [{"channel": channel, "chat": chat} for channel, chat in dict.fromkeys(map(_address, chats))]
+    return [{"channel": channel, "chat": chat} for channel, chat in dict.fromkeys(map(address_of, chats))]
 
 
 def _table(fields: Fields, *keys: str) -> Fields:

@@ -134,7 +134,7 @@ class Replay:
             self._fail(commit, Damage.PAYLOAD, f"the message {quoted(message.id)} is added twice")
             return
         self.history[message.id] = message if self._keeps else _NOT_KEPT
-        if message.role == "user" and message.origin != "host":
+        if message.is_from_user:
             self._questions.setdefault(commit.begin.turn_id or self.open_turn, message.id)
 
     def _replace(self, messages: Iterable[Message]) -> None:

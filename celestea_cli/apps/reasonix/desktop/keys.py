@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from celestea_cli.apps.reasonix.digests import hash_of
+from celestea_cli.apps.reasonix.legacy.sidecars import EVENT_LOG, sidecar
 from celestea_cli.apps.reasonix.paths import file_key, root_key
 from celestea_cli.store.states import chunks_of
 
@@ -36,6 +37,10 @@ def mapping_key(path: Path, head: str = "") -> str:
 
 def collision_id(key: str, digest: str) -> str:
     return f"migr-{hash_of(key, digest)[:24]}"
+
+
+def source_fingerprint(path: Path, *, is_transcript: bool) -> str:
+    return fingerprint([path, sidecar(path, EVENT_LOG)] if is_transcript else [path / name for name in STORE_FILES])
 
 
 def fingerprint(paths: Iterable[Path]) -> str:

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct
@@ -123,10 +124,10 @@ def examine(task: Task) -> Reading:
 
 def substance_of(source: Source) -> tuple[str, str]:
     """The app's fingerprint, and one that also covers a transcript's sidecars. Raises OSError."""
+    fingerprint = keys.source_fingerprint(source.path, is_transcript=source.is_transcript)
     if not source.is_transcript:
-        fingerprint = keys.fingerprint(source.path / name for name in keys.STORE_FILES)
         return fingerprint, fingerprint
-    fingerprint, meta = keys.fingerprint([source.path, sidecar(source.path, EVENT_LOG)]), read_meta(source.path)
+    meta = read_meta(source.path)
     others = _frozen_digest(filter(os.path.isfile, (sidecar(source.path, ending) for ending in _OTHER_SIDECARS)))
     facts = [*(meta.fields.get(key) or None for key in _DECIDING_META), *map(os.path.isdir, pairs_of(source.path))]
     return fingerprint, hash_of(fingerprint, others, ascii(facts))
@@ -250,7 +251,7 @@ def _history(
     messages: list[Message], task: Task, preferred_id: str, as_stored: dict[str, bytes] | None = None
 ) -> History:
     compared = messages if task.is_compared else []
-    asked = (it.raw_content or it.content for it in compared if it.role == "user" and it.origin != "host")
+    asked = (it.raw_content or it.content for it in compared if it.is_from_user)
     return History(
         digest=content_digest(messages, as_stored),
         comparable=comparable_history(compared),
@@ -269,11 +270,7 @@ def _space(sizes: list[int], refs: Iterable[Ref]) -> int:
 
 
 def _digest(parts: Iterable[Path | bytes]) -> str:
-    digest = hashlib.sha256()
-    for part in parts:
-        for chunk in [part] if isinstance(part, bytes) else chunks_of(part):
-            digest.update(chunk)
-    return digest.hexdigest()
+    return digest_of(chain.from_iterable([part] if isinstance(part, bytes) else chunks_of(part) for part in parts))
 
 
 def _size(files: Iterable[Path]) -> int:

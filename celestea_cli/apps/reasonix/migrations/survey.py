@@ -2,12 +2,12 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
-from celestea_cli.apps.parallel import spread
+from celestea_cli.apps.parallel import Progress, spread
 from celestea_cli.apps.reasonix.canonical.store import Store, open_store
 from celestea_cli.apps.reasonix.desktop.ledger import read_ledger
 from celestea_cli.apps.reasonix.desktop.registry import read_registry
@@ -21,8 +21,6 @@ from celestea_cli.apps.reasonix.provenance import Origin, descends_from_recovery
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.errors import UsageError
-
-Progress = Callable[[int, int], None]
 
 _SOURCE_WEIGHT = 64 << 10  # A source costs about as much as reading this many more bytes of one.
 

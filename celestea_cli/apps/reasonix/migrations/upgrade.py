@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.apps.base import Assessment, Migration
+from celestea_cli.apps.parallel import Progress
 from celestea_cli.apps.reasonix.canonical.replay import read_store
 from celestea_cli.apps.reasonix.canonical.store import HEADER, open_store
 from celestea_cli.apps.reasonix.conversation import Damage
@@ -27,7 +28,7 @@ from celestea_cli.apps.reasonix.migrations.moved import mappings_now
 from celestea_cli.apps.reasonix.migrations.planner import Decision, Occupant, Planner
 from celestea_cli.apps.reasonix.migrations.receipts import LedgerEditor
 from celestea_cli.apps.reasonix.migrations.sources import Row, SourceOutcome
-from celestea_cli.apps.reasonix.migrations.survey import Progress, read_families, survey
+from celestea_cli.apps.reasonix.migrations.survey import read_families, survey
 from celestea_cli.apps.reasonix.migrations.targets import CHANGED, current_revision, publish_step
 from celestea_cli.apps.reasonix.paths import git_work_tree
 from celestea_cli.manifest.home import Home

@@ -22,7 +22,7 @@ _WORD_CHARACTERS = string.ascii_letters + string.digits + string.punctuation
 
 def typed_text(message: Message) -> str | None:
     """What a person typed, or None if this is no message of theirs."""
-    if message.role != "user" or message.origin == "host":
+    if not message.is_from_user:
         return None
     if message.origin != "user" and not message.raw_content and message.content.lstrip().startswith(_HOST_OPENINGS):
         return None  # Written before messages had an origin.

@@ -17,7 +17,7 @@ from celestea_cli.apps.reasonix.desktop.registry import read_registry
 from celestea_cli.apps.reasonix.desktop.validity import refusal
 from celestea_cli.apps.reasonix.digests import comparable_history, content_digest, is_prefix
 from celestea_cli.apps.reasonix.layout import STORE_ROOTS, TRANSCRIPTS, read_layout
-from celestea_cli.apps.reasonix.legacy.sidecars import EVENT_LOG, is_recovery_copy, sidecar, stem_of
+from celestea_cli.apps.reasonix.legacy.sidecars import is_recovery_copy, stem_of
 from celestea_cli.apps.reasonix.legacy.transcript import read_transcript
 from celestea_cli.apps.reasonix.provenance import descends_from_recovery_copy, origin_of
 from celestea_cli.apps.reasonix.sessions.reading import head_of, is_transcript
@@ -108,10 +108,8 @@ def _receipts_of(home: Home, session: Session) -> list[Receipt]:
 
 
 def _fingerprint(session: Session) -> str | None:
-    path = session.path
-    files = [path, sidecar(path, EVENT_LOG)] if is_transcript(session) else [path / it for it in keys.STORE_FILES]
     with suppress(OSError):
-        return keys.fingerprint(files)
+        return keys.source_fingerprint(session.path, is_transcript=is_transcript(session))
     return None
 
 
