@@ -5,6 +5,7 @@ from pathlib import Path
 
 from celestea_cli.apps.base import App, DemoFile
 from celestea_cli.apps.reasonix.layout import read_layout
+from celestea_cli.apps.reasonix.legacy.sidecars import LEASE, SAVE_LOCK, sidecar, transcript_of
 from celestea_cli.manifest.discovery import Places
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.guards import Flock, Guard
@@ -22,7 +23,10 @@ class Reasonix(App):
     def file_guards(self, path: Path) -> list[Flock]:
         from celestea_cli.apps.reasonix.canonical.store import OWN_FILES, locks_of
 
-        return [Flock(lock, app="Reasonix") for lock in locks_of(path.parent) if path.name in OWN_FILES]
+        if path.name in OWN_FILES:
+            return [Flock(lock, app="Reasonix") for lock in locks_of(path.parent)]
+        endings = (LEASE, SAVE_LOCK) if path.suffix == ".jsonl" else ()
+        return [Flock(sidecar(transcript_of(path), ending), app="Reasonix") for ending in endings]
 
     def counts(self, home: Home) -> Mapping[str, int]:
         layout = home.once(read_layout)

@@ -20,7 +20,7 @@ from celestea_cli.model.words import counted
 
 def edit_of(case: Case, why: str, splices: tuple[Splice, ...] = (), new_lines: bytes | None = None) -> Plan:
     """A log keeps its mtime, which may be the only record of when it was written."""
-    is_log = case.file.spec.format == "jsonl"
+    is_log = case.file.spec.format not in ("json", "toml")
     return Plan((Edit(case.path, case.stamp(case.path), splices, new_lines, keep_mtime=is_log, why=why),))
 
 

@@ -3,6 +3,7 @@
 import codecs
 import fcntl
 import json
+import os
 import shutil
 
 import pytest
@@ -318,3 +319,13 @@ def test_a_held_lock_is_a_note_and_a_tail_under_it_makes_a_fix_busy(home, lock):
         (tail,) = (it for it in result.findings("state/session-open") if it["path"] == str(log))
         assert (result.exit_code, tail["severity"], tail["offset"]) == (0, "note", LAST)
         assert (home.run("doctor", "--fix").exit_code, log.read_bytes()) == (4, LOG[:-9])
+
+
+def test_a_v3_log_keeps_its_time_when_its_bom_is_removed(tmp_path):
+    home = ReasonixHome(tmp_path / "reasonix")
+    log = home.add_v3("old", chat("q", "a")) / "events.jsonl"
+    clean = log.read_bytes()
+    log.write_bytes(b"\xef\xbb\xbf" + clean)
+    os.utime(log, (1e9, 1e9))
+    home.doctor("--fix")
+    assert (log.read_bytes(), log.stat().st_mtime) == (clean, 1e9)

@@ -3,7 +3,6 @@
 from celestea_cli.apps.base import Case, Repair
 from celestea_cli.apps.reasonix.checks.recovery import RECOVERY_COPY
 from celestea_cli.apps.reasonix.recovery import family_of, judge_copies
-from celestea_cli.apps.reasonix.repairs.transcripts import transcript_locks
 from celestea_cli.model.plan import Plan, Remove, joined
 from celestea_cli.model.stamp import Stamp
 
@@ -18,7 +17,7 @@ def plan_removal(case: Case) -> Plan:
             stamps = [case.files[path].stamp if path in case.files else Stamp.of(path) for path in family]
             why = "move a redundant recovery copy to the journal"
             steps = tuple(Remove(path, stamp, why=why) for path, stamp in zip(family, stamps, strict=True))
-            plans.append(Plan(steps, transcript_locks(copy.path)))
+            plans.append(Plan(steps))
     return joined(plans)
 
 
