@@ -12,10 +12,12 @@ from msgspec import Struct
 
 from celestea_cli.model.errors import UsageError
 
-_DURATION = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([a-z]+)(?: ago)?")
+_AMOUNT = r"([0-9]{1,9}(?:\.[0-9]+)?) ?([a-z]+)"
+_DURATION = rf"{_AMOUNT}(?:,? ?{_AMOUNT})*(?: ago)?"
+_BARE_M = r"([0-9]+(?:\.[0-9]+)?) ?m(?![a-z])"
 _UNITS = {
     1: ("s", "sec", "second"),
-    60: ("m", "min", "minute"),
+    60: ("min", "minute"),
     3600: ("h", "hr", "hour"),
     86_400: ("d", "day"),
     7 * 86_400: ("w", "wk", "week"),
@@ -40,18 +42,24 @@ _EITHER_ORDER = r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})"
 
 
 def duration_in(text: str) -> float | None:
-    """The seconds in `30d`, `12 hours` or `0`."""
-    typed = text.strip().lower()
-    match = _DURATION.fullmatch(typed)
-    if match and match[2] in _SECONDS:
-        return float(match[1]) * _SECONDS[match[2]]
+    """The seconds in `30d`, `12 hours`, `1h30min` or `0`. A bare `m` is refused, since tools disagree on it."""
+    typed = _plain(text)
+    if bare := re.search(_BARE_M, typed):
+        raise UsageError(f"'{text}' is ambiguous; write {bare[1]}mo for months or {bare[1]}min for minutes")
+    amounts = re.findall(_AMOUNT, typed) if re.fullmatch(_DURATION, typed) else []
+    if amounts and all(unit in _SECONDS for _, unit in amounts):
+        return sum(float(number) * _SECONDS[unit] for number, unit in amounts)
     return 0 if typed == "0" else None
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).lower().split())
 
 
 def parse_age(text: str) -> float:
     seconds = duration_in(text)
     if seconds is None:
-        raise UsageError(f"'{text}' is not an age; give a number and a unit, such as 30d, 12h or 2w")
+        raise UsageError(f"'{text}' is not an age; give a number and a unit, such as 30min, 12h, 30d, 2w or 6mo")
     return seconds
 
 
@@ -121,8 +129,8 @@ def parse_period(since: str | None, until: str | None, zone: tzinfo) -> Period:
 
 
 def _span_of(text: str, zone: tzinfo) -> Period:
-    typed = " ".join(unicodedata.normalize("NFKC", text).lower().split())
-    if (age := duration_in("0" if typed == "now" else typed)) is not None:
+    typed = _plain(text)
+    if (age := duration_in("0" if typed == "now" else text)) is not None:
         return _second_at(time.time() - age)
     if re.fullmatch(r"@?\d{10}", typed):
         return _second_at(int(typed.removeprefix("@")))

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from celestea_cli.model.errors import UsageError
-from celestea_cli.model.times import Period, parse_period, zone_named
+from celestea_cli.model.times import Period, parse_age, parse_period, zone_named
 
 
 def utc(*fields):
@@ -99,3 +99,33 @@ def test_the_local_zone_follows_daylight_saving(monkeypatch):
             assert repeated == ["2026-10-25T02:00:00+02:00", "2026-10-25T02:00:00+01:00"]
     finally:
         time.tzset()
+
+
+@pytest.mark.parametrize("typed", ["6m", "6M", " 6  M ", "1.5m", "6m ago", "1h30m", "1y 6M", "6m2d", "６Ｍ"])
+def test_a_bare_m_is_refused(typed):
+    with pytest.raises(UsageError, match=r"mo for months or .*min for minutes"):
+        parse_age(typed)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "history --prune",
+        "registry gc --older-than",
+        "ledger sum --since",
+        "ledger sum --until",
+        "sessions ls --since",
+        "sessions export --all --until",
+    ],
+)
+def test_every_option_that_takes_an_age_refuses_a_bare_m(cli, celestea, monkeypatch, command):
+    monkeypatch.setenv("CELESTEA_HOME", str(celestea.path))
+    result = cli(*command.split(), "6M")
+    assert (result.exit_code, "6mo" in result.stderr, "6min" in result.stderr) == (2, True, True)
+
+
+@pytest.mark.parametrize(
+    ("typed", "minutes"), [("6min", 6), ("6 MO", 6 * 43_200), ("1h30min", 90), ("1 month, 2 mins ago", 43_202)]
+)
+def test_months_minutes_and_compound_ages(typed, minutes):
+    assert parse_age(typed) == minutes * 60
