@@ -41,8 +41,6 @@ class PidFiles(BaseGuard, frozen=True, tag="pid-files"):
     """None for a file that holds just the number."""
     time_key: str | None = None
     """When the process was known to live; by default the file's mtime. One that started later is another."""
-    unless_key: str | None = None
-    """A file in which this key is true says nothing."""
     lapses_after: float | None = None
 
 

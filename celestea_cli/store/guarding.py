@@ -114,7 +114,7 @@ def _claims(guard: PidFiles) -> Iterator[NoProcess]:
     for path in guard.folder.glob(guard.pattern):
         document = read_document(path)
         pid = document.fields.get(guard.pid_key) if guard.pid_key else document.value
-        if type(pid) is not int or pid <= 0 or document.fields.get(guard.unless_key or "") is True:
+        if type(pid) is not int or pid <= 0:
             continue
         with suppress(FileNotFoundError):
             seen_at = _unix_time(document.fields.get(guard.time_key or "")) or os.stat(path).st_mtime

@@ -178,14 +178,13 @@ def test_a_lock_file_that_was_taken_from_us_stops_the_write(home, thief):
         ({"at": lambda: time.time() * 1000}, True),
         ({"at": lambda: datetime.now(UTC).isoformat()}, True),
         ({"at": lambda: 1000}, False),
-        ({"clean": lambda: True}, False),
         ({"pid": lambda: NO_SUCH_PID}, False),
         ({"pid": lambda: "1"}, False),
     ],
 )
 def test_a_live_pid_is_only_a_suspicion(home, claim, is_live):
     home.write("run.json", {"pid": os.getpid()} | {key: value() for key, value in claim.items()})
-    guard = PidFiles(home.path, "*.json", "pid", "at", "clean", app="App")
+    guard = PidFiles(home.path, "*.json", "pid", "at", app="App")
     assert is_refused(home, guard) == is_live
     assert not is_refused(home, guard, force=True)
 

@@ -26,7 +26,8 @@ class Checkpoint(Struct, frozen=True):
     lost_rows: int
 
     def writer_may_live(self) -> bool:
-        return not self.clean_shutdown and self.pid > 0 and is_alive(self.pid, self.updated_at) is not False
+        """`clean_shutdown` does not say that it ended: the app also sets that when it unloads an idle session."""
+        return self.pid > 0 and is_alive(self.pid, self.updated_at) is not False
 
 
 class OpenTurn(Enum):

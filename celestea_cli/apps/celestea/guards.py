@@ -10,6 +10,7 @@ from celestea_cli.apps.celestea.layout import LOG_NAME, Tier, read_layout
 from celestea_cli.apps.celestea.workers.liveness import owner_of
 from celestea_cli.apps.celestea.workers.table import RUNNING, parse_stamp, read_table
 from celestea_cli.manifest.home import Home
+from celestea_cli.manifest.roots import has_marker
 from celestea_cli.model.guards import Guard, LockFile, NoProcess, NotOpen, PidFiles
 
 _LOG_NAMES = (LOG_NAME, f"{LOG_NAME}.[0-9]*")
@@ -19,7 +20,10 @@ _LOCK_SECONDS = 10
 def home_guards(home: Home) -> Iterator[Guard]:
     """Proof comes first, so that nobody is told to try `--force` where it cannot help."""
     if not home.roots:
-        yield from (_checkpoints(folder, "", home) for folder in home.named_folders)
+        for folder in home.named_folders:
+            yield _checkpoints(folder, "", home)
+            if around := next((it for it in (folder, *folder.parents) if has_marker(home.app, it)), None):
+                yield _checkpoints(around / "workspaces", "*/*/*/", home)
         return
     app, table = home.app.name, home.locate("celestea.worker-registry")
     if ledger := home.locate("celestea.usage-ledger"):
@@ -51,7 +55,8 @@ def _session_guards(home: Home) -> Iterator[Guard]:
 
 
 def _checkpoints(folder: Path, below: str, home: Home) -> PidFiles:
-    return PidFiles(folder, below + CHECKPOINT_NAME, "pid", "updated_at", "clean_shutdown", app=home.app.name)
+    """`clean_shutdown` does not count: the app also sets it when it unloads an idle session, and runs on."""
+    return PidFiles(folder, below + CHECKPOINT_NAME, "pid", "updated_at", app=home.app.name)
 
 
 def _worker_owners(table: Path, app: str) -> list[NoProcess]:

@@ -4,12 +4,15 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
+import msgspec
 import pytest
 
 from celestea_cli.apps.celestea.app import Celestea
 from celestea_cli.manifest.roots import Scope, find_homes
 from celestea_cli.manifest.spec import load_manifest
+from celestea_cli.model.guards import Guard, PidFiles
 from tests.support.celestea import SESSION_ID, CelesteaHome, turn
 from tests.support.harness import FIX
 from tests.support.homes import jsonl, snapshot
@@ -123,11 +126,34 @@ def test_an_unclean_checkpoint_with_a_live_pid_is_a_suspicion(home, root):
         assert_fixed(home, "--force")
 
 
-@pytest.mark.parametrize("changes", [{"clean_shutdown": True}, {"updated_at": 1_600_000_000_000}])
-def test_a_clean_checkpoint_or_a_reused_pid_says_nothing(home, changes):
+@pytest.mark.parametrize("clean", [True, False])
+def test_a_reused_pid_says_nothing(home, clean):
     with app_process() as process:
-        write_checkpoint(home, home.session, process.pid, **changes)
+        write_checkpoint(home, home.session, process.pid, clean_shutdown=clean, updated_at=1_600_000_000_000)
         assert_fixed(home)
+
+
+def test_an_app_that_has_unloaded_its_sessions_still_runs(home, cli):
+    with app_process() as process:
+        write_checkpoint(home, home.session, process.pid, clean_shutdown=True)
+        assert_refused(home, f"live process {process.pid}", *FIX)
+        assert_fixed(home, "--force")
+        assert cli("undo").exit_code == BUSY
+    assert cli("undo").exit_code == 0
+
+
+def test_the_checkpoints_of_the_home_around_a_named_file_count(celestea, cli):
+    log = celestea.add_session("other", turn(0)) / "cli-main.jsonl"
+    celestea.write(log, jsonl(*turn(0)) + b'{"type":')
+    with app_process() as process:
+        write_checkpoint(celestea, celestea.session, process.pid, clean_shutdown=True)
+        assert cli(*FIX, log).exit_code == BUSY
+
+
+def test_a_guard_that_an_earlier_release_journalled_no_longer_excuses_a_clean_checkpoint():
+    stored = {"kind": "pid-files", "app": "Celestea", "folder": "/h", "pattern": "*", "unless_key": "clean_shutdown"}
+    guard = msgspec.convert(stored, Guard, dec_hook=lambda kind, text: kind(text))
+    assert guard == PidFiles(Path("/h"), "*", app="Celestea")
 
 
 def test_the_checkpoint_beside_a_named_log_counts(celestea, cli):
