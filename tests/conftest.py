@@ -57,3 +57,9 @@ def demo_home(tmp_path, monkeypatch):
 @pytest.fixture
 def celestea(tmp_path):
     return CelesteaHome(tmp_path / "celestea")
+
+
+@pytest.fixture
+def outside_any_container(monkeypatch):
+    """Makes an absent pid count as gone, wherever the tests run."""
+    monkeypatch.setattr("celestea_cli.apps.celestea.workers.sight.sees_all_processes", lambda: True)

@@ -12,6 +12,7 @@ from celestea_cli.apps.celestea.workers.collecting import plan_collection, table
 from celestea_cli.apps.celestea.workers.listing import list_workers, parse_filters, skipped_lines
 from celestea_cli.apps.celestea.workers.liveness import Liveness
 from celestea_cli.apps.celestea.workers.location import Location, legacy_notice, locate_table
+from celestea_cli.apps.celestea.workers.sight import Sight
 from celestea_cli.cli import options
 from celestea_cli.cli.writing import DryRunFlag, ForceFlag, conclude, request_for
 from celestea_cli.manifest.roots import Scope
@@ -47,15 +48,14 @@ def ls(
     quiet: options.QuietFlag = False,
 ) -> None:
     """A RUNNING worker is live if its process runs. It is stale if that process is gone, or its pid now belongs to a
-    newer one, and it has no lease from the last 10 minutes. Otherwise its liveness is unknown.
-
-    Pids are looked up on this machine, so the workers in a table from another one look stale.
+    newer one, and it shows no sign of life from the last 10 minutes. Otherwise its liveness is unknown, as it is where
+    the process could run unseen: across the wall of a container, or on the machine that the table was copied from.
     """
     form, filters = options.chosen_format(form, as_json), parse_filters(status or ())
     scope = Scope(home, data_dir, app)
     location = _open(scope, legacy=legacy, file=file, quiet=quiet)
     table, _ = location.read()
-    workers = [worker for worker in list_workers(table, time.time()) if worker.matches(filters)]
+    workers = [worker for worker in list_workers(table, time.time(), Sight(location.path)) if worker.matches(filters)]
     skipped = skipped_lines(table)
     if table.encoding.is_utf16:
         say(f"celestea: {location.path} is UTF-16, so Celestea sees none of these workers; save it as UTF-8")
@@ -89,6 +89,7 @@ def gc(
 ) -> ExitStatus:
     """Ends each stale worker: as DONE if that attempt's own report says OK, else as FAILED. Removes rows that ended
     longer ago than --older-than, unless their process still runs. When unsure it keeps the row, and says why.
+    With --force, a process that could run unseen, in a container or on another machine, is taken for gone.
 
     Other lines stay byte for byte, and reports are never removed. It takes Celestea's own lock on the table, so it may
     run while the app does. Releases from before that lock do not honour it: stop those first.
@@ -97,7 +98,7 @@ def gc(
     location = _open(Scope(home, data_dir, app), legacy=legacy, file=file, quiet=quiet)
     locks = table_locks(location)
     with writing(_request(location, dry_run=dry_run, force=force)) as writer, writer.holding(locks):
-        plan, decisions = plan_collection(location, age, time.time())
+        plan, decisions = plan_collection(location, age, time.time(), force=force)
         writer.apply(plan)
     if decisions and not (as_json or quiet):
         print_decisions(decisions)

@@ -13,6 +13,8 @@ from celestea_cli.apps.celestea.workers.table import format_stamp
 from tests.support.harness import prove_repair
 from tests.support.homes import snapshot
 
+pytestmark = pytest.mark.usefixtures("outside_any_container")
+
 GC = ("registry", "gc")
 TABLE = "worker-registry.tsv"
 GONE = 2**31 - 1
@@ -47,7 +49,7 @@ def test_gc_is_a_repair(celestea):
     assert "it ended 31 days ago" in shown
 
 
-def test_a_worker_is_ended_only_once_its_real_process_is_gone(celestea):
+def test_a_worker_is_ended_only_once_its_real_process_is_gone(celestea, monkeypatch):
     with subprocess.Popen([sys.executable, "-c", "import sys; sys.stdin.read()"], stdin=subprocess.PIPE) as app:
         rows = [
             f"own\t{ago(0)}\tRUNNING\tproc={app.pid}",
@@ -56,7 +58,9 @@ def test_a_worker_is_ended_only_once_its_real_process_is_gone(celestea):
         ]
         celestea.write(TABLE, "\n".join(rows))
         assert actions(celestea.run(*GC, "--json")) == [("reused", "end")]
-    assert actions(celestea.run(*GC, "--json")) == [("own", "end"), ("leased", "keep")]
+    assert actions(celestea.run(*GC, "--json")) == [("own", "keep"), ("leased", "keep")]
+    monkeypatch.setattr("celestea_cli.apps.celestea.workers.liveness.LEASE_SECONDS", -1)
+    assert actions(celestea.run(*GC, "--json")) == [("own", "end"), ("leased", "end")]
 
 
 def test_old_rows_go_unless_something_speaks_for_them(celestea):

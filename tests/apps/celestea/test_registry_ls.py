@@ -9,6 +9,8 @@ import pytest
 
 from tests.support.homes import snapshot
 
+pytestmark = pytest.mark.usefixtures("outside_any_container")
+
 TABLE = "worker-registry.tsv"
 GONE = 2**31 - 1
 LONG_AGO = "2001-01-01_00:00:00Z"

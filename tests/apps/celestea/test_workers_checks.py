@@ -5,8 +5,10 @@ import time
 
 import pytest
 
-from celestea_cli.apps.celestea.workers.liveness import liveness_of
-from celestea_cli.apps.celestea.workers.table import Worker, read_table
+from celestea_cli.apps.celestea.workers import sight
+from celestea_cli.apps.celestea.workers.table import format_stamp, read_table
+
+pytestmark = pytest.mark.usefixtures("outside_any_container")
 
 TABLE = "worker-registry.tsv"
 GONE = 2**31 - 1
@@ -36,7 +38,46 @@ def test_a_row_is_stale_only_when_its_owner_is_provably_gone(celestea, started_a
     celestea.write(TABLE, f"W1\t{started_at}\tRUNNING\t{extra}\nW2\t{started_at}\tDONE\t{extra}\n")
     found = [(it["rule"], it["line"]) for it in celestea.doctor().json["findings"]]
     assert found == ([("state/stale-worker", 1)] if expected == "stale" else [])
-    assert liveness_of(Worker("W1", started_at, "RUNNING", extra), now) == expected
+    assert celestea.run("registry", "ls", "--json").json["workers"][0]["liveness"] == expected
+
+
+def assert_kept_until_forced(cli, table, reason):
+    before = table.read_bytes()
+    (worker,) = cli("registry", "ls", "--file", table, "--json").json["workers"]
+    assert (worker["liveness"], reason in worker["liveness_reason"]) == ("unknown", True)
+    assert not cli("doctor", table, "--as", "celestea.worker-registry", "--json").json["findings"]
+    assert cli("registry", "gc", "--file", table).exit_code == 0
+    assert table.read_bytes() == before
+    cli("registry", "gc", "--file", table, "--force")
+    assert "FAILED" in table.read_text()
+
+
+def quiet_worker():
+    return f"W1\t{format_stamp(time.time() - 3600)}\tRUNNING\tproc={GONE}\n"
+
+
+def test_from_inside_a_container_an_absent_pid_proves_nothing(celestea, cli, monkeypatch):
+    monkeypatch.setattr(sight, "sees_all_processes", lambda: False)
+    monkeypatch.setattr("psutil.boot_time", lambda: time.time() - 7200)
+    celestea.write(TABLE, f"W1\t{LONG_AGO}\tRUNNING\tproc={GONE}\n")
+    assert [it["rule"] for it in celestea.doctor().json["findings"]] == ["state/stale-worker"]
+    assert_kept_until_forced(cli, celestea.write(TABLE, quiet_worker()), "can be seen from here")
+
+
+def test_a_pid_that_a_container_uses_is_not_gone(celestea, cli, monkeypatch):
+    monkeypatch.setattr(sight.Sight, "_contained", {GONE: [os.getpid()]})
+    table = celestea.write(TABLE, f"W1\tundated\tRUNNING\tproc={GONE}\n")
+    assert_kept_until_forced(cli, table, "in a container")
+
+
+def test_a_table_that_lies_in_no_home_may_be_a_copy(celestea, cli, machine):
+    assert_kept_until_forced(cli, celestea.write(machine / "copies" / TABLE, quiet_worker()), "a copy")
+
+
+def test_a_table_that_arrived_after_it_was_written_may_be_a_copy(celestea, cli):
+    table = celestea.write(TABLE, quiet_worker())
+    os.utime(table, (time.time() - 3600,) * 2)
+    assert_kept_until_forced(cli, table, "a copy")
 
 
 def test_the_hint_names_a_table_that_gc_would_not_find(celestea, cli, machine, monkeypatch):

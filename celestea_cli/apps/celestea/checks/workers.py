@@ -5,8 +5,9 @@ import time
 from collections.abc import Iterator
 
 from celestea_cli.apps.base import Check, Inspection
-from celestea_cli.apps.celestea.workers.liveness import Liveness, liveness_of
-from celestea_cli.apps.celestea.workers.table import Worker
+from celestea_cli.apps.celestea.workers.liveness import Liveness, judge_owner
+from celestea_cli.apps.celestea.workers.sight import Sight
+from celestea_cli.apps.celestea.workers.table import RUNNING, Worker
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Finding, Rule, Severity
 from celestea_cli.model.words import quoted
@@ -17,8 +18,8 @@ STALE_WORKER = Rule(
     id="state/stale-worker",
     severity=Severity.WARNING,
     summary="A worker is RUNNING, but its process is gone",
-    what="No process has the row's pid, or the one that has it started later, and the row has no lease from the last "
-    "10 minutes. Pids are looked up on this machine, so a table from another one looks stale too.",
+    what="No process has the row's pid, or the one that has it started later, and the row shows no sign of life from "
+    "the last 10 minutes. A worker that may run unseen, as in a container or on another machine, is not reported.",
     effect="Unless CELESTEA_WORKER_RECOVER is 1, Celestea lists the worker as running for ever.",
     remedy="`celestea registry gc` ends such rows, and may run while the app does.",
     hint="run `celestea registry gc`",
@@ -44,8 +45,9 @@ def check_workers(inspection: Inspection) -> Iterator[Finding]:
                 yield DUPLICATE_WORKER.at(file.path, message, line=current[worker.wid][0], subject=worker.wid)
             current[worker.wid] = line, worker
         now, hint = time.time(), _gc_hint(inspection, file)
+        sight = Sight(file.path if file.piped is None else None)
         for line, worker in current.values():
-            if liveness_of(worker, now) is Liveness.STALE:
+            if worker.status == RUNNING and judge_owner(worker, now, sight).liveness is Liveness.STALE:
                 message = f"the process of worker {quoted(worker.wid)} is gone; Celestea still lists it as running"
                 yield STALE_WORKER.at(file.path, message, line=line, subject=worker.wid, hint=hint)
 

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from celestea_cli.apps.celestea.workers.liveness import Liveness, judge_owner, liveness_of, owner_of
+from celestea_cli.apps.celestea.workers.liveness import Liveness, judge_owner, owner_of
 from celestea_cli.apps.celestea.workers.location import Location
 from celestea_cli.apps.celestea.workers.reports import Reports
+from celestea_cli.apps.celestea.workers.sight import Sight
 from celestea_cli.apps.celestea.workers.table import (
     DONE,
     FAILED,
@@ -56,14 +57,14 @@ def table_locks(location: Location) -> list[LockFile]:
     return [LockFile(Path(f"{name}.lock"), _LOCK_SECONDS, app=home.app.name) for name in names]
 
 
-def plan_collection(location: Location, older_than: float, now: float) -> tuple[Plan, list[Decision]]:
+def plan_collection(location: Location, older_than: float, now: float, *, force: bool) -> tuple[Plan, list[Decision]]:
     """Call it while holding `table_locks`. Rows that are plainly live, or ended lately, get no decision."""
     table, stamp = location.read()
     if location.path is None or stamp is None:
         return Plan(), []
     if table.encoding.is_utf16:
         raise InputError(f"{location.path} is UTF-16, which Celestea cannot read; save it as UTF-8 first")
-    collector = _Collector(Reports(location.reports), older_than, now)
+    collector = _Collector(Reports(location.reports), older_than, now, None if force else Sight(location.path))
     decisions = [decision for rows in table.rows_by_wid().values() for decision in collector.decide(rows)]
     decisions.sort(key=lambda decision: decision.line)
     lines = {line.number: line for line in table.lines}
@@ -81,11 +82,12 @@ def plan_collection(location: Location, older_than: float, now: float) -> tuple[
 
 
 class _Collector:
-    def __init__(self, reports: Reports, older_than: float, now: float) -> None:
+    def __init__(self, reports: Reports, older_than: float, now: float, sight: Sight | None) -> None:
         self.failures: list[str] = []
         self._reports = reports
         self._older_than = older_than
         self._now = now
+        self._sight = sight
 
     def decide(self, rows: list[tuple[Line, Worker]]) -> Iterator[Decision]:
         """For the rows of one wid. The last hides the others, so it goes only if they all do."""
@@ -102,12 +104,12 @@ class _Collector:
 
     def _is_spent(self, line: Line, worker: Worker) -> bool:
         if worker.status == RUNNING:
-            return liveness_of(worker, self._now) is Liveness.STALE
+            return judge_owner(worker, self._now, self._sight).liveness is Liveness.STALE
         decision = self._ended(line, worker)
         return decision is not None and decision.action is Action.REMOVE
 
     def _running(self, line: Line, worker: Worker) -> Decision | None:
-        verdict = judge_owner(worker, self._now)
+        verdict = judge_owner(worker, self._now, self._sight)
         if verdict.liveness is not Liveness.STALE:
             return None if verdict.liveness is Liveness.LIVE else _decision(line, worker, Action.KEEP, verdict.reason)
         try:
@@ -130,7 +132,7 @@ class _Collector:
         if self._now - ended_at <= self._older_than:
             return None
         ended = f"it ended {_rounded(self._now - ended_at)} ago"
-        if owner_of(worker) and (verdict := judge_owner(worker, self._now)).liveness is not Liveness.STALE:
+        if owner_of(worker) and (verdict := judge_owner(worker, self._now, self._sight)).liveness is not Liveness.STALE:
             # Its owner holds the row in memory, and would write it back.
             return _decision(line, worker, Action.KEEP, f"{ended}, but its owner may still use it: {verdict.reason}")
         return _decision(line, worker, Action.REMOVE, ended)

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from msgspec import Struct
 
 from celestea_cli.apps.celestea.workers.liveness import Liveness, judge_owner
+from celestea_cli.apps.celestea.workers.sight import Sight
 from celestea_cli.apps.celestea.workers.table import RUNNING, STATUSES, Line, Table, Worker, parse_stamp
 from celestea_cli.model.errors import UsageError
 from celestea_cli.model.words import quoted, suggestion
@@ -43,8 +44,8 @@ def parse_filters(typed: Iterable[str]) -> set[str]:
     return set(names)
 
 
-def list_workers(table: Table, now: float) -> list[ListedWorker]:
-    return [_listed(*rows[-1], now) for rows in table.rows_by_wid().values()]
+def list_workers(table: Table, now: float, sight: Sight) -> list[ListedWorker]:
+    return [_listed(*rows[-1], now, sight) for rows in table.rows_by_wid().values()]
 
 
 def skipped_lines(table: Table) -> list[SkippedLine]:
@@ -55,8 +56,8 @@ def skipped_lines(table: Table) -> list[SkippedLine]:
     return sorted(skipped)
 
 
-def _listed(line: Line, worker: Worker, now: float) -> ListedWorker:
-    verdict = judge_owner(worker, now) if worker.status == RUNNING else None
+def _listed(line: Line, worker: Worker, now: float, sight: Sight) -> ListedWorker:
+    verdict = judge_owner(worker, now, sight) if worker.status == RUNNING else None
     tokens = worker.tokens()
     return ListedWorker(
         wid=worker.wid,

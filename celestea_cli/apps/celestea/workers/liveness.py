@@ -4,7 +4,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from celestea_cli.apps.celestea.workers.table import RUNNING, Worker, leading_integer, parse_stamp
+from celestea_cli.apps.celestea.workers.sight import Sight
+from celestea_cli.apps.celestea.workers.table import Worker, leading_integer, parse_stamp
 from celestea_cli.store.processes import is_alive
 
 LEASE_SECONDS = 600
@@ -38,23 +39,26 @@ class Verdict(Struct, frozen=True):
     reason: str
 
 
-def liveness_of(worker: Worker, now: float) -> Liveness | None:
-    """None for a row that has ended."""
-    return judge_owner(worker, now).liveness if worker.status == RUNNING else None
+def judge_owner(worker: Worker, now: float, sight: Sight | None) -> Verdict:
+    """Whatever the row's status. A process that started after the row last named its pid is another one.
 
-
-def judge_owner(worker: Worker, now: float) -> Verdict:
-    """Whatever the row's status. A process that started after the row last named its pid is another one."""
+    Without a `sight`, the user vouches that the table's processes would be seen from here.
+    """
     owner = owner_of(worker)
     if owner is None:
         return Verdict(Liveness.UNKNOWN, "the row names no process")
-    alive = is_alive(owner.pid, owner.renewed_at or parse_stamp(worker.started_at))
+    seen_at = owner.renewed_at or parse_stamp(worker.started_at)
+    alive = is_alive(owner.pid, seen_at)
     if alive is None:
         return Verdict(Liveness.UNKNOWN, f"pid {owner.pid} cannot be looked up")
     if alive:
         return Verdict(Liveness.LIVE, f"process {owner.pid} is running")
+    unseen = f"process {owner.pid} is not found here"
+    # Something may still be at work on so fresh a row, perhaps on another machine.
+    if seen_at is not None and now - seen_at <= LEASE_SECONDS:
+        sign = "lease" if owner.renewed_at else "row"
+        return Verdict(Liveness.UNKNOWN, f"{unseen}, but the {sign} is under {LEASE_SECONDS // 60} minutes old")
+    if sight and (doubt := sight.doubt(owner.pid, seen_at)):
+        return Verdict(Liveness.UNKNOWN, f"{unseen}, but {doubt}; `registry gc --force` takes it for gone")
     gone = f"pid {owner.pid} now belongs to a newer process" if is_alive(owner.pid) else f"process {owner.pid} is gone"
-    # Something still renews a fresh lease, perhaps from a container whose pids are not visible here.
-    if owner.renewed_at is not None and now - owner.renewed_at <= LEASE_SECONDS:
-        return Verdict(Liveness.UNKNOWN, f"{gone}, but the lease is under {LEASE_SECONDS // 60} minutes old")
     return Verdict(Liveness.STALE, gone)
