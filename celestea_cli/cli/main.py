@@ -6,13 +6,17 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from itertools import pairwise
-from typing import NoReturn
+from typing import NoReturn, TextIO, cast
 
 import typer
 
+from celestea_cli.cli.output_stream import OutputStream
 from celestea_cli.cli.tree import root_command
 from celestea_cli.model.errors import CommandError, ExitStatus, UsageError
+from celestea_cli.store.signals import STOPS
+from celestea_cli.store.standing import STANDING
 
 _SIGNALLED = 128
 _PIPE_CLOSED = 141
@@ -30,27 +34,49 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _unwind)
+    for number in STOPS:
+        if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:  # `nohup` must keep its effect.
+            signal.signal(number, _stop)
     status = run(sys.argv[1:])
+    for number in STOPS:
+        signal.signal(number, signal.SIG_IGN)
     gc.freeze()  # Spares the collector its passes on the way out.
     sys.exit(status)
 
 
 def run(args: Sequence[str]) -> int:
     """Run one command line and return its exit status."""
-    try:
+    STANDING.clear()
+    output, messages = OutputStream(sys.stdout), OutputStream(sys.stderr)
+    status: int = ExitStatus.CANNOT_RUN
+    with redirect_stdout(cast(TextIO, output)), redirect_stderr(cast(TextIO, messages)):
         try:
-            return _dispatch(args)
-        finally:
-            sys.stdout.flush()
-    except BrokenPipeError:  # As after `| head`. Python would try the pipe once more on its way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _PIPE_CLOSED
-    except OSError as error:  # The output itself cannot be written.
-        print(f"celestea: cannot write the output: {error.strerror}", file=sys.stderr)
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return ExitStatus.CANNOT_RUN
+            status = _dispatch(args)
+            output.flush()
+        except _Signalled as signalled:
+            status = status if STANDING.is_complete else _SIGNALLED + signalled.args[0]
+            output.failure = InterruptedError(0, "interrupted")
+        except OSError as error:
+            output.failure = error
+            status = _PIPE_CLOSED if isinstance(error, BrokenPipeError) else ExitStatus.CANNOT_RUN
+            if STANDING.words():
+                status = ExitStatus.FINDINGS
+        if output.failure:
+            _report_lost_output(output.failure)
+    for stream in (output, messages):
+        if stream.failure:  # Python would try it once more on its way out.
+            with suppress(io.UnsupportedOperation):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    return status
+
+
+def _report_lost_output(error: OSError) -> None:
+    from celestea_cli.render.terminal import say
+
+    stands = STANDING.words()
+    if stands or not isinstance(error, BrokenPipeError):  # A reader such as `head` leaves on purpose.
+        with suppress(OSError):
+            say(f"celestea: cannot write the output: {error.strerror}" + (f"; {stands}" if stands else ""))
 
 
 def _dispatch(args: Sequence[str]) -> int:
@@ -63,7 +89,8 @@ def _dispatch(args: Sequence[str]) -> int:
     except BrokenPipeError:
         raise
     except _Signalled as signalled:
-        return _fail(args, "interrupted", "interrupted", _SIGNALLED + signalled.args[0])
+        message = "interrupted" if STANDING.words() else "interrupted; nothing was changed"
+        return _fail(args, "interrupted", message, _SIGNALLED + signalled.args[0])
     except CommandError as error:
         return _fail(args, error.code, _aimed(str(error), args), error.status)
     except typer.TyperException as error:
@@ -96,12 +123,27 @@ def _fail(args: Sequence[str], code: str, message: str, status: int) -> int:
     from celestea_cli.render.json_output import print_json
     from celestea_cli.render.terminal import say
 
+    if stands := STANDING.words():
+        message = f"{message}; {stands}"
+    if STANDING.is_complete or (STANDING.files and status == ExitStatus.CANNOT_RUN):
+        status = ExitStatus.FINDINGS
     # Read from the words themselves, since the failure may be that they do not parse.
     words = " ".join(args).lower().replace("--format ", "--format=").split()
     if "--json" in args or "--format=json" in words:
-        print_json({"error": {"code": code, "message": message}})
-    say(f"celestea: {message}")
+        with suppress(OSError):  # The status must tell of this failure, even if nothing else can.
+            print_json({"error": {"code": code, "message": message}})
+    with suppress(OSError):
+        sys.stdout.flush()
+    with suppress(OSError):
+        say(f"celestea: {message}")
     return int(status)
+
+
+def _stop(number: int, frame: object) -> None:
+    """A command whose change is complete goes on to report it, unless a second signal comes."""
+    if not STANDING.is_complete:
+        _unwind(number, frame)
+    signal.signal(number, _unwind)
 
 
 def _unwind(number: int, frame: object) -> None:

@@ -62,7 +62,8 @@ def diagnose(
 ) -> Report:
     units = [unit for target in targets for unit in _units(target, selection)]
     weights = [sum(file.size + _FILE_WEIGHT for file in unit.files) for unit in units]
-    by_home = {id(target.home): _check_roots(target, selection) for target in targets}
+    first = next((target for target in targets if target.home.roots), None)
+    by_home = {id(target.home): _check_roots(target, selection, is_first=target is first) for target in targets}
     omitted: list[Omitted] = []
     done, total = 0, sum(weights)
     for index, (found, counted) in spread(inspect, units, weights, jobs):
@@ -102,12 +103,12 @@ def _units(target: Target, selection: Selection) -> Iterator[Unit]:
         yield Unit(home, selection, owner, files)
 
 
-def _check_roots(target: Target, selection: Selection) -> list[Finding]:
+def _check_roots(target: Target, selection: Selection, *, is_first: bool) -> list[Finding]:
     home = target.home
     tally = Tally(home, selection)
     for folder, reason in target.survey.unreadable.items():
         tally.add(rules.UNREADABLE.at(folder, f"the folder cannot be listed ({reason}), so its files were not checked"))
-    for finding in check_journal(home):
+    for finding in check_journal(home, with_records=is_first):
         tally.add(finding)
     used = {root.path.resolve() for root in home.roots.values()}
     others = [path for root in home.roots.values() if not root.machine_wide for path in root.passed_over]

@@ -241,6 +241,17 @@ UNFINISHED = Rule(
     "takes it back.",
     hint="run that command again, or take it back with `celestea undo`",
 )
+JOURNAL_DAMAGED = Rule(
+    id="state/damaged-journal",
+    severity=Severity.WARNING,
+    summary="Part of celestea's own journal is damaged",
+    what="The record of an operation is missing, unreadable or fails its checksum, or an original that it kept is "
+    "missing or no longer has its digest.",
+    effect="The app is not affected, but that operation cannot be undone. While a record is unreadable, `celestea "
+    "undo` needs an operation's id.",
+    remedy="Restore the operation's folder from a backup. If you no longer need it, move it out of the journal.",
+    hint="restore the operation's folder from a backup, or move it out of the journal",
+)
 SESSION_VANISHED = Rule(
     id="state/session-vanished",
     severity=Severity.ERROR,

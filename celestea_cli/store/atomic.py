@@ -15,6 +15,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from celestea_cli.store.attributes import Attributes, attributes_of, put_attributes
+from celestea_cli.store.signals import uninterrupted
+from celestea_cli.store.standing import STANDING
+
 TEMP_PREFIX = ".celestea-cli-"
 BINARY = getattr(os, "O_BINARY", 0)
 
@@ -22,34 +26,43 @@ _BUFFER_SIZE = 1 << 16
 
 
 class Metadata(Struct, frozen=True):
-    """None leaves the owner or the mtime as creating the file made it."""
+    """None leaves the owner, the mtime or the attributes as creating the file made it."""
 
     mode: int = 0o600
     owner: tuple[int, int] | None = None
     mtime_ns: int | None = None
+    attributes: Attributes | None = None
 
     @classmethod
-    def of(cls, status: os.stat_result, *, keep_mtime: bool = True) -> "Metadata":
+    def of(cls, path: Path, *, keep_mtime: bool = True) -> "Metadata":
+        status = path.stat()
         mtime_ns = status.st_mtime_ns if keep_mtime else None
-        return cls(stat.S_IMODE(status.st_mode), (status.st_uid, status.st_gid), mtime_ns)
+        return cls(stat.S_IMODE(status.st_mode), (status.st_uid, status.st_gid), mtime_ns, attributes_of(path))
 
     def put_on(self, path: Path) -> None:
         set_owner(path, self.owner)  # First, because it clears the setgid bit.
+        if self.attributes is not None:
+            put_attributes(path, self.attributes)
         os.chmod(path, self.mode)
         if self.mtime_ns is not None:
             os.utime(path, ns=(self.mtime_ns, self.mtime_ns))
 
 
-def write_file(path: Path, content: bytes | Iterable[bytes], mode: int = 0o600) -> None:
-    """For our own outputs, which need no journal. An existing file keeps its mode and owner, a symlink its place."""
+def write_file(path: Path, content: bytes | Iterable[bytes], mode: int = 0o600, *, is_output: bool = True) -> None:
+    """Write a file of our own, with no journal. An existing file keeps its permissions, and a symlink its place.
+
+    If the command fails later, its last words name each output.
+    """
     target = Path(os.path.realpath(path))
     make_folders(target.parent)
     temp = target.with_name(f"{TEMP_PREFIX}{secrets.token_hex(8)}")
-    previous = target.stat() if target.exists() else None
-    metadata = Metadata.of(previous, keep_mtime=False) if previous else Metadata(mode)
+    metadata = Metadata.of(target, keep_mtime=False) if target.exists() else Metadata(mode)
     try:
         write_new(temp, [content] if isinstance(content, bytes) else content, metadata)
-        os.replace(temp, target)
+        with uninterrupted():
+            os.replace(temp, target)
+            if is_output:
+                STANDING.files[path] = None
     except BaseException:
         with suppress(OSError):
             temp.unlink()

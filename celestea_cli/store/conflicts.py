@@ -25,6 +25,8 @@ def entries_to_revert(operation: Operation) -> list[Entry]:
     for entry in reversed(operation.entries_in_force):
         current = rehearsal.state_at(entry)
         if current.matches(entry.after):
+            if entry.original and operation.knows_attributes and current.acl != entry.after.acl:
+                raise conflict(operation, entry.path, "has been given another ACL")
             if entry.moved_to and not rehearsal.holds(entry.moved_to):
                 raise conflict(operation, entry.moved_to, "was removed")
             if entry.after == FOLDER and (strangers := rehearsal.left_in(entry.path) - stale_locks(operation)):

@@ -7,15 +7,18 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.formats.encoding import CHUNK, open_text
-from celestea_cli.model.errors import UsageError
+from celestea_cli.model.errors import CommandError, UsageError
 from celestea_cli.model.plan import Change
+from celestea_cli.model.words import counted
 from celestea_cli.store import locks
-from celestea_cli.store.conflicts import entries_to_revert
 from celestea_cli.store.journal import Entry, Operation, Status, find_operation, read_operations
-from celestea_cli.store.reverting import revert
+from celestea_cli.store.places import containment
+from celestea_cli.store.reverting import rehearse, revert
 from celestea_cli.store.scratch import sweep
+from celestea_cli.store.signals import uninterrupted
+from celestea_cli.store.standing import STANDING
 from celestea_cli.store.states import ABSENT, state_of
-from celestea_cli.store.writer import Outcome, Request, exclusive_access, write_error
+from celestea_cli.store.writer import Outcome, Request, UnfinishedError, exclusive_access, rehearse_access, write_error
 
 
 class SetAside(Struct, frozen=True):
@@ -30,8 +33,16 @@ def newest_undoable(homes: Sequence[Path]) -> Operation | None:
     if problems:  # It may be the newest, and undoing an older one instead would be a guess.
         raise problems[0]
     candidates = (it for it in operations if it.status not in (Status.UNDONE, Status.ABANDONED))
-    here = [operation for operation in candidates if not homes or operation.concerns(homes)]
+    here = [operation for operation in candidates if not homes or _touches(operation, homes)]
     return next((operation for operation in here if operation.is_unfinished), here[0] if here else None)
+
+
+def _touches(operation: Operation, homes: Sequence[Path]) -> bool:
+    """Its entries count too, so that damage to the homes in a record without a checksum does not hide it."""
+    if operation.concerns(homes):
+        return True
+    home_of = containment({home.resolve() for home in homes})
+    return any(home_of(entry.path) for entry in operation.entries)
 
 
 def undo(operation: Operation, request: Request) -> Outcome:
@@ -39,20 +50,34 @@ def undo(operation: Operation, request: Request) -> Outcome:
         return Outcome(request.dry_run, notes=[f"{operation.id} was already undone"])
     request.require_within_reach(entry.path for entry in operation.entries)
     outcome = Outcome(request.dry_run, changes=_reversal(operation))
-    if request.dry_run:
-        entries_to_revert(operation)
-        return outcome
-    try:
-        with exclusive_access(request, operation.homes) as settled:
-            if all(operation.id != other.id for other in settled):
-                current = find_operation(operation.id)  # Another celestea may have got there first.
-                if current.status is not Status.UNDONE:
-                    revert(current, request.sentry())
-    except OSError as error:
-        unfinished = read_operations(only_unfinished=True)[0]
-        raise write_error(error, is_restored=all(operation.id != other.id for other in unfinished)) from None
+    with uninterrupted():
+        try:
+            if request.dry_run:
+                _rehearse_undo(operation, request)
+                return outcome
+            with exclusive_access(request, operation.homes) as settled:
+                if all(operation.id != other.id for other in settled):
+                    current = find_operation(operation.id)  # Another celestea may have got there first.
+                    if current.status is not Status.UNDONE:
+                        revert(current, request.sentry())
+        except OSError as error:
+            left = next((other for other in read_operations()[0] if other.id == operation.id), None)
+            if left and left.status is not Status.UNDONE:  # Else only the tidying up has failed.
+                raise write_error(error, is_restored=request.dry_run or not left.is_unfinished) from None
+        except CommandError as error:
+            if not operation.is_unfinished and find_operation(operation.id).is_unfinished:
+                raise UnfinishedError(f"{error}. The undo is unfinished; run it again to finish it") from None
+            raise
+        STANDING.complete(f"{operation.id} was undone")
     outcome.operation = operation.id
     return outcome
+
+
+def _rehearse_undo(operation: Operation, request: Request) -> None:
+    """A path that settling would change first cannot be judged as it is now."""
+    unsettled = {entry.path for other in rehearse_access(request, operation.homes) for entry in other.entries}
+    if unsettled.isdisjoint(entry.path for entry in operation.entries):
+        rehearse(operation, force=request.force)
 
 
 def abandon(operation: Operation) -> None:
@@ -64,7 +89,9 @@ def abandon(operation: Operation) -> None:
             raise locks.another_writer(operation.homes[0])
         sweep(operation)
         operation.status = Status.ABANDONED
-        operation.save()
+        with uninterrupted():
+            operation.save()
+            STANDING.complete(f"{operation.id} was abandoned")
 
 
 def older_than(operations: Sequence[Operation], seconds: float) -> list[Operation]:
@@ -76,8 +103,15 @@ def older_than(operations: Sequence[Operation], seconds: float) -> list[Operatio
 def prune(operations: Sequence[Operation], *, dry_run: bool) -> Outcome:
     doomed = () if dry_run else operations
     with locks.hold_homes(home for operation in doomed for home in operation.homes):  # Not while one is being undone.
-        for operation in doomed:
-            operation.discard()
+        count = 0
+        with uninterrupted():
+            try:
+                for operation in doomed:
+                    operation.discard()
+                    count += 1
+            finally:
+                if count:
+                    STANDING.complete(f"it pruned {counted(count, 'operation')}")
     return Outcome(dry_run, changes=[Change("remove", it.folder, f"forget `{it.command}`") for it in operations])
 
 

@@ -2,12 +2,16 @@
 
 import errno
 import os
+import stat
 from contextlib import suppress
 from pathlib import Path
 
 from celestea_cli.model.errors import BusyError
+from celestea_cli.model.stamp import Stamp
 from celestea_cli.store import atomic
+from celestea_cli.store.journal import Entry, Operation
 from celestea_cli.store.scratch import Scratch
+from celestea_cli.store.spares import keep_spare
 from celestea_cli.store.states import State, copy_whole, state_of
 
 
@@ -41,11 +45,17 @@ def remove(path: Path, scratch: Scratch) -> None:
     os.rename(path, scratch.beside(path))
 
 
-def remove_unchanged(path: Path, saved: State, scratch: Scratch) -> None:
+def replace(operation: Operation, entry: Entry, temp: Path) -> None:
+    keep_spare(operation, entry, os.link)
+    os.replace(temp, entry.path)
+
+
+def remove_unchanged(operation: Operation, entry: Entry, scratch: Scratch) -> None:
     """A folder's own stamp says nothing of the files in it, so they are compared with the journal's copy again."""
-    if saved.kind == "tree" and not state_of(path).matches(saved):
-        raise changed_meanwhile(path)
-    remove(path, scratch)
+    if entry.before.kind == "tree" and not state_of(entry.path).matches(entry.before):
+        raise changed_meanwhile(entry.path)
+    if not keep_spare(operation, entry, os.rename):
+        remove(entry.path, scratch)
 
 
 def make_folder(path: Path, mode: int) -> None:
@@ -54,7 +64,8 @@ def make_folder(path: Path, mode: int) -> None:
     atomic.sync_folder(path.parent)  # Before anything whose only copy will be inside moves in.
 
 
-def append(path: Path, data: bytes) -> None:
+def append(path: Path, data: bytes, scratch: Scratch) -> None:
+    _break_link(path, scratch)
     with open(path, "ab", buffering=0) as file:
         size = file.tell()
         try:
@@ -65,14 +76,33 @@ def append(path: Path, data: bytes) -> None:
         atomic.sync(file.fileno())
 
 
-def change_mode(path: Path, mode: int) -> None:
+def change_mode(path: Path, mode: int, scratch: Scratch) -> None:
+    _break_link(path, scratch)
     os.chmod(path, mode)
     atomic.sync_folder(path)  # A file is flushed by name in the same way.
 
 
-def take_back_append(path: Path, before: State) -> None:
+def take_back_append(path: Path, before: State, scratch: Scratch) -> None:
+    _break_link(path, scratch)
     with open(path, "r+b") as file:
         os.ftruncate(file.fileno(), before.size)
         with suppress(PermissionError):  # Only its owner may set a file's time.
             os.utime(path, ns=(before.mtime_ns, before.mtime_ns))
         atomic.sync(file.fileno())
+
+
+def has_other_links(path: Path) -> bool:
+    with suppress(FileNotFoundError, NotADirectoryError):
+        status = path.lstat()
+        return stat.S_ISREG(status.st_mode) and status.st_nlink > 1
+    return False
+
+
+def _break_link(path: Path, scratch: Scratch) -> None:
+    """Put an equal copy in the place of a hard-linked file, so that changing it in place spares its other names."""
+    if has_other_links(path):
+        stamp, temp = Stamp.of(path), scratch.beside(path)
+        copy_whole(path, temp)
+        if Stamp.of(path) != stamp:
+            raise changed_meanwhile(path)
+        os.replace(temp, path)

@@ -20,12 +20,21 @@ from celestea_cli.model.stamp import Stamp
 from celestea_cli.store import atomic
 from celestea_cli.store.processes import is_alive
 from celestea_cli.store.state_folder import PRIVATE, state_folder
-from celestea_cli.store.states import State, delete
+from celestea_cli.store.states import State, delete, digest_of
 
-VERSION = 1
+VERSION = 2
 
 _FINISHED = "operation.json"
 _UNFINISHED = "unfinished.json"
+
+
+class RecordError(InputError):
+    """A record of the journal is missing, damaged or of a newer version."""
+
+    def __init__(self, record: Path, problem: str) -> None:
+        super().__init__(f"the journal record {record} {problem}")
+        self.record = record
+        self.problem = problem
 
 
 class Status(StrEnum):
@@ -36,7 +45,7 @@ class Status(StrEnum):
     ABANDONED = "abandoned"
 
 
-class Entry(Struct, frozen=True, omit_defaults=True):
+class Entry(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """One path going from one state to another, with every symlink on the way to it resolved."""
 
     path: Path
@@ -52,7 +61,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     """Which of the operation's plans it came from. The paths of one round are separate."""
 
 
-class Operation(Struct):
+class Operation(Struct, forbid_unknown_fields=True):
     version: int
     id: str
     command: str
@@ -71,6 +80,16 @@ class Operation(Struct):
     @property
     def folder(self) -> Path:
         return journal_folder() / self.id
+
+    @property
+    def spare_folders(self) -> list[Path]:
+        """A spare must stay on its own file system: in the journal if that is the same, and else in its home."""
+        name = f"{atomic.TEMP_PREFIX}{self.id}.spares"
+        return [self.folder / name, *(home.resolve() / name for home in self.homes)]
+
+    @property
+    def knows_attributes(self) -> bool:
+        return self.version > 1
 
     @property
     def entries_in_force(self) -> list[Entry]:
@@ -97,21 +116,30 @@ class Operation(Struct):
         """An unfinished record has its own name, so that finding those does not mean reading all."""
         atomic.make_folders(self.folder, PRIVATE)
         # The standard encoder, because a path need not be valid Unicode.
-        text = json.dumps(msgspec.to_builtins(self, enc_hook=str))
-        atomic.write_file(self.folder / (_UNFINISHED if self.is_unfinished else _FINISHED), text.encode())
+        fields = msgspec.to_builtins(self, enc_hook=str)
+        text = json.dumps({**fields, "checksum": _checksum(fields)})
+        atomic.write_file(
+            self.folder / (_UNFINISHED if self.is_unfinished else _FINISHED), text.encode(), is_output=False
+        )
         if not self.is_unfinished:
             self.forget_attempt()
 
     def forget_attempt(self) -> None:
+        self._delete_spares()
         (self.folder / _UNFINISHED).unlink(missing_ok=True)
         atomic.sync_folder(self.folder)
 
     def discard(self) -> None:
         """The record goes last, so that no original is ever left without one."""
         if self.folder.exists():
+            self._delete_spares()
             for path in sorted(self.folder.iterdir(), key=lambda it: (it.name == _UNFINISHED, it.name == _FINISHED)):
                 delete(path)
             self.folder.rmdir()
+
+    def _delete_spares(self) -> None:
+        for folder in filter(os.path.isdir, self.spare_folders):
+            delete(folder)
 
 
 def journal_folder() -> Path:
@@ -123,7 +151,7 @@ def new_operation(command: str, homes: Sequence[Path]) -> Operation:
     return Operation(VERSION, name, command, list(homes), time.time_ns(), os.getpid())
 
 
-def read_operations(*, only_unfinished: bool = False) -> tuple[list[Operation], list[InputError]]:
+def read_operations(*, only_unfinished: bool = False) -> tuple[list[Operation], list[RecordError]]:
     """The operations, newest first, and what is wrong with each record that cannot be read."""
     operations, problems = [], []
     for record in _records((_UNFINISHED,) if only_unfinished else (_UNFINISHED, _FINISHED)):
@@ -131,7 +159,7 @@ def read_operations(*, only_unfinished: bool = False) -> tuple[list[Operation], 
             operations.append(_read(record))
         except FileNotFoundError:  # Another celestea has just finished or pruned it.
             continue
-        except InputError as problem:
+        except RecordError as problem:
             problems.append(problem)
     return sorted(operations, key=lambda operation: operation.started_ns, reverse=True), problems
 
@@ -151,6 +179,8 @@ def _records(names: Sequence[str]) -> Iterator[Path]:
     for folder in root.iterdir() if root.is_dir() else ():
         if record := next((folder / name for name in names if (folder / name).exists()), None):
             yield record
+        elif _FINISHED in names and any(folder.glob("*.original")):  # Originals never outlive their record.
+            yield folder / _FINISHED
 
 
 def _read(record: Path) -> Operation:
@@ -158,15 +188,32 @@ def _read(record: Path) -> Operation:
         fields = json.loads(record.read_bytes())
         version = fields.get("version") if isinstance(fields, dict) else None
         if isinstance(version, int) and version > VERSION:
-            raise InputError(f"{record} was written by a newer celestea; upgrade to use it")
+            raise RecordError(record, "was written by a newer celestea; upgrade to use it")
+        is_summed = version is not None and (version != 1 or "checksum" in fields)
+        if is_summed and fields.pop("checksum", None) != _checksum(fields):
+            raise ValueError("it does not match its checksum")
         operation = msgspec.convert(fields, Operation, dec_hook=_as_path)
-    except FileNotFoundError:
-        raise
+        if not is_summed:
+            _cross_check(operation)
     except (OSError, ValueError, RecursionError) as error:
+        is_lost = record.name == _FINISHED and any(record.parent.glob("*.original"))
+        if isinstance(error, FileNotFoundError) and not is_lost:
+            raise
         advice = "move its folder out of the journal to go on without it"
-        raise InputError(f"the journal record {record} cannot be read: {error}; {advice}") from None
+        raise RecordError(record, f"cannot be read: {error}; {advice}") from None
     operation.id = record.parent.name
     return operation
+
+
+def _checksum(fields: dict[str, Any]) -> str:
+    return digest_of([json.dumps(fields, sort_keys=True, separators=(",", ":")).encode()])
+
+
+def _cross_check(operation: Operation) -> None:
+    """Version 1 has no checksum, and no digest says where a removed file belongs. Its reported change does."""
+    names = {path.name for change in operation.changes for path in (change.path, change.source) if path}
+    if any(it.original and it.after.kind == "absent" and it.path.name not in names for it in operation.entries):
+        raise ValueError("its entries and its changes name different files")
 
 
 def _as_path(kind: type, value: Any) -> Path:

@@ -8,28 +8,32 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-from celestea_cli.model.errors import InputError
 from celestea_cli.model.stamp import Stamp
 from celestea_cli.store import atomic, installing
 from celestea_cli.store.conflicts import conflict, entries_to_revert, stale_locks
 from celestea_cli.store.guarding import Sentry
+from celestea_cli.store.installing import has_other_links
 from celestea_cli.store.journal import Entry, Operation, Status
+from celestea_cli.store.proofs import damaged, prove
 from celestea_cli.store.scratch import Scratch, sweep
 from celestea_cli.store.signals import uninterrupted
+from celestea_cli.store.spares import sound_spare
 from celestea_cli.store.states import ABSENT, FOLDER, chunks_of, copy_whole, create_file
 
 _Action = Callable[[], None]
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def revert(operation: Operation, sentry: Sentry) -> None:
     """All or nothing: every path is checked and every original is ready before the first one changes."""
     paths = [entry.path for entry in operation.entries_in_force]
+    sweep(operation)  # First, since a full disk may be what interrupted it, and a lock's file needs room.
     with uninterrupted(), sentry.holding(operation.guards if paths else (), paths):
         if paths:
             sentry.confirm(paths)
-        sweep(operation)  # First, since a full disk may be what interrupted it.
         stamps = _stamps(operation)
-        if entries := entries_to_revert(operation):
+        if entries := _proven_entries(operation):
             _carry_out(operation, _prepare_all(operation, entries, sentry, stamps))
         if operation.status is Status.APPLYING:
             operation.discard()  # It is as if it had never run.
@@ -38,18 +42,47 @@ def revert(operation: Operation, sentry: Sentry) -> None:
             operation.save()
 
 
+def rehearse(operation: Operation, *, force: bool) -> None:
+    """Raise what `revert` would raise, and change nothing."""
+    sentry = Sentry(force=force, within=())  # It creates no lock's file.
+    if paths := [entry.path for entry in operation.entries_in_force]:
+        with sentry.holding(operation.guards, paths):
+            sentry.confirm(paths)
+    _proven_entries(operation)
+
+
+def _proven_entries(operation: Operation) -> list[Entry]:
+    entries = entries_to_revert(operation)
+    prove(operation, entries)
+    renamed = (it for it in entries if it.original or ABSENT in (it.before, it.after) or has_other_links(it.path))
+    for folder in {entry.path.parent for entry in renamed}:
+        if folder.is_dir() and not os.access(folder, os.W_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(folder))
+    returning = {entry.path for entry in entries}
+    for path in (entry.path for entry in entries if entry.after == ABSENT):
+        if not path.parent.is_dir() and returning.isdisjoint(path.parents):
+            raise conflict(operation, path.parent, "was removed")
+    return entries
+
+
+def _save_progress(operation: Operation) -> None:
+    """A failed operation is taken back even if there is no room to say so. Its last record still covers every path."""
+    try:
+        operation.save()
+    except OSError as error:
+        if operation.status is not Status.APPLYING or error.errno not in _NO_ROOM:
+            raise
+
+
 def _prepare_all(
     operation: Operation, entries: list[Entry], sentry: Sentry, stamps: dict[Path, Stamp | None]
 ) -> list[tuple[Entry, _Action]]:
     was_finished, status = not operation.is_unfinished, operation.status
-    for folder in {entry.path.parent for entry in entries if entry.original or ABSENT in (entry.before, entry.after)}:
-        if folder.is_dir() and not os.access(folder, os.W_OK):
-            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(folder))
     scratch = Scratch(operation, [entry.path for entry in entries])
     operation.status = Status.UNDOING if was_finished else status
     operation.pid = os.getpid()
     try:
-        operation.save()
+        _save_progress(operation)
         actions = [(entry, _prepare(operation, entry, scratch)) for entry in entries]
         sentry.confirm(entry.path for entry in entries)
         if changed := [path for path, stamp in _stamps(operation).items() if stamp != stamps.get(path)]:
@@ -69,7 +102,7 @@ def _carry_out(operation: Operation, actions: list[tuple[Entry, _Action]]) -> No
     for index, (number, group) in enumerate(groupby(actions, key=lambda pair: pair[0].round)):
         if index or number != operation.entries_in_force[-1].round:
             operation.rounds_left = number + 1
-            operation.save()
+            _save_progress(operation)
         folders = set()
         for entry, action in group:
             action()
@@ -89,16 +122,18 @@ def _prepare(operation: Operation, entry: Entry, scratch: Scratch) -> _Action:
         # If it came by a move, moving it back has taken it already.
         return lambda: installing.remove(path, scratch) if os.path.lexists(path) else None
     if entry.original is None and entry.after.size > before.size:
-        return partial(installing.take_back_append, path, before)
+        return partial(installing.take_back_append, path, before, scratch)
     if entry.original is None:
-        return partial(installing.change_mode, path, before.mode)
+        return partial(installing.change_mode, path, before.mode, scratch)
+    if spare := sound_spare(operation, entry):
+        return partial(os.replace, spare, path)
     original, temp = operation.folder / entry.original, scratch.beside(path)
     if os.path.lexists(original):
         is_file = before.kind == "file"
         copied = create_file(temp, chunks_of(original), before.metadata) if is_file else copy_whole(original, temp)
         if copied.digest == before.digest:
             return partial(os.replace, temp, path)
-    raise InputError(f"the journal's copy of {path} is missing or damaged, so nothing was restored")
+    raise damaged(entry)
 
 
 def _remove_folder(operation: Operation, folder: Path) -> None:

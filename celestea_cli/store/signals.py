@@ -1,9 +1,11 @@
-"""Putting off Ctrl-C and SIGTERM."""
+"""Putting off Ctrl-C, SIGTERM and a hang-up."""
 
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+
+STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 @contextmanager
@@ -13,7 +15,7 @@ def uninterrupted() -> Iterator[None]:
     is_main = threading.current_thread() is threading.main_thread()  # No other thread is ever interrupted.
     try:
         with ExitStack() as stack:
-            for number in (signal.SIGINT, signal.SIGTERM) if is_main else ():
+            for number in STOPS if is_main else ():
                 previous = signal.signal(number, lambda arrived, _: received.append(arrived))
                 stack.callback(signal.signal, number, previous)
             yield

@@ -1,6 +1,7 @@
 """Get each step ready: save the original, write the new content beside it. Nothing that an app sees changes yet."""
 
 import os
+import stat
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain, islice, takewhile
@@ -64,7 +65,7 @@ class Stager:
                 staged = self._in_place(step, path)
             case Remove():
                 entry = self._saved(Entry(path, state_of(path), ABSENT))
-                staged = Staged([entry], partial(installing.remove_unchanged, path, entry.before, self._scratch))
+                staged = Staged([entry], partial(installing.remove_unchanged, self._operation, entry, self._scratch))
             case Move(keep_source=False):
                 if (state := state_of(source[0])) is ABSENT:
                     raise installing.changed_meanwhile(step.source)
@@ -78,22 +79,25 @@ class Stager:
         before, temp = state_of(path), self._scratch.beside(path)
         owner = atomic.owner_within(temp.parent) if before is ABSENT else (before.uid, before.gid)
         mode = step.mode if step.mode is not None else _default_mode() if before is ABSENT else before.mode
+        if before.acl:  # Its group bits then cap what each user and group in the ACL may do.
+            mode &= before.mode | ~stat.S_IRWXG
+        attributes = None if before is ABSENT else before.attributes
         mtime_ns = step.mtime_ns if isinstance(step, Write) else before.mtime_ns if step.keep_mtime else None
         chunks = edited_chunks(step) if isinstance(step, Edit) else _chunks(step.content)
-        after = create_file(temp, chunks, atomic.Metadata(mode, owner, mtime_ns))
+        after = create_file(temp, chunks, atomic.Metadata(mode, owner, mtime_ns, attributes))
         splices = ordered_splices(step) if isinstance(step, Edit) else ()
         ranges = ((splice.start, splice.end - splice.start) for splice in splices if splice.end > splice.start)
-        entry = Entry(path, before, after, set_aside=tuple(islice(ranges, _MOST_RANGES_NOTED)))
-        return Staged([self._saved(entry)], partial(os.replace, temp, path))
+        entry = self._saved(Entry(path, before, after, set_aside=tuple(islice(ranges, _MOST_RANGES_NOTED))))
+        return Staged([entry], partial(installing.replace, self._operation, entry, temp))
 
     def _in_place(self, step: Append | Chmod, path: Path) -> Staged:
         before = state_of(path)
         if isinstance(step, Chmod):
             after = replace(before, mode=step.mode)
-            return Staged([Entry(path, before, after)], partial(installing.change_mode, path, step.mode))
+            return Staged([Entry(path, before, after)], partial(installing.change_mode, path, step.mode, self._scratch))
         digest = digest_of(chain(chunks_of(path), [step.data]))
         after = replace(before, digest=digest, size=before.size + len(step.data))
-        return Staged([Entry(path, before, after)], partial(installing.append, path, step.data))
+        return Staged([Entry(path, before, after)], partial(installing.append, path, step.data, self._scratch))
 
     def _whole(self, step: Move | Publish, path: Path) -> Staged:
         temp = self._scratch.beside(path)

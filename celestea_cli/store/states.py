@@ -12,9 +12,10 @@ from msgspec import Struct
 
 from celestea_cli.formats.encoding import CHUNK, open_regular
 from celestea_cli.store import atomic
+from celestea_cli.store.attributes import ACL, Attributes, attributes_of
 
 
-class State(Struct, frozen=True, omit_defaults=True):
+class State(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     kind: Literal["absent", "file", "tree", "link", "folder", "special"]
     """A tree is a folder with all that it holds; a folder is one that was created only to hold something."""
     digest: str = ""
@@ -23,13 +24,19 @@ class State(Struct, frozen=True, omit_defaults=True):
     uid: int = 0
     gid: int = 0
     mtime_ns: int = 0
+    attributes: Attributes = ()
+    """Those of a file. The copy of a tree carries its own."""
 
     def matches(self, other: "State") -> bool:
         return (self.kind, self.digest, self.mode) == (other.kind, other.digest, other.mode)
 
     @property
+    def acl(self) -> str | None:
+        return dict(self.attributes).get(ACL)
+
+    @property
     def metadata(self) -> atomic.Metadata:
-        return atomic.Metadata(self.mode, (self.uid, self.gid), self.mtime_ns)
+        return atomic.Metadata(self.mode, (self.uid, self.gid), self.mtime_ns, self.attributes)
 
 
 ABSENT = State("absent")
@@ -50,7 +57,7 @@ def state_of(path: Path, assumed: Mapping[Path, Mapping[str, State]] | None = No
         return tree_state(status, {**{name: state_of(path / name, assumed) for name in names}, **known})
     if not stat.S_ISREG(status.st_mode):
         return State("special", "", *_facts(status))
-    return State("file", digest_of(chunks_of(path)), *_facts(status))
+    return State("file", digest_of(chunks_of(path)), *_facts(status), attributes_of(path))
 
 
 def tree_state(status: os.stat_result, contents: Mapping[str, State]) -> State:
@@ -76,7 +83,7 @@ def create_file(path: Path, chunks: Iterable[bytes], metadata: atomic.Metadata |
             yield chunk
 
     atomic.write_new(path, hashed(), metadata)
-    return State("file", digest.hexdigest(), *_facts(path.lstat()))
+    return State("file", digest.hexdigest(), *_facts(path.lstat()), attributes_of(path))
 
 
 def chunks_of(path: Path) -> Iterator[bytes]:
@@ -86,13 +93,13 @@ def chunks_of(path: Path) -> Iterator[bytes]:
 
 
 def copy_whole(source: Path, target: Path) -> State:
-    """Copy a file, a symlink or a tree with its modes, owners and mtimes, flushed to the disk."""
+    """Copy a file, a symlink or a tree with its modes, owners, attributes and mtimes, flushed to the disk."""
     status = source.lstat()
-    metadata = atomic.Metadata.of(status)
     if stat.S_ISLNK(status.st_mode):
         target.symlink_to(os.readlink(source))
-        atomic.set_owner(target, metadata.owner)
+        atomic.set_owner(target, (status.st_uid, status.st_gid))
         return state_of(target)
+    metadata = atomic.Metadata.of(source)
     if not stat.S_ISDIR(status.st_mode):
         return create_file(target, chunks_of(source), metadata)
     target.mkdir(0o700)

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from celestea_cli.model.errors import BusyError, CommandError
+from celestea_cli.model.errors import BusyError, CommandError, ExitStatus
 from celestea_cli.model.guards import Guard
 from celestea_cli.model.plan import Change, Plan, Step, StepError, change_of
 from celestea_cli.store import atomic, locks
@@ -15,16 +15,24 @@ from celestea_cli.store.atomic import TEMP_PREFIX
 from celestea_cli.store.guarding import Sentry
 from celestea_cli.store.journal import Operation, Status, new_operation, read_operations
 from celestea_cli.store.places import containment, locator, touched_paths
-from celestea_cli.store.reverting import revert
+from celestea_cli.store.reverting import rehearse, revert
 from celestea_cli.store.scratch import Scratch, sweep
 from celestea_cli.store.signals import uninterrupted
 from celestea_cli.store.staging import Staged, Stager, confirm_unchanged
+from celestea_cli.store.standing import STANDING
 
-_UNSETTLED = "nothing is lost, and the next writing command settles it"
+_UNSETTLED = "Some changes were already made; nothing is lost, and the next writing command settles it"
 
 
 class WriteError(CommandError):
     code = "write-failed"
+
+
+class UnfinishedError(CommandError):
+    """Some of the changes stand, which statuses 3 and 4 would deny."""
+
+    status = ExitStatus.FINDINGS
+    code = "unfinished"
 
 
 class Request(Struct, frozen=True, kw_only=True):
@@ -137,8 +145,20 @@ def exclusive_access(request: Request, homes: Sequence[Path]) -> Iterator[list[O
             if not held.issuperset(operation.homes):  # It began while we were taking the locks.
                 raise locks.another_writer(operation.homes[0])
             request.require_within_reach(entry.path for entry in operation.entries)
-            revert(operation, request.sentry())
+            with uninterrupted():
+                revert(operation, request.sentry())
+                STANDING.facts.append(f"it {_settled_note(operation)}")
         yield interrupted
+
+
+def rehearse_access(request: Request, homes: Sequence[Path]) -> list[Operation]:
+    """Raise what `exclusive_access` would raise, and change nothing. Gives what it would settle."""
+    with locks.hold_homes(homes):
+        interrupted = _unfinished_in(homes)
+    for operation in interrupted[:1]:  # An older one may be in conflict only until the newest is settled.
+        request.require_within_reach(entry.path for entry in operation.entries)
+        rehearse(operation, force=request.force)
+    return interrupted
 
 
 @contextmanager
@@ -148,28 +168,34 @@ def writing(request: Request) -> Iterator[Writer]:
     if request.dry_run:
         yield writer
         return
+    STANDING.is_complete = False
     try:
         with exclusive_access(request, request.homes) as settled:
             writer.outcome.notes += map(_settled_note, settled)
             try:
                 yield writer
-                _finish(writer)
+                with uninterrupted():
+                    _finish(writer)
             except BaseException as error:
                 with uninterrupted():
-                    is_restored = _take_back(writer)
-                if isinstance(error, CommandError) and not is_restored:
-                    raise type(error)(f"{error}. Some changes were already made; {_UNSETTLED}") from None
+                    if not writer.outcome.operation and not _take_back(writer):
+                        if isinstance(error, OSError):
+                            raise write_error(error, is_restored=False) from None
+                        if isinstance(error, CommandError):
+                            raise UnfinishedError(f"{error}. {_UNSETTLED}") from None
+                        STANDING.facts.append(_UNSETTLED.lower())
                 raise
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise write_error(error, is_restored=not _unfinished_in(request.homes)) from None
+        if not writer.outcome.operation:  # Else the work is done, and only a lock's file is left behind.
+            raise write_error(error, is_restored=not any(it.entries for it in _unfinished_in(request.homes))) from None
 
 
-def write_error(error: OSError, *, is_restored: bool) -> WriteError:
+def write_error(error: OSError, *, is_restored: bool) -> CommandError:
     where = f" ({_known_place(Path(error.filename))})" if error.filename else ""
-    result = "nothing was changed" if is_restored else _UNSETTLED
-    return WriteError(f"cannot write: {error.strerror or error}{where}; {result}")
+    problem = f"cannot write: {error.strerror or error}{where}"
+    return WriteError(f"{problem}; nothing was changed") if is_restored else UnfinishedError(f"{problem}. {_UNSETTLED}")
 
 
 def _known_place(path: Path) -> Path:
@@ -195,6 +221,7 @@ def _finish(writer: Writer) -> None:
         operation.status = Status.DONE
         operation.save()
         writer.outcome.operation = operation.id
+        STANDING.complete(f"the changes were made, and `celestea undo {operation.id}` takes them back")
     else:
         operation.discard()
 

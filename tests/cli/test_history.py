@@ -126,7 +126,8 @@ def test_a_damaged_original_restores_nothing(home, damage):
         ("", "cannot be read"),
         ("[]", "cannot be read"),
         ('{"version": 1}', "cannot be read"),
-        ('{"version": 2}', "newer"),
+        ('{"version": 2}', "checksum"),
+        ('{"version": 3}', "newer"),
     ],
 )
 def test_an_unreadable_record_is_never_passed_over(home, text, words):
@@ -141,7 +142,8 @@ def test_an_unreadable_record_is_never_passed_over(home, text, words):
     assert home.run("undo", older).exit_code == 0
 
 
-def test_a_journal_of_version_1_stays_usable(home):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_journal_of_each_version_stays_usable(home, version):
     """Spelled out, because records on users' disks must go on working whatever the code comes to write."""
 
     def file(content, mode=0o640):
@@ -161,7 +163,7 @@ def test_a_journal_of_version_1_stays_usable(home):
     listing = f"f\0file\0{file(b'x')['digest']}\0{0o600}\0".encode()
     tree = {"kind": "tree", "digest": hashlib.sha256(listing).hexdigest(), "mode": 0o700, "size": 1}
     record = {
-        "version": 1,
+        "version": version,
         "id": "20260101-120000-abcdef",
         "command": "celestea doctor --fix",
         "homes": [str(at)],
@@ -191,6 +193,10 @@ def test_a_journal_of_version_1_stays_usable(home):
         ],
         "scratch": [],
     }
+    if version == 2:
+        record["entries"][0]["before"]["attributes"] = [["user.note", "6869"]]
+        canonical = json.dumps(record, sort_keys=True, separators=(",", ":"))
+        record["checksum"] = hashlib.sha256(canonical.encode()).hexdigest()
     home.write(journal_folder() / record["id"] / "operation.json", record)
     home.write(journal_folder() / record["id"] / "1.original", "old")
     assert home.run("history", "2026", "--json").json["operations"][0]["set_aside"][0]["text"] == "ol"

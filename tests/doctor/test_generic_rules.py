@@ -46,7 +46,7 @@ CONTENT = {
     "state/temp-file": ("workspaces.json.tmp", "{", "note", None),
 }
 OTHERS = {"state/missing-file", "syntax/unreadable", "security/open-mode", "link/other-home", "schema/unknown-key"}
-OTHERS.add("state/unfinished-operation")  # Fired by the crash tests of the store.
+OTHERS |= {"state/unfinished-operation", "state/damaged-journal"}  # Fired by the tests of the store.
 OTHERS.add("schema/key-case")  # Fired in tests/variants.
 OTHERS.add("syntax/windows-path")  # Needs a TOML file, so it is fired by the tests of Reasonix.
 OTHERS |= {"state/session-shrunk", "state/session-vanished", "state/home-vanished"}  # By those of the baseline.

@@ -84,7 +84,7 @@ def test_a_real_signal_in_mid_write_takes_it_back(celestea, tmp_path, number):
     )
     path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
     result = run_process("doctor", "--fix", "--home", celestea.path, env={**os.environ, "PYTHONPATH": path})
-    assert (result.exit_code, result.stderr) == (128 + number, "celestea: interrupted\n")
+    assert (result.exit_code, result.stderr) == (128 + number, "celestea: interrupted; nothing was changed\n")
     assert snapshot(celestea.path) == before
     assert celestea.run("history", "--json").json["operations"] == []
 

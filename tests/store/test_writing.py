@@ -9,7 +9,7 @@ from celestea_cli.model.guards import Flock, PidFiles
 from celestea_cli.model.plan import Append, Edit, Move, Remove, Splice, StepError
 from celestea_cli.store import atomic
 from celestea_cli.store.journal import journal_folder
-from celestea_cli.store.writer import WriteError, write_error
+from celestea_cli.store.writer import UnfinishedError, WriteError, write_error
 from tests.support.crashes import stop_at, watching
 from tests.support.homes import snapshot
 from tests.support.plans import apply, on, publish, separate_file_systems, write
@@ -122,7 +122,7 @@ def test_an_app_that_starts_between_rounds_is_told_apart_from_no_change(home):
         home.write("app.pid", str(os.getpid()))
         return [write(home.path / "b")]
 
-    with pytest.raises(BusyError, match="Some changes were already made"):
+    with pytest.raises(UnfinishedError, match="Some changes were already made"):
         apply(home.path, [write(home.path / "a")], app_starts, guards=[PidFiles(home.path, "*.pid", app="App")])
     (home.path / "app.pid").unlink()
     assert apply(home.path).notes == ["first took back the interrupted `celestea trial`"]

@@ -19,7 +19,7 @@ from tests.support.homes import snapshot
 KILL, FULL_DISK, SIGNAL = "kill", "full disk", "signal"
 KILLED, INTERRUPTED = 137, 130
 
-_CALLS = "open write fsync rename replace mkdir rmdir unlink chmod chown utime symlink ftruncate"
+_CALLS = "open write fsync rename replace mkdir rmdir unlink chmod chown utime symlink link ftruncate"
 _NOT_REACHED, _TRACEBACK = 100, 101
 
 
@@ -89,14 +89,13 @@ class Crash:
 def each_crash(work, folders, fault=KILL):
     """Yields once after each crash. Before the next, `folders` and our state folder are put back as they began."""
     folders = [*folders, Path(os.environ["CELESTEA_CLI_STATE_DIR"])]
-    saved = {folder: _remember(folder) for folder in folders}
+    saved = remember(folders)
     with without_flushing():
         for step in itertools.count():
             status = stop_at(step, work, fault)
             if status is not None:
                 yield Crash(step, status)
-            for folder, memory in saved.items():
-                _put_back(folder, memory)
+            put_back(saved)
             if status is None:
                 assert step, "the work changed nothing"
                 return
@@ -116,6 +115,15 @@ def _status_of(work):
         return error.status
     except KeyboardInterrupt:
         return INTERRUPTED
+
+
+def remember(folders):
+    return {folder: _remember(folder) for folder in folders}
+
+
+def put_back(saved):
+    for folder, memory in saved.items():
+        _put_back(folder, memory)
 
 
 def _remember(folder):

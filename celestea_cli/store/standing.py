@@ -1,0 +1,34 @@
+"""What this run has left on the disk, so that its last words are true however it ends."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from celestea_cli.model.words import counted
+
+
+class Standing(Struct):
+    facts: list[str] = []
+    files: dict[Path, None] = {}
+    """Our own outputs, in the order in which they were written."""
+    is_complete: bool = False
+    """The command's change is made, and all that is left to do is to report it."""
+
+    def complete(self, fact: str) -> None:
+        """Call this in the same `uninterrupted` block as the write that makes it true."""
+        self.facts.append(fact)
+        self.is_complete = True
+
+    def clear(self) -> None:
+        self.facts, self.files, self.is_complete = [], {}, False
+
+    def words(self) -> str:
+        """Empty if nothing was changed."""
+        if not self.files:
+            return "; ".join(self.facts)
+        *others, last = self.files
+        written = f"{last} was written" + (f", after {counted(len(others), 'other file')}" if others else "")
+        return "; ".join([*self.facts, written])
+
+
+STANDING = Standing()
