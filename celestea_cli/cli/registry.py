@@ -57,8 +57,9 @@ def ls(
     table, _ = location.read()
     workers = [worker for worker in list_workers(table, time.time(), Sight(location.path)) if worker.matches(filters)]
     skipped = skipped_lines(table)
-    if table.encoding.is_utf16:
-        say(f"celestea: {location.path} is UTF-16, so Celestea sees none of these workers; save it as UTF-8")
+    if table.encoding.is_wide:
+        family = table.encoding.family
+        say(f"celestea: {location.path} is {family}, so Celestea sees none of these workers; save it as UTF-8")
     if form is Format.JSON:
         print_json({"path": location.path, "workers": workers, "skipped": skipped})
         return

@@ -39,8 +39,8 @@ def offer(file: DataFile, fix: Fix = Fix.SAFE) -> Fix | None:
 
 
 def may_be_edited(path: Path, encoding: Encoding) -> bool:
-    """Any edit turns UTF-16 into UTF-8, which must lose nothing."""
-    return not encoding.is_utf16 or (converts_without_loss(path) and not _holds_utf8_record(path))
+    """Any edit turns UTF-16 or UTF-32 into UTF-8, which must lose nothing."""
+    return not encoding.is_wide or (converts_without_loss(path) and not _holds_utf8_record(path))
 
 
 def _holds_utf8_record(path: Path) -> bool:
@@ -80,9 +80,9 @@ def encoding_finding(file: DataFile, encoding: Encoding) -> Finding | None:
         return None
     if encoding is Encoding.UTF8_BOM:
         return damage(rules.BOM, file, "the file starts with a byte order mark (BOM)", line=1, fix=offer(file))
-    cause = "the file is encoded as UTF-16, not UTF-8"
+    cause = f"the file is encoded as {encoding.family}, not UTF-8"
     if offer(file) and not may_be_edited(file.path, encoding):
-        hint = "part of it is not valid UTF-16, so converting would lose text; mend a copy in an editor"
+        hint = f"part of it is not valid {encoding.family}, so converting would lose text; mend a copy in an editor"
         return damage(rules.UTF16, file, cause, line=1, hint=hint)
     return damage(rules.UTF16, file, cause, line=1, fix=offer(file))
 

@@ -36,7 +36,7 @@ class LogScan:
     def records(self, text: Text, decode: Callable[[bytes], Any]) -> Iterator[tuple[int, Any]]:
         if finding := content.encoding_finding(self._file, text.encoding):
             # UTF-16 that stays as it is takes no other fix: even an appended newline would be half a character.
-            self._is_mendable = not text.encoding.is_utf16 or finding.fix is not None
+            self._is_mendable = not text.encoding.is_wide or finding.fix is not None
             self._stop_at(finding)
         accepts = self._schema.accepts_text
         number = 0

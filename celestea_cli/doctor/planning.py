@@ -67,16 +67,17 @@ def _plan(repair: Repair, case: Case) -> Plan:
         for step in plan.steps:
             if not case.home.may_change(step.path):
                 return Plan(notes=(f"left alone, since it lies outside the home that was named: {step.path}",))
-            if isinstance(step, Edit) and not step.binary and _would_lose_text(step.path):
-                raise InputError("it is UTF-16 that does not convert without loss")
+            if isinstance(step, Edit) and not step.binary:
+                _require_lossless(step.path)
     except (InputError, OSError) as error:
         return Plan(failures=(f"cannot repair {case.path}: {getattr(error, 'strerror', None) or error}",))
     return plan
 
 
-def _would_lose_text(path: Path) -> bool:
+def _require_lossless(path: Path) -> None:
     with open_text(path) as text:
-        return not may_be_edited(path, text.encoding)
+        if not may_be_edited(path, text.encoding):
+            raise InputError(f"it is {text.encoding.family} that does not convert without loss")
 
 
 def _merged(steps: Sequence[Step]) -> Step:

@@ -3,6 +3,7 @@
 import codecs
 import errno
 import io
+import json
 import os
 import re
 import stat
@@ -17,25 +18,37 @@ from msgspec import Struct
 Source = Path | BinaryIO
 
 CHUNK = 1 << 18
+_HEAD = 16
+_ASCII = re.compile(r"[\t-~]{2,}")
 
 
 class Encoding(StrEnum):
     UTF8 = "utf-8"
     UTF8_BOM = "utf-8-sig"
+    UTF16 = "utf-16"
     UTF16_LE = "utf-16-le"
     UTF16_BE = "utf-16-be"
+    UTF32 = "utf-32"
+    UTF32_LE = "utf-32-le"
+    UTF32_BE = "utf-32-be"
 
     @property
-    def is_utf16(self) -> bool:
-        return self in (Encoding.UTF16_LE, Encoding.UTF16_BE)
+    def is_wide(self) -> bool:
+        return self not in (Encoding.UTF8, Encoding.UTF8_BOM)
+
+    @property
+    def family(self) -> str:
+        """The name that people know: UTF-8, UTF-16 or UTF-32."""
+        return "-".join(self.upper().split("-")[:2])
 
 
-# Group 1 is the byte order mark. Without one, UTF-16 shows in the NULs around the first ASCII characters.
-_SIGNATURES = {
-    Encoding.UTF8_BOM: re.compile(rb"(\xef\xbb\xbf)"),
-    Encoding.UTF16_LE: re.compile(rb"(\xff\xfe)|(?:[\t-~]\0){4}"),
-    Encoding.UTF16_BE: re.compile(rb"(\xfe\xff)|(?:\0[\t-~]){4}"),
-}
+def encoding_of(data: bytes) -> Encoding:
+    """Tell the encoding of a text from its first bytes."""
+    encoding = Encoding(json.detect_encoding(data))
+    # With no byte order mark the evidence is a NUL among the first bytes, which a crash also leaves in UTF-8.
+    if encoding.endswith(("-le", "-be")) and not _ASCII.fullmatch(data[:_HEAD].decode(encoding, "replace")[:4]):
+        return Encoding.UTF8
+    return encoding
 
 
 class Text(Struct, frozen=True):
@@ -45,7 +58,7 @@ class Text(Struct, frozen=True):
 
     @property
     def start(self) -> int:
-        """The offset of the stream's first byte. Offsets in a UTF-16 file count bytes of its UTF-8 form."""
+        """The offset of the stream's first byte. In UTF-16 and UTF-32, offsets count bytes of the UTF-8 form."""
         return len(codecs.BOM_UTF8) if self.encoding is Encoding.UTF8_BOM else 0
 
 
@@ -59,14 +72,9 @@ def open_regular(path: Path) -> BinaryIO:
 @contextmanager
 def open_text(source: Source, *, errors: str = "replace") -> Iterator[Text]:
     with open_regular(source) if isinstance(source, Path) else source as stream:
-        head = stream.read(8)
-        for encoding, signature in _SIGNATURES.items():
-            if match := signature.match(head):
-                stream.seek(len(match[1] or b""))
-                yield Text(_as_utf8(stream, encoding, errors) if encoding.is_utf16 else stream, encoding)
-                return
-        stream.seek(0)
-        yield Text(stream, Encoding.UTF8)
+        text = Text(stream, encoding_of(stream.read(_HEAD)))
+        stream.seek(text.start)
+        yield Text(_as_utf8(stream, text.encoding, errors), text.encoding) if text.encoding.is_wide else text
 
 
 def converts_without_loss(source: Source) -> bool:

@@ -17,7 +17,7 @@ Content = bytes | Path | Iterable[bytes]
 
 
 class Splice(Struct, frozen=True, gc=False, order=True):
-    """Replace the bytes from `start` up to `end`. In a UTF-16 file, offsets count bytes of its UTF-8 form."""
+    """Replace the bytes from `start` up to `end`. In UTF-16 and UTF-32, offsets count bytes of the UTF-8 form."""
 
     start: int
     end: int
@@ -30,7 +30,7 @@ class BaseStep(Struct, frozen=True, kw_only=True):
 
 
 class Edit(BaseStep, frozen=True):
-    """Change some bytes of a text file and keep all others. A UTF-16 file becomes UTF-8."""
+    """Change some bytes of a text file and keep all others. A UTF-16 or UTF-32 file becomes UTF-8."""
 
     path: Path
     expects: Stamp

@@ -33,7 +33,8 @@ def read_lines(path: Path, piped: bytes | None = None) -> Iterator[Line | Flaw]:
     """`piped` stands in for the file's content. Raises OSError."""
     with open_text(path if piped is None else io.BytesIO(piped)) as text:
         if text.encoding is not Encoding.UTF8:
-            cause = "is encoded as UTF-16" if text.encoding.is_utf16 else "starts with a byte order mark (BOM)"
+            encoding = text.encoding
+            cause = f"is encoded as {encoding.family}" if encoding.is_wide else "starts with a byte order mark (BOM)"
             yield Flaw(Damage.ENCODING, path, f"the file {cause}", 0, 1)
         for number, offset, data in numbered_lines(text):
             too_large = data is None

@@ -28,8 +28,9 @@ def plan_bom(case: Case) -> Plan:
     return edit_of(case, "remove the byte order mark", (Splice(0, len(codecs.BOM_UTF8)),))
 
 
-def plan_utf16(case: Case) -> Plan:
-    return edit_of(case, "convert UTF-16 to UTF-8")
+def plan_conversion(case: Case) -> Plan:
+    with open_text(case.path) as text:
+        return edit_of(case, f"convert {text.encoding.family} to UTF-8")
 
 
 def plan_surrogates(case: Case) -> Plan:
@@ -69,7 +70,7 @@ def plan_spare(case: Case) -> Plan:
 
 
 BOM = Repair(plan_bom, (rules.BOM,))
-UTF16 = Repair(plan_utf16, (rules.UTF16,))
+CONVERSION = Repair(plan_conversion, (rules.UTF16,))
 SURROGATES = Repair(plan_surrogates, (rules.LONE_SURROGATE,))
 MODE = Repair(plan_mode, (rules.OPEN_MODE,))
 TEMP_FILE = Repair(plan_temp_file, (rules.TEMP_FILE,))

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from celestea_cli.apps.celestea.ledger.archive_matching import Match, Piece, lines_in, match_files
+from celestea_cli.formats.encoding import encoding_of
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.errors import InputError
 from celestea_cli.store.ledger_archive import Archive, Gap, Index, Rows
@@ -128,8 +129,8 @@ def _read(path: Path) -> LiveFile:
         raw = path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         return LiveFile(path)
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise InputError(f"{path} is UTF-16, so its rows cannot be matched with the archive's; save it as UTF-8")
+    if (encoding := encoding_of(raw)).is_wide:
+        raise InputError(f"{path} is {encoding.family}, so its rows cannot be archived; save it as UTF-8")
     data = raw.removeprefix(codecs.BOM_UTF8)
     return LiveFile(path, data + b"\n" if data and not data.endswith(b"\n") else data, len(raw) - len(data), len(raw))
 

@@ -65,7 +65,7 @@ def split(span: Span) -> Iterator[Span]:
     start = span.start
     if span.piped is None and span.end - start > _SPAN_BYTES:
         with open_text(span.path) as text:
-            while not text.encoding.is_utf16 and start + _SPAN_BYTES < span.end:
+            while not text.encoding.is_wide and start + _SPAN_BYTES < span.end:
                 text.stream.seek(start + _SPAN_BYTES)
                 _pass_line(text.stream)
                 if not start + _SPAN_BYTES < (cut := text.stream.tell()) < span.end:
@@ -96,7 +96,7 @@ def _bytes_of(span: Span) -> bytes:
     if span.piped is not None:
         return span.piped
     if span.end - span.start > MAX_BYTES:
-        raise InputError(f"{span.path} has a line, or is UTF-16 text, larger than the 128 MiB limit")
+        raise InputError(f"{span.path} has a line, or is UTF-16 or UTF-32 text, larger than the 128 MiB limit")
     with open_regular(span.path) as stream:
         stream.seek(span.start)
         data = stream.read(span.end - span.start)

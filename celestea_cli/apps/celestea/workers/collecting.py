@@ -62,8 +62,8 @@ def plan_collection(location: Location, older_than: float, now: float, *, force:
     table, stamp = location.read()
     if location.path is None or stamp is None:
         return Plan(), []
-    if table.encoding.is_utf16:
-        raise InputError(f"{location.path} is UTF-16, which Celestea cannot read; save it as UTF-8 first")
+    if table.encoding.is_wide:
+        raise InputError(f"{location.path} is {table.encoding.family}, which Celestea cannot read; save it as UTF-8")
     collector = _Collector(Reports(location.reports), older_than, now, None if force else Sight(location.path))
     decisions = [decision for rows in table.rows_by_wid().values() for decision in collector.decide(rows)]
     decisions.sort(key=lambda decision: decision.line)

@@ -116,7 +116,7 @@ def store_of(path: Path, document: Document, session_id: str | None = None) -> S
         return Store(folder, Manifest(), Flaw(Damage.MANIFEST, path, f"not a manifest: {error}"))
     refusal = _refusal(manifest, session_id or folder.name)
     if not refusal and document.encoding is not Encoding.UTF8:
-        refusal = Damage.ENCODING, "the file has a byte order mark or is UTF-16"
+        refusal = Damage.ENCODING, "the file has a byte order mark or is UTF-16 or UTF-32"
     return Store(folder, manifest, refusal and Flaw(refusal[0], path, refusal[1]))
 
 

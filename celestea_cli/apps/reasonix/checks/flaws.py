@@ -108,7 +108,7 @@ class LogCheck:
         details: Details = {"offset": start, "line": flaw.line, "severity": Severity.WARNING, "fix": Fix.SAFE}
         if self._file.spec.id == LINE_LOG:
             with open_text(flaw.path) as text:
-                if text.encoding.is_utf16:  # Converting it comes first.
+                if text.encoding.is_wide:  # Converting it comes first.
                     details |= {"fix": None}
             if v3.ends_in_whole_commit(flaw.path, self._store.v3_codec):
                 return rules.NO_FINAL_NEWLINE.at(flaw.path, f"{flaw.reason}, so Reasonix ignores it", **details)
@@ -128,7 +128,7 @@ class LogCheck:
 
     def _encoding(self, flaw: Flaw) -> Finding:
         with open_text(flaw.path) as text:
-            rule = rules.UTF16 if text.encoding.is_utf16 else rules.BOM
+            rule = rules.UTF16 if text.encoding.is_wide else rules.BOM
         return rule.at(flaw.path, f"{flaw.reason}; {REFUSED}", line=1, fix=Fix.SAFE)
 
     def _content(self, placed: _Placed) -> Finding:

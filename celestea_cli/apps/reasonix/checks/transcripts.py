@@ -138,12 +138,12 @@ def _findings(reading: _Reading) -> Iterator[Finding]:
     may_change = (
         file.piped is None
         and all(flaw.damage not in (Damage.UNSUPPORTED, Damage.PAST_LIMIT) for flaw in reading.flaws)
-        and (reading.flaws[0].damage is not Damage.ENCODING or not _is_utf16(file) or converts_without_loss(file.path))
+        and (reading.flaws[0].damage is not Damage.ENCODING or not _is_wide(file) or converts_without_loss(file.path))
     )
     for flaw in reading.flaws:
         if is_growing and flaw.damage is Damage.TORN_TAIL:
             continue
-        rule = rules.UTF16 if flaw.damage is Damage.ENCODING and _is_utf16(file) else _rule_of(flaw)
+        rule = rules.UTF16 if flaw.damage is Damage.ENCODING and _is_wide(file) else _rule_of(flaw)
         fix = _fix_for(flaw, reading) if may_change else None
         if _is_being_written(flaw, transcript_of(file.path)):
             yield open_tail(flaw, fix)
@@ -156,9 +156,9 @@ def _is_being_written(flaw: Flaw, transcript: Path) -> bool:
     return flaw.damage is Damage.TORN_TAIL and held_lock([sidecar(transcript, LEASE)]) is not None
 
 
-def _is_utf16(file: DataFile) -> bool:
+def _is_wide(file: DataFile) -> bool:
     with open_text(file.source()) as text:
-        return text.encoding.is_utf16
+        return text.encoding.is_wide
 
 
 def _rule_of(flaw: Flaw) -> Rule:

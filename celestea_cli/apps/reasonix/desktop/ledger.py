@@ -45,7 +45,7 @@ class Ledger(Struct, frozen=True):
         if document.fault:
             return None if document.is_missing else str(document.fault)
         if document.encoding is not Encoding.UTF8:
-            return "it has a byte order mark or is UTF-16"
+            return "it has a byte order mark or is UTF-16 or UTF-32"
         version = document.fields.get("version", VERSION)
         if type(version) is int and version > VERSION:
             return f"it is of version {version}, from a newer app"

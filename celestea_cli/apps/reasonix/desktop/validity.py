@@ -40,7 +40,7 @@ def refusal(registry: Registry) -> str | None:
     if document.fault:
         return None if document.is_missing else str(document.fault)
     if document.encoding is not Encoding.UTF8:
-        return "it has a byte order mark or is UTF-16"
+        return "it has a byte order mark or is UTF-16 or UTF-32"
     return next((invalidity.reason for invalidity in invalidities(registry)), None)
 
 
