@@ -17,6 +17,7 @@ from celestea_cli.formats.lines import CR_ENDINGS, numbered_lines
 from celestea_cli.formats.schema import Breach, Violation, schema_of
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import DataFile
+from celestea_cli.manifest.spec import FileSpec
 from celestea_cli.model.findings import Finding, Fix, Rule
 from celestea_cli.model.words import counted
 
@@ -74,7 +75,7 @@ class LogScan:
 
     def _is_accepted(self, value: Any, number: int, offset: int) -> bool:
         violations = self._schema.violations(value)
-        removable = self._file.spec.stops_at_bad_line and may_be_set_aside(violations)
+        removable = may_be_set_aside(self._file.spec, violations)
         fix = content.offer(self._file, Fix.UNSAFE) if removable else None
         for violation in violations:
             report = self._add if violation.reads_on else self._stop_at
@@ -110,9 +111,8 @@ class LogScan:
         if not file.spec.unterminated or not last_line or last_line.endswith(b"\n") or file.piped is not None:
             return
         verdict = judge_line(last_line, self._schema)
-        if (
-            isinstance(verdict, Parsed) or (isinstance(verdict, Damaged) and verdict.pieces)
-        ) and not self._is_growing():
+        holds_record = isinstance(verdict, Parsed) or (isinstance(verdict, Damaged) and verdict.pieces)
+        if (holds_record or self._schema.is_comment(last_line)) and not self._is_growing():
             message = f"the last record has no newline after it; {file.spec.unterminated.effect}"
             severity = file.spec.unterminated.severity
             self._add(rules.NO_FINAL_NEWLINE.at(file.path, message, severity=severity, line=number, fix=Fix.SAFE))
@@ -121,9 +121,9 @@ class LogScan:
         return self._file.piped is None and stamp_if_reachable(self._file.path) != self._file.stamp
 
 
-def may_be_set_aside(violations: list[Violation]) -> bool:
-    """Never a row with an unknown type or value, which a newer app may read."""
-    refused = any(violation.refuses_row for violation in violations)
+def may_be_set_aside(spec: FileSpec, violations: list[Violation]) -> bool:
+    """Only a row at which the app stops, and never one with an unknown type or value, which a newer app may read."""
+    refused = spec.stops_at_bad_line and any(violation.refuses_row for violation in violations)
     return refused and all(violation.breach is not Breach.UNKNOWN_VALUE for violation in violations)
 
 

@@ -46,6 +46,8 @@ def judge_line(line: bytes | None, schema: Schema, *, spaces_are_damage: bool = 
     body = without_ending(line)
     if not body or body.isspace():
         return Damaged("a line of only white space", 1, []) if body and spaces_are_damage else Blank()
+    if schema.is_comment(body):
+        return Blank()
     try:
         try:
             value = jsontext.parse(body)

@@ -2,7 +2,7 @@
 
 A schema may say what a violation means to the app, with `x-severity` and `x-effect`; the nearest on the way from
 the root wins. `x-reads-on` marks a fault that does not stop an app which stops at other bad rows.
-With `x-any-case` at the root, keys match in any letter case, as in Go.
+With `x-any-case` at the root, keys match in any letter case, as in Go. `x-comment-prefix` starts a line that is no row.
 A root `oneOf` with `x-discriminator` is judged by the one branch that the record names.
 """
 
@@ -75,6 +75,7 @@ class Schema:
         self._definition = definition
         self._secret_keys = frozenset(secret_keys)
         self.discriminator: str | None = definition.get("x-discriminator")
+        self._comment_prefix = str(definition.get("x-comment-prefix", "")).encode()
         self._branches = dict(self._split()) if self.discriminator else {}
         if self.discriminator:
             # The branches exclude each other, so stopping at the first match gives the same answer sooner.
@@ -109,6 +110,9 @@ class Schema:
         if self.discriminator:
             return isinstance(value.get(self.discriminator), str)
         return all(key in value for key in self._definition.get("required", ()))
+
+    def is_comment(self, line: bytes) -> bool:
+        return bool(self._comment_prefix) and line.lstrip().startswith(self._comment_prefix)
 
     def takes_bare(self, value: Any) -> bool:
         """Whether a line that holds only this number, string, boolean or null is a record."""

@@ -50,7 +50,7 @@ def _cuts(case: Case) -> Iterator[Splice]:
                 case Damaged() as damaged if damage_rule(damaged, line, number).id in wanted:
                     kept = [piece for piece in damaged.pieces if case.unsafe or not piece.doubtful]
                     yield from _around(kept, line, offset)
-                case Parsed(value) if cuts_refused_rows and may_be_set_aside(schema.violations(value)):
+                case Parsed(value) if cuts_refused_rows and may_be_set_aside(spec, schema.violations(value)):
                     yield Splice(offset, offset + len(line))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from celestea_cli.apps.celestea.sessions.faces import face_of, sorted_form
+from celestea_cli.apps.celestea.sessions.faces import face_of, image_as_read, sorted_form
 from celestea_cli.apps.celestea.sessions.markers import with_markers
 from celestea_cli.apps.celestea.sessions.rows import Row
 from celestea_cli.apps.celestea.sessions.studio import parts_of
@@ -48,14 +48,14 @@ def _message(row: Row, tools: dict[str, str], schema: Schema) -> Message | None:
     fields = row.fields
     match fields["type"]:
         case "user_message":
-            blocks = [_block("text", fields["text"]), *(_block("image", it) for it in fields.get("attachments") or ())]
+            blocks = [_block("text", fields["text"]), *(_image(it) for it in fields.get("attachments") or ())]
             return Message(_fields("user", blocks), parts_of(fields, tools), row.unseen)
         case "assistant_message":
             return Message(_fields("assistant", [_block("text", fields["text"])]), parts_of(fields, tools), row.unseen)
         case "tool_result" if fields.get("parent_id") is None:
             call, error = fields["id"], fields.get("error")
             text = f"Error: {error}" if error else sorted_form(face_of(fields))
-            blocks = [_block("text", text), *(_block("image", it) for it in _images(fields.get("value"), schema))]
+            blocks = [_block("text", text), *(_image(it) for it in _images(fields.get("value"), schema))]
             part = Part(Voice.RESULT, text, tools.pop(call, ""), call, failed=bool(error))
             return Message(_fields("tool", blocks, call), [part], row.unseen)
     return None
@@ -103,6 +103,10 @@ def _cancelled(asking: Message, answered: set[str]) -> Iterator[Message]:
 
 def _fields(role: str, blocks: list[dict[str, Any]], call_id: str | None = None) -> dict[str, Any]:
     return {"role": role, "content": blocks, "tool_call_id": call_id}
+
+
+def _image(attachment: dict[str, Any]) -> dict[str, Any]:
+    return _block("image", image_as_read(attachment))
 
 
 def _block(kind: str, content: Any) -> dict[str, Any]:

@@ -28,14 +28,24 @@ def face_of(result: dict[str, Any]) -> Any:
     if not surface:
         return value
     text = value if isinstance(value, str) else sorted_form(value)
+    said = {key: it if isinstance(it, str) else sorted_form(it) for key, it in surface.items()}
     if surface["kind"] == "truncation":
-        return f"{text}\n{surface['note']}" if text else surface["note"]
-    head, tail = _ends(text, surface["head_bytes"], surface["tail_bytes"])
+        return f"{text}\n{said['note']}" if text else surface["note"]
+    head, tail = _ends(text, surface["head_bytes"] or 0, surface["tail_bytes"] or 0)
     notice = (
-        f"[omitted] {_number(surface['omitted_bytes'])} of {_number(surface['total_bytes'])} bytes kept out of the "
-        f"model context by the tool-result budget; full text: {surface['locator']} ({surface['retrieval_hint']})"
+        f"[omitted] {said['omitted_bytes']} of {said['total_bytes']} bytes kept out of the "
+        f"model context by the tool-result budget; full text: {said['locator']} ({said['retrieval_hint']})"
     )
     return f"{head}\n...\n{tail}\n{notice}" if tail else f"{head}\n{notice}"
+
+
+def image_as_read(attachment: dict[str, Any]) -> dict[str, Any]:
+    """Return the attachment without a malformed `original`, which the app drops."""
+    match attachment.get("original"):
+        case {"width": width, "height": height, "bytes": size, "media_type": str()}:
+            if all(type(number) in (int, float) for number in (width, height, size)):
+                return attachment
+    return {key: value for key, value in attachment.items() if key != "original"}
 
 
 def _ends(text: str, head_bytes: float, tail_bytes: float) -> tuple[str, str]:

@@ -60,7 +60,7 @@ def looks_damaged(log: Path, schema: Schema) -> bool:
         with log.open("rb", buffering=0) as file:
             if file.read(1) not in b"{ \t\r\n":
                 return True
-            start = file.seek(max(os.fstat(file.fileno()).st_size - GLANCE_BYTES, 0))
+            start = file.seek(max(file.seek(0, os.SEEK_END) - GLANCE_BYTES, 0))
             lines = file.read(GLANCE_BYTES).split(b"\n")
     except OSError:
         return True

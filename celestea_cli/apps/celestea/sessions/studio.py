@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from celestea_cli.apps.celestea.sessions.faces import face_of, sorted_form
+from celestea_cli.apps.celestea.sessions.faces import face_of, image_as_read, sorted_form
 from celestea_cli.apps.celestea.sessions.markers import with_markers
 from celestea_cli.apps.celestea.sessions.rows import Row
 from celestea_cli.formats.readable import readable
@@ -19,6 +19,8 @@ _SOURCES = {
     "steering": "插话",
     "compact": "压缩摘要",
     "goal": "目标",
+    "skill-invocation": "技能调用",
+    "mcp-invocation": "MCP 调用",
 }
 _DESKTOP_SOURCE = "桌面确认"
 _DESKTOP_KEYS = {
@@ -65,7 +67,8 @@ def parts_of(row: _Fields, tools: dict[str, str]) -> list[Part]:
 def _fields(row: _Fields) -> _Fields | None:
     match row["type"]:
         case "user_message":
-            origin, attached = row.get("origin"), _present(attachments=row.get("attachments") or None)
+            images = [image_as_read(it) for it in row.get("attachments") or ()]
+            origin, attached = row.get("origin"), _present(attachments=images or None)
             if origin in _SOURCES:
                 return {"role": "inbox", "kind": origin, "content": row["text"], "source": _SOURCES[origin]} | attached
             return {"role": "user", "content": row["text"]} | attached
