@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from celestea_cli.formats.overlay import is_overlaid
 from celestea_cli.model.errors import CommandError
 
 if TYPE_CHECKING:
@@ -29,7 +30,8 @@ def spread(
 ) -> Iterator[tuple[int, Result]]:
     """Yield (index, work(items[index])) in any order. A weight is about the bytes that its item takes to read."""
     processes = min(jobs or min(_cores(), _MOST_BY_DEFAULT), len(items), sum(weights) // _WORTH_A_PROCESS)
-    if processes < 2:
+    # Only a fork inherits the overlay of a dry run.
+    if processes < 2 or (sys.platform != "linux" and is_overlaid()):
         yield from enumerate(map(work, items))
         return
     # Plain processes, since the imports and threads of a pool would add a tenth to a short command.

@@ -12,16 +12,22 @@ _MOST_ROUNDS = 8
 
 
 def fix_all(examine: Callable[[], Report], writer: Writer, *, unsafe: bool) -> tuple[Report, list[Finding]]:
-    """What remains, and what was fixed. `examine` must look at the disk afresh each time."""
+    """What remains, and what was fixed. `examine` must look at the disk afresh each time.
+
+    A dry run goes through the same rounds, but fixes nothing, so all that it found at first remains.
+    """
     report = examine()
+    untouched = report if writer.outcome.dry_run else None
     addressed: list[Finding] = []
     for _ in range(_MOST_ROUNDS):
         plan, findings = plan_repairs(report, unsafe=unsafe)
         writer.apply(plan)
-        if not plan.steps or writer.outcome.dry_run:
+        if not plan.steps:
             break
         addressed += findings
         del report  # It lists every file, which for a large home is most of the memory in use.
         report = examine()
+    if untouched:
+        return untouched, []
     remaining = set(report.findings)
     return report, [finding for finding in dict.fromkeys(addressed) if finding not in remaining]

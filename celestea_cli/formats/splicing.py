@@ -20,21 +20,22 @@ def ordered_splices(edit: Edit) -> Iterator[Splice]:
             position = longest.end
 
 
-def edited_chunks(edit: Edit) -> Iterator[bytes]:
+def edited_chunks(edit: Edit, original: BinaryIO | None = None) -> Iterator[bytes]:
+    """Yield the edited content. `original` stands in for the file at the edit's path."""
     last = b"\n"
-    for chunk in filter(None, _spliced_chunks(edit)):
+    for chunk in filter(None, _spliced_chunks(edit, original or open_regular(edit.path))):
         last = chunk
         yield chunk
     if edit.new_lines is not None:
         yield (b"" if last.endswith(b"\n") else b"\n") + edit.new_lines
 
 
-def _spliced_chunks(edit: Edit) -> Iterator[bytes]:
+def _spliced_chunks(edit: Edit, original: BinaryIO) -> Iterator[bytes]:
     if edit.binary:
-        with open_regular(edit.path) as stream:
-            yield from _spliced(stream, edit)
+        with original:
+            yield from _spliced(original, edit)
         return
-    with open_text(edit.path, errors="strict") as text:
+    with open_text(original, errors="strict") as text:
         if text.start:
             text.stream.seek(0)  # A BOM stays unless a splice removes it.
         yield from _spliced(text.stream, edit)

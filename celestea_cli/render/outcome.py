@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from celestea_cli.formats.overlay import shown
 from celestea_cli.model.plan import Change
 from celestea_cli.model.words import counted
 from celestea_cli.render.diffs import diff_lines
 from celestea_cli.render.terminal import Page
+from celestea_cli.store.rehearsal import Preview
 from celestea_cli.store.writer import Outcome
 
 _MOST_CHANGES_SHOWN = 200
@@ -31,10 +33,15 @@ def print_outcome(outcome: Outcome, *, nothing: str = "Nothing to change.") -> N
 def print_changes(page: Page, outcome: Outcome) -> None:
     for index, change in enumerate(outcome.changes[:_MOST_CHANGES_SHOWN]):
         print_change(page, change)
-        for line in diff_lines(outcome.previews[index]) if outcome.previews else ():
+        for line in _diff_of(outcome.previews[index]) if outcome.previews else ():
             page.line("    ", (line, _DIFF_STYLES.get(line[:1], "dim")))
     if len(outcome.changes) > _MOST_CHANGES_SHOWN:
         page.line((f"and {len(outcome.changes) - _MOST_CHANGES_SHOWN:,} more, which --json lists", "dim"))
+
+
+def _diff_of(preview: Preview) -> list[str]:
+    with shown(preview.before):
+        return list(diff_lines(preview.step))
 
 
 def print_change(page: Page, change: Change) -> None:

@@ -78,7 +78,7 @@ class Stager:
     def _content(self, step: Edit | Write, path: Path) -> Staged:
         before, temp = state_of(path), self._scratch.beside(path)
         owner = atomic.owner_within(temp.parent) if before is ABSENT else (before.uid, before.gid)
-        mode = step.mode if step.mode is not None else _default_mode() if before is ABSENT else before.mode
+        mode = step.mode if step.mode is not None else default_mode() if before is ABSENT else before.mode
         if before.acl:  # Its group bits then cap what each user and group in the ACL may do.
             mode &= before.mode | ~stat.S_IRWXG
         attributes = None if before is ABSENT else before.attributes
@@ -160,7 +160,7 @@ def _chunks(content: Content) -> Iterable[bytes]:
     return [content] if isinstance(content, bytes) else chunks_of(content) if isinstance(content, Path) else content
 
 
-def _default_mode() -> int:
+def default_mode() -> int:
     umask = os.umask(0o077)
     os.umask(umask)
     return 0o666 & ~umask

@@ -9,12 +9,13 @@ from msgspec.structs import replace
 
 from celestea_cli.model.errors import BusyError, CommandError, ExitStatus
 from celestea_cli.model.guards import Guard
-from celestea_cli.model.plan import Change, Plan, Step, StepError, change_of
+from celestea_cli.model.plan import Change, Plan, StepError, change_of
 from celestea_cli.store import atomic, locks
 from celestea_cli.store.atomic import TEMP_PREFIX
 from celestea_cli.store.guarding import Sentry
 from celestea_cli.store.journal import Operation, Status, new_operation, read_operations
 from celestea_cli.store.places import containment, locator, touched_paths
+from celestea_cli.store.rehearsal import Preview, Rehearsal
 from celestea_cli.store.reverting import rehearse, revert
 from celestea_cli.store.scratch import Scratch, sweep
 from celestea_cli.store.signals import uninterrupted
@@ -59,7 +60,7 @@ class Outcome(Struct):
     changes: list[Change] = []
     notes: list[str] = []
     failures: list[str] = []
-    previews: list[Step] = []
+    previews: list[Preview] = []
     """In a dry run, the steps that were not taken."""
 
 
@@ -68,6 +69,7 @@ class Writer:
         self.outcome = Outcome(request.dry_run)
         self.operation = new_operation(request.command, request.homes)
         self.sentry = request.sentry()
+        self.rehearsal = Rehearsal()
         self._request = request
 
     def holding(self, guards: Iterable[Guard]) -> AbstractContextManager[None]:
@@ -82,7 +84,7 @@ class Writer:
         paths = [path for place in places for path in place]
         self._request.require_within_reach(paths)
         if self._request.dry_run or not plan.steps:
-            self.outcome.previews += plan.steps
+            self.outcome.previews += self.rehearsal.take(plan, places)
             self.outcome.changes += map(change_of, plan.steps)
             return {}
         with self.sentry.holding(plan.guards, paths):
@@ -166,7 +168,8 @@ def writing(request: Request) -> Iterator[Writer]:
     """Read and plan inside this block. If it is left by an exception, all that was applied is taken back."""
     writer = Writer(request)
     if request.dry_run:
-        yield writer
+        with writer.rehearsal:
+            yield writer
         return
     STANDING.is_complete = False
     try:

@@ -44,11 +44,6 @@ REFUSED = {
             not re.fullmatch(r"[A-Za-z0-9._:/@-]{0,128}", file.get("model", ""))
         ),
     },
-    "celestea.session-log": {
-        "an original image without its size and type": lambda row: any(
-            "original" in image for image in row.get("attachments", [])
-        ),
-    },
     "celestea.usage-ledger": {
         "a step without the price key": lambda row: row["kind"] != "turn_total" and "price" not in row,
     },

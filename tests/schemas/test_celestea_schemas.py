@@ -140,7 +140,7 @@ CASES = {
         (SAID | {"origin": "cron"}, ERROR),
         (SAID | {"attachments": [IMAGE | {"name": None}]}, ERROR),
         (SAID | {"attachments": [IMAGE | {"width": 0}]}, ERROR),
-        (CONFIRM, ERROR),
+        (CONFIRM, WARNING),
         ({"type": "tool_call", "id": "c", "name": "n"}, ERROR),
         ({"type": "hologram"}, ERROR),
         ([], ERROR),

@@ -14,7 +14,7 @@ UNSAFE_FIX = ("doctor", "--fix", "--unsafe")
 
 
 def prove_repair(home, rule, command=FIX, *, remains=(), check=None, tree=None, run=None):
-    """Damage found, dry run idle, repair made, doctor clean, second run idle, undo exact.
+    """Damage found, dry run idle and exact, repair made, doctor clean, second run idle, undo exact.
 
     `remains` names the warnings and errors that may be left. `check` is called while the repair is in place. `tree` is
     the folder that is compared, by default the home, and `run` stands in for `home.run`. Returns the repair's result.
@@ -37,7 +37,7 @@ def prove_repair(home, rule, command=FIX, *, remains=(), check=None, tree=None, 
 
     result = run(*command, "--json")
     assert result.json["operation"], result.json
-    assert all(change in result.json["changes"] for change in preview["changes"])
+    assert preview["changes"] == result.json["changes"], "the dry run and the real run differ"
     _assert_declared(command, result.json["changes"])
     repaired = snapshot(tree)
     assert repaired != damaged

@@ -36,7 +36,7 @@ class FrameError(Exception):
 def read_commits(path: Path) -> Iterator[Commit | Flaw]:
     """Raises OSError. What is appended while it reads is left for the next time."""
     with open_regular(path) as file:
-        frames = FrameReader(file, os.fstat(file.fileno()).st_size)
+        frames = FrameReader(file)
         while (start := frames.offset) < frames.size:
             try:
                 yield frames.commit()
@@ -56,9 +56,9 @@ def _flaw(frames: "FrameReader", error: FrameError, path: Path, start: int, resu
 
 
 class FrameReader:
-    def __init__(self, file: BinaryIO, size: int) -> None:
-        self.size = size
-        self.offset = 0
+    def __init__(self, file: BinaryIO) -> None:
+        self.size = file.seek(0, os.SEEK_END)
+        self.offset = file.seek(0)
         self._file = file
         self._decompress = zstandard.ZstdDecompressor(max_window_size=LARGEST_FRAME).decompress
         self._decode = gojson.decoder_for(Record).decode

@@ -1,6 +1,5 @@
 """Work out what damaged frame headers should say. A zstd frame knows its own lengths, and a commit its checksum."""
 
-import os
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,7 +15,7 @@ def restored_headers(log: Path, start: int, end: int) -> list[Splice]:
     """The headers to put right in the commits from `start` up to `end`, as far as their checksums prove them."""
     proven: list[Splice] = []
     with open_regular(log) as file:
-        frames = _HeaderlessReader(file, os.fstat(file.fileno()).st_size)
+        frames = _HeaderlessReader(file)
         frames.seek(start)
         while frames.offset < end:
             try:
@@ -29,8 +28,8 @@ def restored_headers(log: Path, start: int, end: int) -> list[Splice]:
 
 
 class _HeaderlessReader(FrameReader):
-    def __init__(self, file: BinaryIO, size: int) -> None:
-        super().__init__(file, size)
+    def __init__(self, file: BinaryIO) -> None:
+        super().__init__(file)
         self.corrections: list[Splice] = []
 
     def _frame(self, offset: int) -> bytes:

@@ -90,9 +90,8 @@ def _publish(
     with writer.holding([lock_of(registry_path(home))]):
         editor = RegistryEditor(home, _usable_registry(home))
         cwds = [registering.prepare(editor, decision) for decision in imports]
-        if not writer.outcome.dry_run:  # A dry run shows only the registry's final state.
-            writer.apply(editor.plan(_WHY_REGISTRY))
-    if imports and not editor.has_lifecycles and not writer.outcome.dry_run:
+        writer.apply(editor.plan(_WHY_REGISTRY))
+    if imports and not editor.has_lifecycles:
         with writer.holding([lock_of(ledger_path(home))]):
             receipts = LedgerEditor(_usable_ledger(home))
             for decision in imports:

@@ -1,0 +1,119 @@
+"""Take a dry run's steps in an overlay, so that work which builds on them is planned as in the real run."""
+
+import os
+import stat
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from celestea_cli.formats.encoding import CHUNK
+from celestea_cli.formats.overlay import Node, Overlay, shown
+from celestea_cli.formats.splicing import edited_chunks
+from celestea_cli.model.plan import Append, Chmod, Edit, Move, Plan, Publish, Remove, Step, Write
+from celestea_cli.store.staging import default_mode
+from celestea_cli.store.state_folder import PRIVATE
+
+
+class Preview(Struct, frozen=True):
+    """A step that was not taken, and the files as it would have found them."""
+
+    step: Step
+    before: Overlay
+
+
+class Rehearsal(ExitStack):
+    """Until it is closed, whatever this thread reads is as the plans so far would leave it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._overlay = Overlay()
+
+    def take(self, plan: Plan, places: Sequence[list[Path]]) -> list[Preview]:
+        if not plan.steps:
+            return []
+        before = self._overlay
+        nodes = dict(before.nodes)
+        for step, (path, *_) in zip(plan.steps, places, strict=True):
+            for folder in takewhile(lambda it: not os.path.isdir(it), path.parents):
+                nodes[str(folder)] = Node(_new_status(stat.S_IFDIR | plan.folder_mode))
+            if isinstance(step, Move):
+                source = step.source.parent.resolve() / step.source.name
+                nodes |= {str(path / name): node for name, node in _below(source, before)}
+                nodes[str(path)] = _current(source, before)
+                if not step.keep_source:
+                    _remove(source, nodes, before)
+            elif isinstance(step, Remove):
+                _remove(path, nodes, before)
+            else:
+                nodes[str(path)] = _after(step, path, before)
+        self.close()
+        self._overlay = Overlay(nodes)
+        self.enter_context(shown(self._overlay))
+        return [Preview(step, before) for step in plan.steps]
+
+
+def _after(step: Edit | Write | Append | Chmod | Publish, path: Path, before: Overlay) -> Node:
+    if isinstance(step, Publish):  # Building its files is most of the real run's work, so the folder stays empty.
+        return Node(_new_status(stat.S_IFDIR | PRIVATE))
+    old = _current(path, before) if os.path.lexists(path) else Node(_new_status(stat.S_IFREG | default_mode()))
+    mode, mtime_ns = old.status.st_mode, time.time_ns()
+    if not isinstance(step, Append) and step.mode is not None:
+        mode = stat.S_IFMT(mode) | step.mode
+    chunks: Callable[[], Iterator[bytes]]
+    match step:
+        case Chmod():
+            return replace(old, status=_status(old.status, mode, old.status.st_size, old.status.st_mtime_ns))
+        case Edit():
+            chunks = partial(_edited, step, old)
+            mtime_ns = old.status.st_mtime_ns if step.keep_mtime else mtime_ns
+        case Append():
+            chunks = partial(_joined, old, step.data)
+        case Write(content=content):
+            chunks = partial(_joined, content if isinstance(content, bytes) else _current(content.resolve(), before))
+            mtime_ns = mtime_ns if step.mtime_ns is None else step.mtime_ns
+    return Node(_status(old.status, mode, sum(map(len, chunks())), mtime_ns), chunks=chunks)
+
+
+def _current(path: Path, overlay: Overlay) -> Node:
+    return overlay.find(path, follow=False) or Node(path.lstat(), str(path))
+
+
+def _below(folder: Path, overlay: Overlay) -> Iterator[tuple[str, Node | None]]:
+    prefix = f"{folder}{os.sep}"
+    for path, node in overlay.nodes.items() if os.path.isdir(folder) else ():
+        if path.startswith(prefix):
+            yield path.removeprefix(prefix), node
+
+
+def _remove(path: Path, nodes: dict[str, Node | None], before: Overlay) -> None:
+    nodes.update(dict.fromkeys([str(path), *(str(path / name) for name, _ in _below(path, before))]))
+
+
+def _edited(edit: Edit, old: Node) -> Iterator[bytes]:
+    yield from edited_chunks(edit, old.open())
+
+
+def _joined(*parts: bytes | Node) -> Iterator[bytes]:
+    for part in parts:
+        if isinstance(part, bytes):
+            yield part
+        else:
+            with part.open() as stream:
+                yield from iter(partial(stream.read, CHUNK), b"")
+
+
+def _new_status(mode: int) -> os.stat_result:
+    return _status(os.stat_result((0,) * 10), mode, 0, time.time_ns())
+
+
+def _status(old: os.stat_result, mode: int, size: int, mtime_ns: int) -> os.stat_result:
+    seconds = mtime_ns // 10**9
+    fields = (mode, old.st_ino, old.st_dev, 1, old.st_uid, old.st_gid, size, seconds, seconds, seconds)
+    times = {f"st_{kind}time{unit}": at for kind in "amc" for unit, at in (("", mtime_ns / 1e9), ("_ns", mtime_ns))}
+    return os.stat_result(fields, times)
