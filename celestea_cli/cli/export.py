@@ -15,10 +15,11 @@ from typer import Argument, Option
 from celestea_cli.cli import options, session_options
 from celestea_cli.manifest.roots import Scope, absolute, resolve_homes
 from celestea_cli.manifest.spec import load_manifest
-from celestea_cli.model.errors import ExitStatus, NoDataError, UsageError
-from celestea_cli.model.sessions import Item
+from celestea_cli.model.errors import ExitStatus, InputError, NoDataError, UsageError
+from celestea_cli.model.sessions import Item, Message, Status
 from celestea_cli.model.skipped import Skipped
 from celestea_cli.model.words import counted
+from celestea_cli.render.export.comparison import is_fuller
 from celestea_cli.render.export.source import Transcript
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.masking import mask
@@ -38,10 +39,46 @@ class Form(StrEnum):
 _ENDINGS = {Form.MARKDOWN: (".md", ".markdown"), Form.HTML: (".html", ".htm"), Form.JSON: (".json",)}
 
 
+class _FullerFileError(Exception):
+    """Ends a write before it replaces the file."""
+
+
 class _Export(Struct):
     form: Form
     masked: bool
     gaps: list[Skipped] = []
+    failures: list[str] = []
+
+    def can_read(self, sessions: Sequence[Found]) -> bool:
+        """Whether any can be read. One that has damage and no message is a failure; one that is merely empty is not."""
+        unread = [(it, gaps) for it in sessions if (gaps := _gaps_if_empty(it))]
+        self.failures += (f"nothing of {it.session.id} could be read: {gaps[0].reason}" for it, gaps in unread)
+        if len(unread) < len(sessions):
+            return True
+        self.gaps += (gap for _, gaps in unread for gap in gaps)
+        return False
+
+    def write(self, file: Path, sessions: Sequence[Found], *, may_lack_sessions: bool) -> bool:
+        """Write one file, unless nothing can be read or it would cost messages that the file holds now."""
+        if not self.can_read(sessions):
+            return False
+        try:
+            write_file(file, self._checked(file, sessions, may_lack_sessions))
+        except _FullerFileError:
+            self.failures.append(
+                f"{file} holds messages that can no longer be read, so it was kept; "
+                "move it away, or give another -o, to export what is left"
+            )
+            return False
+        return True
+
+    def _checked(self, file: Path, sessions: Sequence[Found], may_lack_sessions: bool) -> Iterator[bytes]:
+        earlier_gaps = len(self.gaps)
+        yield from (piece.encode() for piece in self.document(sessions))
+        if file.exists() and (may_lack_sessions or len(self.gaps) > earlier_gaps or any(map(_is_suspect, sessions))):
+            again = "".join(_Export(self.form, self.masked).document(sessions))
+            if is_fuller(file.read_text(encoding="utf-8", errors="replace"), again, self.form):
+                raise _FullerFileError
 
     def document(self, sessions: Sequence[Found]) -> Iterator[str]:
         renderer = import_module(f"celestea_cli.render.export.as_{self.form}")  # Each has its own heavy imports.
@@ -53,6 +90,22 @@ class _Export(Struct):
             if isinstance(item, Skipped):
                 self.gaps.append(item)
             yield item
+
+
+def _gaps_if_empty(found: Found) -> list[Skipped] | None:
+    """None if the session has a message."""
+    gaps = []
+    for item in found.read():
+        if isinstance(item, Message):
+            return None
+        if isinstance(item, Skipped):
+            gaps.append(item)
+    return gaps
+
+
+def _is_suspect(found: Found) -> bool:
+    """A log that was emptied or taken away leaves no gap to show for it."""
+    return found.session.status in (Status.DAMAGED, Status.HIDDEN) or _gaps_if_empty(found) is not None
 
 
 def export(
@@ -90,8 +143,9 @@ def export(
     """Reasoning and tool calls are included, and a gap is marked wherever damage was skipped. Configured keys and
     common token shapes are masked. The HTML is one page that runs no script and loads nothing.
 
-    PATH is a folder if it is one already or ends in a slash. A file of the same name is replaced. New files are private
-    to you, and nothing is written among an app's data. With -o, --json prints the list of files written.
+    PATH is a folder if it is one already or ends in a slash. A file of the same name is replaced, unless damage or an
+    emptied log would cost it messages. New files are private to you, and nothing is written among an app's data.
+    With -o, --json prints the list of files written.
     """
     scope = Scope(home, data_dir, app, tuple(projects or ()))
     path = None if output in (None, "-") else absolute(options.user_path(output or ""))
@@ -100,19 +154,26 @@ def export(
     chosen = _choose(scope, ids or [], everything, filters)
     if path is None:
         say_skipped(chosen.skipped)
+        if not job.can_read(chosen.sessions):
+            raise InputError("; ".join(job.failures))
         sys.stdout.writelines(job.document(chosen.sessions))
         say_skipped(job.gaps)
     else:
         is_folder = path.is_dir() or str(output).endswith(("/", os.sep))
         files = _one_file_each(path, chosen.sessions, job.form) if is_folder else {path: chosen.sessions}
         _guard(list(files), chosen.sessions, scope)
-        replaced = [file for file in files if file.exists()]
-        for file, sessions in files.items():
-            write_file(file, (piece.encode() for piece in job.document(sessions)))
-        _report(path, files, [*chosen.skipped, *job.gaps], as_json=as_json, quiet=quiet)
-        if replaced and not quiet:
+        existing = {file for file in files if file.exists()}
+        may_lack = bool(chosen.skipped) and not is_folder
+        files = {file: held for file, held in files.items() if job.write(file, held, may_lack_sessions=may_lack)}
+        if not files:
+            say_skipped([*chosen.skipped, *job.gaps])
+            raise InputError("; ".join(job.failures))
+        _report(path, files, [*chosen.skipped, *job.gaps], job.failures, as_json=as_json, quiet=quiet)
+        if (replaced := existing & files.keys()) and not quiet:
             say(f"Replaced {counted(len(replaced), 'existing file')}.")
-    return ExitStatus.FINDINGS if chosen.skipped else ExitStatus.DONE
+    for failure in job.failures:
+        say(f"celestea: {failure}")
+    return ExitStatus.FINDINGS if chosen.skipped or job.failures else ExitStatus.DONE
 
 
 def _chosen_form(form: Form | None, path: Path | None, as_json: bool) -> Form:
@@ -153,10 +214,18 @@ def _guard(targets: Sequence[Path], chosen: Sequence[Found], scope: Scope) -> No
     refuse_app_data(targets, [*homes, *in_use], (found.session.path for found in known))
 
 
-def _report(path: Path, files: dict[Path, list[Found]], skipped: list[Skipped], *, as_json: bool, quiet: bool) -> None:
+def _report(
+    path: Path,
+    files: dict[Path, list[Found]],
+    skipped: list[Skipped],
+    failures: list[str],
+    *,
+    as_json: bool,
+    quiet: bool,
+) -> None:
     if as_json:
         written = [{"path": file, "sessions": [it.session.id for it in held]} for file, held in files.items()]
-        print_json({"files": written, "skipped": skipped})
+        print_json({"files": written, "skipped": skipped, "failures": failures})
         return
     say_skipped(skipped)
     if not quiet:
