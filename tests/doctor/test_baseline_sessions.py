@@ -180,3 +180,23 @@ def test_a_codelark_store_saved_as_empty_loses_its_sessions(tmp_path, file):
     assert losses(home, file) == [SHRUNK]
     home.write(SESSIONS, {})
     assert losses(home, file) == [VANISHED] * 2
+
+
+def test_an_update_remembers_the_sessions_in_a_folder_that_it_cannot_list(celestea, file, log, monkeypatch):
+    accept(celestea, file)
+    shelf = log.parent.parent
+
+    def refusing(real):
+        def call(path="."):
+            if str(path) == str(shelf):
+                raise PermissionError(13, "Permission denied", str(path))
+            return real(path)
+
+        return call
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", refusing(os.scandir))
+        patch.setattr(os, "listdir", refusing(os.listdir))
+        accept(celestea, file)
+    shutil.rmtree(log.parent)
+    assert losses(celestea, file) == [VANISHED]

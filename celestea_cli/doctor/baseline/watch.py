@@ -106,7 +106,9 @@ class Watch:
         for loss in census.losses:
             if loss.finding.rule not in self._run.selection.excluded:
                 findings.append(loss.finding)
-                continue
+                # What could not be looked at is not known to be lost, so an update goes on remembering it.
+                if not any(map(Path(loss.then.path).is_relative_to, target.survey.unreadable)):
+                    continue
             unreported.append(loss.then)
             if loss.now:
                 census.present.pop((loss.now.path, loss.now.name), None)
