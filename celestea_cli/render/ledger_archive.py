@@ -14,6 +14,8 @@ def print_update(update: Update, *, dry_run: bool, as_json: bool, quiet: bool) -
     """Only the run that finds a gap warns of it, so that cron speaks once."""
     for gap in update.new_gaps:
         say(f"celestea: warning: {gap_warning(gap)}")
+    if update.repair:
+        say(f"celestea: {'with' if dry_run else 'after'} the repair, {update.repair}")
     if as_json:
         print_json(_document(update, dry_run))
     elif not quiet:
@@ -35,7 +37,7 @@ def _document(update: Update, dry_run: bool) -> dict[str, Any]:
         "dry_run": dry_run,
         "operation": None,
         "changes": [_change(path, update) for path in update.written],
-        "notes": [gap_warning(gap) for gap in update.new_gaps],
+        "notes": [*map(gap_warning, update.new_gaps), *filter(None, [update.repair])],
         "failures": [],
         "ledger": update.archive.ledger,
         "archive": update.archive.folder,
@@ -48,5 +50,7 @@ def _document(update: Update, dry_run: bool) -> dict[str, Any]:
 
 
 def _change(path: Path, update: Update) -> dict[str, Any]:
+    if update.repair:
+        return {"action": "write", "path": path, "why": "repair the archive", "source": None}
     action, why = ("append", "the new rows") if path == update.archive.rows_path else ("write", "how far they reach")
     return {"action": action, "path": path, "why": why, "source": None}

@@ -11,9 +11,11 @@ import msgspec
 from msgspec import Struct
 
 from celestea_cli.apps.celestea.ledger.archive_matching import Match, Piece, lines_in, match_files
+from celestea_cli.apps.celestea.ledger.archive_proof import proved_index
 from celestea_cli.formats.encoding import encoding_of
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.errors import InputError
+from celestea_cli.model.words import counted
 from celestea_cli.store.ledger_archive import Archive, Gap, Index, Rows
 
 _TRIES = 20
@@ -59,6 +61,7 @@ def ledger_sources(home: Home) -> Sources:
     if not index.size:
         return Sources([Part(path, 0, size) for path in live_paths(ledger) if (size := _size(path)) is not None])
     files = read_live(ledger)
+    index = proved_index(archive, index, files[0].data, files[1].data)
     with archive.rows(index.size) as rows:
         match = match_files(files[0].data, files[1].data, index, rows)
         gaps = gaps_after(match, files, index, rows)
@@ -66,7 +69,17 @@ def ledger_sources(home: Home) -> Sources:
         Part(file.path, file.start + piece.start, min(file.start + piece.end, file.size))
         for file, piece in new_pieces(match, files)
     ]
-    return Sources([Part(archive.rows_path, 0, index.size), *parts], [gap_warning(gap) for gap in gaps])
+    warnings = [*map(gap_warning, gaps), *doubt_warnings(archive, index)]
+    return Sources([Part(archive.rows_path, 0, index.size), *parts], warnings)
+
+
+def doubt_warnings(archive: Archive, index: Index) -> list[str]:
+    if not index.doubted:
+        return []
+    return [
+        f"{archive.rows_path} has {counted(len(index.doubted), 'row')} whose cost does not follow from its price, the "
+        f"first at line {index.doubted[0]}; there was no checksum yet to tell the app's mistake from damage"
+    ]
 
 
 def live_paths(ledger: Path) -> tuple[Path, Path]:
@@ -95,8 +108,8 @@ def gaps_after(match: Match, files: tuple[LiveFile, LiveFile], index: Index, row
     if not (match.is_broken and new):
         return index.gaps
     end = index.current[-1][1]
-    after = _first_time([rows[rows.rfind(b"\n", 0, end - 1) + 1 : end]])
-    before = _first_time(file.data[a:b] for file, piece in new for a, b in lines_in(file.data, piece.start, piece.end))
+    after = first_time([rows[rows.rfind(b"\n", 0, end - 1) + 1 : end]])
+    before = first_time(file.data[a:b] for file, piece in new for a, b in lines_in(file.data, piece.start, piece.end))
     return [*index.gaps, Gap(after, before)]
 
 
@@ -104,6 +117,8 @@ def gap_warning(gap: Gap) -> str:
     after, before = (
         f"{it:%Y-%m-%d %H:%M}Z" if (it := moment(ts)) else "an unknown time" for ts in (gap.after, gap.before)
     )
+    if gap.damaged:
+        return f"rows between {after} and {before} may be missing: that part of the archive was damaged"
     return (
         f"rows between {after} and {before} may be missing: the ledger was rotated more than once, or replaced, "
         "before `celestea ledger archive` ran again"
@@ -114,7 +129,7 @@ def moment(ts: float | None) -> datetime | None:
     return datetime.fromtimestamp(ts, UTC) if ts is not None and 0 <= ts < _YEAR_3000 else None
 
 
-def _first_time(lines: Iterable[bytes]) -> int | None:
+def first_time(lines: Iterable[bytes]) -> int | None:
     for line in lines:
         with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
             if moment(ts := msgspec.json.decode(line, type=_Timed).ts):

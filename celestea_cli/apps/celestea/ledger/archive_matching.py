@@ -47,7 +47,7 @@ def match_files(rotated: bytes, current: bytes, index: Index, rows: Rows) -> Mat
     if not older_stands:
         found = _look_up(rotated, older, everything, rows)
         older = [Piece(0, len(rotated))] if not older and _only_repeats_last_row(rotated, found, rows) else found
-    if newer_goes_on and (index.current or older_stands):
+    if newer_goes_on and (index.current or (older_stands and index.rotated)):
         newer = _go_on(current, newer, index, rows)
     else:
         newer = _look_up(current, newer, everything, rows)

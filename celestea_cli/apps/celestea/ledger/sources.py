@@ -8,10 +8,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from celestea_cli.apps.celestea.ledger.archive import ledger_sources
+from celestea_cli.apps.celestea.ledger.archive import doubt_warnings, ledger_sources
+from celestea_cli.apps.celestea.ledger.archive_proof import proved_index
 from celestea_cli.apps.celestea.ledger.reading import LEDGER, Span
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.errors import InputError, NoDataError
+from celestea_cli.store.ledger_archive import Archive
 
 _STDIN = Path("-")
 
@@ -34,13 +36,22 @@ def home_ledgers(home: Home) -> Ledgers:
 def named_ledgers(paths: Iterable[Path]) -> Ledgers:
     """A file counts once, under however many names it is given."""
     spans: dict[object, Span] = {}
+    warnings = []
     for path in paths:
         identity = _identity(path)
-        if identity not in spans:
+        if identity in spans:
+            continue
+        archive = Archive(path, path.absolute().parent)
+        if path.absolute() == archive.rows_path and archive.index_path.exists():
+            index = proved_index(archive, archive.read_index(), b"", b"")
+            spans[identity] = Span(archive.rows_path, 0, index.size)
+            warnings += doubt_warnings(archive, index)
+        else:
             spans[identity] = _whole(path)
     rotated = (Path(f"{span.path}.1") for span in spans.values())
     left_out = [path for path in rotated if os.path.isfile(path) and _identity(path) not in spans]
-    return Ledgers(list(spans.values()), [f"{path} holds older rows; name it too to sum them" for path in left_out])
+    warnings += (f"{path} holds older rows; name it too to sum them" for path in left_out)
+    return Ledgers(list(spans.values()), warnings)
 
 
 def _identity(path: Path) -> object:
