@@ -120,7 +120,7 @@ def _open(overlay: Overlay, path: Any, mode: str = "r", *_: Any, **options: Any)
     node = overlay.find(path) if mode in ("r", "rt", "rb") else None
     if node is None:
         return None
-    text_options = {key: options.get(key) for key in ("encoding", "errors", "newline")}
+    text_options: dict[str, Any] = {key: options.get(key) for key in ("encoding", "errors", "newline")}
     return node.open() if mode == "rb" else io.TextIOWrapper(node.open(), **text_options)
 
 
