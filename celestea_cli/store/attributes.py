@@ -2,6 +2,7 @@
 
 import errno
 import os
+import struct
 import sys
 from pathlib import Path
 
@@ -10,7 +11,9 @@ Attributes = tuple[tuple[str, str], ...]
 
 ACL = "system.posix_acl_access"
 
-_ACLS = (ACL, "system.posix_acl_default")
+_DEFAULT_ACL = "system.posix_acl_default"
+_ACLS = (ACL, _DEFAULT_ACL)
+_GROUP, _MASK, _OTHERS = 0x04, 0x10, 0x20
 _SIGNATURES = ("security.ima", "security.evm")  # They vouch for the old bytes and the old inode.
 _NOT_OURS_TO_SET = (errno.ENOTSUP, errno.EPERM, errno.EACCES)
 
@@ -25,6 +28,15 @@ def attributes_of(path: Path) -> Attributes:
             raise
         return ()
     return tuple((name, os.getxattr(path, name).hex()) for name in names if name not in _SIGNATURES)
+
+
+def widest_mode_in(folder: Path) -> int:
+    """The permissions that the folder's default ACL lets a new file have."""
+    acl = dict(attributes_of(folder)).get(_DEFAULT_ACL)
+    if acl is None:
+        return 0o7777
+    allowed: dict[int, int] = {tag: bits for tag, bits, _ in struct.iter_unpack("<HHI", bytes.fromhex(acl)[4:])}
+    return 0o7700 | allowed.get(_MASK, allowed[_GROUP]) << 3 | allowed[_OTHERS]
 
 
 def put_attributes(path: Path, attributes: Attributes) -> None:

@@ -14,6 +14,7 @@ from celestea_cli.formats.splicing import edited_chunks, ordered_splices
 from celestea_cli.model.plan import Append, Chmod, Content, Edit, Move, Publish, Remove, Step, StepError, Write
 from celestea_cli.model.stamp import Stamp
 from celestea_cli.store import atomic, installing
+from celestea_cli.store.attributes import widest_mode_in
 from celestea_cli.store.journal import Entry, Operation
 from celestea_cli.store.scratch import Scratch
 from celestea_cli.store.state_folder import PRIVATE
@@ -79,6 +80,8 @@ class Stager:
         before, temp = state_of(path), self._scratch.beside(path)
         owner = atomic.owner_within(temp.parent) if before is ABSENT else (before.uid, before.gid)
         mode = step.mode if step.mode is not None else default_mode() if before is ABSENT else before.mode
+        if before is ABSENT:
+            mode &= widest_mode_in(temp.parent)
         if before.acl:  # Its group bits then cap what each user and group in the ACL may do.
             mode &= before.mode | ~stat.S_IRWXG
         attributes = None if before is ABSENT else before.attributes

@@ -71,6 +71,12 @@ def test_a_replaced_or_restored_file_inherits_no_acl(home):
     assert {attributes_of(path) for path in home.path.rglob("*")} == {()}
 
 
+def test_a_new_file_is_no_more_open_than_the_default_acl_allows(home):
+    share(home.path, "system.posix_acl_default")
+    apply(home.path, [on(Write, home.path / "c", b"new", 0o666)])
+    assert snapshot(home.path)["c"] == (0o640, b"new")
+
+
 def test_a_removed_tree_comes_back_with_its_acls(home):
     paths = [home.path / "tree/deep", home.path / "tree/x"]
     for path in paths:
