@@ -53,6 +53,8 @@ class Write(BaseStep, frozen=True):
     mtime_ns: int | None = None
     shown: bool = True
     """Whether a dry run shows the content. A copy of a file that may hold unknown secrets is not shown."""
+    acl_from: Path | None = None
+    """The file whose mode a new file takes. Without its ACL, that mode could open the new one to its whole group."""
 
 
 class Append(BaseStep, frozen=True):

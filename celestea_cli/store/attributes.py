@@ -30,6 +30,10 @@ def attributes_of(path: Path) -> Attributes:
     return tuple((name, os.getxattr(path, name).hex()) for name in names if name not in _SIGNATURES)
 
 
+def acl_of(path: Path) -> Attributes:
+    return tuple(pair for pair in attributes_of(path) if pair[0] == ACL)
+
+
 def widest_mode_in(folder: Path) -> int:
     """The permissions that the folder's default ACL lets a new file have."""
     acl = dict(attributes_of(folder)).get(_DEFAULT_ACL)

@@ -14,7 +14,7 @@ from celestea_cli.formats.splicing import edited_chunks, ordered_splices
 from celestea_cli.model.plan import Append, Chmod, Content, Edit, Move, Publish, Remove, Step, StepError, Write
 from celestea_cli.model.stamp import Stamp
 from celestea_cli.store import atomic, installing
-from celestea_cli.store.attributes import widest_mode_in
+from celestea_cli.store.attributes import acl_of, widest_mode_in
 from celestea_cli.store.journal import Entry, Operation
 from celestea_cli.store.scratch import Scratch
 from celestea_cli.store.state_folder import PRIVATE
@@ -85,6 +85,8 @@ class Stager:
         if before.acl:  # Its group bits then cap what each user and group in the ACL may do.
             mode &= before.mode | ~stat.S_IRWXG
         attributes = None if before is ABSENT else before.attributes
+        if before is ABSENT and isinstance(step, Write) and step.acl_from:
+            attributes = acl_of(step.acl_from)
         mtime_ns = step.mtime_ns if isinstance(step, Write) else before.mtime_ns if step.keep_mtime else None
         chunks = edited_chunks(step) if isinstance(step, Edit) else _chunks(step.content)
         after = create_file(temp, chunks, atomic.Metadata(mode, owner, mtime_ns, attributes))

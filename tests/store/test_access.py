@@ -77,6 +77,13 @@ def test_a_new_file_is_no_more_open_than_the_default_acl_allows(home):
     assert snapshot(home.path)["c"] == (0o640, b"new")
 
 
+def test_a_new_log_takes_the_acl_of_the_segment_whose_mode_it_takes(celestea):
+    segment = celestea.log.rename(f"{celestea.log}.1")
+    share(segment)
+    assert celestea.doctor("--fix").json["operation"]
+    assert os.getxattr(celestea.log, ACL) == os.getxattr(segment, ACL)
+
+
 def test_a_removed_tree_comes_back_with_its_acls(home):
     paths = [home.path / "tree/deep", home.path / "tree/x"]
     for path in paths:

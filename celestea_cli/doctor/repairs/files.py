@@ -66,7 +66,8 @@ def plan_spare(case: Case) -> Plan:
     usual = stat.S_IMODE((expects or case.stamp(spare.path)).mode)
     wanted = usual & ~OTHERS if spare.spec.secrets else usual
     mode = None if expects and wanted == usual else wanted
-    return Plan((Write(case.path, expects, content, mode, why=f"restore it from {spare.path.name}"),))
+    why = f"restore it from {spare.path.name}"
+    return Plan((Write(case.path, expects, content, mode, acl_from=spare.path, why=why),))
 
 
 BOM = Repair(plan_bom, (rules.BOM,))

@@ -50,7 +50,8 @@ def plan_empty_log(case: Case) -> Plan:
         raise InputError("its older parts are gone")
     newest = case.stamp(segments[-1])
     why = "create the empty log that a rotation leaves"
-    return Plan((Write(case.path, None, b"", stat.S_IMODE(newest.mode), newest.mtime_ns, why=why),))
+    mode = stat.S_IMODE(newest.mode)
+    return Plan((Write(case.path, None, b"", mode, newest.mtime_ns, acl_from=segments[-1], why=why),))
 
 
 def plan_owner(case: Case) -> Plan:

@@ -60,7 +60,8 @@ def _backups(files: Files, picture: Picture) -> Iterator[Step]:
         if not os.path.lexists(path) and (stamp or value):
             content = files.root / name if stamp else rendered(name, value or {})
             mode = _new_mode(name) or (stat.S_IMODE(stamp.mode) if stamp else None)
-            yield Write(path, None, content, mode, shown=False, why=f"back up {name}")
+            model = files.root / name if stamp else None
+            yield Write(path, None, content, mode, shown=False, acl_from=model, why=f"back up {name}")
 
 
 def _archive(files: Files, name: str) -> Iterator[Step]:
