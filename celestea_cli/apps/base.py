@@ -114,6 +114,10 @@ class App:
         """The folders that the manifest's `places` stand for."""
         return {}
 
+    def settings_places(self, home: Home) -> Places:
+        """Those of the places that may hold settings. Every run asks for them, so they must be quick to find."""
+        return {}
+
     def counts(self, home: Home) -> Mapping[str, int]:
         """What the home holds, by singular noun, for the head of doctor's report."""
         return {}
@@ -125,6 +129,10 @@ class App:
     def file_guards(self, path: Path) -> Iterable[Guard]:
         """The further guards of a repair for a finding about this file, such as its session's locks."""
         return ()
+
+    def unpacked(self, path: Path) -> Iterator[bytes] | None:
+        """The text in a file that the app compresses or encodes, for the search for secrets. None for any other."""
+        return None
 
     def demo_files(self, home: Path) -> Mapping[str, DemoFile]:
         """A small damaged home, by path within `home`."""

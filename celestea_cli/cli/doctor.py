@@ -6,8 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from celestea_cli.apps.known_secrets import secrets_in
 from celestea_cli.cli import options
-from celestea_cli.cli.other_manifest import mask_secrets_declared, with_manifest
+from celestea_cli.cli.other_manifest import with_manifest
 from celestea_cli.cli.writing import DryRunFlag, ForceFlag
 from celestea_cli.doctor.catalog import choose
 from celestea_cli.doctor.fixing import fix_all
@@ -19,7 +20,7 @@ from celestea_cli.manifest.spec import load_manifest
 from celestea_cli.model.errors import ExitStatus, UsageError
 from celestea_cli.model.findings import Severity
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.masking import mask
+from celestea_cli.render.masking import known_secrets, mask
 from celestea_cli.render.outcome import outcome_document
 from celestea_cli.render.report import Invocation, finding_documents, print_report, report_document
 from celestea_cli.render.terminal import progress_bar
@@ -91,18 +92,18 @@ def doctor(
         find = partial(watch.tolerate_no_data, find)
 
     def examine(targets: list[Target]) -> Report:
-        options.mask_secrets_of(target.home for target in targets)
         with progress_bar("Checking", quiet=quiet) as progress:
             return diagnose(targets, selection, jobs, progress)
 
     named = [*map(str, paths or ()), *(["--as", file_id] if file_id else [])]
     invocation = Invocation(options.scope_words(scope), named, previews_unsafe=unsafe and dry_run, manifest=manifest)
     targets = find()
-    if manifest:
-        mask_secrets_declared(apps, scope, [folder for target in targets for folder in target.folders])
+    named_files = (file for target in targets if not target.home.roots for file in target.survey.files)
+    homes = [target.home for target in targets]
+    known_secrets().add(apps=apps if manifest else (), homes=homes, secrets=secrets_in(named_files))
     if fix:
         request = _fix_request(targets, manifest, unsafe=unsafe, dry_run=dry_run, force=force)
-        del targets  # They list every file, and each round looks again.
+        del targets, homes  # They list every file, and each round looks again.
         with writing(request) as writer:
             report, fixed = fix_all(lambda: examine(find()), writer, unsafe=unsafe)
         outcome, extra = writer.outcome, outcome_document(writer.outcome)

@@ -1,6 +1,5 @@
 """`celestea history` and `celestea undo`."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +14,7 @@ from celestea_cli.model.times import parse_age
 from celestea_cli.model.words import counted, sized
 from celestea_cli.render.history import operation_document, print_heading, print_operation, print_operations
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.masking import learn_secrets
+from celestea_cli.render.masking import known_secrets
 from celestea_cli.render.outcome import outcome_document, print_changes
 from celestea_cli.render.tables import Format
 from celestea_cli.render.terminal import Page, say
@@ -91,6 +90,7 @@ def undo(
     operation = past.newest_undoable(folders) if operation_id is None else find_operation(operation_id)
     request = Request(command="celestea undo", homes=folders, confined=bool(home), dry_run=dry_run, force=force)
     outcome = past.undo(operation, request) if operation else Outcome(dry_run, notes=["there is nothing to undo"])
+    known_secrets().add(paths=operation.homes if operation else ())
     if as_json:
         print_json({**outcome_document(outcome), "undone": operation and operation_document(operation)})
     elif not quiet:
@@ -111,9 +111,7 @@ def _folders(scope: Scope) -> list[Path]:
 
 
 def _show_one(operation: Operation, form: Format) -> None:
-    for folder in operation.homes:
-        with suppress(CommandError, OSError):
-            options.open_homes(Scope(home=folder))  # For their secrets, which what was set aside may hold.
+    known_secrets().add(paths=operation.homes)  # What was set aside may hold their secrets.
     if " --manifest " in operation.command:
         _mask_by_manifest(operation)
     if form is Format.JSON:
@@ -123,16 +121,16 @@ def _show_one(operation: Operation, form: Format) -> None:
 
 
 def _mask_by_manifest(operation: Operation) -> None:
-    from celestea_cli.cli.other_manifest import manifest_in, mask_secrets_declared
+    from celestea_cli.cli.other_manifest import manifest_in
     from celestea_cli.doctor.other_apps import load_apps
 
     try:
-        mask_secrets_declared(load_apps(manifest_in(operation.command)), Scope(), operation.homes)
+        known_secrets().add(apps=load_apps(manifest_in(operation.command)))
     except CommandError as error:
         say(f"celestea: {error}; its secrets are unknown, so all that was set aside is masked")
         saved = (entry for entry in operation.entries if entry.original)
         parts = (part.data for entry in saved for part in past.set_aside(operation, entry))
-        learn_secrets(data.decode(errors="backslashreplace") for data in parts if data.strip())
+        known_secrets().add(secrets=[data.decode(errors="backslashreplace") for data in parts if data.strip()])
 
 
 def _show_pruned(operations: list[Operation], outcome: Outcome, form: Format, quiet: bool) -> None:

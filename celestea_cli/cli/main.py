@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stderr, redirect_stdout, suppress
+from contextvars import Context
 from itertools import pairwise
 from typing import NoReturn, TextIO, cast
 
@@ -49,9 +50,10 @@ def run(args: Sequence[str]) -> int:
     STANDING.clear()
     output, messages = OutputStream(sys.stdout), OutputStream(sys.stderr)
     status: int = ExitStatus.CANNOT_RUN
+    context = Context()  # Each run learns its own secrets.
     with redirect_stdout(cast(TextIO, output)), redirect_stderr(cast(TextIO, messages)):
         try:
-            status = _dispatch(args)
+            status = context.run(_dispatch, args)
             output.flush()
         except _Signalled as signalled:
             status = status if STANDING.is_complete else _SIGNALLED + signalled.args[0]
@@ -62,7 +64,7 @@ def run(args: Sequence[str]) -> int:
             if STANDING.words():
                 status = ExitStatus.FINDINGS
         if output.failure:
-            _report_lost_output(output.failure)
+            context.run(_report_lost_output, output.failure)
     for stream in (output, messages):
         if stream.failure:  # Python would try it once more on its way out.
             with suppress(io.UnsupportedOperation):

@@ -6,12 +6,11 @@ from typing import Annotated
 
 from typer import Option
 
-from celestea_cli.formats.secrets import home_secrets
 from celestea_cli.manifest.home import Home
 from celestea_cli.manifest.roots import Scope, find_homes, select_apps
 from celestea_cli.manifest.spec import load_manifest
 from celestea_cli.model.errors import UsageError
-from celestea_cli.render.masking import learn_secrets
+from celestea_cli.render.masking import known_secrets
 from celestea_cli.render.tables import Format
 from celestea_cli.render.terminal import say
 
@@ -23,7 +22,9 @@ def user_path(text: str) -> Path:
     """The shell leaves the `~` of `--home=~/x` alone, and an unset variable must not mean the working directory."""
     if not text.strip():
         raise UsageError("a path is empty")
-    return Path(text).expanduser() if text.startswith("~/") or text == "~" else Path(text)
+    path = Path(text).expanduser() if text.startswith("~/") or text == "~" else Path(text)
+    known_secrets().add(paths=[path])  # Whatever is read there may quote a key of the home around it.
+    return path
 
 
 HomeOption = Annotated[
@@ -77,7 +78,7 @@ def chosen_format(form: Format, as_json: bool) -> Format:
 
 def open_homes(scope: Scope) -> list[Home]:
     homes = find_homes(load_manifest().apps, scope)
-    mask_secrets_of(homes)
+    known_secrets().add(homes=homes)
     _say_unmatched_projects(homes, scope)
     return homes
 
@@ -89,7 +90,7 @@ def open_home(app_id: str, scope: Scope) -> Home:
     if app not in select_apps(apps, scope.app):
         raise UsageError(f"this command is only for {app.name}, so --app cannot be '{scope.app}'")
     (home,) = find_homes([app], scope)
-    mask_secrets_of([home])
+    known_secrets().add(homes=[home])
     _say_unmatched_projects([home], scope)
     return home
 
@@ -103,11 +104,6 @@ def _say_unmatched_projects(homes: Iterable[Home], scope: Scope) -> None:
     for project in scope.projects:
         if all(project in projects for projects in unmatched):
             say(f"celestea: --project {project} matches no folder of Reasonix's; give the path that the project had")
-
-
-def mask_secrets_of(homes: Iterable[Home]) -> None:
-    for home in homes:
-        learn_secrets(home.once(home_secrets))
 
 
 def scope_words(scope: Scope) -> list[str]:

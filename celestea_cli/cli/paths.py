@@ -6,6 +6,7 @@ from celestea_cli.manifest.roots import Scope, resolve_homes
 from celestea_cli.manifest.spec import load_manifest
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.locations import print_locations, root_documents
+from celestea_cli.render.masking import known_secrets
 from celestea_cli.render.tables import Format
 
 
@@ -23,7 +24,7 @@ def paths(
     working directory.
     """
     homes = resolve_homes(load_manifest().apps, Scope(home, data_dir, app))
-    options.mask_secrets_of(homes)
+    known_secrets().add(homes=homes)
     locations = [location for found in homes for location in locate_files(found)]
     form = options.chosen_format(form, as_json)
     if form is Format.JSON:

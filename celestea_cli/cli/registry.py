@@ -20,6 +20,7 @@ from celestea_cli.model.errors import ExitStatus
 from celestea_cli.model.skipped import Skipped
 from celestea_cli.model.times import parse_age
 from celestea_cli.render.json_output import print_json
+from celestea_cli.render.masking import known_secrets
 from celestea_cli.render.tables import Format
 from celestea_cli.render.terminal import Page, say, say_skipped
 from celestea_cli.render.workers import print_decisions, print_workers
@@ -110,7 +111,7 @@ def gc(
 
 def _open(scope: Scope, *, legacy: bool, file: Path | None, quiet: bool) -> Location:
     location = locate_table(scope, legacy=legacy, file=file)
-    options.mask_secrets_of([location.home])
+    known_secrets().add(homes=[location.home])
     if location.passed_over and not quiet:
         say(f"celestea: {legacy_notice(location.passed_over)}")
     return location

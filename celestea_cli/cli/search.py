@@ -56,7 +56,7 @@ def search(
     # Selecting reads a little of every session, which a plain search can do without.
     sessions = catalog.sessions if filters == Filters() else select(catalog.sessions, filters)
     in_all, of_each = (_SHOWN, _SHOWN_OF_A_SESSION) if limit is None and not as_json else (limit or None,) * 2
-    results = search_sessions(sessions, query, Cutter(query, known_secrets()), of_each)
+    results = search_sessions(sessions, query, Cutter(query, known_secrets().masker), of_each)
     if in_all:
         keep_first(results, in_all)
     total = sum(hits.total for hits in results)

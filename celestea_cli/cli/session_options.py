@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from celestea_cli.cli.options import mask_secrets_of, open_homes
+from celestea_cli.cli.options import open_homes
 from celestea_cli.manifest.roots import Scope, absolute, homes_around, select_apps
 from celestea_cli.manifest.spec import AppSpec, load_manifest
 from celestea_cli.model.errors import NoDataError
 from celestea_cli.model.times import parse_period, zone_named
+from celestea_cli.render.masking import known_secrets
 from celestea_cli.sessions.catalog import Catalog, Found, read_catalog, resolve
 from celestea_cli.sessions.listing import Filters
 
@@ -67,7 +69,7 @@ def _open_session(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> Foun
     found = resolve(typed, catalog, apps)
     if found.home.roots:
         return found
-    # A path that lies in some other home has that home's id, cost and secrets.
+    known_secrets().add(paths=[Path(os.path.expanduser(typed))])
+    # A path that lies in some other home has that home's id and cost.
     homes = list(homes_around([found.home.app], [absolute(os.path.expanduser(typed)).parent]))
-    mask_secrets_of(homes)
     return resolve(typed, read_catalog(homes), apps) if homes else found

@@ -2,45 +2,64 @@
 
 import os
 import stat
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 
+from celestea_cli.apps.known_secrets import configured_secrets, homes_near, secrets_in
+from celestea_cli.apps.leaks import UNLISTED, LeakSearch, searched_files
+from celestea_cli.apps.parallel import spread
+from celestea_cli.doctor.targets import Target
 from celestea_cli.formats import rules
-from celestea_cli.formats.encoding import CHUNK, open_text
-from celestea_cli.formats.lines import numbered_lines
+from celestea_cli.formats.secrets import secrets_of_variables
 from celestea_cli.manifest.home import DataFile
+from celestea_cli.manifest.spec import AppSpec
 from celestea_cli.model.findings import Finding, Fix
 
 OTHERS = stat.S_IRWXG | stat.S_IRWXO
 
+# Searching is quick, so a process of its own pays only for far more bytes than in a check.
+_BYTES_A_WEIGHT = 8
+_FILE_WEIGHT = 2 << 10
+
 
 def check_mode(file: DataFile) -> Iterator[Finding]:
     # Windows has no such modes, and reports every file as open.
-    if file.spec.secrets and file.stamp and stat.S_ISREG(file.stamp.mode) and os.name == "posix":
+    if file.spec.is_settings and file.stamp and stat.S_ISREG(file.stamp.mode) and os.name == "posix":
         mode = stat.S_IMODE(file.stamp.mode)
-        if mode & OTHERS:
+        if mode & OTHERS and (not file.spec.may_hold_secrets or secrets_in([file])):
             message = f"it holds secrets, and its mode {mode:04o} opens it to other users"
             yield rules.OPEN_MODE.at(file.path, message, fix=Fix.SAFE)
 
 
-def check_leaks(file: DataFile, secrets: Collection[str]) -> Iterator[Finding]:
-    needles = [secret.encode(errors="replace") for secret in secrets]
-    if not needles or not _holds_any(file, needles):
-        return
-    with open_text(file.source()) as text:
-        for number, _, line in numbered_lines(text):
-            if line and any(needle in line for needle in needles):
-                message = "a configured key appears in this record; the model and anyone given the file can read it"
-                yield rules.LEAKED_SECRET.at(file.path, message, line=number)
+def secrets_to_find(targets: Sequence[Target]) -> set[str]:
+    """One app's key is as exposed in another app's log, so each home is searched for the keys of all."""
+    secrets: set[str] = set()
+    for target in targets:
+        home, files = target.home, target.survey.files
+        homes = [home] if home.roots else homes_near([home.app], (file.path for file in files))
+        secrets.update(*map(configured_secrets, homes), secrets_in(files))
+        if not home.confined:
+            secrets |= secrets_of_variables(home.app.key_variables)
+    return secrets
 
 
-def _holds_any(file: DataFile, needles: list[bytes]) -> bool:
-    """Searching whole blocks is three times as fast as searching lines, and the answer is nearly always no."""
-    overlap = max(map(len, needles))
-    with open_text(file.source()) as text:
-        tail = b""
-        while block := text.stream.read(CHUNK):
-            seam = tail + block[:overlap]
-            if any(needle in block or needle in seam for needle in needles):
-                return True
-            tail = block[-overlap:]
-    return False
+def check_leaks(target: Target, secrets: set[str], jobs: int | None) -> Iterator[Finding]:
+    files = list(searched_files(target.home, target.survey.files))
+    weights = [file.size // _BYTES_A_WEIGHT + _FILE_WEIGHT for file in files]
+    for index, places in spread(partial(_places, LeakSearch(secrets), target.home.app), files, weights, jobs):
+        file = files[index]
+        if places is None and file.spec is UNLISTED:  # The check of a listed file says so itself.
+            yield rules.PAST_LIMIT.at(file.path, "it cannot be read, so it was not searched for keys")
+        for line in places or ():
+            where = "this record" if file.spec.conversation else "this file"
+            message = f"a configured key appears in {where}; the model and anyone given the file can read it"
+            yield rules.LEAKED_SECRET.at(file.path, message, line=line)
+
+
+def _places(search: LeakSearch, app: AppSpec, file: DataFile) -> list[int | None] | None:
+    try:
+        return list(search.places(app, file))
+    except FileNotFoundError:
+        return []
+    except OSError:
+        return None

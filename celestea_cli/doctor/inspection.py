@@ -19,7 +19,6 @@ from celestea_cli.formats import rules
 from celestea_cli.formats.documents import Document, Fault, FaultKind, fault_of, read_document
 from celestea_cli.formats.encoding import open_regular, open_text
 from celestea_cli.formats.jsonl import plain_text
-from celestea_cli.formats.secrets import home_secrets
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.model.findings import Finding
 
@@ -69,8 +68,6 @@ class _Inspection:
         if file.path not in self._documents:
             document = self._documents[file.path] = read_document(file.source(), file.spec.format)
             self._report(check_document(file, document, self._spare_for(file.path) if document.fault else None))
-            if file.spec.conversation and document.data:
-                self._report(exposure.check_leaks(file, self.home.once(home_secrets)))
         return self._documents[file.path]
 
     def records(self, file: DataFile, decode: Callable[[bytes], Any] | None = None) -> Iterator[tuple[int, Any]]:
@@ -106,8 +103,6 @@ class _Inspection:
                 else:
                     for number, record in framed_records(file, text, self._tally):
                         yield number, decode(plain_text(record)) if decode else record
-            if file.spec.conversation:
-                self._report(exposure.check_leaks(file, self.home.once(home_secrets)))
         except OSError as error:
             self._tally.add(content.fault_finding(file, fault_of(error)))
 

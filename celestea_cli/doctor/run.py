@@ -10,12 +10,12 @@ from msgspec import Struct
 from celestea_cli.apps.base import Check, adapter_of
 from celestea_cli.apps.parallel import Progress, spread
 from celestea_cli.doctor.catalog import Selection
+from celestea_cli.doctor.exposure import check_leaks, secrets_to_find
 from celestea_cli.doctor.inspection import Unit, inspect
 from celestea_cli.doctor.tally import Omitted, Tally
 from celestea_cli.doctor.targets import Target
 from celestea_cli.doctor.unfinished import check_journal
 from celestea_cli.formats import rules
-from celestea_cli.formats.secrets import home_secrets
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.manifest.roots import has_marker
 from celestea_cli.model.findings import Finding, Severity
@@ -72,6 +72,13 @@ def diagnose(
         done += weights[index]
         if progress:
             progress(done, total)
+    if rules.LEAKED_SECRET.id not in selection.excluded and (secrets := secrets_to_find(targets)):
+        for target in targets:
+            tally = Tally(target.home, selection)
+            for finding in check_leaks(target, secrets, jobs):
+                tally.add(finding)
+            by_home[id(target.home)] += tally.findings
+            omitted += tally.omitted.values()
     by_target = [_worst_first(found) for found in by_home.values()]
     omitted.sort(key=lambda it: (str(it.path), it.rule))
     return Report(targets, _worst_first(chain.from_iterable(by_target)), omitted, by_target)
@@ -86,7 +93,6 @@ def _worst_first(findings: Iterable[Finding]) -> list[Finding]:
 
 def _units(target: Target, selection: Selection) -> Iterator[Unit]:
     home = target.home
-    home.once(home_secrets)  # Before any fork, so that each process need not.
     checks = adapter_of(home.app).declared("checks", Check)
     owners = {file_id: check for check in checks for file_id in check.file_ids}
     groups: dict[tuple[Check | None, Path | None], list[DataFile]] = defaultdict(list)

@@ -9,7 +9,6 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.apps.base import adapter_of
-from celestea_cli.formats.secrets import home_secrets, secrets_in
 from celestea_cli.manifest.discovery import Survey, find_files, name_pattern, stamp_if_reachable
 from celestea_cli.manifest.external import ExternalFile
 from celestea_cli.manifest.home import DataFile, Home
@@ -35,7 +34,7 @@ class Target(Struct, frozen=True):
 def survey_home(home: Home) -> Target:
     if _are_external(home.app.files):
         home.fence = tuple(home.folders)  # Not even a symlink or a variable takes a fix out of its roots.
-    return Target(home, find_files(home, adapter_of(home.app).places(home), home.app.files))
+    return Target(home, find_files(home, adapter_of(home.app).places(home), home.app.files, with_copies=True))
 
 
 def find_targets(apps: Sequence[AppSpec], scope: Scope, paths: Sequence[Path], file_id: str | None) -> list[Target]:
@@ -92,9 +91,6 @@ def _named_targets(apps: Sequence[AppSpec], paths: Sequence[Path], file_id: str 
                 raise UsageError(f"cannot tell what kind of file {path} is; name it with --as ({listing})")
     for target in loose.values():
         target.home.named_folders = tuple(target.folders)
-        # With no roots to search, the secrets to mask and look for are those in the files that were named.
-        holders = [file for file in target.survey.files if file.spec.secrets]
-        target.home.memo[home_secrets] = frozenset(secret for file in holders for secret in secrets_in(file))
     return homes + list(loose.values())
 
 

@@ -205,9 +205,9 @@ OPEN_MODE = Rule(
 LEAKED_SECRET = Rule(
     id="security/key-in-log",
     severity=Severity.WARNING,
-    summary="A configured key appears in a conversation",
-    what="A key from the app's settings occurs in a session's log, usually in the output of a tool.",
-    effect="The app sends it to the model with the rest of the history, and anyone given the log has it.",
+    summary="A configured key appears outside the settings",
+    what="A key from the app's settings occurs in a log, a title, a memory, a report or a cache.",
+    effect="The app may send it to the model with the rest of the history, and anyone given the file has it.",
     remedy="Replace the key at its provider. Logs are never edited for this; celestea masks the key in its output.",
     hint="replace the key at its provider, and do not share this file",
 )

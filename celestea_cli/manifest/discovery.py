@@ -28,23 +28,30 @@ class Survey(Struct):
     """Folders that could not be listed, with the reason."""
 
 
-def find_files(home: Home, places: Places, specs: Iterable[FileSpec]) -> Survey:
-    """Every file of these kinds, and the temporary files beside them. The first kind to match a name has it."""
+def find_files(home: Home, places: Places, specs: Iterable[FileSpec], *, with_copies: bool = False) -> Survey:
+    """Every file of these kinds, and the temporary files beside them. The first kind to match a name has it.
+
+    `with_copies` adds stray copies of settings, such as `providers.json.bak`, as opaque files of a kind of their own.
+    """
     survey = Survey()
     anchors = {name: [root.path] for name, root in home.roots.items()} | dict(places)
     wanted: dict[tuple[str, tuple[str, ...]], _Names] = defaultdict(list)
+    copies: dict[tuple[str, tuple[str, ...]], _Names] = defaultdict(list)
     for spec in specs:
         if spec.id not in home.overrides:
             for pattern in spec.paths:
                 anchor, *folders, name = pattern.split("/")
                 wanted[anchor.strip("{}"), tuple(folders)].append((name_pattern(name), spec))
+                copies[anchor.strip("{}"), tuple(folders)] += _copies(name, spec) if with_copies else []
         elif moved := home.overrides[spec.id]:
             anchors[spec.id] = [moved.parent]
             for pattern in spec.paths:
                 name = moved.name + pattern.removeprefix(spec.paths[-1])
                 wanted[spec.id, ()].append((re.compile(re.escape(name)), spec))
+                copies[spec.id, ()] += _copies(name, spec) if with_copies else []
     found: dict[str, DataFile] = {}
-    for (anchor, parts), names in wanted.items():
+    for (anchor, parts), own in wanted.items():
+        names = own + copies[anchor, parts]
         for base in anchors.get(anchor, ()):
             for folder in _folders(str(base), parts, survey):
                 for entry in _entries(folder, survey):
@@ -71,12 +78,23 @@ def stamp_if_reachable(path: Path | str) -> Stamp | None:
         return None
 
 
+def _copies(name: str, spec: FileSpec) -> _Names:
+    """The names that editors, file managers and people give to a copy of a settings file."""
+    if not spec.is_settings or "*" in name or "<n>" in name:
+        return []
+    stem, suffix = map(re.escape, os.path.splitext(name))
+    pattern = re.compile(rf"[.#]?{stem}(?:(?:[ ._-].*)?{suffix}(?:[ .~#_-].*)?|\.(?:bak|old|orig|backup))")
+    return [(pattern, FileSpec(f"{spec.id}-copy", spec.title, "opaque", secrets=spec.secrets, may_hold_secrets=True))]
+
+
 def _identify(entry: os.DirEntry[str], base: Path, names: _Names) -> DataFile | None:
     main_name = _TEMP_SUFFIX.sub("", entry.name) if ".tmp" in entry.name else entry.name
     for pattern, spec in names:
         if pattern.fullmatch(main_name):
+            if not spec.paths and not entry.is_file():  # A folder is no copy.
+                return None
             path = Path(entry.path)
-            temp_of = path.with_name(main_name) if main_name != entry.name else None
+            temp_of = path.with_name(main_name) if main_name != entry.name and spec.paths else None
             return DataFile(spec, path, base, stamp_if_reachable(entry.path), temp_of)
     return None
 

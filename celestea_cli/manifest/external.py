@@ -38,6 +38,8 @@ def adopt(apps: Iterable[AppSpec], package: Path) -> list[AppSpec]:
     for app in apps:
         _check_roots(app)
         files = tuple(_adopt_file(file, app, package) for file in app.files)
+        for folder in app.searched:
+            _require_inside(folder, f"{quoted(folder)} in `searched`")
         for marker in app.markers:
             _check_marker(marker)
         patterns = (pattern.partition("/")[2].replace("<n>", "[0-9]*") for file in files for pattern in file.paths)

@@ -77,6 +77,7 @@ def _file(entry: _Entry, app_id: str, root: Path) -> ExternalFile:
         format=form,
         paths=(f"{{home}}/{entry.path}",),
         schema=entry.schema,
+        may_hold_secrets=form == "toml",  # Such a manifest has no way to declare a secret.
         package=root,
         version=(entry.version_field, entry.version) if entry.version_field and entry.version is not None else None,
     )

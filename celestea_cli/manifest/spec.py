@@ -47,6 +47,7 @@ class FileSpec(Struct, frozen=True):
     columns: tuple[str, ...] = ()
     mode: str | None = None
     secrets: tuple[str, ...] = ()
+    may_hold_secrets: bool = False
     conversation: bool = False
     missing: str = "the app uses its defaults"
     corrupt: Consequence = Consequence(Severity.ERROR, "the app cannot read it")
@@ -55,6 +56,11 @@ class FileSpec(Struct, frozen=True):
     append_only: bool = False
     any_encoding: bool = False
     inert: bool = False
+
+    @property
+    def is_settings(self) -> bool:
+        """Whether secrets are configured in it."""
+        return bool(self.secrets) or self.may_hold_secrets
 
 
 class AppSpec(Struct, frozen=True):
@@ -65,6 +71,8 @@ class AppSpec(Struct, frozen=True):
     markers: tuple[Marker, ...] = ()
     places: dict[str, str] = {}
     adapter: str | None = None
+    key_variables: tuple[str, ...] = ()
+    searched: tuple[str, ...] = ()
 
     def file(self, file_id: str) -> FileSpec:
         return next(spec for spec in self.files if spec.id == file_id)

@@ -9,11 +9,10 @@ from pathlib import Path
 
 from celestea_cli.formats.encoding import open_regular, open_text
 from celestea_cli.formats.lines import numbered_lines
-from celestea_cli.formats.secrets import SHORTEST_SECRET
 from celestea_cli.formats.splicing import ordered_splices
 from celestea_cli.model.plan import Append, Chmod, Edit, Splice, Step, Write
 from celestea_cli.model.words import sized
-from celestea_cli.render.masking import MASK, known_secrets, mask_settings
+from celestea_cli.render.masking import mask_raw
 
 _MOST_LINES = 60
 _WIDEST = 160
@@ -146,19 +145,5 @@ def _text(data: bytes) -> str:
     """Masked before it is clipped, which could leave half a secret."""
     text = data.decode(errors="backslashreplace")
     plain = text.replace("\0", "")  # A stretch of UTF-16 inside a UTF-8 file has a NUL after each letter.
-    masked = _without_parts_of_secrets(mask_settings(plain))
+    masked = mask_raw(plain)
     return masked if masked != plain else _NULS.sub(lambda run: f"<{len(run[0]):,} NUL bytes>", text)
-
-
-def _without_parts_of_secrets(text: str) -> str:
-    """Damage cuts anywhere, also through a key that a record quotes."""
-    size = SHORTEST_SECRET
-    parts = {secret[index : index + size] for secret in known_secrets() for index in range(len(secret) - size + 1)}
-    starts = sorted(found.start() for part in parts if part in text for found in re.finditer(re.escape(part), text))
-    shown: list[str] = []
-    position = 0
-    for start in starts:
-        if start > position or not shown:
-            shown += [text[position:start], MASK]
-        position = start + size
-    return "".join([*shown, text[position:]])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from celestea_cli.model.words import counted, sized
-from celestea_cli.render.masking import mask_settings
+from celestea_cli.render.masking import mask_raw
 from celestea_cli.render.outcome import print_change
 from celestea_cli.render.tables import Column, Format, print_table
 from celestea_cli.render.terminal import Page
@@ -83,4 +83,4 @@ def print_heading(page: Page, operation: Operation) -> None:
 
 
 def _text(data: bytes) -> str:
-    return mask_settings(data.decode(errors="backslashreplace"))
+    return mask_raw(data.decode(errors="backslashreplace"))

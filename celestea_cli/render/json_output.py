@@ -12,7 +12,8 @@ from typing import Any
 
 from msgspec import Struct, json, structs
 
-from celestea_cli.render.masking import mask
+from celestea_cli.formats.masker import Masker
+from celestea_cli.render.masking import known_secrets
 
 # Legal in JSON as they are, but a terminal would act on them.
 _ACTIVE = re.compile("[\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -30,24 +31,25 @@ def json_text(document: Any, *, masked: bool = True) -> str:
 
 def _slices(document: Any, masked: bool) -> Iterator[str]:
     """A long document would take several times its size in memory as one string."""
+    masker = known_secrets().masker if masked else None
     text: io.TextIOBase
     try:
-        text = io.TextIOWrapper(io.BytesIO(json.format(json.encode(_plain(document, masked)), indent=2)), "utf-8")
+        text = io.TextIOWrapper(io.BytesIO(json.format(json.encode(_plain(document, masker)), indent=2)), "utf-8")
     except UnicodeEncodeError:  # A lone surrogate, which only the slower encoder can pass on.
-        text = io.StringIO(JSONEncoder(ensure_ascii=False, indent=2).encode(_plain(document, masked)))
+        text = io.StringIO(JSONEncoder(ensure_ascii=False, indent=2).encode(_plain(document, masker)))
     while part := text.read(_SLICE):
         yield _ACTIVE.sub(lambda match: f"\\u{ord(match[0]):04x}", part)
 
 
-def _plain(value: Any, masked: bool) -> Any:
+def _plain(value: Any, masker: Masker | None, name: str = "") -> Any:
     if isinstance(value, str | os.PathLike):
-        return mask(str(value)) if masked else str(value)
+        return masker.mask_member(name, str(value)) if masker else str(value)
     if isinstance(value, dict):
-        return {_plain(key, masked): _plain(member, masked) for key, member in value.items()}
+        return {_plain(key, masker): _plain(member, masker, str(key)) for key, member in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item, masked) for item in value]
+        return [_plain(item, masker) for item in value]
     if isinstance(value, Struct):
-        return _plain(structs.asdict(value), masked)
+        return _plain(structs.asdict(value), masker)
     if isinstance(value, datetime):
         return value.isoformat(timespec="seconds").replace("+00:00", "Z")
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from celestea_cli.formats.masker import MASK, Masker
 from celestea_cli.model.sessions import Status
 from celestea_cli.model.words import counted
-from celestea_cli.render.masking import MASK, learn_secrets, mask
 from celestea_cli.render.terminal import Page
 from celestea_cli.sessions.search import Excerpt, Hits, Match, Query
 
@@ -23,11 +23,10 @@ class Cutter(Struct, frozen=True):
     """Masks a text before cutting it, since half a key would no longer be recognised."""
 
     query: Query
-    secrets: frozenset[str]
+    masker: Masker
 
     def __call__(self, text: str) -> Excerpt:
-        learn_secrets(self.secrets)  # A spawned worker starts with none.
-        masked = mask(text)
+        masked = self.masker.mask(text)
         first = next(self.query.spans(masked), None) or _first_mask(text, masked)
         start = max(first[0] - _BEFORE, 0)
         end = min(first[1], first[0] + _LONGEST_MATCH) + _AFTER

@@ -5,8 +5,8 @@ import re
 from msgspec.structs import replace
 
 from celestea_cli.apps.celestea.providers_view import PublicProvider, PublicView
+from celestea_cli.formats.masker import MASK
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.masking import MASK
 from celestea_cli.render.tables import Cell, Column, Format, print_table
 from celestea_cli.render.terminal import Page
 

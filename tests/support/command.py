@@ -13,7 +13,6 @@ import jsonschema_rs
 
 from celestea_cli.cli.main import run
 from celestea_cli.manifest.spec import load_manifest, schemas_dir
-from celestea_cli.render.masking import forget_secrets
 
 CELESTEA = [sys.executable, "-m", "celestea_cli"]
 
@@ -48,7 +47,6 @@ class Result:
 def run_cli(*args, stdin=None):
     """In this process, which is quick. Use `run_process` where a real one matters."""
     args = [str(arg) for arg in args]
-    forget_secrets()
     data = stdin.encode() if isinstance(stdin, str) else stdin or b""
     out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
     with redirect_stdout(out), redirect_stderr(err), mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(data))):

@@ -1,6 +1,6 @@
 """Reasonix's adapter. Its parts are imported on use, so that each command loads only what it needs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from celestea_cli.apps.base import App, DemoFile
@@ -18,7 +18,13 @@ class Reasonix(App):
             "base": [base.path for base in layout.bases],
             "tab": sorted({it.path.parent for it in layout.transcripts if it.path.parent.name != "sessions"}),
             "store": [*layout.v5, *(store.path for store in layout.stores), *layout.unreadable],
+            **self.settings_places(home),
         }
+
+    def settings_places(self, home: Home) -> Places:
+        from celestea_cli.apps.reasonix.project_folders import project_folders
+
+        return {"project": home.once(project_folders)}
 
     def file_guards(self, path: Path) -> list[Flock]:
         from celestea_cli.apps.reasonix.canonical.store import OWN_FILES, locks_of
@@ -37,6 +43,13 @@ class Reasonix(App):
         from celestea_cli.apps.reasonix.desktop.locks import desktop_locks
 
         return desktop_locks(home)
+
+    def unpacked(self, path: Path) -> Iterator[bytes] | None:
+        if ".frames" not in path.name and path.suffix != ".bolt":
+            return None
+        from celestea_cli.apps.reasonix.packed import unpacked
+
+        return unpacked(path)
 
     def demo_files(self, home: Path) -> Mapping[str, DemoFile]:
         from celestea_cli.apps.reasonix.demo import demo_files

@@ -1,0 +1,90 @@
+"""Find where configured secrets have spread in a home. The manifest says where to look."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import stringzilla
+
+from celestea_cli.apps.base import adapter_of
+from celestea_cli.formats.encoding import CHUNK, open_text
+from celestea_cli.formats.lines import numbered_lines
+from celestea_cli.formats.secret_shapes import spellings, unescaped
+from celestea_cli.manifest.discovery import stamp_if_reachable
+from celestea_cli.manifest.home import DataFile, Home
+from celestea_cli.manifest.spec import AppSpec, FileSpec
+
+UNLISTED = FileSpec("unlisted", "A file in a searched folder that is of no listed kind", "opaque")
+
+_NEVER_ESCAPED = re.compile(r"[A-Za-z0-9_.-]+")
+_NEEDLESS_ESCAPE = re.compile(rb"\\u00(?:2[de]|3[0-9]|[46][1-9a-f]|[57][0-9a]|5f)", re.IGNORECASE)
+_LONGEST_ESCAPE = len(r"\u0000")
+
+
+def searched_files(home: Home, listed: Iterable[DataFile]) -> Iterator[DataFile]:
+    """The listed files that are no place for a secret, and all others in the manifest's `searched` folders."""
+    seen = set()
+    for file in listed:
+        seen.add(str(file.path))
+        if file.size and (file.spec.conversation or not file.spec.is_settings):
+            yield file
+    if not home.roots:
+        return
+    anchors = {name: [root.path] for name, root in home.roots.items()} | dict(adapter_of(home.app).places(home))
+    patterns = (pattern.partition("/") for pattern in home.app.searched)
+    pending = [str(base / rest) for anchor, _, rest in patterns for base in anchors.get(anchor.strip("{}"), ())]
+    while pending:
+        folder = pending.pop()
+        if folder in seen:
+            continue
+        seen.add(folder)
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(entry.path)
+                elif entry.path not in seen and entry.is_file() and (stamp := stamp_if_reachable(entry.path)):
+                    yield from [DataFile(UNLISTED, Path(entry.path), home.path, stamp)] if stamp.size else ()
+
+
+class LeakSearch:
+    """Looks for whole secrets, however they are escaped, and inside what an app has packed."""
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        self._spellings = {spelling for secret in secrets for spelling in spellings(secret)}
+        cores = {max(_NEVER_ESCAPED.findall(it), key=len, default=it) for it in self._spellings}
+        self._cores = [core.encode(errors="replace") for core in cores]
+        self._overlap = max(map(len, self._cores), default=0) + _LONGEST_ESCAPE
+
+    def places(self, app: AppSpec, file: DataFile) -> Iterator[int | None]:
+        """The numbers of the lines that hold a secret, or one None for a packed file. Raises OSError."""
+        unpacked = adapter_of(app).unpacked(file.path) if file.piped is None else None
+        if unpacked is not None:
+            if any(map(self._holds, unpacked)):
+                yield None
+        elif self._may_hold_file(file):
+            with open_text(file.source()) as text:
+                yield from (number for number, _, line in numbered_lines(text) if line and self._holds(line))
+
+    def _may_hold_file(self, file: DataFile) -> bool:
+        """Searching whole blocks is many times as fast as searching lines, and the answer is nearly always no."""
+        with open_text(file.source()) as text:
+            tail = b""
+            for block in iter(partial(text.stream.read, CHUNK), b""):
+                if self._may_hold(block) or (tail and self._may_hold(tail + block[: self._overlap])):
+                    return True
+                tail = block[-self._overlap :]
+        return False
+
+    def _may_hold(self, data: bytes) -> bool:
+        if any(stringzilla.contains(data, core) for core in self._cores):
+            return True
+        return stringzilla.contains(data, b"\\u00") and _NEEDLESS_ESCAPE.search(data) is not None
+
+    def _holds(self, data: bytes) -> bool:
+        if not self._may_hold(data):
+            return False
+        text = data.decode(errors="replace")
+        return any(spelling in form for form in (text, unescaped(text)) for spelling in self._spellings)
