@@ -18,6 +18,8 @@ import msgspec
 from msgspec import Struct, json, structs
 
 from celestea_cli.model.errors import InputError
+from celestea_cli.store.signals import uninterrupted
+from celestea_cli.store.standing import STANDING
 from celestea_cli.store.state_folder import PRIVATE, state_folder
 
 VERSION = 2
@@ -155,7 +157,7 @@ class Archive(Struct, frozen=True):
         for leftover in self.folder.glob(f"{atomic.TEMP_PREFIX}*"):
             leftover.unlink()
         if not self.index_path.exists():  # Or the rows of a first run that crashed would count.
-            atomic.write_file(self.index_path, _sealed(old))
+            atomic.write_file(self.index_path, _sealed(old), is_output=False)
         descriptor = os.open(self.rows_path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | atomic.BINARY, 0o600)
         try:
             if os.fstat(descriptor).st_size > old.size:
@@ -167,7 +169,10 @@ class Archive(Struct, frozen=True):
             os.close(descriptor)
         atomic.sync_folder(self.folder)
         with self.rows(new.size) as rows:
-            atomic.write_file(self.index_path, _sealed(new.covering(rows)))
+            sealed = _sealed(new.covering(rows))
+        with uninterrupted():
+            atomic.write_file(self.index_path, sealed, is_output=False)
+            STANDING.complete("the ledger archive was updated")
 
     def spare_folder(self) -> Path:
         """Where `replace` will keep the damaged files."""
@@ -181,8 +186,10 @@ class Archive(Struct, frozen=True):
         atomic.make_folders(spare, PRIVATE)
         for path in filter(Path.exists, (self.rows_path, self.index_path)):
             atomic.write_file(spare / path.name, path.read_bytes())
-        atomic.write_file(self.rows_path, rows)
-        atomic.write_file(self.index_path, _sealed(index))
+        with uninterrupted():
+            atomic.write_file(self.rows_path, rows)
+            atomic.write_file(self.index_path, _sealed(index))
+            STANDING.complete("the ledger archive was mended")
 
     def _stored(self) -> int:
         try:

@@ -53,6 +53,14 @@ def test_a_signal_names_the_output_that_was_written(celestea, tmp_path):
     assert (done.returncode, done.stderr) == (143, f"celestea: interrupted; {baseline} was written\n")
 
 
+def test_a_signal_at_the_commit_of_the_archive_lets_it_report(celestea):
+    celestea.write("usage-ledger.jsonl", b'{"v":1,"ts":1790000000,"kind":"ok"}\n')
+    assert celestea.run("ledger", "archive").exit_code == 0
+    celestea.write("usage-ledger.jsonl", b'{"v":1,"ts":1790000000,"kind":"ok"}\n{"v":1,"ts":1790000001,"kind":"ok"}\n')
+    done = signalled("index.json", "ledger", "archive", "--json", "--home", celestea.path)
+    assert (done.returncode, json.loads(done.stdout)["rows_added"]) == (0, 1)
+
+
 @pytest.mark.parametrize(("sink", "flags"), [("full", ["--json"]), ("closed", [])])
 def test_lost_output_does_not_make_finished_work_fail(damaged, sink, flags):
     old = snapshot(damaged.path)
