@@ -33,13 +33,15 @@ _TOKEN_SHAPES = (
 _TOKEN = re.compile("|".join(_TOKEN_SHAPES), re.ASCII)
 _NAMED_VALUE = re.compile(
     r"""(?<![\w-])(?P<name>[\w-]{3,80}+)(?:\\?["'])?(?P<sign>[ \t]?[:=][ \t]?)(?P<quote>\\?["'])?"""
-    r"""(?:(?:Bearer|Basic|Token) )?(?=(?P<value>(?(quote)[^"'\\\n]|[^\s"'`\\,;&<>(){}\[\]]){1,4096}+)(?P<next>.?))""",
+    r"""(?P<scheme>(?:Bearer|Basic|Token) )?"""
+    r"""(?=(?P<value>(?(quote)[^"'\\\n]|[^\s"'`\\,;&<>(){}\[\]]){1,4096}+)(?P<next>.?))""",
     re.ASCII,
 )
 _CODE = re.compile(r"[A-Za-z_]+(?:\.[A-Za-z_]+)*\.?|[=:$].*")
+_TELLING_NAME = re.compile("pass|secret|authorization|(?:api|access|private|auth)[_-]?(?:key|token)", re.IGNORECASE)
 _PUBLIC_PREFIX = re.compile(r"(?:[A-Za-z]{1,12}\d{0,2}[-_])*")
 _SHORTEST_NAMED = 4
-_SHORTEST_WORDY_PIECE = 12
+_WORDY_PIECE = 14
 _SHORTEST_MIDDLE = 16
 _USUAL_KEYS = ("*KEY", "*TOKEN", "*SECRET", "*PASSWORD")
 
@@ -97,12 +99,12 @@ def _pieces_of(secrets: Iterable[str], step: int) -> list[_Piece]:
     """A prefix such as `sk-proj-` or a provider's name is no piece, and a key made of words needs a longer one."""
     pieces = []
     for secret in set().union(*map(shapes.spellings, secrets)):
-        start, size = 0, min(max(_SHORTEST_WORDY_PIECE, len(secret) * 2 // 3), len(secret))
+        start, size = 0, min(_WORDY_PIECE, len(secret))
         prefix = _PUBLIC_PREFIX.match(secret)
         if prefix and shapes.looks_random(secret[prefix.end() :]):
             start, size = prefix.end(), SHORTEST_SECRET
         last = len(secret) - size
-        pieces += [_Piece(secret[at : at + size], secret, at) for at in {*range(start, last, step), last}]
+        pieces += [_Piece(secret[at : at + size], secret, at) for at in (*range(start, last, step), last)]
     return pieces
 
 
@@ -119,19 +121,22 @@ def _without(text: str, pieces: list[_Piece], shortest_middle: int) -> str:
 
 def _known_spans(text: str, pieces: list[_Piece], shortest_middle: int) -> Iterator[tuple[int, int]]:
     """Each stretch that the text shares with a secret. A short one from its middle may be chance, as in an id."""
+    reaches: dict[tuple[str, int], int] = {}  # By secret and alignment, so that each stretch is measured once.
     for piece in [piece for piece in pieces if piece.text in text]:
-        head, tail = piece.secret[: piece.offset], piece.secret[piece.offset :]
-        at = text.find(piece.text)
-        while at >= 0:
+        at = -1
+        while (at := text.find(piece.text, at + 1)) >= 0:
+            if at < reaches.get((piece.secret, at - piece.offset), 0):
+                continue
+            head, tail = piece.secret[: piece.offset], piece.secret[piece.offset :]
             before = _shared(head[::-1], text[max(at - len(head), 0) : at][::-1])
             after = _shared(tail, text[at : at + len(tail)])
+            reaches[piece.secret, at - piece.offset] = at + after
             if before == len(head) or after == len(tail) or before + after >= shortest_middle:
                 yield at - before, at + after
-            at = text.find(piece.text, at + after)
 
 
 def _shared(one: str, other: str) -> int:
-    return len(commonprefix([one, other]))  # noqa: RUF071 (not paths)
+    return len(one) if one == other else len(commonprefix([one, other]))  # noqa: RUF071 (not paths)
 
 
 def _masked_spans(text: str, spans: Iterable[tuple[int, int]]) -> str:
@@ -148,9 +153,13 @@ def _named_values(text: str) -> Iterator[tuple[int, int]]:
     for match in _NAMED_VALUE.finditer(text):
         name, sign = match["name"], match["sign"]
         if shapes.is_secret_name(name) and (match["quote"] or match["next"] not in ("(", "[")):
-            is_setting = sign == "=" and not name.islower()
-            is_literal = bool(match["quote"]) or is_setting or "-" in name or not _CODE.fullmatch(match["value"])
-            if _is_secret_value(name, match["value"], is_assigned="=" in sign, is_literal=is_literal):
+            value = match["value"]
+            is_word = value.isalpha() and value.lower() not in name.lower()  # In code, `password=password`.
+            is_setting = sign == "=" and (name.isupper() or is_word)
+            is_literal = bool(
+                match["quote"] or match["scheme"] or is_setting or "-" in name or not _CODE.fullmatch(value)
+            )
+            if _is_secret_value(name, value, is_assigned=sign == "=", is_literal=is_literal):
                 yield match.span("value")
 
 
@@ -159,11 +168,15 @@ def _is_secret_value(name: str, value: str, *, is_assigned: bool, is_literal: bo
     if not is_literal or len(value) < _SHORTEST_NAMED or shapes.is_stand_in(value):
         return False
     is_variable = name.isupper() and is_assigned
-    if re.search("pass|secret|authorization|(?:api|access|private|auth)[_-]?(?:key|token)", name, re.IGNORECASE):
+    if _TELLING_NAME.search(name):
         return is_variable or " " not in value or name.lower() == "authorization"
+    if name.lower() == "key":
+        return is_assigned and shapes.looks_random(value)
     if is_variable or (name[0].isupper() and "-" in name):
-        return shapes.is_credible(value, name)
-    return shapes.looks_random(value) and (is_assigned or not name.lower().endswith("key"))
+        return not value.isdigit()
+    if name.lower().endswith("key"):
+        return (is_assigned or name.isupper()) and shapes.looks_random(value)
+    return shapes.looks_random(value) or (is_assigned and shapes.is_credible(value, name))
 
 
 def _masked_assignment(match: re.Match[str]) -> str:

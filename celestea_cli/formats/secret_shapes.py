@@ -7,7 +7,7 @@ from functools import lru_cache
 SHORTEST_SECRET = 8
 _LONGEST_PLAIN_WORDS = 12
 
-SECRET_WORDS = ("key", "token", "secret", "passw", "passphrase", "authorization", "cookie", "credential")
+SECRET_WORDS = ("key", "token", "secret", "pass", "auth", "_pat", "cookie", "credential")
 _SECRET_ENDING = re.compile(
     r"(?:key|token|secret|passw(?:or)?d(?:_hash)?|passphrase|authorization|cookie|credentials?|(?:^|_)(?:pat|pass|auth))"
     r"(?:_?\d+|_(?:prod|dev|test|old|new|backup|base))?$"

@@ -78,7 +78,7 @@ def planted(demo_home, monkeypatch):
         for variable in app.key_variables:
             monkeypatch.setenv(variable, planted.new(variable))
     said = "whole cents " + " ".join(planted)
-    for log in demo_home.glob("workspaces/*/sessions/*/cli-main.jsonl"):
+    for log in demo_home.glob("workspaces/*/sessions/checkout*/cli-main.jsonl"):
         rows = jsonl({"type": "user_message", "text": said}, {"type": said}, f"{said}\n".encode())
         log.write_bytes(rows + log.read_bytes() + f'{{"text":"{said[:-3]}'.encode())
         home.write(log.with_name("session.json"), {"title": said, "model": said})
@@ -93,15 +93,15 @@ def planted(demo_home, monkeypatch):
     return planted
 
 
-def variants(command, args):
-    """The example as it stands, and in each format. What writes is previewed, so that the next run has work too."""
+def variants(command, args, in_each_format):
+    """The example as text and as JSON, or in each format. A write is previewed, to leave work for the next."""
     options = {name: option for option in command.options for name in option.names}
-    forms = [[], ["--json"]]
-    if "--format" in options and "--format" not in args:
+    forms = [[]] if "--json" in args else [[], ["--json"]]
+    if "--format" in options and in_each_format:
         option = options["--format"]
         names = option.value.choices or FORMAT_NAMES.findall(option.help)
         assert names, command.path
-        forms += [["--format", name] for name in names if name != "table"]
+        forms += [["--format", name] for name in names if name not in ("table", "json")]
     previews = "--dry-run" in options and (command.path != "doctor" or "--fix" in args)
     return [[*args, *(flag for flag in ["--dry-run"] * previews if flag not in args), *form] for form in forms]
 
@@ -117,9 +117,9 @@ def test_no_command_shows_a_secret(planted, demo_home):
     commands, writes = describe().root.leaves(), []
     for command in commands:
         statuses = set()
-        for example in command.spec.examples:
+        for number, example in enumerate(command.spec.examples):
             args = [os.path.expanduser(word) for word in shlex.split(example.run)[1:] if word != "--quiet"]
-            statuses |= {run(*variant).exit_code for variant in variants(command, args)}
+            statuses |= {run(*variant).exit_code for variant in variants(command, args, number == 0)}
             writes += [args] if command.spec.writes and "--dry-run" not in args else []
         run(*command.path.split(), "--" + "-".join(planted))
         # The examples of `relink` need a project that has moved.

@@ -41,10 +41,12 @@ def test_a_known_key_is_masked_however_it_is_cut_or_spelt(spelt):
         "https://example.com/?a=1&access_token={}&b=2",
         "redis://:{}@example.com",
         "run --api-key={}",
+        "host=db password={} user=me",
     ],
 )
-def test_a_value_is_masked_where_its_name_says_so(text):
-    assert Masker().mask(text.format("tangerine42")) == text.format("[masked]")
+@pytest.mark.parametrize("value", ["tangerine", "Zx81-k2p0q7"])
+def test_a_value_is_masked_where_its_name_says_so(text, value):
+    assert Masker().mask(text.format(value)) == text.format("[masked]")
 
 
 @pytest.mark.parametrize(
@@ -54,7 +56,7 @@ def test_a_value_is_masked_where_its_name_says_so(text):
         "/data/sk-learn_pipeline-1790000000.0/cli-main.jsonl",
         f"session 00{KEY[17:25]}00",
         "max_tokens=4096 sorted(rows, key=len) key=created_at",
-        "token = read_token() password=args.password api_key=os.environ['A']",
+        "token = read_token() password=args.password secret=secret api_key=os.environ['A']",
         "api_key_env=DEEPSEEK_API_KEY API_KEY=$OTHER API_KEY=lm-studio KEY_FILE=/etc/a.pem",
         '{"key": "0a1b2c3d4e5f6a7b", "idempotency_key": "0a1b2c3d4e5f6a7b"}',
         "The password: it is in the vault. Key: rotate it.",
