@@ -130,8 +130,11 @@ class App:
         """The further guards of a repair for a finding about this file, such as its session's locks."""
         return ()
 
-    def unpacked(self, path: Path) -> Iterator[bytes] | None:
-        """The text in a file that the app compresses or encodes, for the search for secrets. None for any other."""
+    def unpacked(self, path: Path, wanted: Iterable[bytes]) -> Iterator[bytes] | None:
+        """The text in a file that the app compresses or encodes, or None for any other file.
+
+        A part that holds none of the wanted bytes may be left out.
+        """
         return None
 
     def demo_files(self, home: Path) -> Mapping[str, DemoFile]:

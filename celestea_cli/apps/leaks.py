@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-import stringzilla
+import stringzilla  # type: ignore[import-not-found]
 
 from celestea_cli.apps.base import adapter_of
 from celestea_cli.formats.encoding import CHUNK, open_text
@@ -21,6 +21,8 @@ UNLISTED = FileSpec("unlisted", "A file in a searched folder that is of no liste
 
 _NEVER_ESCAPED = re.compile(r"[A-Za-z0-9_.-]+")
 _NEEDLESS_ESCAPE = re.compile(rb"\\u00(?:2[de]|3[0-9]|[46][1-9a-f]|[57][0-9a]|5f)", re.IGNORECASE)
+_FILE_WEIGHT = 2 << 10
+_PLAIN_SPEED_UP = 8
 _LONGEST_ESCAPE = len(r"\u0000")
 
 
@@ -60,13 +62,20 @@ class LeakSearch:
 
     def places(self, app: AppSpec, file: DataFile) -> Iterator[int | None]:
         """The numbers of the lines that hold a secret, or one None for a packed file. Raises OSError."""
-        unpacked = adapter_of(app).unpacked(file.path) if file.piped is None else None
+        unpacked = self._unpacked(app, file)
         if unpacked is not None:
             if any(map(self._holds, unpacked)):
                 yield None
         elif self._may_hold_file(file):
             with open_text(file.source()) as text:
                 yield from (number for number, _, line in numbered_lines(text) if line and self._holds(line))
+
+    def weight(self, app: AppSpec, file: DataFile) -> int:
+        """The bytes that a check could read in the time that searching this file takes."""
+        return _FILE_WEIGHT + (file.size // _PLAIN_SPEED_UP if self._unpacked(app, file) is None else file.size)
+
+    def _unpacked(self, app: AppSpec, file: DataFile) -> Iterator[bytes] | None:
+        return adapter_of(app).unpacked(file.path, self._cores) if file.piped is None else None
 
     def _may_hold_file(self, file: DataFile) -> bool:
         """Searching whole blocks is many times as fast as searching lines, and the answer is nearly always no."""

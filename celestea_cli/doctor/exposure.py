@@ -17,10 +17,6 @@ from celestea_cli.model.findings import Finding, Fix
 
 OTHERS = stat.S_IRWXG | stat.S_IRWXO
 
-# Searching is quick, so a process of its own pays only for far more bytes than in a check.
-_BYTES_A_WEIGHT = 8
-_FILE_WEIGHT = 2 << 10
-
 
 def check_mode(file: DataFile) -> Iterator[Finding]:
     # Windows has no such modes, and reports every file as open.
@@ -45,8 +41,9 @@ def secrets_to_find(targets: Sequence[Target]) -> set[str]:
 
 def check_leaks(target: Target, secrets: set[str], jobs: int | None) -> Iterator[Finding]:
     files = list(searched_files(target.home, target.survey.files))
-    weights = [file.size // _BYTES_A_WEIGHT + _FILE_WEIGHT for file in files]
-    for index, places in spread(partial(_places, LeakSearch(secrets), target.home.app), files, weights, jobs):
+    search, app = LeakSearch(secrets), target.home.app
+    weights = [search.weight(app, file) for file in files]
+    for index, places in spread(partial(_places, search, app), files, weights, jobs):
         file = files[index]
         if places is None and file.spec is UNLISTED:  # The check of a listed file says so itself.
             yield rules.PAST_LIMIT.at(file.path, "it cannot be read, so it was not searched for keys")

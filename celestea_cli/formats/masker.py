@@ -31,12 +31,13 @@ _TOKEN_SHAPES = (
     r"://[^\s/:@\"']{0,100}+:(?P<password>[^\s/@\"']{1,200}+)(?=@)",
 )
 _TOKEN = re.compile("|".join(_TOKEN_SHAPES), re.ASCII)
-_NAMED_VALUE = re.compile(
+_NAME = re.compile(
     r"""(?<![\w-])(?P<name>[\w-]{3,80}+)(?:\\?["'])?(?P<sign>[ \t]?[:=][ \t]?)(?P<quote>\\?["'])?"""
-    r"""(?P<scheme>(?:Bearer|Basic|Token) )?"""
-    r"""(?=(?P<value>(?(quote)[^"'\\\n]|[^\s"'`\\,;&<>(){}\[\]]){1,4096}+)(?P<next>.?))""",
+    r"""(?P<scheme>(?:Bearer|Basic|Token) )?""",
     re.ASCII,
 )
+_QUOTED_VALUE = re.compile(r"""[^"'\\\n]+""")
+_BARE_VALUE = re.compile(r"""[^\s"'`\\,;&<>(){}\[\]]+""")
 _CODE = re.compile(r"[A-Za-z_]+(?:\.[A-Za-z_]+)*\.?|[=:$].*")
 _TELLING_NAME = re.compile("pass|secret|authorization|(?:api|access|private|auth)[_-]?(?:key|token)", re.IGNORECASE)
 _PUBLIC_PREFIX = re.compile(r"(?:[A-Za-z]{1,12}\d{0,2}[-_])*")
@@ -74,7 +75,7 @@ class Masker:
 
     def mask_member(self, name: str, value: str) -> str:
         """Masks a string that an object holds under this name."""
-        if shapes.is_secret_name(name) and _is_secret_value(name, value, is_assigned=False, is_literal=True):
+        if shapes.is_secret_name(name) and _is_secret_value(name, value, is_assigned=False):
             return MASK
         return self.mask(value)
 
@@ -150,22 +151,25 @@ def _masked_spans(text: str, spans: Iterable[tuple[int, int]]) -> str:
 
 
 def _named_values(text: str) -> Iterator[tuple[int, int]]:
-    for match in _NAMED_VALUE.finditer(text):
-        name, sign = match["name"], match["sign"]
-        if shapes.is_secret_name(name) and (match["quote"] or match["next"] not in ("(", "[")):
-            value = match["value"]
-            is_word = value.isalpha() and value.lower() not in name.lower()  # In code, `password=password`.
-            is_setting = sign == "=" and (name.isupper() or is_word)
-            is_literal = bool(
-                match["quote"] or match["scheme"] or is_setting or "-" in name or not _CODE.fullmatch(value)
-            )
-            if _is_secret_value(name, value, is_assigned=sign == "=", is_literal=is_literal):
-                yield match.span("value")
+    position = 0
+    while match := _NAME.search(text, position):
+        name, position = match["name"], match.end()
+        pattern = _QUOTED_VALUE if match["quote"] else _BARE_VALUE
+        if not shapes.is_secret_name(name) or not (found := pattern.match(text, position)):
+            continue
+        value, is_assigned = found[0], match["sign"] == "="
+        is_word = value.isalpha() and value.lower() not in name.lower()  # In code, `password=password`.
+        is_marked = bool(match["quote"] or match["scheme"]) or "-" in name
+        is_literal = is_marked or (is_assigned and (name.isupper() or is_word)) or not _CODE.fullmatch(value)
+        is_call = text.startswith(("(", "["), found.end())
+        if is_literal and not is_call and _is_secret_value(name, value, is_assigned=is_assigned):
+            yield found.span()
+        position = found.end()
 
 
-def _is_secret_value(name: str, value: str, *, is_assigned: bool, is_literal: bool) -> bool:
+def _is_secret_value(name: str, value: str, *, is_assigned: bool) -> bool:
     """Code and prose are full of keys and tokens that are no secrets, so a vague name needs a telling value."""
-    if not is_literal or len(value) < _SHORTEST_NAMED or shapes.is_stand_in(value):
+    if len(value) < _SHORTEST_NAMED or shapes.is_stand_in(value):
         return False
     is_variable = name.isupper() and is_assigned
     if _TELLING_NAME.search(name):

@@ -46,7 +46,7 @@ def is_plain_name(name: str) -> bool:
 
 def is_stand_in(value: str) -> bool:
     """Whether a value only stands where a secret could: a placeholder, a variable or the path of a file."""
-    is_filler = len(value) < 40 and _FILLER.fullmatch(value)
+    is_filler = len(set(value)) == 1 or (len(value) < 40 and _FILLER.fullmatch(value))
     return bool(is_filler or _REFERENCE.fullmatch(value) or _PATH.match(value))
 
 

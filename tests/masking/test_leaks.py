@@ -37,8 +37,9 @@ def test_an_escaped_key_is_found(reasonix, spelt):
 
 
 @pytest.mark.parametrize("before", [b"", b"damage\x28\xb5\x2f\xfd"])
-def test_a_key_is_found_in_frames(reasonix, before):
-    log = reasonix.add_store("talk", chat(f"use {KEY}")) / "events.frames"
+@pytest.mark.parametrize("shift", range(3))
+def test_a_key_is_found_in_frames(reasonix, before, shift):
+    log = reasonix.add_store("talk", chat(" " * shift + KEY)) / "events.frames"
     log.write_bytes(before + log.read_bytes())
     assert leaks(reasonix) == [(str(log), None)]
 

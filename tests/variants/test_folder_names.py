@@ -31,7 +31,8 @@ def test_every_command_works_there(cli, app, name):
     if app in RESAVED:
         resave(Path(name, RESAVED[app]), lambda text: text.encode("utf-8-sig"))
         assert "syntax/bom" in cli("doctor", f"--home={name}/", "--json").rules
-    for command in ("doctor --fix", *commands, f"migrate {MIGRATIONS[app]}", "doctor --fail-on warning"):
+    recheck = "doctor --fail-on warning --ignore security/key-in-log"  # A conversation there quotes a key.
+    for command in ("doctor --fix", *commands, f"migrate {MIGRATIONS[app]}", recheck):
         result = cli(*command.split(), f"--home={name}/")
         if "v4-to-v5" in command and name not in (ODD, "link"):
             assert (result.exit_code, "rename it" in result.stdout) == (1, True)

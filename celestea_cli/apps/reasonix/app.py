@@ -44,12 +44,12 @@ class Reasonix(App):
 
         return desktop_locks(home)
 
-    def unpacked(self, path: Path) -> Iterator[bytes] | None:
+    def unpacked(self, path: Path, wanted: Iterable[bytes]) -> Iterator[bytes] | None:
         if ".frames" not in path.name and path.suffix != ".bolt":
             return None
         from celestea_cli.apps.reasonix.packed import unpacked
 
-        return unpacked(path)
+        return unpacked(path, wanted)
 
     def demo_files(self, home: Path) -> Mapping[str, DemoFile]:
         from celestea_cli.apps.reasonix.demo import demo_files

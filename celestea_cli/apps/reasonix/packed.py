@@ -2,10 +2,11 @@
 
 import binascii
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import stringzilla  # type: ignore[import-not-found]
 import zstandard
 
 from celestea_cli.apps.reasonix.canonical.frames import LARGEST_FRAME
@@ -15,15 +16,16 @@ from celestea_cli.formats.limits import MAX_BYTES
 _PAYLOAD = re.compile(rb'"payload":"([^"]+)"')
 
 
-def unpacked(path: Path) -> Iterator[bytes]:
+def unpacked(path: Path, wanted: Iterable[bytes]) -> Iterator[bytes]:
     """The file's own bytes, what each zstd frame in it holds, and the base64 payloads in those, in batches."""
+    needles = [needle for text in wanted for needle in _in_base64(text)]
     batch = bytearray()
     for text in _texts(path):
         batch += text
         if len(batch) >= CHUNK:
-            yield from _with_payloads(bytes(batch))
+            yield from _with_payloads(bytes(batch), needles)
             batch.clear()
-    yield from _with_payloads(bytes(batch))
+    yield from _with_payloads(bytes(batch), needles)
 
 
 def _texts(path: Path) -> Iterator[bytes]:
@@ -45,8 +47,16 @@ def _texts(path: Path) -> Iterator[bytes]:
                     continue
 
 
-def _with_payloads(text: bytes) -> Iterator[bytes]:
+def _in_base64(text: bytes) -> Iterator[bytes]:
+    """What base64 makes of the text at each of its three alignments, without the ends that its neighbours affect."""
+    for start in range(3):
+        yield binascii.b2a_base64(text[start : start + (len(text) - start) // 3 * 3], newline=False)
+
+
+def _with_payloads(text: bytes, needles: list[bytes]) -> Iterator[bytes]:
     yield text
+    if not any(not needle or stringzilla.contains(text, needle) for needle in needles):
+        return
     payloads = []
     for payload in _PAYLOAD.findall(text):
         with suppress(binascii.Error):

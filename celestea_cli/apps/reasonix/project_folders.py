@@ -12,7 +12,8 @@ _MOST_TRIES = 2000
 
 
 def project_folders(home: Home) -> list[Path]:
-    listed = [it.root for it in (*read_projects(home), *home.once(read_registry).workspaces.values())]
+    listed = [project.root for project in read_projects(home)]
+    listed += [workspace.root for workspace in home.once(read_registry).workspaces.values()]
     folders = [*home.projects, *(Path(root) for root in map(usable_path, listed) if root and os.path.isabs(root))]
     for base in (home.root("state") / "projects").glob("*-*"):
         folders += _spelt_by(base.name)
