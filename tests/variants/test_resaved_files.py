@@ -15,18 +15,20 @@ SAVED = {
 }
 CAUSES = {"bom": "byte order mark", "utf-16": "UTF-16", "gbk": "not UTF-8", "cr": "lone CR"}
 FILES = [(app, name) for app, (_, names, _) in HOMES.items() if app != "old-codelark" for name in names]
+# A conversation quotes a key, to show that it stays masked however the settings are saved.
+KEY_IGNORED = ("--ignore", "security/key-in-log")
 
 
 @pytest.mark.parametrize("app", HOMES)
 def test_crlf_blank_rows_and_spaces_change_nothing(tmp_path, app):
     build, names, commands = HOMES[app]
     home = build(tmp_path / "home")
-    clean, findings = answers(home, commands), home.doctor().json["findings"]
+    clean, findings = answers(home, commands), home.doctor(*KEY_IGNORED).json["findings"]
     assert {status for status, _ in clean.values()} == {0}
     for name in names:
         resave(home.path / name, SAVED["loose"])
     assert answers(home, commands) == clean
-    assert home.doctor().json["findings"] == findings
+    assert home.doctor(*KEY_IGNORED).json["findings"] == findings
 
 
 @pytest.mark.parametrize(("app", "name"), FILES)
@@ -38,7 +40,7 @@ def test_another_encoding_or_line_ending_is_named_or_harmless(tmp_path, app, nam
     for way, cause in CAUSES.items():
         data = SAVED[way](text)
         resave(path, lambda _, data=data: data)
-        said = [it["message"] for it in home.doctor().json["findings"] if it["path"] == str(path)]
+        said = [it["message"] for it in home.doctor(*KEY_IGNORED).json["findings"] if it["path"] == str(path)]
         assert any(cause in message for message in said) if said else answers(home, commands) == clean, way
 
 
@@ -52,7 +54,7 @@ def test_a_fix_brings_back_the_clean_results(tmp_path, app, way):
     for name in names:
         if not name.endswith(("ledger.jsonl", ".tsv")):  # Those two are never rewritten.
             resave(home.path / name, SAVED[way])
-    assert home.doctor("--fix", "--fail-on", "warning").exit_code == 0
+    assert home.doctor("--fix", "--fail-on", "warning", *KEY_IGNORED).exit_code == 0
     assert answers(home, shown) == clean
     assert WORDS in home.run("sessions", "search", "简历").stdout
 
