@@ -9,10 +9,10 @@ from random import Random
 import msgspec
 
 from benchmarks.corpus import Prose
-from celestea_cli.apps.reasonix.canonical.encoding import Batch, event_of, go_time, session_files
-from celestea_cli.apps.reasonix.canonical.records import Event
-from celestea_cli.apps.reasonix.canonical.store import Manifest
-from celestea_cli.apps.reasonix.paths import slug_of
+from celestea_cli.apps.reasonix.formats.paths import slug_of
+from celestea_cli.apps.reasonix.formats.stores.new_store import Batch, event_of, go_time, session_files
+from celestea_cli.apps.reasonix.formats.stores.records import Event
+from celestea_cli.apps.reasonix.formats.stores.store import Manifest
 
 VERSION = 1
 PROJECTS = ("atlas", "billing", "docs site", "编译器")

@@ -146,7 +146,7 @@ def test_a_log_that_is_still_growing_is_not_torn(celestea, monkeypatch):
                 log.write(b"a")
             yield line
 
-    monkeypatch.setattr("celestea_cli.doctor.logs.numbered_lines", read_while_the_app_writes)
+    monkeypatch.setattr("celestea_cli.doctor.checks.logs.numbered_lines", read_while_the_app_writes)
     assert celestea.doctor().rules == set()
 
 

@@ -97,7 +97,7 @@ class Migration(Struct, frozen=True):
     name: str
     assess: Callable[[Home], Assessment]
     plan: Callable[[Home], Plan] | None = None
-    """With this, its command needs no handler of its own: the manifest names `celestea_cli.cli.migrate:planned`."""
+    """With this, its command needs no handler of its own: the manifest names `migrate:planned`."""
     help: str = ""
     nothing: str = "Nothing to change."
 

@@ -16,7 +16,7 @@ import typer
 from celestea_cli.cli.output_stream import OutputStream
 from celestea_cli.cli.tree import root_command
 from celestea_cli.model.errors import CommandError, ExitStatus, UsageError
-from celestea_cli.store.signals import STOPS
+from celestea_cli.store.atomic import STOPS
 from celestea_cli.store.standing import STANDING
 
 _SIGNALLED = 128

@@ -45,7 +45,7 @@ class _Listing(TyperCommand):
 class _LazyGroup(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if args[:1] == ["--complete-sessions"] and ctx.parent is None:
-            from celestea_cli.cli.completing import print_session_ids
+            from celestea_cli.cli.complete import print_session_ids
 
             print_session_ids(args[1:])
             raise typer.Exit

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from celestea_cli.apps.base import adapter_of, declared_in
+from celestea_cli.common.words import suggestion
 from celestea_cli.manifest.spec import load_manifest
 from celestea_cli.model.errors import UsageError
 from celestea_cli.model.findings import RULE_GROUPS, Rule
-from celestea_cli.model.words import suggestion
 
 
 class Selection(Struct, frozen=True):
@@ -18,7 +18,7 @@ class Selection(Struct, frozen=True):
 
 
 def all_rules() -> list[Rule]:
-    rules = declared_in("celestea_cli.formats.rules", Rule)
+    rules = declared_in("celestea_cli.model.generic_rules", Rule)
     for app in load_manifest().apps:
         rules += adapter_of(app).declared("checks", Rule)
     return sorted(set(rules), key=lambda rule: (RULE_GROUPS.index(rule.id.partition("/")[0]), rule.id))

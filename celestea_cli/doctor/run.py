@@ -8,16 +8,16 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.apps.base import Check, adapter_of
-from celestea_cli.apps.parallel import Progress, spread
+from celestea_cli.common.parallel import Progress, spread
 from celestea_cli.doctor.catalog import Selection
-from celestea_cli.doctor.exposure import check_leaks, secrets_to_find
-from celestea_cli.doctor.inspection import Unit, inspect
+from celestea_cli.doctor.checks.journal import check_journal
+from celestea_cli.doctor.checks.secrets import check_leaks, secrets_to_find
+from celestea_cli.doctor.context import Unit, inspect
 from celestea_cli.doctor.tally import Omitted, Tally
 from celestea_cli.doctor.targets import Target
-from celestea_cli.doctor.unfinished import check_journal
-from celestea_cli.formats import rules
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.manifest.roots import has_marker
+from celestea_cli.model import generic_rules
 from celestea_cli.model.findings import Finding, Severity
 
 # Opening and judging a file costs about as much as reading this many bytes of one.
@@ -72,7 +72,7 @@ def diagnose(
         done += weights[index]
         if progress:
             progress(done, total)
-    if rules.LEAKED_SECRET.id not in selection.excluded and (secrets := secrets_to_find(targets)):
+    if generic_rules.LEAKED_SECRET.id not in selection.excluded and (secrets := secrets_to_find(targets)):
         for target in targets:
             tally = Tally(target.home, selection)
             for finding in check_leaks(target, secrets, jobs):
@@ -113,7 +113,11 @@ def _check_roots(target: Target, selection: Selection, *, is_first: bool) -> lis
     home = target.home
     tally = Tally(home, selection)
     for folder, reason in target.survey.unreadable.items():
-        tally.add(rules.UNREADABLE.at(folder, f"the folder cannot be listed ({reason}), so its files were not checked"))
+        tally.add(
+            generic_rules.UNREADABLE.at(
+                folder, f"the folder cannot be listed ({reason}), so its files were not checked"
+            )
+        )
     for finding in check_journal(home, with_records=is_first):
         tally.add(finding)
     used = {root.path.resolve() for root in home.roots.values()}
@@ -121,5 +125,7 @@ def _check_roots(target: Target, selection: Selection, *, is_first: bool) -> lis
     for other in dict.fromkeys(others):
         if other.resolve() not in used and has_marker(home.app, other):
             message = f"it also holds {home.app.name} data, which the app does not see while it uses {home.path}"
-            tally.add(rules.OTHER_HOME.at(other, message, hint=f"check it with `celestea doctor --home {other}`"))
+            tally.add(
+                generic_rules.OTHER_HOME.at(other, message, hint=f"check it with `celestea doctor --home {other}`")
+            )
     return tally.findings

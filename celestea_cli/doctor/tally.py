@@ -6,13 +6,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from celestea_cli.doctor.catalog import Selection
-from celestea_cli.formats import rules
 from celestea_cli.manifest.home import Home
+from celestea_cli.model import generic_rules
 from celestea_cli.model.findings import Finding, Severity
 
 MOST_PER_RULE_AND_FILE = 100
 
-_HARMLESS_TO_CONTENT = {rules.BOM.id, rules.UTF16.id, rules.INVALID_UTF8.id, rules.LONE_SURROGATE.id}
+_HARMLESS_TO_CONTENT = {
+    generic_rules.BOM.id,
+    generic_rules.UTF16.id,
+    generic_rules.INVALID_UTF8.id,
+    generic_rules.LONE_SURROGATE.id,
+}
 _OUT_OF_REACH = "it lies outside the home that was named, so celestea will not change it from here"
 
 
@@ -57,5 +62,7 @@ class Tally:
 
 
 def _casts_doubt(finding: Finding) -> bool:
-    about_content = finding.rule.startswith(("syntax/", "schema/", rules.PAST_LIMIT.id, rules.MISSING.id))
+    about_content = finding.rule.startswith(
+        ("syntax/", "schema/", generic_rules.PAST_LIMIT.id, generic_rules.MISSING.id)
+    )
     return about_content and finding.severity is not Severity.NOTE and finding.rule not in _HARMLESS_TO_CONTENT

@@ -9,13 +9,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.apps.base import adapter_of
+from celestea_cli.common.words import suggestion
 from celestea_cli.manifest.discovery import Survey, find_files, name_pattern, stamp_if_reachable
 from celestea_cli.manifest.external import ExternalFile
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.manifest.roots import Scope, absolute, find_homes, has_marker, select_apps
 from celestea_cli.manifest.spec import AppSpec, FileSpec
 from celestea_cli.model.errors import NoDataError, UsageError
-from celestea_cli.model.words import suggestion
 
 STDIN = Path("-")
 

@@ -14,7 +14,7 @@ from celestea_cli.formats.limits import TOO_LARGE, LimitError
 from celestea_cli.formats.lines import CR_ENDINGS, has_cr_endings, numbered_lines, without_ending
 from celestea_cli.formats.salvage import Piece, find_records
 from celestea_cli.formats.schema import Schema
-from celestea_cli.model.skipped import Skipped
+from celestea_cli.model.sessions import Skipped
 
 
 class Blank(Struct, frozen=True):

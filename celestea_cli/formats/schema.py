@@ -16,13 +16,13 @@ import jsonschema_rs
 from msgspec import Struct
 from msgspec.structs import replace
 
+from celestea_cli.common.words import quoted
 from celestea_cli.formats.documents import require_document
 from celestea_cli.formats.jsontext import cleaned, pointer_to
 from celestea_cli.formats.key_case import Miscased, respelled
 from celestea_cli.manifest.external import ExternalFile
 from celestea_cli.manifest.spec import FileSpec, schemas_dir
 from celestea_cli.model.findings import Severity
-from celestea_cli.model.words import quoted
 
 _TYPE_NAMES: dict[type, str] = {
     dict: "an object",
@@ -216,7 +216,7 @@ def _requirement(keyword: str, facts: dict[str, Any], value: Any) -> str:
 @cache
 def schema_of(spec: FileSpec) -> Schema:
     if isinstance(spec, ExternalFile):
-        from celestea_cli.formats.external_schema import external_schema
+        from celestea_cli.formats.external import external_schema
 
         return external_schema(spec)
     definition = require_document(schemas_dir() / spec.schema).value if spec.schema else {}

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from celestea_cli.common.words import suggestion
 from celestea_cli.manifest.home import Home, Root
 from celestea_cli.manifest.spec import AppSpec, Candidate, Marker, RootSpec
 from celestea_cli.model.errors import NoDataError, UsageError
-from celestea_cli.model.words import suggestion
 
 _DATA_ROOT = "data"
 _MARKER_BYTES = 1 << 20

@@ -8,7 +8,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from celestea_cli.model.skipped import Skipped
+
+class Skipped(Struct, frozen=True):
+    path: Path
+    reason: str
+    line: int | None = None
+    offset: int | None = None
 
 
 class Status(StrEnum):

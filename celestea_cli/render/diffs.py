@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from celestea_cli.common.words import sized
 from celestea_cli.formats.encoding import open_regular, open_text
 from celestea_cli.formats.lines import numbered_lines
-from celestea_cli.formats.splicing import ordered_splices
+from celestea_cli.formats.splices import ordered_splices
 from celestea_cli.model.plan import Append, Chmod, Edit, Splice, Step, Write
-from celestea_cli.model.words import sized
 from celestea_cli.render.masking import mask_raw
 
 _MOST_LINES = 60

@@ -9,11 +9,11 @@ from typing import Any
 from celestea_cli.apps.celestea.ledger.budget import Verdict
 from celestea_cli.apps.celestea.ledger.costs import MICRO, PARTS, format_micros
 from celestea_cli.apps.celestea.ledger.query import CALENDAR, Query
-from celestea_cli.apps.celestea.ledger.reading import Damage
+from celestea_cli.apps.celestea.ledger.reader import Damage
 from celestea_cli.apps.celestea.ledger.rows import COUNTERS
 from celestea_cli.apps.celestea.ledger.summing import Summary
 from celestea_cli.apps.celestea.ledger.sums import Sum
-from celestea_cli.model.words import counted
+from celestea_cli.common.words import counted
 from celestea_cli.render.tables import Cell, Column, Format, escape_markdown, print_table
 from celestea_cli.render.terminal import Page
 from celestea_cli.render.text import safe_line

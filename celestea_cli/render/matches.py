@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from celestea_cli.common.words import counted
 from celestea_cli.formats.masker import MASK, Masker
 from celestea_cli.model.sessions import Status
-from celestea_cli.model.words import counted
 from celestea_cli.render.terminal import Page
 from celestea_cli.sessions.search import Excerpt, Hits, Match, Query
 

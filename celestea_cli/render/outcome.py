@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from celestea_cli.formats.overlay import shown
+from celestea_cli.common.overlay import shown
+from celestea_cli.common.words import counted
 from celestea_cli.model.plan import Change
-from celestea_cli.model.words import counted
 from celestea_cli.render.diffs import diff_lines
 from celestea_cli.render.terminal import Page
 from celestea_cli.store.rehearsal import Preview

@@ -10,10 +10,10 @@ from typing import Any
 from msgspec import Struct, structs
 
 from celestea_cli.apps.base import adapter_of
+from celestea_cli.common.words import counted, sized
 from celestea_cli.doctor.run import Report, Standing
 from celestea_cli.doctor.targets import Target
 from celestea_cli.model.findings import Finding, Fix, Severity
-from celestea_cli.model.words import counted, sized
 from celestea_cli.render.outcome import print_changes, print_summary
 from celestea_cli.render.terminal import Page
 from celestea_cli.store.writer import Outcome

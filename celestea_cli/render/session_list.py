@@ -8,8 +8,8 @@ from typing import Any
 
 from msgspec import structs
 
+from celestea_cli.common.words import sized
 from celestea_cli.model.sessions import Session, Status
-from celestea_cli.model.words import sized
 from celestea_cli.render.tables import Cell, Column, Format, print_table
 from celestea_cli.render.terminal import Page
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from celestea_cli.model.skipped import Skipped
+from celestea_cli.model.sessions import Skipped
 from celestea_cli.render.text import safe_line
 
 if TYPE_CHECKING:

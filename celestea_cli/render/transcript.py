@@ -7,12 +7,14 @@ from rich.console import RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from celestea_cli.model.sessions import Item, Marker, Message, Part, Session, Status, Voice
-from celestea_cli.model.skipped import Skipped
-from celestea_cli.model.words import counted, sized
+from celestea_cli.common.words import counted, sized
+from celestea_cli.model.sessions import Item, Marker, Message, Part, Session, Skipped, Status, Voice
 from celestea_cli.render.details import detail_words, updated_words
+from celestea_cli.render.json_output import json_text
+from celestea_cli.render.session_list import session_fields
 from celestea_cli.render.terminal import console
 from celestea_cli.render.text import safe_block, safe_line
+from celestea_cli.sessions.catalog import Found
 
 _WIDEST = 110
 _INDENT = 2
@@ -134,3 +136,20 @@ class TranscriptPrinter:
 def _place(gap: Skipped) -> str:
     within = f":{gap.line}" if gap.line else "" if gap.offset is None else f", byte {gap.offset:,}"
     return gap.path.name + within
+
+
+def json_chunks(found: Found, items: Iterable[Item]) -> Iterator[str]:
+    """One document, a message at a time, since a history may be larger than the memory."""
+    skipped, unseen = [], []
+    head = json_text({"session": session_fields(found.session), "cost": found.cost()})
+    yield head.removesuffix("\n}") + ',\n  "messages": ['
+    index = 0
+    for item in items:
+        if isinstance(item, Skipped):
+            skipped.append(item)
+        elif isinstance(item, Message):
+            yield "," * bool(index) + f"\n{json_text(item.fields)}".replace("\n", "\n    ")
+            if item.unseen:
+                unseen.append({"message_index": index, "reason": item.unseen})
+            index += 1
+    yield "\n  ]," + json_text({"skipped": skipped, "unseen": unseen}).removeprefix("{") + "\n"

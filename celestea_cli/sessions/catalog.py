@@ -8,15 +8,14 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.apps.base import adapter_of
-from celestea_cli.apps.library import Library
-from celestea_cli.apps.parallel import spread
+from celestea_cli.apps.session_source import Library
+from celestea_cli.common.parallel import spread
+from celestea_cli.common.words import quoted, suggestion
 from celestea_cli.manifest.home import Home
 from celestea_cli.manifest.roots import absolute, has_marker
 from celestea_cli.manifest.spec import AppSpec
 from celestea_cli.model.errors import UsageError
-from celestea_cli.model.sessions import Item, Session, View
-from celestea_cli.model.skipped import Skipped
-from celestea_cli.model.words import quoted, suggestion
+from celestea_cli.model.sessions import Item, Session, Skipped, View
 
 _MOST_CANDIDATES_NAMED = 5
 
@@ -46,7 +45,7 @@ class Catalog(Struct, frozen=True):
 
 def libraries_of(app: AppSpec) -> list[Library]:
     # The class is only passed to `isinstance`, which mypy cannot know.
-    return adapter_of(app).declared("library", Library)  # type: ignore[type-abstract]
+    return adapter_of(app).declared("sessions.source", Library)  # type: ignore[type-abstract]
 
 
 def read_catalog(homes: Sequence[Home]) -> Catalog:

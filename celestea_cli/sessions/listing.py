@@ -8,10 +8,9 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from celestea_cli.apps.parallel import spread
-from celestea_cli.model.sessions import Session, Status
-from celestea_cli.model.skipped import Skipped
-from celestea_cli.model.times import Period
+from celestea_cli.common.parallel import spread
+from celestea_cli.common.times import Period
+from celestea_cli.model.sessions import Session, Skipped, Status
 from celestea_cli.sessions.catalog import Found, describe_all, folded
 
 SHOWN_BY_DEFAULT = (Status.ACTIVE, Status.DAMAGED)

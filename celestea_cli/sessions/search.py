@@ -7,10 +7,9 @@ from unicodedata import normalize
 
 from msgspec import Struct
 
-from celestea_cli.apps.parallel import spread
+from celestea_cli.common.parallel import spread
 from celestea_cli.model.errors import UsageError
-from celestea_cli.model.sessions import Message, Part, Session, Status
-from celestea_cli.model.skipped import Skipped
+from celestea_cli.model.sessions import Message, Part, Session, Skipped, Status
 from celestea_cli.sessions.catalog import Found
 from celestea_cli.sessions.skim import Probe, may_hold, probes_for
 

@@ -11,8 +11,7 @@ from msgspec import Struct
 
 from celestea_cli.formats.documents import fault_of
 from celestea_cli.manifest.home import Home
-from celestea_cli.model.sessions import Session, Status
-from celestea_cli.model.skipped import Skipped
+from celestea_cli.model.sessions import Session, Skipped, Status
 from celestea_cli.sessions.catalog import describe_all, libraries_of, read_catalog
 
 

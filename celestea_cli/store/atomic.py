@@ -7,16 +7,17 @@ atomic, which POSIX promises and Windows does not.
 import errno
 import os
 import secrets
+import signal
 import stat
 import sys
-from collections.abc import Iterable
-from contextlib import suppress
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from msgspec import Struct
 
 from celestea_cli.store.attributes import Attributes, attributes_of, put_attributes
-from celestea_cli.store.signals import uninterrupted
 from celestea_cli.store.standing import STANDING
 
 TEMP_PREFIX = ".celestea-cli-"
@@ -138,3 +139,22 @@ def sync_folder(path: Path) -> None:
             raise
     finally:
         os.close(descriptor)
+
+
+STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """A signal that arrives inside this block takes effect after it."""
+    received: list[int] = []
+    is_main = threading.current_thread() is threading.main_thread()  # No other thread is ever interrupted.
+    try:
+        with ExitStack() as stack:
+            for number in STOPS if is_main else ():
+                previous = signal.signal(number, lambda arrived, _: received.append(arrived))
+                stack.callback(signal.signal, number, previous)
+            yield
+    finally:
+        if received:
+            signal.raise_signal(received[0])

@@ -6,18 +6,18 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from celestea_cli.common.words import counted
 from celestea_cli.formats.encoding import CHUNK, open_text
 from celestea_cli.model.errors import CommandError, UsageError
 from celestea_cli.model.plan import Change
-from celestea_cli.model.words import counted
 from celestea_cli.store import locks
+from celestea_cli.store.atomic import uninterrupted
 from celestea_cli.store.journal import Entry, Operation, Status, find_operation, read_operations
-from celestea_cli.store.places import containment
-from celestea_cli.store.reverting import rehearse, revert
+from celestea_cli.store.paths import containment
 from celestea_cli.store.scratch import sweep
-from celestea_cli.store.signals import uninterrupted
 from celestea_cli.store.standing import STANDING
 from celestea_cli.store.states import ABSENT, state_of
+from celestea_cli.store.undo import rehearse, revert
 from celestea_cli.store.writer import Outcome, Request, UnfinishedError, exclusive_access, rehearse_access, write_error
 
 

@@ -18,8 +18,8 @@ from celestea_cli.model.guards import Guard
 from celestea_cli.model.plan import Change
 from celestea_cli.model.stamp import Stamp
 from celestea_cli.store import atomic
+from celestea_cli.store.folders import PRIVATE, state_folder
 from celestea_cli.store.processes import is_alive
-from celestea_cli.store.state_folder import PRIVATE, state_folder
 from celestea_cli.store.states import State, delete, digest_of
 
 VERSION = 2

@@ -18,9 +18,9 @@ import msgspec
 from msgspec import Struct, json, structs
 
 from celestea_cli.model.errors import InputError
-from celestea_cli.store.signals import uninterrupted
+from celestea_cli.store.atomic import uninterrupted
+from celestea_cli.store.folders import PRIVATE, state_folder
 from celestea_cli.store.standing import STANDING
-from celestea_cli.store.state_folder import PRIVATE, state_folder
 
 VERSION = 2
 

@@ -13,8 +13,8 @@ from typing import IO
 from celestea_cli.model.errors import BusyError
 from celestea_cli.model.guards import Flock, LockFile
 from celestea_cli.store import atomic
-from celestea_cli.store.places import outermost
-from celestea_cli.store.state_folder import PRIVATE, state_folder
+from celestea_cli.store.folders import PRIVATE, state_folder
+from celestea_cli.store.paths import outermost
 
 _TRIES = 25
 _PAUSE_SECONDS = 0.02

@@ -1,5 +1,13 @@
 """Whether a pid that a file names is still the process that wrote it."""
 
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec import Struct
+
 _CLOCK_SLACK = 2.0  # A start time is derived from the boot time, which is known only to about a second.
 _LARGEST_PID = 2**31 - 1
 
@@ -19,3 +27,48 @@ def is_alive(pid: int, started_by: float | None = None) -> bool | None:
         return False
     except (psutil.Error, OSError):
         return None
+
+
+class OpenFiles(Struct, frozen=True):
+    writers: dict[str, int]
+    """A pid for each path."""
+    hidden_users: set[int]
+    """Other users with a process that may not be looked into. What it holds is unknown, not closed."""
+
+
+def scan_open_files() -> OpenFiles:
+    found = OpenFiles({}, set())
+    for pid, path, uid in _from_proc() if sys.platform == "linux" else _from_psutil():
+        if pid != os.getpid() and path:
+            found.writers[path] = pid
+        elif uid is not None and uid != os.geteuid():
+            found.hidden_users.add(uid)
+    return found
+
+
+_Sighting = tuple[int, str | None, int | None]
+
+
+def _from_proc() -> Iterator[_Sighting]:
+    """Unlike psutil, this also shows a file that was deleted or replaced while open."""
+    for name in filter(str.isdigit, set(os.listdir("/proc")) - {str(os.getpid())}):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            try:
+                for entry in list(os.scandir(f"/proc/{name}/fd")):
+                    with suppress(FileNotFoundError):
+                        if entry.stat(follow_symlinks=False).st_mode & stat.S_IWUSR:
+                            yield int(name), os.readlink(entry.path).removesuffix(" (deleted)"), None
+            except PermissionError:
+                yield int(name), None, os.stat(f"/proc/{name}").st_uid
+
+
+def _from_psutil() -> Iterator[_Sighting]:
+    """The mode of an open file is not to be had here, so readers count too."""
+    import psutil
+
+    for process in psutil.process_iter(["open_files", "uids"] if os.name == "posix" else ["open_files"]):
+        files, users = process.info["open_files"], process.info.get("uids")
+        if files is None:
+            yield process.pid, None, users.effective if users else None
+        else:
+            yield from ((process.pid, file.path, None) for file in files)

@@ -12,12 +12,12 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from celestea_cli.common.overlay import Node, Overlay, shown
 from celestea_cli.formats.encoding import CHUNK
-from celestea_cli.formats.overlay import Node, Overlay, shown
-from celestea_cli.formats.splicing import edited_chunks
+from celestea_cli.formats.splices import edited_chunks
 from celestea_cli.model.plan import Append, Chmod, Edit, Move, Plan, Publish, Remove, Step, Write
-from celestea_cli.store.staging import default_mode
-from celestea_cli.store.state_folder import PRIVATE
+from celestea_cli.store.folders import PRIVATE
+from celestea_cli.store.steps import default_mode
 
 
 class Preview(Struct, frozen=True):

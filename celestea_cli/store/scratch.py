@@ -6,7 +6,7 @@ from pathlib import Path
 
 from celestea_cli.store.atomic import TEMP_PREFIX
 from celestea_cli.store.journal import Operation
-from celestea_cli.store.places import containment
+from celestea_cli.store.paths import containment
 from celestea_cli.store.states import delete
 
 

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from celestea_cli.store.folders import PRIVATE
 from celestea_cli.store.journal import Entry, Operation
-from celestea_cli.store.state_folder import PRIVATE
 from celestea_cli.store.states import state_of
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from celestea_cli.model.words import counted
+from celestea_cli.common.words import counted
 
 
 class Standing(Struct):

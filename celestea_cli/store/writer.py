@@ -11,16 +11,15 @@ from celestea_cli.model.errors import BusyError, CommandError, ExitStatus
 from celestea_cli.model.guards import Guard
 from celestea_cli.model.plan import Change, Plan, StepError, change_of
 from celestea_cli.store import atomic, locks
-from celestea_cli.store.atomic import TEMP_PREFIX
-from celestea_cli.store.guarding import Sentry
+from celestea_cli.store.atomic import TEMP_PREFIX, uninterrupted
+from celestea_cli.store.guards import Sentry
 from celestea_cli.store.journal import Operation, Status, new_operation, read_operations
-from celestea_cli.store.places import containment, locator, touched_paths
+from celestea_cli.store.paths import containment, locator, touched_paths
 from celestea_cli.store.rehearsal import Preview, Rehearsal
-from celestea_cli.store.reverting import rehearse, revert
 from celestea_cli.store.scratch import Scratch, sweep
-from celestea_cli.store.signals import uninterrupted
-from celestea_cli.store.staging import Staged, Stager, confirm_unchanged
 from celestea_cli.store.standing import STANDING
+from celestea_cli.store.steps import Staged, Stager, confirm_unchanged
+from celestea_cli.store.undo import rehearse, revert
 
 _UNSETTLED = "Some changes were already made; nothing is lost, and the next writing command settles it"
 

@@ -26,7 +26,7 @@ STEP |= {"usage": dict.fromkeys(("prompt_tokens", "completion_tokens", "total_to
 # Doctor, with workers that say when they have started and then never finish.
 STALLED = """
 import os, sys, time
-from celestea_cli.apps import parallel
+from celestea_cli.common import parallel
 from celestea_cli.cli.main import main
 from celestea_cli.doctor import run
 

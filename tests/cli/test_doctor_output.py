@@ -5,7 +5,7 @@ from unittest import mock
 import pytest
 from rich.cells import cell_len
 
-from celestea_cli.apps import parallel
+from celestea_cli.common import parallel
 from tests.support.celestea import API_KEY, turn
 from tests.support.homes import jsonl, snapshot
 

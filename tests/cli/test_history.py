@@ -5,7 +5,7 @@ import os
 import pytest
 
 from celestea_cli.model.plan import Append, Chmod, Move, Remove
-from celestea_cli.store import reverting
+from celestea_cli.store import undo
 from celestea_cli.store.journal import journal_folder
 from tests.support.celestea import API_KEY
 from tests.support.crashes import KILLED, stop_at
@@ -71,8 +71,8 @@ def test_undo_refuses_whole_when_anything_is_newer(home, meddle):
 
 def test_undo_notices_a_write_while_it_gets_ready(home, monkeypatch):
     change(home)
-    create_file = reverting.create_file
-    monkeypatch.setattr(reverting, "create_file", lambda *args: home.write("a", "newer") and create_file(*args))
+    create_file = undo.create_file
+    monkeypatch.setattr(undo, "create_file", lambda *args: home.write("a", "newer") and create_file(*args))
     assert home.run("undo").exit_code == 3
     assert ((home.path / "a").read_text(), sorted(os.listdir(home.path))) == ("newer", ["a", "b", "c"])
     assert listed(home)[0]["status"] == "done"

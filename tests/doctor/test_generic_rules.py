@@ -6,7 +6,7 @@ import os
 import pytest
 
 from celestea_cli.apps.base import declared_in
-from celestea_cli.doctor import inspection
+from celestea_cli.doctor import context
 from celestea_cli.doctor.catalog import Selection
 from celestea_cli.doctor.targets import find_targets
 from celestea_cli.manifest.roots import Scope
@@ -50,7 +50,7 @@ OTHERS |= {"state/unfinished-operation", "state/damaged-journal"}  # Fired by th
 OTHERS.add("schema/key-case")  # Fired in tests/variants.
 OTHERS.add("syntax/windows-path")  # Needs a TOML file, so it is fired by the tests of Reasonix.
 OTHERS |= {"state/session-shrunk", "state/session-vanished", "state/home-vanished"}  # By those of the baseline.
-GENERIC = {rule.id for rule in declared_in("celestea_cli.formats.rules", Rule)}
+GENERIC = {rule.id for rule in declared_in("celestea_cli.model.generic_rules", Rule)}
 
 
 def test_no_generic_rule_is_left_out():
@@ -214,6 +214,6 @@ def test_a_check_that_fails_on_one_file_hides_no_other(celestea, monkeypatch):
     celestea.write(LOG, "junk\n")
     paths = [celestea.path / "workspaces.json", celestea.log]
     (target,) = find_targets(load_manifest().apps, Scope(app="celestea"), paths, None)
-    monkeypatch.setattr(inspection, "check_document", lambda *_: 1 / 0)
-    findings, _ = inspection.inspect(inspection.Unit(target.home, Selection(), None, target.survey.files))
+    monkeypatch.setattr(context, "check_document", lambda *_: 1 / 0)
+    findings, _ = context.inspect(context.Unit(target.home, Selection(), None, target.survey.files))
     assert [(it.rule, it.path) for it in findings] == [("state/not-checked", paths[0]), ("syntax/bad-line", paths[1])]

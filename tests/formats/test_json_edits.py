@@ -6,7 +6,7 @@ import pytest
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.json_edits import JsonEditor
 from celestea_cli.formats.jsontext import pointer_to
-from celestea_cli.formats.splicing import edited_chunks
+from celestea_cli.formats.splices import edited_chunks
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.plan import Edit
 from celestea_cli.model.stamp import Stamp

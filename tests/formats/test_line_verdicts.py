@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from celestea_cli.doctor.content import character_findings
+from celestea_cli.doctor.checks.faults import character_findings
 from celestea_cli.formats.jsonl import Parsed, judge_line, values_in
 from celestea_cli.formats.schema import schema_of
 from celestea_cli.manifest.home import DataFile

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import tomli_w
 
-from celestea_cli.apps.reasonix.paths import slug_of
+from celestea_cli.apps.reasonix.formats.paths import slug_of
 from celestea_cli.manifest.spec import load_manifest
 from tests.support.command import run_cli
 from tests.support.homes import Home, jsonl

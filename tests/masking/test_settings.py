@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from celestea_cli.apps.reasonix.paths import slug_of
+from celestea_cli.apps.reasonix.formats.paths import slug_of
 from tests.support.harness import prove_repair
 from tests.support.homes import jsonl
 from tests.support.reasonix import ReasonixHome, chat

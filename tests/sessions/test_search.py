@@ -115,6 +115,6 @@ def test_matches_are_highlighted_on_a_terminal(celestea, monkeypatch):
 def test_worker_processes_find_the_same(celestea, monkeypatch):
     celestea.add_session("other-1.0", turn(0, f"hello {API_KEY}"))
     alone = matches(celestea, "hello")
-    monkeypatch.setattr("celestea_cli.apps.parallel._WORTH_A_PROCESS", 1)
+    monkeypatch.setattr("celestea_cli.common.parallel._WORTH_A_PROCESS", 1)
     assert len(alone) == 3
     assert matches(celestea, "hello") == alone

@@ -10,7 +10,7 @@ import pytest
 from celestea_cli.model.errors import BusyError
 from celestea_cli.model.guards import Flock, LockFile, NoProcess, NotOpen, PidFiles
 from celestea_cli.model.plan import Move, Plan
-from celestea_cli.store import guarding, locks, open_files
+from celestea_cli.store import guards, locks, processes
 from celestea_cli.store.processes import is_alive
 from celestea_cli.store.writer import Request, writing
 from tests.support.celestea import turn
@@ -91,7 +91,7 @@ def test_a_real_signal_in_mid_write_takes_it_back(celestea, tmp_path, number):
 
 @pytest.mark.parametrize("platform", ["linux", "darwin"])
 def test_an_open_file_of_the_app_is_proof(home, monkeypatch, platform):
-    monkeypatch.setattr(open_files, "sys", type("System", (), {"platform": platform}))
+    monkeypatch.setattr(processes, "sys", type("System", (), {"platform": platform}))
     with other_process(f"f = open({str(home.path / 'tree/x')!r}, 'a')"):
         assert is_refused(home, NotOpen((home.path,), ("x*",), app="App"), force=True)
         assert not is_refused(home, NotOpen((home.path,), ("y",), app="App"), force=True)
@@ -100,7 +100,7 @@ def test_an_open_file_of_the_app_is_proof(home, monkeypatch, platform):
 
 
 def test_hidden_processes_of_the_owner_are_a_suspicion(home, monkeypatch):
-    monkeypatch.setattr(guarding, "scan_open_files", lambda: open_files.OpenFiles({}, {os.geteuid()}))
+    monkeypatch.setattr(guards, "scan_open_files", lambda: processes.OpenFiles({}, {os.geteuid()}))
     assert is_refused(home)
     assert not is_refused(home, force=True)
 

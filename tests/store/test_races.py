@@ -6,8 +6,8 @@ import pytest
 
 from celestea_cli.model.errors import BusyError
 from celestea_cli.model.plan import Move
+from celestea_cli.store.atomic import uninterrupted
 from celestea_cli.store.processes import is_alive
-from celestea_cli.store.signals import uninterrupted
 from tests.support.crashes import watching
 from tests.support.plans import apply, write
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from celestea_cli.store.state_folder import state_folder
+from celestea_cli.store.folders import state_folder
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="other systems have other folders")
 

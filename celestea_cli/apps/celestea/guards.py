@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from celestea_cli.apps.celestea.checkpoint import CHECKPOINT_NAME
+from celestea_cli.apps.celestea.formats.checkpoint import CHECKPOINT_NAME
 from celestea_cli.apps.celestea.layout import LOG_NAME, Tier, read_layout
-from celestea_cli.apps.celestea.workers.liveness import owner_of
+from celestea_cli.apps.celestea.workers.status import owner_of
 from celestea_cli.apps.celestea.workers.table import RUNNING, parse_stamp, read_table
 from celestea_cli.manifest.home import Home
 from celestea_cli.manifest.roots import has_marker

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from celestea_cli.apps.base import App, DemoFile
+from celestea_cli.apps.reasonix.formats.transcripts.sidecars import LEASE, SAVE_LOCK, sidecar, transcript_of
 from celestea_cli.apps.reasonix.layout import read_layout
-from celestea_cli.apps.reasonix.legacy.sidecars import LEASE, SAVE_LOCK, sidecar, transcript_of
 from celestea_cli.manifest.discovery import Places
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.guards import Flock, Guard
@@ -27,7 +27,7 @@ class Reasonix(App):
         return {"project": home.once(project_folders)}
 
     def file_guards(self, path: Path) -> list[Flock]:
-        from celestea_cli.apps.reasonix.canonical.store import OWN_FILES, locks_of
+        from celestea_cli.apps.reasonix.formats.stores.store import OWN_FILES, locks_of
 
         if path.name in OWN_FILES:
             return [Flock(lock, app="Reasonix") for lock in locks_of(path.parent)]
@@ -40,14 +40,14 @@ class Reasonix(App):
 
     def guards(self, home: Home) -> Iterable[Guard]:
         """The app holds these locks only while it saves, so they keep no repair waiting for an open session."""
-        from celestea_cli.apps.reasonix.desktop.locks import desktop_locks
+        from celestea_cli.apps.reasonix.guards import desktop_locks
 
         return desktop_locks(home)
 
     def unpacked(self, path: Path, wanted: Iterable[bytes]) -> Iterator[bytes] | None:
         if ".frames" not in path.name and path.suffix != ".bolt":
             return None
-        from celestea_cli.apps.reasonix.packed import unpacked
+        from celestea_cli.apps.reasonix.formats.packed import unpacked
 
         return unpacked(path, wanted)
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from celestea_cli.apps.reasonix.desktop.projects import read_tabs
-from celestea_cli.apps.reasonix.legacy.sidecars import EVENT_LOG, is_transcript_name, transcript_of
-from celestea_cli.apps.reasonix.paths import slug_of
+from celestea_cli.apps.reasonix.formats.desktop.projects import read_tabs
+from celestea_cli.apps.reasonix.formats.paths import slug_of
+from celestea_cli.apps.reasonix.formats.transcripts.sidecars import EVENT_LOG, is_transcript_name, transcript_of
 from celestea_cli.manifest.home import Home
 
 V5_ROOT = "desktop-sessions-v5/by-id"

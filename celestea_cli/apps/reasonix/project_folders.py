@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from celestea_cli.apps.reasonix.desktop.projects import read_projects, usable_path
-from celestea_cli.apps.reasonix.desktop.registry import read_registry
+from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects, usable_path
+from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
 from celestea_cli.manifest.home import Home
 
 _MOST_TRIES = 2000

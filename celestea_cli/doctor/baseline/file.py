@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from celestea_cli.apps.library import Footprint
+from celestea_cli.apps.session_source import Footprint
 from celestea_cli.formats.documents import FaultKind, read_document
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.findings import Severity

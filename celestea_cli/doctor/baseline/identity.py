@@ -8,11 +8,11 @@ from collections.abc import Callable, Hashable, Sequence
 from msgspec import Struct
 
 from celestea_cli.doctor.baseline.file import Known, Mask
-from celestea_cli.formats import rules
+from celestea_cli.model import generic_rules
 from celestea_cli.model.findings import Finding
 
 # A torn record keeps its identity when an append turns it into a line with other damage.
-_DAMAGED_LINE = {rules.TORN_TAIL.id, rules.BAD_LINE.id, rules.GLUED.id, rules.ZEROED.id}
+_DAMAGED_LINE = {generic_rules.TORN_TAIL.id, generic_rules.BAD_LINE.id, generic_rules.GLUED.id, generic_rules.ZEROED.id}
 _NUMBER = re.compile(r"[0-9][0-9,]*")
 _ARRAY_INDEX = re.compile(r"/[0-9]+(?=/|\Z)")
 
@@ -49,7 +49,7 @@ def match(accepted: Sequence[Known], current: Sequence[Known], source: Callable[
 
     def pair(detail: Callable[[Known], Hashable], fits: Callable[[Known, Known], bool]) -> None:
         def key(it: Known) -> Hashable:
-            return it.app, source(it), rules.BAD_LINE.id if it.rule in _DAMAGED_LINE else it.rule, detail(it)
+            return it.app, source(it), generic_rules.BAD_LINE.id if it.rule in _DAMAGED_LINE else it.rule, detail(it)
 
         offers = defaultdict(list)
         for index in sorted(filter(spare.get, spare), key=lambda index: accepted[index].severity.rank):

@@ -8,13 +8,13 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from celestea_cli.apps.library import Footprint, Library
+from celestea_cli.apps.session_source import Footprint, Library
+from celestea_cli.common.words import counted, quoted
 from celestea_cli.doctor.baseline.file import KnownHome
 from celestea_cli.doctor.baseline.our_changes import OurChanges
-from celestea_cli.formats import rules
 from celestea_cli.manifest.home import Home
+from celestea_cli.model import generic_rules
 from celestea_cli.model.findings import Finding
-from celestea_cli.model.words import counted, quoted
 
 
 class Loss(Struct, frozen=True):
@@ -52,10 +52,10 @@ class Census:
         if candidates:
             self._follow(then, now := candidates[0])
             message = f"the session had {counted(then.bytes, 'byte')} at the baseline, and now has {now.bytes:,}"
-            finding = rules.SESSION_SHRUNK.at(Path(now.path), message, subject=now.name)
+            finding = generic_rules.SESSION_SHRUNK.at(Path(now.path), message, subject=now.name)
         else:
             message = f"the session {quoted(then.name)} is gone; it had {counted(then.bytes, 'byte')} at the baseline"
-            finding = rules.SESSION_VANISHED.at(Path(then.path), message, subject=then.name)
+            finding = generic_rules.SESSION_VANISHED.at(Path(then.path), message, subject=then.name)
         self.losses.append(Loss(replace(finding, app=self._home.app.id), then, now))
 
     def _out_of_sight(self, then: Footprint) -> list[Footprint]:

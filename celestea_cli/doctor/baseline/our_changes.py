@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from celestea_cli.apps.library import Library
+from celestea_cli.apps.session_source import Library
 from celestea_cli.store.journal import Entry, Operation, Status, read_operations
 
 

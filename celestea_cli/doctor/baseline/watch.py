@@ -10,7 +10,8 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from celestea_cli.apps.library import Footprint
+from celestea_cli.apps.session_source import Footprint
+from celestea_cli.common.words import counted
 from celestea_cli.doctor.baseline.file import Baseline, Known, KnownHome, Mask, read_baseline, write_baseline
 from celestea_cli.doctor.baseline.identity import identify, match
 from celestea_cli.doctor.baseline.losses import Census
@@ -18,12 +19,11 @@ from celestea_cli.doctor.catalog import Selection
 from celestea_cli.doctor.run import Report, Standing
 from celestea_cli.doctor.tally import MOST_PER_RULE_AND_FILE, Omitted
 from celestea_cli.doctor.targets import Target
-from celestea_cli.formats import rules
 from celestea_cli.manifest.roots import Scope, absolute, has_marker, resolve_homes, select_apps
 from celestea_cli.manifest.spec import AppSpec
+from celestea_cli.model import generic_rules
 from celestea_cli.model.errors import NoDataError
 from celestea_cli.model.findings import Finding
-from celestea_cli.model.words import counted
 from celestea_cli.sessions.catalog import libraries_of
 
 
@@ -50,13 +50,13 @@ class Watch:
         try:
             return find()
         except NoDataError:
-            if rules.HOME_VANISHED.id in self._run.selection.excluded or not self._gone([]):
+            if generic_rules.HOME_VANISHED.id in self._run.selection.excluded or not self._gone([]):
                 raise
             return []
 
     def conclude(self, report: Report, *, dry_run: bool) -> Report:
         """The report without its known findings, and with what has been lost."""
-        gone = [] if rules.HOME_VANISHED.id in self._run.selection.excluded else self._gone(report.targets)
+        gone = [] if generic_rules.HOME_VANISHED.id in self._run.selection.excluded else self._gone(report.targets)
         losses = [_home_finding(self._homes.pop((home.app, home.path))) for home in gone]
         for target in report.targets:
             losses += self._compare_sessions(target) if target.home.roots else []
@@ -172,7 +172,7 @@ class Watch:
 def _home_finding(home: KnownHome) -> Finding:
     held = f", with {counted(len(home.sessions), 'session')}" if home.sessions else ""
     message = f"the home is gone or empty; it was there at the baseline{held}"
-    return replace(rules.HOME_VANISHED.at(Path(home.path), message), app=home.app)
+    return replace(generic_rules.HOME_VANISHED.at(Path(home.path), message), app=home.app)
 
 
 def _only_new(report: Report, losses: list[Finding], new: list[tuple[Finding, Known, int]]) -> Report:

@@ -5,17 +5,17 @@ import stat
 from collections.abc import Iterator
 
 from celestea_cli.apps.base import Case, Repair
-from celestea_cli.doctor.exposure import OTHERS
-from celestea_cli.formats import rules
+from celestea_cli.common.words import counted
+from celestea_cli.doctor.checks.secrets import OTHERS
 from celestea_cli.formats.encoding import open_text
 from celestea_cli.formats.jsonl import Parsed, judge_line
 from celestea_cli.formats.jsontext import lone_surrogates
 from celestea_cli.formats.lines import numbered_lines
 from celestea_cli.formats.schema import schema_of
+from celestea_cli.model import generic_rules
 from celestea_cli.model.errors import BusyError
 from celestea_cli.model.plan import Chmod, Edit, Plan, Remove, Splice, Write
 from celestea_cli.model.stamp import Stamp
-from celestea_cli.model.words import counted
 
 
 def edit_of(case: Case, why: str, splices: tuple[Splice, ...] = (), new_lines: bytes | None = None) -> Plan:
@@ -70,9 +70,9 @@ def plan_spare(case: Case) -> Plan:
     return Plan((Write(case.path, expects, content, mode, acl_from=spare.path, why=why),))
 
 
-BOM = Repair(plan_bom, (rules.BOM,))
-CONVERSION = Repair(plan_conversion, (rules.UTF16,))
-SURROGATES = Repair(plan_surrogates, (rules.LONE_SURROGATE,))
-MODE = Repair(plan_mode, (rules.OPEN_MODE,))
-TEMP_FILE = Repair(plan_temp_file, (rules.TEMP_FILE,))
-SPARE = Repair(plan_spare, (rules.MISSING, rules.EMPTY, rules.ZEROED, rules.MALFORMED))
+BOM = Repair(plan_bom, (generic_rules.BOM,))
+CONVERSION = Repair(plan_conversion, (generic_rules.UTF16,))
+SURROGATES = Repair(plan_surrogates, (generic_rules.LONE_SURROGATE,))
+MODE = Repair(plan_mode, (generic_rules.OPEN_MODE,))
+TEMP_FILE = Repair(plan_temp_file, (generic_rules.TEMP_FILE,))
+SPARE = Repair(plan_spare, (generic_rules.MISSING, generic_rules.EMPTY, generic_rules.ZEROED, generic_rules.MALFORMED))

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from celestea_cli.apps.base import Case, Repair
-from celestea_cli.doctor.logs import damage_rule, may_be_set_aside
+from celestea_cli.common.words import counted
+from celestea_cli.doctor.checks.logs import damage_rule, may_be_set_aside
 from celestea_cli.doctor.repairs.files import edit_of
-from celestea_cli.formats import rules
 from celestea_cli.formats.encoding import open_text
 from celestea_cli.formats.jsonl import Damaged, Parsed, is_plainly_sound, judge_line
 from celestea_cli.formats.lines import numbered_lines, without_ending
 from celestea_cli.formats.salvage import Piece
 from celestea_cli.formats.schema import schema_of
+from celestea_cli.model import generic_rules
 from celestea_cli.model.plan import Append, Plan, Splice
-from celestea_cli.model.words import counted
 
 
 def plan_salvage(case: Case) -> Plan:
@@ -41,7 +41,7 @@ def plan_newline(case: Case) -> Plan:
 def _cuts(case: Case) -> Iterator[Splice]:
     spec, wanted = case.file.spec, {finding.rule for finding in case.findings}
     schema = schema_of(spec)
-    cuts_refused_rows = not wanted.isdisjoint((rules.INVALID.id, rules.UNKNOWN_KEY.id))
+    cuts_refused_rows = not wanted.isdisjoint((generic_rules.INVALID.id, generic_rules.UNKNOWN_KEY.id))
     with open_text(case.path) as text:
         for number, offset, line in numbered_lines(text):
             if line is None or is_plainly_sound(line, schema):
@@ -68,7 +68,14 @@ def _around(kept: list[Piece], line: bytes, offset: int) -> Iterator[Splice]:
             yield Splice(offset + start, offset + stop, filler)
 
 
-_DAMAGE = (rules.TORN_TAIL, rules.BAD_LINE, rules.GLUED, rules.ZEROED, rules.INVALID, rules.UNKNOWN_KEY)
+_DAMAGE = (
+    generic_rules.TORN_TAIL,
+    generic_rules.BAD_LINE,
+    generic_rules.GLUED,
+    generic_rules.ZEROED,
+    generic_rules.INVALID,
+    generic_rules.UNKNOWN_KEY,
+)
 
 SALVAGE = Repair(plan_salvage, _DAMAGE, format="jsonl")
-NEWLINE = Repair(plan_newline, (rules.NO_FINAL_NEWLINE,))
+NEWLINE = Repair(plan_newline, (generic_rules.NO_FINAL_NEWLINE,))

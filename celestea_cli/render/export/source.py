@@ -4,8 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from celestea_cli.model.sessions import Item, Part, Session, Status, Voice
-from celestea_cli.model.skipped import Skipped
+from celestea_cli.model.sessions import Item, Part, Session, Skipped, Status, Voice
 from celestea_cli.render.details import detail_words, updated_words
 from celestea_cli.render.text import safe_block
 

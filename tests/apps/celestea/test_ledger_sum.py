@@ -8,7 +8,7 @@ from datetime import datetime
 import pytest
 
 from benchmarks import corpus
-from celestea_cli.apps.celestea.ledger import reading
+from celestea_cli.apps.celestea.ledger import reader
 from celestea_cli.apps.celestea.ledger.summing import session_cost
 from celestea_cli.cli.options import open_home
 from celestea_cli.manifest.roots import Scope
@@ -182,7 +182,7 @@ def test_budgets(total, budget, status):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 def test_a_resaved_ledger_gives_the_same_sums(total, encoding, monkeypatch):
-    monkeypatch.setattr(reading, "_SPAN_BYTES", 700)
+    monkeypatch.setattr(reader, "_SPAN_BYTES", 700)
     lines = [row(), row(**UNPRICED), row(usage={name: float(count) for name, count in USAGE.items()})] * 3
     resaved = b"".join(lines).decode().replace("\n", "\r\n\r\n").strip().encode(encoding)
     assert total([resaved], "--json").json == total(lines, "--json").json
@@ -190,7 +190,7 @@ def test_a_resaved_ledger_gives_the_same_sums(total, encoding, monkeypatch):
 
 @pytest.mark.parametrize("span_bytes", [700, 1 << 20])
 def test_damage_is_counted_and_located(total, monkeypatch, span_bytes):
-    monkeypatch.setattr(reading, "_SPAN_BYTES", span_bytes)
+    monkeypatch.setattr(reader, "_SPAN_BYTES", span_bytes)
     glued = [b'{"v":1,"ts":17' + row(), b'{"v":1,"ts":' + row(), row().strip() + row()]
     lines = [row(), *glued, b"\0\0\n", b"7\n", row(kind="new"), row(v=2), b"[" * 5000 + b"\n", row(), row()[:50]]
     document = total(lines, "--json").json

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from celestea_cli.apps.celestea.sessions.faces import sorted_form
-from celestea_cli.cli.session_options import open_sessions
+from celestea_cli.apps.celestea.sessions.value_text import sorted_form
+from celestea_cli.cli.commands.sessions.session_options import open_sessions
 from celestea_cli.manifest.roots import Scope
 from tests.support.celestea import turn
 from tests.support.homes import jsonl

@@ -2,7 +2,7 @@
 
 import pytest
 
-from celestea_cli.apps.celestea.prompts import Prompt, PromptFile, choose_prompt
+from celestea_cli.apps.celestea.formats.prompts import Prompt, PromptFile, choose_prompt
 
 OWN = "workspaces/app/prompts.json"
 TERSE = {"prompts": [{"id": "terse"}]}

@@ -59,7 +59,7 @@ def test_a_worker_is_ended_only_once_its_real_process_is_gone(celestea, monkeypa
         celestea.write(TABLE, "\n".join(rows))
         assert actions(celestea.run(*GC, "--json")) == [("reused", "end")]
     assert actions(celestea.run(*GC, "--json")) == [("own", "keep"), ("leased", "keep")]
-    monkeypatch.setattr("celestea_cli.apps.celestea.workers.liveness.LEASE_SECONDS", -1)
+    monkeypatch.setattr("celestea_cli.apps.celestea.workers.status.LEASE_SECONDS", -1)
     assert actions(celestea.run(*GC, "--json")) == [("own", "end"), ("leased", "end")]
 
 

@@ -7,8 +7,8 @@ import shutil
 
 import pytest
 
-from celestea_cli.apps.codelark.fields import RETIRED_ON_CHATS, RETIRED_ON_SESSIONS
-from celestea_cli.cli.migrate import planned
+from celestea_cli.apps.codelark.formats.fields import RETIRED_ON_CHATS, RETIRED_ON_SESSIONS
+from celestea_cli.cli.commands.migrate import planned
 from celestea_cli.manifest.spec import CommandSpec
 from tests.support.codelark import CHATS, SESSIONS, chat_record
 from tests.support.codelark_migration import (

@@ -2,16 +2,16 @@
 
 import pytest
 
-from celestea_cli.apps.reasonix import gojson
-from celestea_cli.apps.reasonix.canonical.encoding import Batch, event_of, session_files
-from celestea_cli.apps.reasonix.canonical.frames import read_commits
-from celestea_cli.apps.reasonix.canonical.payloads import OneMessage
-from celestea_cli.apps.reasonix.canonical.store import Manifest
-from celestea_cli.apps.reasonix.desktop import keys
-from celestea_cli.apps.reasonix.digests import comparable_history, content_digest, hash_of, identity
-from celestea_cli.apps.reasonix.legacy.mending import as_loaded
-from celestea_cli.apps.reasonix.message import Call, Message, Receipt
-from celestea_cli.apps.reasonix.paths import is_session_id, slug_of
+from celestea_cli.apps.reasonix.formats import gojson
+from celestea_cli.apps.reasonix.formats.desktop import keys
+from celestea_cli.apps.reasonix.formats.digests import comparable_history, content_digest, hash_of, identity
+from celestea_cli.apps.reasonix.formats.message import Call, Message, Receipt
+from celestea_cli.apps.reasonix.formats.paths import is_session_id, slug_of
+from celestea_cli.apps.reasonix.formats.stores.frames import read_commits
+from celestea_cli.apps.reasonix.formats.stores.new_store import Batch, event_of, session_files
+from celestea_cli.apps.reasonix.formats.stores.payloads import OneMessage
+from celestea_cli.apps.reasonix.formats.stores.store import Manifest
+from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import as_loaded
 
 STORED = Message(role="user", id="m1", content="a<b é", created_at=5)
 STORED_DIGEST = "d45c1765c9771e596ad37a45de7f0d2ba4e0e5322c527dac9e79fac62913e24c"

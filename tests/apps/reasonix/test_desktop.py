@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from celestea_cli.apps.reasonix.desktop.keys import mapping_key, store_key
+from celestea_cli.apps.reasonix.formats.desktop.keys import mapping_key, store_key
 from tests.support.command import run_cli
 from tests.support.harness import UNSAFE_FIX, prove_repair
 from tests.support.homes import snapshot

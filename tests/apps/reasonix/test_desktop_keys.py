@@ -7,10 +7,10 @@ from unittest import mock
 
 import pytest
 
-from celestea_cli.apps.reasonix.canonical.store import open_store
-from celestea_cli.apps.reasonix.desktop import keys
-from celestea_cli.apps.reasonix.paths import slug_of
-from celestea_cli.apps.reasonix.provenance import Origin, descends_from_recovery_copy, origin_of
+from celestea_cli.apps.reasonix.formats.desktop import keys
+from celestea_cli.apps.reasonix.formats.paths import slug_of
+from celestea_cli.apps.reasonix.formats.provenance import Origin, descends_from_recovery_copy, origin_of
+from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from tests.support.reasonix import CODEC, REGISTRY, V3_CODECS, ReasonixHome, chat
 
 HOME = Path("/home/ada/.reasonix")

@@ -2,7 +2,7 @@ import fcntl
 
 import pytest
 
-from celestea_cli.apps.reasonix.recovery import unique_turns
+from celestea_cli.apps.reasonix.sessions.recovery_copies import unique_turns
 from celestea_cli.manifest.roots import Scope, find_homes
 from celestea_cli.manifest.spec import load_manifest
 from tests.support.harness import UNSAFE_FIX, prove_repair

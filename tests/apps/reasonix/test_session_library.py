@@ -3,8 +3,8 @@ import os
 
 import pytest
 
-from celestea_cli.apps.reasonix.desktop import keys
-from celestea_cli.apps.reasonix.library import LIBRARY
+from celestea_cli.apps.reasonix.formats.desktop import keys
+from celestea_cli.apps.reasonix.sessions.source import LIBRARY
 from tests.support.homes import jsonl
 from tests.support.reasonix import (
     CODEC,

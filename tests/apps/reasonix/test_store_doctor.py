@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 
-from celestea_cli.apps.reasonix.canonical import frames
+from celestea_cli.apps.reasonix.formats.stores import frames
 from tests.support.harness import prove_repair
 from tests.support.reasonix import (
     ReasonixHome,

@@ -6,8 +6,8 @@ import random
 import pytest
 
 from celestea_cli.apps.reasonix.checks import transcripts
-from celestea_cli.apps.reasonix.conversation import Damage
-from celestea_cli.apps.reasonix.legacy.transcript import read_transcript
+from celestea_cli.apps.reasonix.formats.conversation import Damage
+from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
 from tests.support.harness import FIX, UNSAFE_FIX, prove_repair
 from tests.support.homes import jsonl, snapshot
 from tests.support.reasonix import ReasonixHome, ask_oracle, chat, compact, copy_sample, dag_chain, dag_entry

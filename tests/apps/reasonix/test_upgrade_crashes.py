@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from celestea_cli.store.locks import is_flocked
-from celestea_cli.store.open_files import OpenFiles
+from celestea_cli.store.processes import OpenFiles
 from tests.support.crashes import FULL_DISK, KILLED, each_crash, stop_at, watching, without_flushing
 from tests.support.harness import prove_repair
 from tests.support.homes import jsonl, snapshot
@@ -56,7 +56,7 @@ def test_it_is_a_repair_like_any_other(mixed):
 
 
 def test_a_rerun_after_a_kill_at_any_step_ends_as_an_unbroken_run(mixed, monkeypatch):
-    monkeypatch.setattr("celestea_cli.store.guarding.scan_open_files", lambda: OpenFiles({}, set()))  # For speed.
+    monkeypatch.setattr("celestea_cli.store.guards.scan_open_files", lambda: OpenFiles({}, set()))  # For speed.
     original = without_locks(mixed)
     with without_flushing():
         migrate(mixed)

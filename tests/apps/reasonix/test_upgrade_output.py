@@ -98,7 +98,7 @@ def test_a_home_without_older_sessions(tmp_path):
 def test_progress_only_moves_forward_and_reaches_the_end(home, monkeypatch):
     shares = []
     bar = nullcontext(lambda done, total: shares.append(done / total))
-    monkeypatch.setattr("celestea_cli.cli.upgrade.progress_bar", lambda label, quiet: bar)
+    monkeypatch.setattr("celestea_cli.cli.reasonix.v4_to_v5.progress_bar", lambda label, quiet: bar)
     home.run(*MIGRATE)
     assert (shares, len(shares), shares[-1]) == (sorted(set(shares)), 7, 1)
 

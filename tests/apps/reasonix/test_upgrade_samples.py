@@ -2,7 +2,7 @@
 
 import pytest
 
-from celestea_cli.apps.reasonix.canonical.store import open_store
+from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from tests.support.homes import snapshot
 from tests.support.reasonix import LEDGER, REGISTRY, V5, ask_oracle, copy_sample, sha
 

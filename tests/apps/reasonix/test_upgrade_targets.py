@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from celestea_cli.apps.reasonix.canonical.store import open_store
+from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from tests.support.homes import snapshot
 from tests.support.reasonix import (
     TIME,

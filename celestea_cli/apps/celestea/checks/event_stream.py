@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.common.words import counted
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Finding, Rule, Severity
-from celestea_cli.model.words import counted
 
 OUT_OF_ORDER = Rule(
     id="link/event-order",

@@ -9,11 +9,11 @@ import msgspec
 from msgspec import Struct
 
 from celestea_cli.apps.base import Inspection
-from celestea_cli.apps.celestea.checkpoint import Checkpoint, OpenTurn, judge_open_turn
+from celestea_cli.apps.celestea.formats.checkpoint import Checkpoint, OpenTurn, judge_open_turn
 from celestea_cli.apps.celestea.layout import LOG_NAME, PRECOMPACT_NAME, Layout, SessionFolder, segment_number
+from celestea_cli.common.words import quoted
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
-from celestea_cli.model.words import quoted
 
 SEGMENT_GAP = Rule(
     id="link/segment-gap",

@@ -9,9 +9,9 @@ from celestea_cli.apps.base import Check, Inspection
 from celestea_cli.apps.celestea.ledger.costs import PARTS, Micros, charge, format_micros, recorded
 from celestea_cli.apps.celestea.ledger.rows import COUNTERS, Call, Step, TurnTotal, Usage, decode_row
 from celestea_cli.apps.celestea.ledger.turns import OpenTurns, Turn, tokens_of
+from celestea_cli.common.words import counted, quoted
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Finding, Rule, Severity
-from celestea_cli.model.words import counted, quoted
 
 _ROTATED = ".1"
 _NEVER_REWRITTEN = "The ledger is a record of what was spent, so no repair rewrites it. "

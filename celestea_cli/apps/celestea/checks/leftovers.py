@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterator
 
 from celestea_cli.apps.base import Check, Inspection
-from celestea_cli.formats.rules import TEMP_FILE_GRACE_SECONDS
 from celestea_cli.model.findings import Finding, Rule, Severity
+from celestea_cli.model.generic_rules import TEMP_FILE_GRACE_SECONDS
 from celestea_cli.store.processes import is_alive
 
 _SCRIPT = re.compile(r"run_code_([0-9]+)_[0-9]+\.(?:mts|py)")

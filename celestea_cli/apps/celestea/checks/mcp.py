@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.common.words import quoted
+from celestea_cli.formats.json_edits import Spans
 from celestea_cli.formats.jsontext import pointer_to
-from celestea_cli.formats.spans import Spans
 from celestea_cli.model.findings import Finding, Rule, Severity
-from celestea_cli.model.words import quoted
 
 DUPLICATE_SERVER = Rule(
     id="schema/duplicate-mcp-server",

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from celestea_cli.apps.base import Check, Inspection
-from celestea_cli.apps.celestea.layout import Shelf, Workspace, read_layout
-from celestea_cli.apps.celestea.prompts import (
+from celestea_cli.apps.celestea.formats.prompts import (
     MAX_TEMPLATE_BYTES,
     VARIABLES,
     PromptFile,
@@ -14,11 +13,12 @@ from celestea_cli.apps.celestea.prompts import (
     placeholders,
     workspace_prompts,
 )
+from celestea_cli.apps.celestea.layout import Shelf, Workspace, read_layout
+from celestea_cli.common.words import counted, quoted, suggestion
+from celestea_cli.formats.json_edits import Spans
 from celestea_cli.formats.loose import text_in
-from celestea_cli.formats.spans import Spans
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Finding, Rule, Severity
-from celestea_cli.model.words import counted, quoted, suggestion
 
 _GLOBAL, _WORKSPACE, _SESSION = "celestea.prompts", "celestea.workspace-prompts", "celestea.session-meta"
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from celestea_cli.apps.base import Check, Inspection
-from celestea_cli.apps.celestea.providers import Model, Provider, Providers, parse_providers
-from celestea_cli.formats.spans import Spans
+from celestea_cli.apps.celestea.formats.providers import Model, Provider, Providers, parse_providers
+from celestea_cli.common.words import quoted
+from celestea_cli.formats.json_edits import Spans
 from celestea_cli.model.findings import Finding, Rule, Severity
-from celestea_cli.model.words import quoted
 
 UNLISTED_DEFAULT = Rule(
     id="link/dangling-default-model",

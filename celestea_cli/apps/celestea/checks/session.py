@@ -4,10 +4,10 @@ from collections import deque
 from collections.abc import Iterator
 
 from celestea_cli.apps.base import Check, Inspection
-from celestea_cli.apps.celestea.checkpoint import read_checkpoint
 from celestea_cli.apps.celestea.checks.attachments import check_hash, check_mentions
 from celestea_cli.apps.celestea.checks.history import History, check_ending, check_segments, missing_log
 from celestea_cli.apps.celestea.checks.sidecars import CHECKPOINT, SIDECARS, check_degraded, check_sidecar
+from celestea_cli.apps.celestea.formats.checkpoint import read_checkpoint
 from celestea_cli.apps.celestea.layout import LOG_NAME, Layout, SessionFolder, Shelf, read_layout, segment_number
 from celestea_cli.formats.documents import Document
 from celestea_cli.model.findings import Finding

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from celestea_cli.apps.celestea.checkpoint import Checkpoint, is_first_version, owner_of
+from celestea_cli.apps.celestea.formats.checkpoint import Checkpoint, is_first_version, owner_of
+from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.documents import Document, read_document
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
-from celestea_cli.model.words import counted, quoted
 
 VOID_SIDECAR = Rule(
     id="link/void-sidecar",

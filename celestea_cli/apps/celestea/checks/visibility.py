@@ -15,12 +15,12 @@ from celestea_cli.apps.celestea.layout import (
     registered_paths,
     segment_number,
 )
-from celestea_cli.apps.celestea.migrations.trees import is_same_content
-from celestea_cli.apps.celestea.projects import recorded_projects
-from celestea_cli.apps.celestea.visibility import Cause, why_hidden
+from celestea_cli.apps.celestea.migrations.preconditions import is_same_content
+from celestea_cli.apps.celestea.sessions.projects import recorded_projects
+from celestea_cli.apps.celestea.sessions.visibility import Cause, why_hidden
+from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.encoding import open_text
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
-from celestea_cli.model.words import counted, quoted
 
 HIDDEN_SESSION = Rule(
     id="link/hidden-session",

@@ -5,12 +5,12 @@ import time
 from collections.abc import Iterator
 
 from celestea_cli.apps.base import Check, Inspection
-from celestea_cli.apps.celestea.workers.liveness import Liveness, judge_owner
 from celestea_cli.apps.celestea.workers.sight import Sight
+from celestea_cli.apps.celestea.workers.status import Liveness, judge_owner
 from celestea_cli.apps.celestea.workers.table import RUNNING, Worker
+from celestea_cli.common.words import quoted
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Finding, Rule, Severity
-from celestea_cli.model.words import quoted
 
 _STUDIO_TABLE = "celestea.worker-registry"
 

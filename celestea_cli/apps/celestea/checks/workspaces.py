@@ -17,9 +17,9 @@ from celestea_cli.apps.celestea.layout import (
     registered_paths,
     v1_names,
 )
+from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.documents import Document
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
-from celestea_cli.model.words import counted, quoted
 
 _MIGRATE = "run `celestea migrate workspaces-v1-to-v2`"
 

@@ -12,10 +12,10 @@ from msgspec import Struct
 
 from celestea_cli.apps.celestea.ledger.archive_matching import Match, Piece, lines_in, match_files
 from celestea_cli.apps.celestea.ledger.archive_proof import proved_index
+from celestea_cli.common.words import counted
 from celestea_cli.formats.encoding import encoding_of
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.errors import InputError
-from celestea_cli.model.words import counted
 from celestea_cli.store.ledger_archive import Archive, Gap, Index, Rows
 
 _TRIES = 20

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from celestea_cli.apps.celestea.ledger.entries import KINDS, Entry
 from celestea_cli.apps.celestea.ledger.sums import UNKNOWN_MODEL
+from celestea_cli.common.times import Period
 from celestea_cli.model.errors import UsageError
-from celestea_cli.model.times import Period
 
 CALENDAR = ("day", "week", "month")
 FIELDS = {

@@ -2,9 +2,14 @@
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePath, PureWindowsPath
 
+from msgspec import Struct
+
+from celestea_cli.apps.celestea.formats.checkpoint import CHECKPOINT_NAME, owner_of
 from celestea_cli.apps.celestea.layout import (
+    LOG_NAME,
+    Shelf,
     Tier,
     Workspace,
     active_session,
@@ -12,15 +17,112 @@ from celestea_cli.apps.celestea.layout import (
     basename,
     registered_paths,
 )
-from celestea_cli.apps.celestea.migrations.registry import Registry, guards_of, open_registry
-from celestea_cli.apps.celestea.migrations.relink_rows import Relocation, relocations, rows_within
-from celestea_cli.apps.celestea.migrations.renaming import plan_sidecars, plan_store_move
+from celestea_cli.apps.celestea.migrations.preconditions import Registry, guards_of, open_registry
+from celestea_cli.common.words import counted, quoted, suggestion
+from celestea_cli.formats.documents import FaultKind, read_document
 from celestea_cli.formats.json_edits import JsonEditor
 from celestea_cli.formats.jsontext import JS_WHITESPACE, SURROGATE
 from celestea_cli.manifest.home import Home
-from celestea_cli.model.errors import CommandError, UsageError
-from celestea_cli.model.plan import Plan, Splice, joined
-from celestea_cli.model.words import counted, quoted, suggestion
+from celestea_cli.model.errors import CommandError, InputError, UsageError
+from celestea_cli.model.plan import Edit, Move, Plan, Splice, joined
+from celestea_cli.model.stamp import Stamp
+
+Rows = list[tuple[int, str]]
+
+
+class Relocation(Struct, frozen=True):
+    row: int
+    old: str
+    new: Path
+
+
+def relocations(rows: Rows, old: str, new: Path) -> list[Relocation]:
+    """`old` is a project's path, a folder above several, or a workspace's name."""
+    place = _pure(old) if _pure(old).is_absolute() else PurePath(os.path.abspath(old))
+    by_path = _below(rows, place, new) or _below(rows, PurePath(os.path.realpath(old)), new)
+    by_name = [Relocation(row, path, new) for row, path in rows if basename(path) == old.rstrip("/")]
+    if len({_pure(it.old) for it in by_name}) > 1 or (by_path and not set(by_name) <= set(by_path)):
+        paths = ", ".join(dict.fromkeys(quoted(it.old) for it in (*by_name, *by_path)))
+        raise UsageError(f"{quoted(old)} could mean any of {paths}; give the full path")
+    return [it for it in by_path or by_name if _pure(it.old) != it.new]
+
+
+def rows_within(rows: Rows, folder: PurePath) -> Rows:
+    """Whole parts are compared, so `app` does not hold `app-docker`."""
+    return [(row, path) for row, path in rows if _pure(path).parts[: len(folder.parts)] == folder.parts]
+
+
+def _below(rows: Rows, old: PurePath, new: Path) -> list[Relocation]:
+    # After a move into a subfolder of the old place, the rows that are there already must not go deeper.
+    arrived = rows_within(rows, new) if new.is_relative_to(old) else []
+    return [
+        Relocation(row, path, new.joinpath(*_pure(path).parts[len(old.parts) :]))
+        for row, path in rows_within(rows, old)
+        if (row, path) not in arrived
+    ]
+
+
+def _pure(path: str) -> PurePath:
+    """The home may come from Windows."""
+    windows = PureWindowsPath(path)
+    return windows if windows.drive and not path.startswith("/") else PurePath(os.path.normpath(path))
+
+
+# Never grants.json: a grant was given for one project, and only the user may give it again.
+_SIDECARS = (CHECKPOINT_NAME, "permission.json", "tools.json", "goal.json")
+
+
+def plan_sidecars(home: Home, workspace: Workspace, name: str) -> Plan:
+    """`workspace` has its old name and store, and the project where it is now."""
+    folders = list(_session_folders(home, workspace))
+    edits: dict[str, Edit] = {}
+    failures = []
+    for path in (folder / sidecar for folder in folders for sidecar in _SIDECARS):
+        edit = _renamed(path, workspace.name, name)
+        if edit and home.may_change(path):
+            edits.setdefault(os.path.realpath(path), edit)
+        elif edit:
+            failures.append(
+                f"{path} lies outside --home and keeps the old name, so Celestea will ignore it; "
+                "`celestea doctor --fix --unsafe` without --home corrects it"
+            )
+    notes = [f"the usage ledger keeps its earlier rows under {quoted(workspace.name)}"]
+    if granted := sum(os.path.isfile(folder / "grants.json") for folder in folders):
+        notes.append(f"the grants of {counted(granted, 'session')} no longer count; grant them again in the app")
+    return Plan(tuple(edits.values()), notes=tuple(notes), failures=tuple(failures))
+
+
+def plan_store_move(workspace: Workspace, name: str) -> Plan:
+    why = "keep the workspace's sessions and settings under its new name"
+    move = Move(workspace.store, workspace.store.parent / name, why=why)
+    return Plan((move,) if os.path.lexists(workspace.store) else ())
+
+
+def _session_folders(home: Home, workspace: Workspace) -> Iterator[Path]:
+    for shelf in Shelf:
+        seen: set[str] = set()
+        for root in filter(os.path.isdir, workspace.shelves(shelf).values()):
+            for folder in sorted(root.iterdir()):
+                has_log = os.path.isfile(folder / LOG_NAME)
+                is_spare = folder.name in seen and not home.may_change(folder)  # The original of a copy.
+                if not folder.name.startswith(".") and (has_log or root != workspace.project) and not is_spare:
+                    yield folder
+                if has_log:
+                    seen.add(folder.name)
+
+
+def _renamed(path: Path, old: str, new: str) -> Edit | None:
+    stamp = Stamp.of(path)
+    if stamp is None:
+        return None
+    document = read_document(path)
+    if document.fault and document.fault.kind is FaultKind.UNREADABLE:
+        raise InputError(f"{path} {document.fault}, so its session would lose it; nothing was changed")
+    workspace, slash, session = (owner_of(document) or "").partition("/")
+    if workspace != old or not slash:
+        return None
+    splice = JsonEditor(document).replace("/session", f"{new}/{session}")
+    return Edit(path, stamp, (splice,), why="name the session by its new id")
 
 
 class ClashError(CommandError):

@@ -10,11 +10,16 @@ from msgspec import Struct, structs
 
 from celestea_cli.apps.base import Assessment, Migration
 from celestea_cli.apps.celestea.layout import Layout, Shelf, Tier, Workspace
-from celestea_cli.apps.celestea.migrations.registry import Registry, guards_of, open_registry
-from celestea_cli.apps.celestea.migrations.trees import is_same_content, why_immovable
+from celestea_cli.apps.celestea.migrations.preconditions import (
+    Registry,
+    guards_of,
+    is_same_content,
+    open_registry,
+    why_immovable,
+)
+from celestea_cli.common.words import counted, quoted
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.plan import Move, Plan
-from celestea_cli.model.words import counted, quoted
 
 _NOUNS = {Shelf.LIVE: "session", Shelf.ARCHIVE: "archived session", Shelf.TRASH: "deleted session"}
 _TIME_SUFFIX = re.compile(r"-[0-9]+\.[0-9]+(-[0-9]+)?\Z")

@@ -2,12 +2,12 @@
 
 from celestea_cli.apps.base import Assessment, Migration
 from celestea_cli.apps.celestea.layout import active_session, active_session_in_v2, basename, v1_names
-from celestea_cli.apps.celestea.migrations.registry import Registry, guards_of, open_registry
+from celestea_cli.apps.celestea.migrations.preconditions import Registry, guards_of, open_registry
+from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.json_edits import JsonEditor
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.plan import Plan
-from celestea_cli.model.words import counted, quoted
 
 
 def plan_workspaces_v2(home: Home) -> Plan:

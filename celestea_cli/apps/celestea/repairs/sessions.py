@@ -5,15 +5,15 @@ import time
 from typing import Any
 
 from celestea_cli.apps.base import Case, Repair
-from celestea_cli.apps.celestea.checkpoint import CHECKPOINT_NAME
 from celestea_cli.apps.celestea.checks.history import MISSING_LOG, OPEN_TURN
 from celestea_cli.apps.celestea.checks.sidecars import VOID_SIDECAR
+from celestea_cli.apps.celestea.formats.checkpoint import CHECKPOINT_NAME
 from celestea_cli.apps.celestea.layout import LOG_NAME, history_files
+from celestea_cli.common.words import quoted
 from celestea_cli.formats.documents import Document, require_document
 from celestea_cli.formats.json_edits import JsonEditor, encode
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.plan import Edit, Plan, Splice, Write
-from celestea_cli.model.words import quoted
 
 
 def plan_turn_end(case: Case) -> Plan:

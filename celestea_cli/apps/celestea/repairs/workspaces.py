@@ -6,12 +6,12 @@ from celestea_cli.apps.base import Case, Repair
 from celestea_cli.apps.celestea.checks.visibility import NO_WORKSPACES, UNREGISTERED_WORKSPACE
 from celestea_cli.apps.celestea.checks.workspaces import DANGLING_ACTIVE
 from celestea_cli.apps.celestea.layout import read_layout
-from celestea_cli.apps.celestea.projects import recorded_projects
-from celestea_cli.apps.celestea.visibility import why_hidden
+from celestea_cli.apps.celestea.sessions.projects import recorded_projects
+from celestea_cli.apps.celestea.sessions.visibility import why_hidden
+from celestea_cli.common.words import quoted
 from celestea_cli.formats.documents import Document
 from celestea_cli.formats.json_edits import JsonEditor, encode
 from celestea_cli.model.plan import Edit, Plan, Splice, Write
-from celestea_cli.model.words import quoted
 
 
 def plan_no_active_session(case: Case) -> Plan:

@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from celestea_cli.apps.celestea.sessions.faces import face_of, image_as_read, sorted_form
 from celestea_cli.apps.celestea.sessions.markers import with_markers
 from celestea_cli.apps.celestea.sessions.rows import Row
 from celestea_cli.apps.celestea.sessions.studio import parts_of
+from celestea_cli.apps.celestea.sessions.value_text import face_of, image_as_read, sorted_form
 from celestea_cli.formats.loose import objects_in
 from celestea_cli.formats.schema import Schema
-from celestea_cli.model.sessions import Item, Message, Part, Voice
-from celestea_cli.model.skipped import Skipped
+from celestea_cli.model.sessions import Item, Message, Part, Skipped, Voice
 
 _CANCELLED = "Error: tool call was cancelled before execution (no result recorded)"
 

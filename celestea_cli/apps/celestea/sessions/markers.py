@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from celestea_cli.apps.celestea.sessions.rows import Row
-from celestea_cli.model.sessions import Marker
-from celestea_cli.model.skipped import Skipped
+from celestea_cli.model.sessions import Marker, Skipped
 
 _OUTCOMES = {"cancelled": "was cancelled", "step_limit": "reached the step limit", "interrupted": "was interrupted"}
 

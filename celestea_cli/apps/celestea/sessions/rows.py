@@ -14,7 +14,7 @@ from celestea_cli.formats.jsonl import is_plainly_sound, read_records, values_in
 from celestea_cli.formats.limits import LimitError
 from celestea_cli.formats.lines import numbered_lines, without_ending
 from celestea_cli.formats.schema import Schema
-from celestea_cli.model.skipped import Skipped
+from celestea_cli.model.sessions import Skipped
 
 GLANCE_BYTES = 4096
 

@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
+from celestea_cli.common.words import quoted
 from celestea_cli.formats.encoding import Encoding, Source, open_text
 from celestea_cli.formats.jsontext import JS_WHITESPACE
 from celestea_cli.formats.limits import TOO_LARGE
 from celestea_cli.formats.lines import CR_ENDINGS, numbered_lines, without_ending
 from celestea_cli.formats.tsv import hides_rows, split_row
-from celestea_cli.model.words import quoted
 
 RUNNING = "RUNNING"
 DONE = "DONE"

@@ -8,7 +8,7 @@ from celestea_cli.apps.codelark.checks.chats import check_channels_exist, check_
 from celestea_cli.apps.codelark.checks.runtimes import check_runtimes
 from celestea_cli.apps.codelark.checks.settings import channel_names, check_provider
 from celestea_cli.apps.codelark.checks.stores import Store, misfiled
-from celestea_cli.apps.codelark.fields import RETIRED_ON_CHATS, RETIRED_ON_SESSIONS
+from celestea_cli.apps.codelark.formats.fields import RETIRED_ON_CHATS, RETIRED_ON_SESSIONS
 from celestea_cli.model.findings import Finding
 
 _SETTINGS = ("codelark.config", "codelark.session-config", "codelark.channel-config")

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator
 
 from celestea_cli.apps.codelark.checks.legacy import MIGRATE
 from celestea_cli.apps.codelark.checks.stores import Store, text_at
+from celestea_cli.common.words import quoted
 from celestea_cli.model.findings import Finding, Rule, Severity
-from celestea_cli.model.words import quoted
 
 _SLOTS = "runtimeBridgeSessionIds"
 

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 
 from celestea_cli.apps.base import Check, Inspection
 from celestea_cli.apps.codelark.checks.stores import Store, text_at
+from celestea_cli.common.words import quoted
 from celestea_cli.model.findings import Finding, Rule, Severity
-from celestea_cli.model.words import quoted
 
 MIGRATE = "stop the bridge, then run `celestea migrate codelark`"
 

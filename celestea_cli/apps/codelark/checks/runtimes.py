@@ -5,10 +5,10 @@ from typing import Any
 
 from celestea_cli.apps.codelark.checks.legacy import MIGRATE
 from celestea_cli.apps.codelark.checks.stores import Store, text_at
-from celestea_cli.apps.codelark.fields import AGENTS, DEFAULT_AGENT
+from celestea_cli.apps.codelark.formats.fields import AGENTS, DEFAULT_AGENT
+from celestea_cli.common.words import quoted
 from celestea_cli.formats.documents import Document
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
-from celestea_cli.model.words import quoted
 
 NO_ACTIVE_RUNTIME = Rule(
     id="link/missing-active-runtime",

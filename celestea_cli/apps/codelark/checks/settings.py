@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from celestea_cli.apps.base import Inspection
 from celestea_cli.apps.codelark.checks.stores import text_at
-from celestea_cli.formats.toml_positions import TomlPositions
+from celestea_cli.formats.toml import TomlPositions
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Finding, Rule, Severity
 

@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import Any, Unpack
 
 from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.common.words import quoted
+from celestea_cli.formats.json_edits import Spans
 from celestea_cli.formats.jsontext import pointer_to
 from celestea_cli.formats.loose import objects_by_key, value_under
-from celestea_cli.formats.spans import Spans
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Details, Finding, Rule, Severity
-from celestea_cli.model.words import quoted
 
 MISFILED = Rule(
     id="link/misfiled-record",

@@ -2,12 +2,12 @@
 
 from celestea_cli.apps.base import Case, Repair
 from celestea_cli.apps.codelark.checks.runtimes import NO_ACTIVE_RUNTIME
+from celestea_cli.common.words import counted
 from celestea_cli.formats.documents import require_document
 from celestea_cli.formats.json_edits import JsonEditor
 from celestea_cli.model.errors import BusyError
 from celestea_cli.model.plan import Edit, Plan
 from celestea_cli.model.stamp import Stamp
-from celestea_cli.model.words import counted
 
 
 def plan_active_runtime(case: Case) -> Plan:

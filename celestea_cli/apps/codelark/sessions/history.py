@@ -11,8 +11,7 @@ from celestea_cli.formats.jsonl import read_records
 from celestea_cli.formats.loose import text_in
 from celestea_cli.formats.readable import readable
 from celestea_cli.formats.schema import Schema
-from celestea_cli.model.sessions import Message, Part, Voice
-from celestea_cli.model.skipped import Skipped
+from celestea_cli.model.sessions import Message, Part, Skipped, Voice
 
 SUFFIXES = (".json", ".jsonl")
 

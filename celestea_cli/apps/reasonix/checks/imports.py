@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from celestea_cli.apps.base import Check, Inspection
-from celestea_cli.apps.reasonix.canonical.store import open_store
-from celestea_cli.apps.reasonix.desktop.keys import REVIEW, mapping_key, store_key, transcript_key
-from celestea_cli.apps.reasonix.desktop.ledger import Ledger, read_ledger
-from celestea_cli.apps.reasonix.desktop.membership import IMPORT_ORIGINS, Membership, read_membership
-from celestea_cli.apps.reasonix.desktop.validity import refusal
+from celestea_cli.apps.reasonix.formats.desktop.keys import REVIEW, mapping_key, store_key, transcript_key
+from celestea_cli.apps.reasonix.formats.desktop.ledger import Ledger, read_ledger
+from celestea_cli.apps.reasonix.formats.desktop.membership import IMPORT_ORIGINS, Membership, read_membership
+from celestea_cli.apps.reasonix.formats.desktop.validity import refusal
+from celestea_cli.apps.reasonix.formats.provenance import descends_from_recovery_copy
+from celestea_cli.apps.reasonix.formats.stores.store import open_store
+from celestea_cli.apps.reasonix.formats.transcripts.sidecars import is_recovery_copy, stem_of
 from celestea_cli.apps.reasonix.layout import TRANSCRIPTS, Layout, read_layout
-from celestea_cli.apps.reasonix.legacy.sidecars import is_recovery_copy, stem_of
-from celestea_cli.apps.reasonix.provenance import descends_from_recovery_copy
+from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.jsontext import pointer_to
 from celestea_cli.model.findings import Finding, Rule, Severity
-from celestea_cli.model.words import counted, quoted
 
 FAILED_IMPORT = Rule(
     id="state/failed-import",

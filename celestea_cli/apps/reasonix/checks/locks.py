@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from celestea_cli.apps.reasonix.conversation import Flaw
+from celestea_cli.apps.reasonix.formats.conversation import Flaw
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 from celestea_cli.store.locks import is_flocked
 

@@ -6,20 +6,20 @@ from collections.abc import Iterator
 from functools import cache
 
 from celestea_cli.apps.base import Check, Inspection
-from celestea_cli.apps.reasonix.desktop.membership import (
+from celestea_cli.apps.reasonix.formats.desktop.membership import (
     Membership,
     read_membership,
     sessions_of,
     unfinished_operations,
 )
-from celestea_cli.apps.reasonix.desktop.projects import usable_path
-from celestea_cli.apps.reasonix.desktop.registry import GLOBAL, NEWEST_VERSION, Registry
-from celestea_cli.apps.reasonix.desktop.validity import refusal
-from celestea_cli.apps.reasonix.paths import is_same_folder
+from celestea_cli.apps.reasonix.formats.desktop.projects import usable_path
+from celestea_cli.apps.reasonix.formats.desktop.registry import GLOBAL, NEWEST_VERSION, Registry
+from celestea_cli.apps.reasonix.formats.desktop.validity import refusal
+from celestea_cli.apps.reasonix.formats.paths import is_same_folder
+from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.documents import FaultKind
 from celestea_cli.formats.jsontext import pointer_to
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
-from celestea_cli.model.words import counted, quoted
 
 _VERSION = re.compile(rb'"version"\s*:\s*(\d{1,9})')
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from celestea_cli.apps.base import Check, Inspection
 from celestea_cli.apps.reasonix.hints import rescue_command
-from celestea_cli.apps.reasonix.recovery import Copy, family_size, judge_copies
+from celestea_cli.apps.reasonix.sessions.recovery_copies import Copy, family_size, judge_copies
+from celestea_cli.common.words import counted, sized
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
-from celestea_cli.model.words import counted, sized
 
 UNIQUE_TURNS = Rule(
     id="state/recovery-unique-turns",

@@ -5,9 +5,17 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from celestea_cli.apps.base import Check, Inspection
-from celestea_cli.apps.reasonix.canonical.records import ZERO_TIME
-from celestea_cli.apps.reasonix.canonical.store import (
+from celestea_cli.apps.reasonix.checks.locks import check_open, held_lock, open_tail
+from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
+from celestea_cli.apps.reasonix.formats.stores import content, frames, v3
+from celestea_cli.apps.reasonix.formats.stores.headers import restored_headers
+from celestea_cli.apps.reasonix.formats.stores.records import ZERO_TIME
+from celestea_cli.apps.reasonix.formats.stores.replay import Replay
+from celestea_cli.apps.reasonix.formats.stores.store import (
     HEADER,
     MANIFEST,
     OWN_FILES,
@@ -16,16 +24,190 @@ from celestea_cli.apps.reasonix.canonical.store import (
     open_store,
     store_of,
 )
-from celestea_cli.apps.reasonix.checks.flaws import FRAME_LOG, LINE_LOG, REFUSED, LogCheck, finding_of, rescue_hint
-from celestea_cli.apps.reasonix.checks.locks import check_open
-from celestea_cli.apps.reasonix.conversation import Damage
+from celestea_cli.apps.reasonix.hints import RESCUE, rescue_command
 from celestea_cli.apps.reasonix.layout import STORE_ROOTS, read_layout
-from celestea_cli.formats import rules
+from celestea_cli.common.words import counted, quoted, sized
 from celestea_cli.formats.documents import read_document
+from celestea_cli.formats.encoding import open_text
 from celestea_cli.formats.schema import schema_of
 from celestea_cli.manifest.home import DataFile, Home
-from celestea_cli.model.findings import Finding, Severity
-from celestea_cli.model.words import quoted
+from celestea_cli.model import generic_rules
+from celestea_cli.model.findings import Details, Finding, Fix, Rule, Severity
+from celestea_cli.model.stamp import Stamp
+
+BAD_FRAME = Rule(
+    id="syntax/bad-frame",
+    severity=Severity.ERROR,
+    summary="A frame of a Reasonix log is damaged",
+    what="At the byte given, `events.frames` has wrong magic bytes, a wrong length, or data that does not decompress.",
+    effect="Reasonix refuses the whole session, the sound commits too.",
+    remedy="`celestea doctor --fix` restores a frame's magic bytes and lengths if its commit's checksum then holds. "
+    f"Otherwise {RESCUE}.",
+    hint=RESCUE,
+)
+FALSE_TAIL = Rule(
+    id="syntax/false-tail",
+    severity=Severity.ERROR,
+    summary="A damaged length makes a Reasonix log look torn",
+    what="A frame's length field points past the end of the file, although that frame is whole or others follow it.",
+    effect="Reasonix takes it for an unfinished write, and cuts off every later turn when it next opens the session.",
+    remedy="Before opening the session, run `celestea doctor --fix`. It restores the length if the commit's checksum "
+    f"then holds. Otherwise {RESCUE}.",
+    hint=RESCUE,
+)
+BAD_COMMIT = Rule(
+    id="syntax/bad-commit",
+    severity=Severity.ERROR,
+    summary="A commit of a Reasonix log does not verify",
+    what="A commit does not match its checksum, is incomplete, or does not continue the numbering of events. "
+    "In a v3 log, a line is not a commit.",
+    effect="Reasonix refuses the whole session, the sound commits too.",
+    remedy=f"Restore the log from a backup. Otherwise {RESCUE}.",
+    hint=RESCUE,
+)
+BAD_CONTENT = Rule(
+    id="syntax/bad-content",
+    severity=Severity.ERROR,
+    summary="A large message or an image is missing or altered",
+    what="An event refers to an object under `.content-v1` that is absent, or does not match its size or digest. "
+    "That hidden folder is easily left behind when a session is copied.",
+    effect="Reasonix cannot read that content, and refuses a session whose event is stored in it.",
+    remedy=f"Put `.content-v1` back, from a backup or from where the session was copied. Otherwise {RESCUE}.",
+    hint=RESCUE,
+)
+BAD_INDEX = Rule(
+    id="syntax/bad-content-index",
+    severity=Severity.ERROR,
+    summary="The index of a content object is missing or altered",
+    what="An object under `.content-v1` is sound, but its index file is not the one that the log vouches for.",
+    effect="Reasonix refuses the object as if it were damaged.",
+    remedy="`celestea doctor --fix` rebuilds the index if the result matches the digest in the log. "
+    f"Otherwise {RESCUE}.",
+    hint=RESCUE,
+)
+
+
+FRAME_LOG = "reasonix.frame-log"
+LINE_LOG = "reasonix.v3-log"
+REFUSED = "Reasonix cannot open the session"
+
+_DAMAGE_RULES = {
+    Damage.FRAME: BAD_FRAME,
+    Damage.FALSE_TAIL: FALSE_TAIL,
+    Damage.PAYLOAD: generic_rules.INVALID,
+    Damage.MANIFEST: generic_rules.INVALID,
+}
+
+
+class _Placed(Struct, frozen=True):
+    flaw: Flaw
+    offset: int
+    commits_before: int
+
+
+def rescue_hint(folder: Path) -> str:
+    return f"save what is readable with {rescue_command(folder)}"
+
+
+def finding_of(flaw: Flaw, folder: Path) -> Finding:
+    """For a flaw that no repair mends."""
+    where: Details = {"offset": flaw.offset, "line": flaw.line}
+    if flaw.damage is Damage.UNREADABLE:
+        return generic_rules.UNREADABLE.at(flaw.path, f"{flaw.reason}, so its content is unknown")
+    if flaw.damage is Damage.PAST_LIMIT:
+        return generic_rules.PAST_LIMIT.at(flaw.path, f"{flaw.reason}, so it was not checked", **where)
+    if flaw.damage in (Damage.UNSUPPORTED, Damage.UNKNOWN_KEY):
+        rule = generic_rules.UNKNOWN_VALUE if flaw.damage is Damage.UNSUPPORTED else generic_rules.UNKNOWN_KEY
+        message = f"{flaw.reason}; a newer Reasonix probably wrote it, and older ones refuse the session"
+        return rule.at(flaw.path, message, **where | {"hint": "open it with the release that wrote it, or a later one"})
+    rule = _DAMAGE_RULES.get(flaw.damage, BAD_COMMIT)
+    return rule.at(flaw.path, f"{flaw.reason}; {REFUSED}", **where | {"hint": rescue_hint(folder)})
+
+
+class LogCheck:
+    def __init__(self, store: Store, file: DataFile) -> None:
+        self._store = store
+        self._file = file
+        self._replay = Replay(store, keep_messages=False, log=file.path)
+        self._commits = 0
+
+    def findings(self) -> Iterator[Finding]:
+        objects: set[Path] = set()
+        for placed in self._read():
+            flaw = placed.flaw
+            if flaw.damage is Damage.TORN_TAIL:
+                yield from self._unfinished(flaw)
+            elif flaw.damage in (Damage.FRAME, Damage.FALSE_TAIL):
+                yield self._frame(placed)
+            elif flaw.damage is Damage.ENCODING:
+                yield self._encoding(flaw)
+            elif flaw.damage not in (Damage.CONTENT, Damage.CONTENT_INDEX):
+                yield finding_of(flaw, self._store.folder)
+            elif flaw.path not in objects:
+                objects.add(flaw.path)
+                yield self._content(placed)
+
+    def _read(self) -> list[_Placed]:
+        path, take, flaws = self._file.path, self._replay.take, self._replay.result.flaws
+        is_framed = self._file.spec.id == FRAME_LOG
+        placed: list[_Placed] = []
+        flaws.clear()  # The manifest's has a finding of its own.
+        for entry in frames.read_commits(path) if is_framed else v3.read_commits(path, self._store.v3_codec):
+            take(entry)
+            if flaws:
+                placed += [_Placed(flaw, entry.offset or 0, self._commits) for flaw in flaws]
+                flaws.clear()
+            self._commits += not isinstance(entry, Flaw)
+        return placed
+
+    def _unfinished(self, flaw: Flaw) -> Iterator[Finding]:
+        if Stamp.of(self._file.path) != self._file.stamp:
+            return  # It is growing.
+        torn = self._tail(flaw)
+        if held_lock(locks_of(self._store.folder)):
+            yield open_tail(
+                replace(flaw, offset=torn.offset), torn.fix if torn.rule == generic_rules.TORN_TAIL.id else None
+            )
+        else:
+            yield torn
+
+    def _tail(self, flaw: Flaw) -> Finding:
+        start, end = flaw.lost or (0, 0)
+        details: Details = {"offset": start, "line": flaw.line, "severity": Severity.WARNING, "fix": Fix.SAFE}
+        if self._file.spec.id == LINE_LOG:
+            with open_text(flaw.path) as text:
+                if text.encoding.is_wide:  # Converting it comes first.
+                    details |= {"fix": None}
+            if v3.ends_in_whole_commit(flaw.path, self._store.v3_codec):
+                return generic_rules.NO_FINAL_NEWLINE.at(flaw.path, f"{flaw.reason}, so Reasonix ignores it", **details)
+        message = f"the last commit breaks off after {sized(end - start)}; Reasonix drops it and reads the rest"
+        return generic_rules.TORN_TAIL.at(flaw.path, message, **details)
+
+    def _frame(self, placed: _Placed) -> Finding:
+        flaw, effect = placed.flaw, REFUSED
+        if flaw.damage is Damage.FALSE_TAIL:
+            commits = counted(self._commits - placed.commits_before, "later commit")
+            messages = counted(max(len(self._replay.history) - flaw.position, 0), "message")
+            effect = f"when Reasonix next opens the session it cuts off this commit and {commits} with {messages}"
+        is_proven = flaw.lost and restored_headers(flaw.path, *flaw.lost)
+        remedy: Details = {"fix": Fix.SAFE} if is_proven else {"hint": rescue_hint(self._store.folder)}
+        remedy["offset"] = flaw.offset
+        return _DAMAGE_RULES[flaw.damage].at(flaw.path, f"{flaw.reason}; {effect}", **remedy)
+
+    def _encoding(self, flaw: Flaw) -> Finding:
+        with open_text(flaw.path) as text:
+            rule = generic_rules.UTF16 if text.encoding.is_wide else generic_rules.BOM
+        return rule.at(flaw.path, f"{flaw.reason}; {REFUSED}", line=1, fix=Fix.SAFE)
+
+    def _content(self, placed: _Placed) -> Finding:
+        flaw, digest = placed.flaw, placed.flaw.path.stem
+        is_index = flaw.damage is Damage.CONTENT_INDEX
+        can_rebuild = is_index and content.rebuilt_index(self._store.content_root, self._replay.result.refs[digest])
+        details: Details = {"fix": Fix.SAFE} if can_rebuild else {"hint": rescue_hint(self._store.folder)}
+        details |= {"offset": placed.offset, "subject": digest}
+        rule = BAD_INDEX if is_index else BAD_CONTENT
+        return rule.at(self._file.path, f"{flaw.reason}: {flaw.path}; Reasonix cannot read that content", **details)
+
 
 _MANIFEST = "reasonix.session-manifest"
 _HEADER = "reasonix.session-header"
@@ -64,9 +246,11 @@ def check_folder(inspection: Inspection) -> Iterator[Finding]:
 def _check_log(store: Store, file: DataFile) -> Iterator[Finding]:
     """The generic check reports a file that cannot be opened. A log of the other generation is never read."""
     if file.piped is not None:
-        yield rules.PAST_LIMIT.at(file.path, "a session's log cannot be checked from a pipe", hint="name its file")
+        yield generic_rules.PAST_LIMIT.at(
+            file.path, "a session's log cannot be checked from a pipe", hint="name its file"
+        )
     elif file.stamp and stat.S_ISDIR(file.stamp.mode):
-        yield rules.UNREADABLE.at(file.path, f"it is a folder, not a log; {REFUSED}")
+        yield generic_rules.UNREADABLE.at(file.path, f"it is a folder, not a log; {REFUSED}")
     elif file.stamp and stat.S_ISREG(file.stamp.mode) and os.access(file.path, os.R_OK):
         is_used = file.path.name not in OWN_FILES or file.path.name == store.log.name
         yield from LogCheck(store, file).findings() if is_used else ()
@@ -78,10 +262,10 @@ def _check_header(inspection: Inspection, file: DataFile, name: str | None) -> I
         return
     if name is not None and header["sessionId"] != name:
         message = f"its sessionId {quoted(header['sessionId'])} is not its folder's name; {REFUSED}"
-        yield rules.INVALID.at(file.path, message, pointer="/sessionId", hint=rescue_hint(file.base))
+        yield generic_rules.INVALID.at(file.path, message, pointer="/sessionId", hint=rescue_hint(file.base))
     if header["createdAt"] == ZERO_TIME:
         message = f"`createdAt` is the zero time; {REFUSED}"
-        yield rules.INVALID.at(file.path, message, pointer="/createdAt", hint=f"copy the time from {MANIFEST}")
+        yield generic_rules.INVALID.at(file.path, message, pointer="/createdAt", hint=f"copy the time from {MANIFEST}")
 
 
 def _check_presence(home: Home, store: Store, seen: set[str]) -> Iterator[Finding]:
@@ -93,8 +277,8 @@ def _check_presence(home: Home, store: Store, seen: set[str]) -> Iterator[Findin
     for name in needed.keys() - seen:
         path, spec = store.folder / name, home.app.file(needed[name])
         if not os.path.lexists(path) and not _has_spare(home, path, spec.id):
-            hint = rescue_hint(store.folder) if store.log.exists() else rules.MISSING.hint
-            yield rules.MISSING.at(path, f"the file does not exist; {spec.missing}", hint=hint)
+            hint = rescue_hint(store.folder) if store.log.exists() else generic_rules.MISSING.hint
+            yield generic_rules.MISSING.at(path, f"the file does not exist; {spec.missing}", hint=hint)
 
 
 def _has_spare(home: Home, path: Path, file_id: str) -> bool:
@@ -111,7 +295,7 @@ def check_bare_folders(inspection: Inspection) -> Iterator[Finding]:
         if not any(os.path.lexists(f"{folder}/{name}") for name in OWN_FILES) and os.access(folder, os.X_OK):
             message = "the session's folder holds neither a manifest nor a log, so Reasonix cannot open it"
             hint = "restore its files from a backup, or remove the folder"
-            yield rules.MISSING.at(folder / MANIFEST, message, severity=Severity.WARNING, hint=hint)
+            yield generic_rules.MISSING.at(folder / MANIFEST, message, severity=Severity.WARNING, hint=hint)
 
 
 FOLDERS = Check(check_folder, (_MANIFEST, _HEADER, FRAME_LOG, LINE_LOG), per="place")

@@ -7,22 +7,118 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.apps.base import Check, Inspection
-from celestea_cli.apps.reasonix.checks import transcript_rules as own
 from celestea_cli.apps.reasonix.checks.locks import check_open, held_lock, open_tail
-from celestea_cli.apps.reasonix.conversation import Damage, Flaw
-from celestea_cli.apps.reasonix.legacy.bare import read_bare
-from celestea_cli.apps.reasonix.legacy.dag import Dag
-from celestea_cli.apps.reasonix.legacy.repeats import REPEATED_ID
-from celestea_cli.apps.reasonix.legacy.salvage import holds_whole_entry
-from celestea_cli.apps.reasonix.legacy.schema1 import USUAL_START, read_schema1
-from celestea_cli.apps.reasonix.legacy.sidecars import EVENT_LOG, LEASE, sidecar, transcript_of
-from celestea_cli.apps.reasonix.legacy.transcript import later_schema, log_schema, read_transcript, schema_of_log
-from celestea_cli.apps.reasonix.textlog import Line, is_json, read_lines
-from celestea_cli.formats import rules
+from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
+from celestea_cli.apps.reasonix.formats.desktop.projects import usable_path
+from celestea_cli.apps.reasonix.formats.paths import folder_name, is_same_folder, slug_of
+from celestea_cli.apps.reasonix.formats.textlog import Line, is_json, read_lines
+from celestea_cli.apps.reasonix.formats.transcripts.bare import read_bare
+from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
+from celestea_cli.apps.reasonix.formats.transcripts.repeats import REPEATED_ID_REASON
+from celestea_cli.apps.reasonix.formats.transcripts.salvage import holds_whole_entry
+from celestea_cli.apps.reasonix.formats.transcripts.schema1 import USUAL_START, read_schema1
+from celestea_cli.apps.reasonix.formats.transcripts.sidecars import (
+    EVENT_LOG,
+    LEASE,
+    is_recovery_copy,
+    sidecar,
+    transcript_of,
+)
+from celestea_cli.apps.reasonix.formats.transcripts.transcript import (
+    later_schema,
+    log_schema,
+    read_transcript,
+    schema_of_log,
+)
+from celestea_cli.apps.reasonix.layout import Base, global_root, read_layout
+from celestea_cli.common.words import quoted
 from celestea_cli.formats.encoding import converts_without_loss, open_text
+from celestea_cli.formats.key_case import lowered
 from celestea_cli.manifest.discovery import stamp_if_reachable
-from celestea_cli.manifest.home import DataFile
+from celestea_cli.manifest.home import DataFile, Home
+from celestea_cli.model import generic_rules
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
+
+_SALVAGE = "`celestea doctor --fix --unsafe`"
+
+BAD_RECORD = Rule(
+    id="syntax/transcript-record",
+    severity=Severity.ERROR,
+    summary="A line of a Reasonix transcript or event log is not a record",
+    what="The line is not JSON, a field has the wrong type, or a record lacks what its type needs.",
+    effect="One such line makes Reasonix refuse a whole transcript. In a schema-1 log it shows only what comes "
+    "before the line, cuts the rest off at its next save, and does not migrate the session.",
+    remedy=f"{_SALVAGE} keeps every good record, moves the rest to the journal and corrects the later indexes.",
+    hint="`celestea sessions rescue` writes all that is readable as a new session",
+)
+HOLE = Rule(
+    id="syntax/log-hole",
+    severity=Severity.ERROR,
+    summary="A line of a Reasonix schema-2 log cannot be read",
+    what="A damaged line lies among entries that point at each other.",
+    effect="The CLI refuses the session. The Desktop app skips the line; if that held a message, it silently drops "
+    "all that came before it.",
+    remedy=f"{_SALVAGE} moves the damage to the journal, and joins the messages on either side of it.",
+    hint="`celestea sessions rescue` writes all that is readable as a new session",
+)
+SEQUENCE = Rule(
+    id="link/log-sequence",
+    severity=Severity.ERROR,
+    summary="The records of a Reasonix event log do not add up to a history",
+    what="A schema-1 record appends at the wrong index, because one before it was lost or written twice. "
+    "Or a schema-2 log has no live head.",
+    effect="Reasonix does not migrate the session. At a wrong index it stops reading, and its next save cuts the "
+    "log there.",
+    remedy=f"{_SALVAGE} corrects the index, and drops a record that was written twice.",
+    hint="`celestea sessions rescue` writes all that is readable as a new session",
+)
+REPEATED_ID = Rule(
+    id="link/repeated-message-id",
+    severity=Severity.ERROR,
+    summary="Two messages of a Reasonix transcript have one id",
+    what="A message was written twice, or two transcripts were joined.",
+    effect="Reasonix cannot convert the transcript, so it can be neither continued nor migrated.",
+    remedy=f"{_SALVAGE} keeps both and empties the later id, for which Reasonix then derives a new one.",
+    hint="remove the later id while the app is stopped",
+)
+FOREIGN_LOG = Rule(
+    id="state/ignored-event-log",
+    severity=Severity.WARNING,
+    summary="Reasonix ignores a transcript's event log",
+    what="Its first record is of no known schema. Releases before 1.0 kept other data under this name, which is "
+    "only a note. It is a warning if later lines are Reasonix's records, since the first is then damaged.",
+    effect="Reasonix reads the transcript instead, which may be older than the log.",
+    remedy="If the transcript lacks turns, remove the log's first line in an editor and run doctor again.",
+    hint="nothing needs doing",
+)
+ORPHAN_LOG = Rule(
+    id="link/log-without-transcript",
+    severity=Severity.WARNING,
+    summary="A Reasonix event log has lost its transcript",
+    what="`<name>.events.jsonl` holds messages, but there is no `<name>.jsonl` beside it.",
+    effect="Reasonix finds sessions by their transcripts, so it neither lists nor migrates this one.",
+    remedy="Create an empty `<name>.jsonl`. The history is read from the log.",
+    hint="create an empty transcript beside it",
+)
+REPLAY_LIMIT = Rule(
+    id="state/replay-limit",
+    severity=Severity.ERROR,
+    summary="A Reasonix event log is near or past what the app will replay",
+    what="The limits are 128 MiB, 100,000 records and 100,000 messages. From 80% of one it is a warning.",
+    effect="Past a limit, Reasonix will not open the transcript. A migration has no such limit.",
+    remedy="Move it to the current format with `celestea migrate v4-to-v5`, or go on in a new session.",
+    hint="migrate it with `celestea migrate v4-to-v5`, or go on in a new session",
+)
+WORKSPACE = Rule(
+    id="link/transcript-workspace",
+    severity=Severity.WARNING,
+    summary="A Reasonix transcript names another workspace than its folder's",
+    what="The `workspace_root` in its meta file is not the workspace whose folder it lies in.",
+    effect="The Desktop app does not import it, and records a workspace conflict.",
+    remedy="Move the transcript and its sidecars to that workspace's folder, or remove `workspace_root`.",
+    hint="move the session's files to that workspace's folder, or remove workspace_root",
+)
+
 
 TRANSCRIPT = "reasonix.transcript"
 LOG = "reasonix.event-log"
@@ -34,12 +130,12 @@ _NEAR = 0.8
 _REFUSED = "Reasonix can neither open nor migrate the session"
 _CUT_OFF = "Reasonix does not migrate the session, and shows only what comes before this"
 _RULES = {
-    Damage.TORN_TAIL: rules.TORN_TAIL,
-    Damage.HOLE: own.HOLE,
-    Damage.SEQUENCE: own.SEQUENCE,
-    Damage.UNSUPPORTED: rules.UNKNOWN_VALUE,
-    Damage.PAST_LIMIT: rules.PAST_LIMIT,
-    Damage.UNREADABLE: rules.UNREADABLE,
+    Damage.TORN_TAIL: generic_rules.TORN_TAIL,
+    Damage.HOLE: HOLE,
+    Damage.SEQUENCE: SEQUENCE,
+    Damage.UNSUPPORTED: generic_rules.UNKNOWN_VALUE,
+    Damage.PAST_LIMIT: generic_rules.PAST_LIMIT,
+    Damage.UNREADABLE: generic_rules.UNREADABLE,
 }
 
 
@@ -73,7 +169,7 @@ def check_log(inspection: Inspection) -> Iterator[Finding]:
         transcript = transcript_of(file.path)
         if inspection.home.roots and reading.messages and not os.path.lexists(transcript):
             message = f"{transcript.name} is gone, so Reasonix neither lists nor migrates this session"
-            yield own.ORPHAN_LOG.at(file.path, message, hint=f"create {transcript.name} beside it, as an empty file")
+            yield ORPHAN_LOG.at(file.path, message, hint=f"create {transcript.name} beside it, as an empty file")
 
 
 def _is_there(file: DataFile) -> bool:
@@ -87,7 +183,7 @@ def _foreign_bytes(file: DataFile) -> Iterator[Finding]:
         if isinstance(line, Line) and not line.data.isascii():
             text = line.data.decode(errors="replace").encode()
             if text != line.data and is_json(text):
-                yield rules.INVALID_UTF8.at(file.path, rules.NOT_UTF8, line=line.number)
+                yield generic_rules.INVALID_UTF8.at(file.path, generic_rules.NOT_UTF8, line=line.number)
 
 
 def _pointer_to_log(path: Path) -> Iterator[Finding]:
@@ -114,10 +210,10 @@ def _foreign(file: DataFile) -> Iterator[Finding]:
     if any(start and start[2] in (b"replace", b"append", b"message") for start in starts):
         message = "its first record is damaged, so Reasonix ignores the later ones too and reads the transcript"
         hint = "if the transcript lacks turns, remove the log's first line in an editor and run doctor again"
-        yield own.FOREIGN_LOG.at(file.path, message, line=1, hint=hint)
+        yield FOREIGN_LOG.at(file.path, message, line=1, hint=hint)
     elif file.size:
         message = "it is not an event log of any known schema, so Reasonix reads the transcript"
-        yield own.FOREIGN_LOG.at(file.path, message, line=1, severity=Severity.NOTE)
+        yield FOREIGN_LOG.at(file.path, message, line=1, severity=Severity.NOTE)
 
 
 def _limits(reading: _Reading) -> Iterator[Finding]:
@@ -127,7 +223,7 @@ def _limits(reading: _Reading) -> Iterator[Finding]:
         if amount >= most * _NEAR and reading.schema <= 2:
             severity, effect = (Severity.ERROR, "will not") if amount > most else (Severity.WARNING, "will soon not")
             message = f"it has {amount:,} {unit} and the limit is {most:,}; Reasonix {effect} open the session"
-            yield own.REPLAY_LIMIT.at(reading.file.path, message, severity=severity, subject=unit)
+            yield REPLAY_LIMIT.at(reading.file.path, message, severity=severity, subject=unit)
 
 
 def _findings(reading: _Reading) -> Iterator[Finding]:
@@ -143,7 +239,7 @@ def _findings(reading: _Reading) -> Iterator[Finding]:
     for flaw in reading.flaws:
         if is_growing and flaw.damage is Damage.TORN_TAIL:
             continue
-        rule = rules.UTF16 if flaw.damage is Damage.ENCODING and _is_wide(file) else _rule_of(flaw)
+        rule = generic_rules.UTF16 if flaw.damage is Damage.ENCODING and _is_wide(file) else _rule_of(flaw)
         fix = _fix_for(flaw, reading) if may_change else None
         if _is_being_written(flaw, transcript_of(file.path)):
             yield open_tail(flaw, fix)
@@ -162,9 +258,9 @@ def _is_wide(file: DataFile) -> bool:
 
 
 def _rule_of(flaw: Flaw) -> Rule:
-    if flaw.reason.startswith(REPEATED_ID):
-        return own.REPEATED_ID
-    return rules.BOM if flaw.damage is Damage.ENCODING else _RULES.get(flaw.damage, own.BAD_RECORD)
+    if flaw.reason.startswith(REPEATED_ID_REASON):
+        return REPEATED_ID
+    return generic_rules.BOM if flaw.damage is Damage.ENCODING else _RULES.get(flaw.damage, BAD_RECORD)
 
 
 def _effect(flaw: Flaw, schema: int) -> str:
@@ -179,7 +275,7 @@ def _effect(flaw: Flaw, schema: int) -> str:
             return "Reasonix cannot convert or migrate the session"
         case Damage.HOLE:
             return "the CLI refuses the session, and the Desktop app skips the line, which can hide all before it"
-    return _CUT_OFF if schema == 1 and not flaw.reason.startswith(REPEATED_ID) else _REFUSED
+    return _CUT_OFF if schema == 1 and not flaw.reason.startswith(REPEATED_ID_REASON) else _REFUSED
 
 
 def _fix_for(flaw: Flaw, reading: _Reading) -> Fix | None:
@@ -198,3 +294,30 @@ def _fix_for(flaw: Flaw, reading: _Reading) -> Fix | None:
 
 CHECK_TRANSCRIPT = Check(check_transcript, (TRANSCRIPT,))
 CHECK_LOG = Check(check_log, (LOG,))
+
+
+def check_meta(inspection: Inspection) -> Iterator[Finding]:
+    home = inspection.home
+    for file in inspection.files():
+        root = usable_path(lowered(inspection.document(file).fields).get("workspace_root"))
+        transcript = transcript_of(file.path)
+        base = home.once(_bases).get(transcript)
+        if root and base and not _is_workspace_of(home, base, root) and not is_recovery_copy(transcript):
+            message = f"it names the workspace {quoted(root)} but lies in another's folder; "
+            yield WORKSPACE.at(file.path, message + "the Desktop app will not import it", pointer="/workspace_root")
+
+
+def _bases(home: Home) -> dict[Path, Base]:
+    return {it.path: it.base for it in home.once(read_layout).transcripts}
+
+
+def _is_workspace_of(home: Home, base: Base, root: str) -> bool:
+    if base.tab_root:
+        return is_same_folder(root, base.tab_root)
+    if base.is_global:  # A copied home's files name the global workspace of the original.
+        own = global_root(home)
+        return is_same_folder(root, str(own)) or (home.confined and folder_name(root) == own.name)
+    return base.path.name in (slug_of(root), slug_of(os.path.realpath(root)))
+
+
+CHECK_META = Check(check_meta, ("reasonix.transcript-meta",))

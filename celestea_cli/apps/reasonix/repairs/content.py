@@ -1,10 +1,10 @@
 """Rebuild the index of a content object from the object itself."""
 
 from celestea_cli.apps.base import Case, Repair
-from celestea_cli.apps.reasonix.canonical import content
-from celestea_cli.apps.reasonix.canonical.replay import read_store
-from celestea_cli.apps.reasonix.canonical.store import open_store
-from celestea_cli.apps.reasonix.checks import store_rules
+from celestea_cli.apps.reasonix.checks import stores
+from celestea_cli.apps.reasonix.formats.stores import content
+from celestea_cli.apps.reasonix.formats.stores.replay import read_store
+from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.model.plan import Plan, Write
 from celestea_cli.model.stamp import Stamp
 
@@ -21,4 +21,4 @@ def plan_indexes(case: Case) -> Plan:
     return Plan(tuple(steps), folder_mode=0o700)
 
 
-INDEXES = Repair(plan_indexes, (store_rules.BAD_INDEX,))
+INDEXES = Repair(plan_indexes, (stores.BAD_INDEX,))

@@ -1,15 +1,15 @@
 """Mend a session folder's log. Its mtime stays, since the app shows that as the session's last activity."""
 
 from celestea_cli.apps.base import Case, Repair
-from celestea_cli.apps.reasonix.canonical.frames import read_commits
-from celestea_cli.apps.reasonix.canonical.headers import restored_headers
-from celestea_cli.apps.reasonix.checks import store_rules
-from celestea_cli.apps.reasonix.checks.flaws import FRAME_LOG, LINE_LOG
+from celestea_cli.apps.reasonix.checks import stores
 from celestea_cli.apps.reasonix.checks.locks import SESSION_OPEN
-from celestea_cli.apps.reasonix.conversation import Flaw
-from celestea_cli.formats import rules
+from celestea_cli.apps.reasonix.checks.stores import FRAME_LOG, LINE_LOG
+from celestea_cli.apps.reasonix.formats.conversation import Flaw
+from celestea_cli.apps.reasonix.formats.stores.frames import read_commits
+from celestea_cli.apps.reasonix.formats.stores.headers import restored_headers
+from celestea_cli.common.words import counted
+from celestea_cli.model import generic_rules
 from celestea_cli.model.plan import Edit, Plan, Splice
-from celestea_cli.model.words import counted
 
 
 def plan_headers(case: Case) -> Plan:
@@ -33,6 +33,6 @@ def _edit(case: Case, why: str, splices: tuple[Splice, ...], new_lines: bytes | 
     return Plan((Edit(case.path, case.stamp(case.path), splices, new_lines, keep_mtime=True, binary=binary, why=why),))
 
 
-HEADERS = Repair(plan_headers, (store_rules.BAD_FRAME, store_rules.FALSE_TAIL), (FRAME_LOG,))
-TAIL = Repair(plan_tail, (rules.TORN_TAIL, SESSION_OPEN), (FRAME_LOG, LINE_LOG))
-NEWLINE = Repair(plan_newline, (rules.NO_FINAL_NEWLINE,), (LINE_LOG,))
+HEADERS = Repair(plan_headers, (stores.BAD_FRAME, stores.FALSE_TAIL), (FRAME_LOG,))
+TAIL = Repair(plan_tail, (generic_rules.TORN_TAIL, SESSION_OPEN), (FRAME_LOG, LINE_LOG))
+NEWLINE = Repair(plan_newline, (generic_rules.NO_FINAL_NEWLINE,), (LINE_LOG,))

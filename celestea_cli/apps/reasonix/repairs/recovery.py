@@ -2,7 +2,7 @@
 
 from celestea_cli.apps.base import Case, Repair
 from celestea_cli.apps.reasonix.checks.recovery import RECOVERY_COPY
-from celestea_cli.apps.reasonix.recovery import family_of, judge_copies
+from celestea_cli.apps.reasonix.sessions.recovery_copies import family_of, judge_copies
 from celestea_cli.model.plan import Plan, Remove, joined
 from celestea_cli.model.stamp import Stamp
 

@@ -7,15 +7,15 @@ from msgspec.structs import replace
 from celestea_cli.apps.base import Case, Repair
 from celestea_cli.apps.reasonix.checks.reconciliation import LOST_REGISTRY, OLD_RESERVATION, UNLISTED, is_lost
 from celestea_cli.apps.reasonix.checks.registry import NO_SESSION_STATE
-from celestea_cli.apps.reasonix.desktop.membership import Membership, read_membership
-from celestea_cli.apps.reasonix.desktop.registry import Registry
-from celestea_cli.apps.reasonix.desktop.registry_edits import RegistryEditor
-from celestea_cli.apps.reasonix.desktop.shapes import misshapen
-from celestea_cli.apps.reasonix.desktop.validity import Breach, invalidities, refusal
+from celestea_cli.apps.reasonix.formats.desktop.membership import Membership, read_membership
+from celestea_cli.apps.reasonix.formats.desktop.registry import Registry
+from celestea_cli.apps.reasonix.formats.desktop.registry_edits import RegistryEditor
+from celestea_cli.apps.reasonix.formats.desktop.shapes import misshapen
+from celestea_cli.apps.reasonix.formats.desktop.validity import Breach, invalidities, refusal
+from celestea_cli.common.words import counted
 from celestea_cli.formats.documents import read_document
 from celestea_cli.model.errors import BusyError
 from celestea_cli.model.plan import Plan
-from celestea_cli.model.words import counted
 
 _LOSSES = (
     "the rebuilt registry has no tombstones, so deleted sessions can come back; archive marks, order, "

@@ -1,16 +1,16 @@
 """Salvage a transcript or its event log."""
 
 from celestea_cli.apps.base import Case, Repair
-from celestea_cli.apps.reasonix.checks import transcript_rules as own
+from celestea_cli.apps.reasonix.checks import transcripts as own
 from celestea_cli.apps.reasonix.checks.locks import SESSION_OPEN
 from celestea_cli.apps.reasonix.checks.transcripts import LOG, TRANSCRIPT
-from celestea_cli.apps.reasonix.legacy.salvage import salvage
-from celestea_cli.apps.reasonix.legacy.transcript import schema_of_log
-from celestea_cli.formats import rules
+from celestea_cli.apps.reasonix.formats.transcripts.salvage import salvage
+from celestea_cli.apps.reasonix.formats.transcripts.transcript import schema_of_log
+from celestea_cli.common.words import counted
 from celestea_cli.formats.encoding import CHUNK, open_text
+from celestea_cli.model import generic_rules
 from celestea_cli.model.findings import Finding, Fix
 from celestea_cli.model.plan import Edit, Plan, Splice
-from celestea_cli.model.words import counted
 
 
 def plan_salvage(case: Case) -> Plan:
@@ -33,6 +33,6 @@ def _edit(case: Case, why: str, splices: list[Splice]) -> Plan:
     return Plan((Edit(case.path, case.stamp(case.path), tuple(splices), keep_mtime=True, why=why),))
 
 
-_DAMAGE = (rules.TORN_TAIL, SESSION_OPEN, own.BAD_RECORD, own.HOLE, own.SEQUENCE, own.REPEATED_ID)
+_DAMAGE = (generic_rules.TORN_TAIL, SESSION_OPEN, own.BAD_RECORD, own.HOLE, own.SEQUENCE, own.REPEATED_ID)
 
 SALVAGE = Repair(plan_salvage, _DAMAGE, (TRANSCRIPT, LOG))

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import msgspec
 
-from celestea_cli.apps.reasonix import gojson
-from celestea_cli.apps.reasonix.legacy.typed_text import unwrapped
-from celestea_cli.apps.reasonix.message import Message
+from celestea_cli.apps.reasonix.formats import gojson
+from celestea_cli.apps.reasonix.formats.message import Message
+from celestea_cli.apps.reasonix.formats.transcripts.typed_text import unwrapped
 from celestea_cli.formats.jsontext import parse
 from celestea_cli.formats.limits import LimitError
 from celestea_cli.formats.readable import readable

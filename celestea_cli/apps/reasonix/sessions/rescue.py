@@ -11,31 +11,31 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from celestea_cli.apps.library import Rescue
-from celestea_cli.apps.reasonix import gojson
-from celestea_cli.apps.reasonix.canonical import content, payloads
-from celestea_cli.apps.reasonix.canonical.encoding import Batch, event_of, go_time, message_batches, session_files
-from celestea_cli.apps.reasonix.canonical.replay import read_store
-from celestea_cli.apps.reasonix.canonical.store import HEADER, Manifest, open_store
-from celestea_cli.apps.reasonix.conversation import Conversation
-from celestea_cli.apps.reasonix.desktop.registry import read_registry
-from celestea_cli.apps.reasonix.desktop.registry_edits import PRIVATE_FOLDER, RegistryEditor
-from celestea_cli.apps.reasonix.digests import content_digest, hash_of
+from celestea_cli.apps.reasonix.formats import gojson
+from celestea_cli.apps.reasonix.formats.conversation import Conversation
+from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
+from celestea_cli.apps.reasonix.formats.desktop.registry_edits import PRIVATE_FOLDER, RegistryEditor
+from celestea_cli.apps.reasonix.formats.digests import content_digest, hash_of
+from celestea_cli.apps.reasonix.formats.message import Message, Ref
+from celestea_cli.apps.reasonix.formats.stores import content, payloads
+from celestea_cli.apps.reasonix.formats.stores.new_store import Batch, event_of, go_time, message_batches, session_files
+from celestea_cli.apps.reasonix.formats.stores.replay import read_store
+from celestea_cli.apps.reasonix.formats.stores.store import HEADER, Manifest, open_store
+from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
+from celestea_cli.apps.reasonix.formats.transcripts.salvage import salvage
+from celestea_cli.apps.reasonix.formats.transcripts.sidecars import EVENT_LOG, sidecar
 from celestea_cli.apps.reasonix.layout import STORE_ROOTS, global_root
-from celestea_cli.apps.reasonix.legacy.dag import Dag
-from celestea_cli.apps.reasonix.legacy.salvage import salvage
-from celestea_cli.apps.reasonix.legacy.sidecars import EVENT_LOG, sidecar
-from celestea_cli.apps.reasonix.message import Message, Ref
 from celestea_cli.apps.reasonix.project_roots import header_cwd
-from celestea_cli.apps.reasonix.sessions.reading import gap_of, head_of, is_transcript, read_session
-from celestea_cli.apps.reasonix.sessions.standing import registry_fault
-from celestea_cli.formats.splicing import edited_chunks
+from celestea_cli.apps.reasonix.sessions.reader import gap_of, head_of, is_transcript, read_session
+from celestea_cli.apps.reasonix.sessions.visibility import registry_fault
+from celestea_cli.apps.session_source import Rescue
+from celestea_cli.common.words import counted
+from celestea_cli.formats.splices import edited_chunks
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.errors import InputError, NoDataError, UsageError
 from celestea_cli.model.plan import Edit, NewFile, Plan, Publish, StepError
 from celestea_cli.model.sessions import Session, Status
 from celestea_cli.model.stamp import Stamp
-from celestea_cli.model.words import counted
 
 _OPERATIONS = "rescue:"
 

@@ -1,0 +1,1 @@
+"""How Celestea reads its files."""

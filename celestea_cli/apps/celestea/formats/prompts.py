@@ -1,0 +1,261 @@
+"""Celestea's prompt files: what they hold, which one is read, which prompt applies, and the template syntax."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from celestea_cli.apps.celestea.layout import Workspace, read_layout
+from celestea_cli.common.words import quoted, suggestion
+from celestea_cli.formats.documents import Document, read_document
+from celestea_cli.formats.encoding import Encoding
+from celestea_cli.formats.jsontext import JS_WHITESPACE, pointer_to
+from celestea_cli.formats.loose import objects_in, text_in
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.errors import UsageError
+from celestea_cli.model.sessions import Session, Skipped
+
+MAX_TEMPLATE_BYTES = 8192
+DEFAULT_ORDER = 2000
+VARIABLES = (
+    *("model", "provider", "base_url", "workspace", "workspace_dir", "session", "tools", "date"),
+    *("context_window", "max_output_tokens"),
+    *("studio_repo", "studio_frontend_dir", "studio_static_root", "studio_service", "studio_bind", "studio_site"),
+)
+
+_PROMPT_ID = re.compile(r"[A-Za-z0-9._-]{1,128}")
+
+
+class Section(Struct, frozen=True):
+    id: str
+    """The app drops a section whose id is empty."""
+    name: str
+    template: str
+    order: float
+    pointer: str
+
+
+class Prompt(Struct, frozen=True):
+    id: str
+    name: str
+    overrides: dict[str, str]
+    """Templates by section id."""
+    pointer: str
+
+
+class PromptFile(Struct, frozen=True):
+    path: Path | None = None
+    sections: list[Section] = []
+    prompts: list[Prompt] = []
+    default_prompt: str | None = None
+    is_known: bool = True
+    """False if it is broken or out of reach, so that its being empty proves nothing."""
+
+    def find(self, prompt_id: str) -> Prompt | None:
+        return next((prompt for prompt in self.prompts if prompt.id == prompt_id), None)
+
+    def lacks(self, prompt_id: str) -> bool:
+        return self.is_known and self.find(prompt_id) is None
+
+    def templates(self) -> Iterator[tuple[str, str]]:
+        """(pointer, template) for each that the app can use."""
+        for section in self.sections:
+            if section.id:
+                yield f"{section.pointer}/template", section.template
+        for prompt in self.prompts:
+            for section_id, template in prompt.overrides.items():
+                yield prompt.pointer + pointer_to(["section_overrides", section_id]), template
+
+
+class Choice(Struct, frozen=True):
+    id: str
+    named_by: Literal["session", "workspace", "global"]
+    prompt: Prompt | None
+    """None if neither file has it. The app then applies no prompt, and does not try the next level."""
+
+
+class Placeholders(Struct, frozen=True):
+    names: list[str]
+    unclosed_at: int | None
+    """Where a `{{` is never closed. The app drops the template from there on."""
+
+
+def parse_prompts(document: Document, path: Path) -> PromptFile:
+    fields = document.fields
+    sections = [
+        _section(row, f"/sections/{index}")
+        for index, row in objects_in(fields, "sections")
+        if isinstance(row.get("id"), str) and isinstance(row.get("template"), str)
+    ]
+    prompts = [
+        _prompt(row, f"/prompts/{index}")
+        for index, row in objects_in(fields, "prompts")
+        if _PROMPT_ID.fullmatch(text_in(row, "id"))
+    ]
+    is_known = document.is_missing or (isinstance(document.value, dict) and isinstance(fields.get("prompts", []), list))
+    return PromptFile(path, sections, prompts, text_in(fields, "default_prompt") or None, is_known)
+
+
+def global_prompts(home: Home) -> PromptFile:
+    path = home.locate("celestea.prompts")
+    return parse_prompts(read_document(path), path) if path else PromptFile()
+
+
+def workspace_prompts(workspace: Workspace) -> PromptFile:
+    """The first file that exists, even if it is broken."""
+    for path in workspace.prompt_files().values():
+        document = read_document(path)
+        if not document.is_missing:
+            return parse_prompts(document, path)
+    # A project that is unregistered or out of reach may hold one.
+    return PromptFile(is_known=workspace.project is not None and os.path.isdir(workspace.project))
+
+
+def choose_prompt(bound: str | None, workspace: PromptFile, shared: PromptFile) -> Choice | None:
+    """`bound` is the `prompt` of session.json, and `shared` the global file."""
+    prompt_id = bound or workspace.default_prompt or shared.default_prompt
+    if not prompt_id:
+        return None
+    prompt = workspace.find(prompt_id) or shared.find(prompt_id)
+    return Choice(prompt_id, "session" if bound else "workspace" if workspace.default_prompt else "global", prompt)
+
+
+def placeholders(template: str) -> Placeholders:
+    names: list[str] = []
+    end = 0
+    while (start := template.find("{{", end)) >= 0:
+        end = template.find("}}", start + 2)
+        if end < 0:
+            return Placeholders(names, start)
+        names.append(template[start + 2 : end].strip(JS_WHITESPACE))
+    return Placeholders(names, None)
+
+
+def _section(row: dict[str, Any], pointer: str) -> Section:
+    order = row["order"] if type(row.get("order")) in (int, float) else DEFAULT_ORDER
+    return Section(row["id"], text_in(row, "name") or row["id"], row["template"], order, pointer)
+
+
+def _prompt(row: dict[str, Any], pointer: str) -> Prompt:
+    given = row.get("section_overrides")
+    overrides = {key: text for key, text in given.items() if isinstance(text, str)} if isinstance(given, dict) else {}
+    return Prompt(row["id"], text_in(row, "name") or row["id"], overrides, pointer)
+
+
+BUILT_IN = (
+    *("identity", "environment", "tool_access", "paths", "shell"),
+    *("network", "delegation", "planning", "output", "context"),
+)
+_ORDER_STEP = 100
+
+
+class PlacedSection(Struct, frozen=True):
+    id: str
+    order: float
+    level: str
+    """Where its text comes from: built-in, global, workspace or prompt."""
+    template: str | None = None
+    """None for a built-in text, which only the app has."""
+    path: Path | None = None
+    replaces: list[str] = []
+    """The earlier levels that also gave it a text."""
+
+
+class Applied(Struct, frozen=True):
+    id: str
+    named_by: str
+    name: str | None
+    path: Path | None
+    """The file that defines it. None if neither does."""
+
+
+class Assembly(Struct, frozen=True):
+    workspace: str | None
+    session: str | None
+    prompt: Applied | None
+    sections: list[PlacedSection]
+    skipped: list[Skipped]
+
+
+def assemble(home: Home, workspace_name: str | None, session: Session | None) -> Assembly:
+    """With neither a workspace nor a session, only the global level applies."""
+    skipped: list[Skipped] = []
+    workspace = _workspace(home, workspace_name, session, skipped)
+    shared = _as_read(global_prompts(home), skipped)
+    own = _as_read(workspace_prompts(workspace), skipped) if workspace else PromptFile()
+    choice = choose_prompt(_bound_prompt(session, skipped) if session else None, own, shared)
+    applied = _applied(choice, own, shared) if choice else None
+
+    sections = {name: PlacedSection(name, n * _ORDER_STEP, "built-in") for n, name in enumerate(BUILT_IN, 1)}
+    for level, file in (("global", shared), ("workspace", own)):
+        for section in file.sections:
+            _lay_over(sections, PlacedSection(section.id, section.order, level, section.template, file.path))
+    if choice and choice.prompt and applied:
+        for name, template in choice.prompt.overrides.items():
+            _lay_over(sections, PlacedSection(name, DEFAULT_ORDER, "prompt", template, applied.path))
+    ordered = sorted(sections.values(), key=lambda it: (it.order, it.id.encode("utf-16-be", "surrogatepass")))
+    return Assembly(workspace.name if workspace else None, session.id if session else None, applied, ordered, skipped)
+
+
+def _lay_over(sections: dict[str, PlacedSection], new: PlacedSection) -> None:
+    """A known id keeps its place."""
+    if old := sections.get(new.id):
+        new = PlacedSection(new.id, old.order, new.level, new.template, new.path, [*old.replaces, old.level])
+    if new.id:
+        sections[new.id] = new
+
+
+def _applied(choice: Choice, own: PromptFile, shared: PromptFile) -> Applied:
+    if choice.prompt is None:
+        return Applied(choice.id, choice.named_by, None, None)
+    return Applied(choice.id, choice.named_by, choice.prompt.name, (own if own.find(choice.id) else shared).path)
+
+
+def _workspace(home: Home, typed: str | None, session: Session | None, skipped: list[Skipped]) -> Workspace | None:
+    layout = home.once(read_layout)
+    name = typed if typed is not None else session.workspace if session else None
+    if name is None:
+        return None
+    if not layout.knows_workspaces and (registry := home.locate("celestea.workspaces")):
+        skipped.append(Skipped(registry, "it cannot be read, so prompt files inside projects cannot be found"))
+    folder = Path(os.path.abspath(os.path.expanduser(name))) if name.strip() else None
+    found = (
+        [it for it in layout.workspaces if it.name == name]
+        or [it for it in layout.workspaces if folder and it.project == folder]
+        or [it for it in layout.workspaces if it.name.casefold() == name.strip().casefold()]
+    )
+    if len({it.name for it in found}) != 1:
+        guess = suggestion(name, (it.name for it in layout.workspaces)) or "; `celestea workspaces ls` lists them"
+        raise UsageError(f"no workspace is {quoted(name)}{guess}")
+    if session and session.workspace not in (None, found[0].name):
+        raise UsageError(f"the session {quoted(session.id)} is not in the workspace {quoted(name)}")
+    return found[0]
+
+
+def _as_read(file: PromptFile, skipped: list[Skipped]) -> PromptFile:
+    """Empty, if the app would take it so."""
+    return PromptFile(file.path) if file.path and _usable(file.path, skipped) is None else file
+
+
+def _bound_prompt(session: Session, skipped: list[Skipped]) -> str | None:
+    document = _usable(session.path / "session.json", skipped)
+    return text_in(document.fields, "prompt") if document else None
+
+
+def _usable(path: Path, skipped: list[Skipped]) -> Document | None:
+    document = read_document(path)
+    if document.is_missing:
+        return document
+    if document.fault:
+        reason = str(document.fault)
+    elif document.encoding is not Encoding.UTF8:
+        reason = "it is not saved as UTF-8 without a BOM"
+    elif not isinstance(document.value, dict):
+        reason = "it is not a JSON object"
+    else:
+        return document
+    skipped.append(Skipped(path, f"{reason}; Celestea reads it as empty"))
+    return None

@@ -1,0 +1,81 @@
+"""The folders on every shelf as sessions, each with an id of its own."""
+
+import os
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+from celestea_cli.apps.celestea.layout import LOG_NAME, Layout, SessionFolder, Shelf, Tier, segment_number
+from celestea_cli.apps.celestea.sessions.visibility import why_hidden
+from celestea_cli.model.sessions import Session, Status
+
+APP = "celestea"
+
+_FORMAT = "jsonl"
+_STATUSES = {Shelf.LIVE: Status.ACTIVE, Shelf.ARCHIVE: Status.ARCHIVED, Shelf.TRASH: Status.TRASHED}
+_SHELF_ORDER = {shelf: rank for rank, shelf in enumerate(Shelf)}
+_TIME_SUFFIX = re.compile(r"-[0-9]+\.[0-9]+(-[0-9]+)?\Z")
+
+
+def sessions_in(layout: Layout) -> Iterator[Session]:
+    folders = [(folder, why_hidden(folder, layout)) for folder in layout.sessions.values()]
+    # The copy that the app would use comes first, and so gets the plain id.
+    folders.sort(key=lambda pair: (bool(pair[1]), _SHELF_ORDER[pair[0].shelf]))
+    plain_ids = {folder.id for folder, _ in folders}
+    taken: set[str] = set()
+    for folder, hidden in folders:
+        session_id, copies = folder.id, 0
+        while session_id in taken or (copies and session_id in plain_ids):
+            copies += 1
+            session_id = f"{folder.id}@{_root_kind(folder)}{f'-{copies}' if copies > 1 else ''}"
+        taken.add(session_id)
+        size, updated = _measure(folder.path)
+        yield Session(
+            app=APP,
+            id=session_id,
+            workspace=folder.workspace.name,
+            format=_FORMAT,
+            path=folder.path,
+            bytes=size,
+            updated=updated,
+            status=Status.HIDDEN if hidden else _STATUSES[folder.shelf],
+            hidden_reason="; ".join(cause.reason for cause in hidden) or None,
+            details={"root": _root_kind(folder)},
+        )
+
+
+def loose_session(path: Path) -> Session:
+    """A folder or a single log that lies in no known home."""
+    size, updated = _measure(path)
+    return Session(app=APP, id=path.name, format=_FORMAT, path=path, bytes=size, updated=updated)
+
+
+def title_from(folder_name: str) -> str:
+    return _TIME_SUFFIX.sub("", folder_name) or folder_name
+
+
+def is_history_name(name: str) -> bool:
+    return name == LOG_NAME or segment_number(name) is not None
+
+
+def _root_kind(folder: SessionFolder) -> str:
+    if folder.shelf is Shelf.LIVE:
+        return folder.tier.value
+    return folder.shelf.value if folder.tier is Tier.CANONICAL else f"{folder.tier}-{folder.shelf}"
+
+
+def _measure(path: Path) -> tuple[int, datetime | None]:
+    """The size of the whole history, and when it was last written."""
+    try:
+        try:
+            stats = [os.stat(f"{path}/{name}") for name in os.listdir(path) if is_history_name(name)]
+        except NotADirectoryError:
+            stats = [path.stat()]
+    except OSError:
+        return 0, None
+    size = sum(stat.st_size for stat in stats)
+    try:
+        return size, datetime.fromtimestamp(max(stat.st_mtime for stat in stats or [path.stat()]), UTC)
+    except (OSError, ValueError, OverflowError):
+        return size, None

@@ -1,0 +1,154 @@
+"""Celestea's sessions, for the commands that list, show, search and export them."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from celestea_cli.apps.celestea.layout import LOG_NAME, PRECOMPACT_NAME, history_files, read_layout
+from celestea_cli.apps.celestea.sessions import baseline
+from celestea_cli.apps.celestea.sessions.discovery import APP, is_history_name, loose_session, sessions_in, title_from
+from celestea_cli.apps.celestea.sessions.rows import GLANCE_BYTES, Row, looks_damaged, read_rows, refused_rows
+from celestea_cli.apps.session_source import Footprint, Library
+from celestea_cli.formats.documents import fault_of, read_document
+from celestea_cli.formats.loose import objects_in, text_in
+from celestea_cli.formats.readable import readable
+from celestea_cli.formats.schema import Schema, schema_of
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.sessions import Item, Marker, Message, Part, Session, Skipped, Status, View, Voice, Workspace
+
+_LINES_TO_RECOGNISE = 5
+_COMPACTED = f"a compaction removed it; it is kept in {PRECOMPACT_NAME}"
+_COMPRESSED = "compression.json has Celestea send summaries in place of some of these turns"
+
+
+class CelesteaLibrary(Library):
+    def find(self, home: Home) -> Iterator[Session | Skipped]:
+        layout = home.once(read_layout)
+        yield from sessions_in(layout)
+        yield from (Skipped(folder, "the folder cannot be listed") for folder in layout.unreadable)
+        if not layout.knows_workspaces and (registry := home.locate("celestea.workspaces")):
+            fault = layout.registry.fault or "it holds no list of workspaces"
+            yield Skipped(registry, f"{fault}, so sessions inside project folders cannot be found")
+
+    def at(self, home: Home, path: Path) -> list[Session]:
+        if path.is_dir():
+            return [loose_session(path)] if any(name.startswith(LOG_NAME) for name in _names_in(path)) else []
+        if is_history_name(path.name):
+            return [loose_session(path.parent)]
+        first = islice(read_rows([path], _schema(home)), _LINES_TO_RECOGNISE)
+        return [loose_session(path)] if path.is_file() and any(isinstance(row, Row) for row in first) else []
+
+    def describe(self, home: Home, session: Session) -> Session:
+        meta = read_document(session.path / "session.json").fields
+        damaged = session.status is Status.ACTIVE and _looks_damaged(session, _schema(home))
+        return replace(
+            session,
+            title=text_in(meta, "title") or title_from(session.path.name),
+            model=text_in(meta, "model") or None,
+            status=Status.DAMAGED if damaged else session.status,
+        )
+
+    def effort(self, session: Session) -> int:
+        return GLANCE_BYTES
+
+    def read(self, home: Home, session: Session, view: View) -> Iterator[Item]:
+        from celestea_cli.apps.celestea.sessions.engine import model_view
+        from celestea_cli.apps.celestea.sessions.studio import studio_view
+
+        rows = _history(home, session)
+        if view is View.STUDIO:
+            yield from studio_view(rows)
+            return
+        if objects_in(read_document(session.path / "compression.json").fields, "blocks"):
+            yield Marker(_COMPRESSED)
+        yield from model_view(rows, _schema(home))
+
+    def earlier(self, home: Home, session: Session) -> Iterator[Message | Skipped]:
+        from celestea_cli.apps.celestea.sessions.studio import studio_view
+
+        backup = session.path / PRECOMPACT_NAME
+        if not os.path.lexists(backup):
+            return
+        kept = {hash(tuple(it.parts)) for it in self.read(home, session, View.STUDIO) if isinstance(it, Message)}
+        for item in studio_view(read_rows([backup], _schema(home))):
+            if isinstance(item, Skipped):
+                yield item
+            elif isinstance(item, Message) and hash(tuple(item.parts)) not in kept:
+                yield replace(item, unseen=_COMPACTED)
+
+    def refused(self, home: Home, session: Session) -> Iterator[Message]:
+        for row, reason in refused_rows(self.plain_files(home, session) or (), _schema(home)):
+            yield Message({}, [Part(Voice.SYSTEM, readable(row), "refused row")], reason)
+
+    def plain_files(self, home: Home, session: Session) -> list[Path] | None:
+        try:
+            files = _files(session)
+        except OSError:
+            return None  # Reading it will say what is wrong.
+        backup = session.path / PRECOMPACT_NAME
+        return [*files, backup] if os.path.lexists(backup) else files
+
+    def cost(self, home: Home, session: Session) -> str | None:
+        if session.workspace is None:
+            return None
+        from celestea_cli.apps.celestea.ledger.summing import session_cost
+
+        name = session.path.name
+        if session.status is Status.TRASHED:  # Deleting adds a time to the name that the ledger knows.
+            name = title_from(name)
+        return session_cost(home, f"{session.workspace}/{name}")
+
+    def footprints(self, home: Home) -> Iterator[Footprint]:
+        folders = home.once(read_layout).sessions.values()
+        return filter(None, (baseline.footprint_of(it.path, baseline.name_of(it)) for it in folders))
+
+    def footprint_at(self, path: Path) -> Footprint | None:
+        return baseline.footprint_of(path, path.name)
+
+    def earlier_marks(self, footprint: Footprint) -> Iterator[str]:
+        return baseline.earlier_marks(Path(footprint.path))
+
+    def owner(self, file: Path) -> Path | None:
+        return file.parent if is_history_name(file.name) else None
+
+    def workspaces(self, home: Home) -> list[Workspace]:
+        known = {(it.name, it.project): None for it in home.once(read_layout).workspaces}
+        return [Workspace(app=APP, name=name, path=path, registered=path is not None) for name, path in known]
+
+
+def _schema(home: Home) -> Schema:
+    return schema_of(home.app.file("celestea.session-log"))
+
+
+def _files(session: Session) -> list[Path]:
+    return [session.path] if session.path.is_file() else history_files(session.path)
+
+
+def _looks_damaged(session: Session, schema: Schema) -> bool:
+    try:
+        files = _files(session)
+    except OSError:
+        return True
+    return not files or any(looks_damaged(file, schema) for file in files)
+
+
+def _history(home: Home, session: Session) -> Iterator[Row | Skipped]:
+    try:
+        files = _files(session)
+    except OSError as error:
+        yield Skipped(session.path, fault_of(error).reason)
+    else:
+        yield from read_rows(files, _schema(home))
+
+
+def _names_in(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
+
+
+LIBRARY = CelesteaLibrary()

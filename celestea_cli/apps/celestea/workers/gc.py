@@ -1,0 +1,164 @@
+"""Plan `registry gc`: end the rows whose process is provably gone, and remove those that ended long ago."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+
+from msgspec import Struct
+
+from celestea_cli.apps.celestea.workers.location import Location
+from celestea_cli.apps.celestea.workers.reports import Reports
+from celestea_cli.apps.celestea.workers.sight import Sight
+from celestea_cli.apps.celestea.workers.status import Liveness, judge_owner, owner_of
+from celestea_cli.apps.celestea.workers.table import (
+    DONE,
+    FAILED,
+    RUNNING,
+    Line,
+    Worker,
+    ended_row,
+    format_stamp,
+    parse_stamp,
+)
+from celestea_cli.common.words import counted, quoted
+from celestea_cli.model.errors import CommandError, InputError
+from celestea_cli.model.guards import LockFile
+from celestea_cli.model.plan import Edit, Plan, Splice
+
+_LOCK_SECONDS = 10
+_FAILURE = "recovered:-stale_lease"  # What the app's own recovery writes.
+
+
+class Action(StrEnum):
+    END = "end"
+    REMOVE = "remove"
+    KEEP = "keep"
+
+
+class Decision(Struct, frozen=True):
+    wid: str
+    line: int
+    action: Action
+    status: str
+    """The new one, for a row that is ended."""
+    reason: str
+
+
+def table_locks(location: Location) -> list[LockFile]:
+    """The app locks beside the name that it was given, which for a symlink may be either end."""
+    path, home = location.path, location.home
+    if path is None or not os.path.isfile(path):
+        return []
+    if not (home.may_change(path) and home.may_change(path.parent)):
+        raise CommandError(f"{path} lies outside the home that was named, so nothing was changed")
+    names = [path, path.resolve()] if path.is_symlink() else [path]
+    return [LockFile(Path(f"{name}.lock"), _LOCK_SECONDS, app=home.app.name) for name in names]
+
+
+def plan_collection(location: Location, older_than: float, now: float, *, force: bool) -> tuple[Plan, list[Decision]]:
+    """Call it while holding `table_locks`. Rows that are plainly live, or ended lately, get no decision."""
+    table, stamp = location.read()
+    if location.path is None or stamp is None:
+        return Plan(), []
+    if table.encoding.is_wide:
+        raise InputError(f"{location.path} is {table.encoding.family}, which Celestea cannot read; save it as UTF-8")
+    collector = _Collector(Reports(location.reports), older_than, now, None if force else Sight(location.path))
+    decisions = [decision for rows in table.rows_by_wid().values() for decision in collector.decide(rows)]
+    decisions.sort(key=lambda decision: decision.line)
+    lines = {line.number: line for line in table.lines}
+    splices = tuple(_splice(lines[it.line], it, now) for it in decisions if it.action is not Action.KEEP)
+    unparsed = sum(1 for line in table.lines if line.skipped)
+    plan = Plan(
+        steps=(Edit(location.path, stamp, splices, why=_summary(decisions)),) if splices else (),
+        guards=tuple(table_locks(location)),
+        notes=(f"kept {counted(unparsed, 'line')} that Celestea skips; see `celestea registry ls`",)
+        if unparsed
+        else (),
+        failures=tuple(collector.failures),
+    )
+    return plan, decisions
+
+
+class _Collector:
+    def __init__(self, reports: Reports, older_than: float, now: float, sight: Sight | None) -> None:
+        self.failures: list[str] = []
+        self._reports = reports
+        self._older_than = older_than
+        self._now = now
+        self._sight = sight
+
+    def decide(self, rows: list[tuple[Line, Worker]]) -> Iterator[Decision]:
+        """For the rows of one wid. The last hides the others, so it goes only if they all do."""
+        *earlier, (line, worker) = rows
+        decision = self._running(line, worker) if worker.status == RUNNING else self._ended(line, worker)
+        if decision and decision.action is Action.REMOVE:
+            if all(self._is_spent(*row) for row in earlier):
+                for row in earlier:
+                    yield _decision(*row, Action.REMOVE, f"an earlier row for the worker of line {line.number}")
+            else:
+                decision = _decision(line, worker, Action.KEEP, "an earlier row with this wid would take its place")
+        if decision:
+            yield decision
+
+    def _is_spent(self, line: Line, worker: Worker) -> bool:
+        if worker.status == RUNNING:
+            return judge_owner(worker, self._now, self._sight).liveness is Liveness.STALE
+        decision = self._ended(line, worker)
+        return decision is not None and decision.action is Action.REMOVE
+
+    def _running(self, line: Line, worker: Worker) -> Decision | None:
+        verdict = judge_owner(worker, self._now, self._sight)
+        if verdict.liveness is not Liveness.STALE:
+            return None if verdict.liveness is Liveness.LIVE else _decision(line, worker, Action.KEEP, verdict.reason)
+        try:
+            report = self._reports.of(worker)
+        except OSError as error:
+            self.failures.append(f"cannot read {error.filename}, so {quoted(worker.wid)} stays: {error.strerror}")
+            return _decision(line, worker, Action.KEEP, f"{verdict.reason}, but its report cannot be read")
+        if report is None:
+            status, evidence = FAILED, "this attempt left no report"
+        elif report.is_ok:
+            status, evidence = DONE, f"its report {report.name} says OK"
+        else:
+            status, evidence = FAILED, f"its report {report.name} does not say OK"
+        return Decision(worker.wid, line.number, Action.END, status, f"{verdict.reason}, and {evidence}")
+
+    def _ended(self, line: Line, worker: Worker) -> Decision | None:
+        ended_at = parse_stamp(worker.tokens().get("ended_at", ""))
+        if ended_at is None:
+            return _decision(line, worker, Action.KEEP, "it has no readable ended_at, so its age is unknown")
+        if self._now - ended_at <= self._older_than:
+            return None
+        ended = f"it ended {_rounded(self._now - ended_at)} ago"
+        if owner_of(worker) and (verdict := judge_owner(worker, self._now, self._sight)).liveness is not Liveness.STALE:
+            # Its owner holds the row in memory, and would write it back.
+            return _decision(line, worker, Action.KEEP, f"{ended}, but its owner may still use it: {verdict.reason}")
+        return _decision(line, worker, Action.REMOVE, ended)
+
+
+def _decision(line: Line, worker: Worker, action: Action, reason: str) -> Decision:
+    return Decision(worker.wid, line.number, action, worker.status, reason)
+
+
+def _splice(line: Line, decision: Decision, now: float) -> Splice:
+    if decision.action is Action.REMOVE:
+        return Splice(line.offset, line.end)
+    tokens = {"ended_at": format_stamp(now), "state": "idle"} | (
+        {"fail": _FAILURE} if decision.status == FAILED else {}
+    )
+    return Splice(line.offset, line.end, ended_row(line.data, decision.status, tokens))
+
+
+def _summary(decisions: list[Decision]) -> str:
+    counts = Counter(decision.action for decision in decisions)
+    nouns = {Action.END: "stale worker", Action.REMOVE: "old row"}
+    return " and ".join(f"{action} {counted(counts[action], noun)}" for action, noun in nouns.items() if counts[action])
+
+
+def _rounded(seconds: float) -> str:
+    for unit, size in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if seconds >= size:
+            return counted(int(seconds // size), unit)
+    return counted(int(seconds), "second")

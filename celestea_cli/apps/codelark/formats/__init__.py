@@ -1,0 +1,1 @@
+"""How CodeLark reads its files."""

@@ -1,0 +1,272 @@
+"""Read a home into a picture, remembering each file as it was."""
+
+import json
+import os
+import stat
+import tomllib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from celestea_cli.apps.codelark.migrations.current_format import state as names
+from celestea_cli.apps.codelark.migrations.current_format.routing import concerns_routing
+from celestea_cli.apps.codelark.migrations.current_format.state import (
+    Picture,
+    Record,
+    V1Config,
+    leaves,
+    names_a_file,
+    settings_file,
+)
+from celestea_cli.formats import jsontext
+from celestea_cli.formats.documents import Document, FaultKind, read_document
+from celestea_cli.formats.encoding import converts_without_loss, open_text
+from celestea_cli.formats.limits import LimitError
+from celestea_cli.formats.lines import CR_ENDINGS, has_cr_endings, numbered_lines
+from celestea_cli.model.errors import InputError
+from celestea_cli.model.plan import Edit, Remove, Step, Write
+from celestea_cli.model.stamp import Stamp
+
+
+class Files:
+    """The files that were read, by their path within the home."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.stamps: dict[str, Stamp | None] = {}
+        self.texts: dict[str, str] = {}
+
+    def stamp(self, name: str) -> Stamp | None:
+        """As it was when first asked for."""
+        if name not in self.stamps:
+            try:
+                self.stamps[name] = Stamp.of(self.root / name)
+            except OSError as error:
+                raise self.refusal(name, f"cannot be read ({error.strerror})") from None
+        return self.stamps[name]
+
+    def refusal(self, name: str, reason: object) -> InputError:
+        return InputError(f"cannot use {self.root / name}: {reason}; run `celestea doctor`")
+
+    def document(self, name: str) -> Document | None:
+        """None if it is missing. It may be malformed, but its text is known in full."""
+        if self.stamp(name) is None:
+            return None
+        document = read_document(self.root / name, "toml" if name.endswith(".toml") else "json")
+        if document.fault and document.fault.kind in (FaultKind.MISSING, FaultKind.UNREADABLE, FaultKind.PAST_LIMIT):
+            raise self.refusal(name, document.fault)
+        self.texts[name] = document.data.decode(errors="replace")
+        if self.texts[name].encode() != document.data or not converts_without_loss(self.root / name):
+            raise self.refusal(name, "some of its bytes are not UTF-8, and would be lost")
+        return document
+
+    def record(self, name: str) -> Record | None:
+        document = self.document(name)
+        if document and (document.fault or not isinstance(document.value, dict)):
+            raise self.refusal(name, document.fault or "it does not hold a JSON object")
+        return document.fields if document else None
+
+    def lines(self, name: str) -> Iterator[Record]:
+        """Like the app, this passes over a line that does not parse."""
+        if self.stamp(name) is None:
+            return
+        try:
+            with open_text(self.root / name) as text:
+                for _, _, line in numbered_lines(text):
+                    with suppress(jsontext.JsonError, LimitError):
+                        if isinstance(entry := jsontext.parse(line or b""), dict):
+                            yield entry
+        except OSError as error:
+            raise self.refusal(name, f"cannot be read ({error.strerror})") from None
+
+
+def read_picture(files: Files) -> Picture:
+    """All but the logs, which only matter once there is work to do."""
+    picture = Picture(
+        now=datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        sessions=files.record(names.SESSIONS) or {},
+        chats=files.record(names.CHATS) or {},
+        bindings=files.record(names.BINDINGS),
+        ui_names=files.record(names.UI_NAMES),
+        config=files.record(names.CONFIG),
+    )
+    if targets := files.document(names.TARGETS):
+        picture.targets = targets.value if isinstance(targets.value, dict) else files.texts[names.TARGETS]
+    _read_ledger(files, picture)
+    _read_v1(files, picture)
+    for key in filter(names_a_file, picture.sessions):
+        try:
+            picture.settings[key] = files.record(settings_file(key)) or {}
+        except InputError as error:
+            picture.broken_settings[key] = str(error)
+    return picture
+
+
+def read_logs(files: Files, picture: Picture) -> None:
+    old = files.document(names.OLD_AUDIT) or Document([])
+    if not isinstance(old.value, list):
+        raise files.refusal(names.OLD_AUDIT, old.fault or "it does not hold a JSON array")
+    picture.audit = [entry for entry in old.value if isinstance(entry, dict) and concerns_routing(entry)]
+    picture.audit += filter(concerns_routing, files.lines(names.AUDIT))
+    picture.recovery = list(files.lines(names.RECOVERY))
+
+
+def _read_ledger(files: Files, picture: Picture) -> None:
+    document = files.document(names.LEDGER)
+    ledger = document.fields if document else {}
+    version = ledger.get("schemaVersion")
+    if isinstance(version, int) and version > 1:
+        raise files.refusal(names.LEDGER, "it is from a newer CodeLark")
+    if version != 1 or not isinstance(ledger.get("applied"), list):
+        ledger = {"schemaVersion": 1, "applied": []}
+        if document:
+            picture.notes.append(f"{names.LEDGER} is malformed; as in CodeLark, it counts as empty")
+    picture.ledger = ledger
+
+
+def _read_v1(files: Files, picture: Picture) -> None:
+    json_stamp, env_stamp = files.stamp(names.V1_JSON), files.stamp(names.V1_ENV)
+    if picture.config is not None or not (json_stamp or env_stamp):
+        return
+    if picture.has_applied("v1"):
+        picture.notes.append(
+            f"the v1 configuration is not converted, since {names.LEDGER} says that it once was; "
+            "to convert it again, take the entry v1 out of that file"
+        )
+        return
+    document = files.record(names.V1_JSON)
+    if document is not None and (document.get("schemaVersion") != 1 or document["schemaVersion"] is True):
+        raise files.refusal(names.V1_JSON, "its schemaVersion is not 1")
+    env = files.texts[names.V1_ENV] if files.document(names.V1_ENV) else None
+    if env and "\0" in env:
+        raise files.refusal(names.V1_ENV, "it holds NUL bytes")
+    if env and has_cr_endings(env.encode()):
+        raise InputError(f"cannot use {files.root / names.V1_ENV}: its {CR_ENDINGS}; save it with LF or CRLF")
+    is_older = bool(json_stamp and env_stamp and env_stamp.mtime_ns < json_stamp.mtime_ns)
+    picture.v1 = V1Config(document, env, is_older)
+
+
+_PRIVATE = 0o600
+_RETIRED = {
+    names.BINDINGS: "remove the bindings, which are chats now",
+    names.UI_NAMES: "remove the web UI's names, which the sessions hold now",
+    names.TARGETS: "retire the default targets",
+}
+
+
+def steps_between(files: Files, before: Picture, after: Picture) -> Iterator[Step]:
+    """What keeps a value comes before what gives it up, and the ledger comes last."""
+    yield from _backups(files, after)
+    yield from _log(files, names.RECOVERY, after.recovery[len(before.recovery) :], "keep what is removed from routing")
+    yield from _log(files, names.AUDIT, after.audit[len(before.audit) :], "log each removal")
+    yield from _write(files, names.CONFIG, before.config, after.config, "convert the old configuration")
+    for key, settings in after.settings.items():
+        yield from _write(
+            files, settings_file(key), before.settings.get(key, {}), settings, "hold a session's settings"
+        )
+    yield from _write(files, names.SESSIONS, before.sessions, after.sessions, "bring the sessions up to date")
+    yield from _write(files, names.CHATS, before.chats, after.chats, "bring the chats up to date")
+    for name, why in _RETIRED.items():
+        if stamp := files.stamp(name):
+            yield Remove(files.root / name, stamp, why=why)
+    if before.v1:
+        yield from _archive(files, names.V1_JSON)
+        yield from _archive(files, names.V1_ENV)
+    yield from _write(files, names.LEDGER, before.ledger, after.ledger, "tell CodeLark which migrations are done")
+
+
+def _write(files: Files, name: str, old: Record | None, new: Record | None, why: str) -> Iterator[Step]:
+    if new is not None and repr(new) != repr(old):  # To `==`, 1 is true and nan is not nan.
+        stamp = files.stamp(name)
+        content = rendered(name, new, files.texts.get(name))
+        yield Write(files.root / name, stamp, content, None if stamp else _new_mode(name), why=why)
+
+
+def _log(files: Files, name: str, entries: list[Record], why: str) -> Iterator[Step]:
+    if entries:
+        path, stamp, lines = files.root / name, files.stamp(name), rendered_lines(name, entries)
+        yield Edit(path, stamp, new_lines=lines, why=why) if stamp else Write(path, None, lines, why=why)
+
+
+def _backups(files: Files, picture: Picture) -> Iterator[Step]:
+    """Each holds the file's own bytes, or for a file that an earlier step made, what that step made."""
+    for (ledger_id, name), value in picture.backups.items():
+        path, stamp = files.root / "backups/config-migrations" / ledger_id / name, files.stamp(name)
+        if not os.path.lexists(path) and (stamp or value):
+            content = files.root / name if stamp else rendered(name, value or {})
+            mode = _new_mode(name) or (stat.S_IMODE(stamp.mode) if stamp else None)
+            model = files.root / name if stamp else None
+            yield Write(path, None, content, mode, shown=False, acl_from=model, why=f"back up {name}")
+
+
+def _archive(files: Files, name: str) -> Iterator[Step]:
+    """A copy and a removal, since a move would keep a mode that lets others read the secrets."""
+    if stamp := files.stamp(name):
+        choices = (files.root / f"{name}.migrated-v1{f'.{number}' if number else ''}" for number in count())
+        free = next(path for path in choices if not os.path.lexists(path))
+        yield Write(free, None, files.root / name, _PRIVATE, stamp.mtime_ns, shown=False, why=f"archive {name}")
+        yield Remove(files.root / name, stamp, why=f"remove it, now that {free.name} holds it")
+
+
+def _new_mode(name: str) -> int | None:
+    return None if name.startswith("data/") else _PRIVATE
+
+
+def rendered(name: str, value: Record, old_text: str | None = None) -> bytes:
+    """A TOML file that has an `old_text` is edited, so that its comments stay."""
+    if not name.endswith(".toml"):
+        return _json(name, value, indent=2)
+    try:
+        fresh = tomli_w.dumps(value).encode()
+    except UnicodeEncodeError:
+        raise InputError(f"cannot write {name}: one of its values holds half a character, such as \\ud83d") from None
+    return fresh if old_text is None else _edited(name, old_text, value).encode()
+
+
+def rendered_lines(name: str, entries: Iterable[Record]) -> bytes:
+    return b"".join(_json(name, entry, separators=(",", ":")) + b"\n" for entry in entries)
+
+
+def _json(name: str, value: Record, **layout: Any) -> bytes:
+    try:  # Half a character is written as the escape that it was read from.
+        return json.dumps(value, ensure_ascii=False, allow_nan=False, **layout).encode(errors="backslashreplace")
+    except ValueError:
+        raise InputError(f"cannot write {name}: one of its numbers is too large to keep") from None
+
+
+def _edited(name: str, text: str, value: Record) -> str:
+    import tomlkit
+
+    old, new = _spelled(tomllib.loads(text)), _spelled(value)
+    try:
+        document = tomlkit.parse(text.replace("\r\n", "\n"))
+        for keys, setting in leaves(value):
+            if old.get(keys) != new[keys]:
+                _set(document, keys, setting)
+        edited = document.as_string()
+        is_faithful = _spelled(tomllib.loads(edited)) == new
+    except (ValueError, tomlkit.exceptions.TOMLKitError):
+        is_faithful = False
+    if not is_faithful:
+        raise InputError(f"cannot add settings to {name} as it is laid out; give each table a [header] of its own")
+    return edited.replace("\n", "\r\n") if "\r\n" in text else edited
+
+
+def _set(table: Any, keys: tuple[str, ...], setting: Any) -> None:
+    first, *rest = keys
+    if rest and first in table:
+        _set(table[first], keys[1:], setting)
+        return
+    for key in reversed(rest):
+        setting = {key: setting}
+    table[first] = setting
+
+
+def _spelled(value: Record) -> dict[tuple[str, ...], str]:
+    """Comparable although 1 equals true and nan differs from itself."""
+    return {keys: repr(setting) for keys, setting in leaves(value)}

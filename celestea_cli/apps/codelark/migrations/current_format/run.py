@@ -1,0 +1,90 @@
+"""`migrate codelark`: all of the app's migrations, in the order in which each feeds the next."""
+
+from copy import deepcopy
+
+from celestea_cli.apps.base import Assessment, Migration, adapter_of
+from celestea_cli.apps.codelark.migrations.current_format.agents import restore_agents
+from celestea_cli.apps.codelark.migrations.current_format.bindings import clear_chats, convert_bindings
+from celestea_cli.apps.codelark.migrations.current_format.config import convert_config
+from celestea_cli.apps.codelark.migrations.current_format.files import Files, read_logs, read_picture, steps_between
+from celestea_cli.apps.codelark.migrations.current_format.routing import (
+    are_valid_targets,
+    repair_routing,
+    shared_sessions,
+)
+from celestea_cli.apps.codelark.migrations.current_format.settings import inherit_mentions, move_settings
+from celestea_cli.apps.codelark.migrations.current_format.startup import (
+    adopt_threads,
+    apply_ui_names,
+    fill_slots,
+    fold_sessions,
+)
+from celestea_cli.apps.codelark.migrations.current_format.state import Picture
+from celestea_cli.common.words import counted
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.plan import Plan
+
+
+def migrated(before: Picture) -> Picture:
+    picture = deepcopy(before)
+    restore_agents(picture)
+    clear_chats(picture)
+    convert_bindings(picture)
+    fold_sessions(picture)
+    fill_slots(picture)
+    repair_routing(picture)
+    adopt_threads(picture)
+    apply_ui_names(picture)
+    convert_config(picture)
+    move_settings(picture, is_done=before.has_applied("v1"))
+    inherit_mentions(picture)
+    return picture
+
+
+def legacy_work(before: Picture) -> list[str]:
+    """What makes a home old. Movable settings, a short ledger and valid default targets occur in current ones too."""
+    tidy = deepcopy(before)
+    for step in (restore_agents, clear_chats, fold_sessions, fill_slots):
+        step(tidy)
+    sessions = sum(session != tidy.sessions[key] for key, session in before.sessions.items())
+    chats = sum(chat != tidy.chats[key] for key, chat in before.chats.items())
+    shared = len(shared_sessions(before))
+    signs = {
+        "a v1 configuration": before.v1 is not None,
+        "bindings.json": before.bindings is not None,
+        "ui-session-meta.json": before.ui_names is not None,
+        "default targets in an old form": before.targets is not None and not are_valid_targets(before.targets),
+        f"{counted(sessions, 'session')} in an old form": sessions,
+        f"{counted(chats, 'chat')} in an old form": chats,
+        f"{counted(shared, 'session')} with several chats": shared,
+    }
+    return [sign for sign, is_present in signs.items() if is_present]
+
+
+def plan_codelark(home: Home) -> Plan:
+    files = Files(home.path)
+    before = read_picture(files)
+    if not legacy_work(before):
+        return Plan(notes=tuple(before.notes))
+    read_logs(files, before)
+    after = migrated(before)
+    guards = tuple(adapter_of(home.app).guards(home))
+    return Plan(tuple(steps_between(files, before, after)), guards, tuple(after.notes), tuple(after.failures))
+
+
+def _assess(home: Home) -> Assessment:
+    work = legacy_work(read_picture(Files(home.path)))
+    return Assessment(bool(work), f"the home has {', '.join(work)}" if work else "nothing is in an old form")
+
+
+CODELARK = Migration(
+    "codelark",
+    _assess,
+    plan_codelark,
+    help="Turns bindings.json into chats, moves old thread ids and settings to where CodeLark now reads them, and "
+    "converts config.json and config.env to config.toml. It is one operation, and reports each value that it "
+    "drops.\n\n"
+    "Run it before a new CodeLark first starts: the app's own migrations can overwrite chats, blank a secret and lose "
+    "a Claude session's id. A current home is left as it is.",
+    nothing="Nothing to migrate: nothing is in an old form.",
+)

@@ -1,0 +1,176 @@
+"""A home as values in memory. The steps change nothing but this, and read nothing else."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from celestea_cli.common.words import quoted
+from celestea_cli.formats.jsontext import JS_WHITESPACE
+from celestea_cli.formats.loose import value_under
+from celestea_cli.model.errors import InputError
+
+Record = dict[str, Any]
+
+SESSIONS = "data/sessions.json"
+CHATS = "data/channel-chats.json"
+BINDINGS = "data/bindings.json"
+UI_NAMES = "data/ui-session-meta.json"
+TARGETS = "data/channel-default-targets.json"
+AUDIT = "data/audit.jsonl"
+OLD_AUDIT = "data/audit.json"
+RECOVERY = "data/channel-routing-recovery.jsonl"
+CONFIG = "config.toml"
+V1_JSON = "config.json"
+V1_ENV = "config.env"
+LEDGER = "runtime/config-migrations.json"
+
+_SECRET_NAME = re.compile(r"secret|token|passw|credential|api_?key", re.IGNORECASE)
+# One plain name on every platform, short enough to leave room for the suffix.
+_FILE_STEM = re.compile(r'[^\x00-\x1f/\\:*?"<>|\ud800-\udfff]+')
+_LONGEST_STEM = 200
+
+
+class V1Config(Struct, frozen=True):
+    json: Record | None
+    env: str | None
+    env_is_older: bool
+
+
+class ThreadOffer(Struct, frozen=True):
+    """A Codex thread id that was found on a chat, where it does not belong."""
+
+    chat: str
+    session: str
+    thread: str
+
+
+class Picture(Struct, kw_only=True):
+    """None stands for a file that is not there."""
+
+    now: str
+    sessions: Record = {}
+    chats: Record = {}
+    bindings: Record | None = None
+    ui_names: Record | None = None
+    targets: Record | str | None = None
+    """Its text, if it is not a JSON object."""
+    config: Record | None = None
+    v1: V1Config | None = None
+    """Only while it is the configuration that the app would convert."""
+    ledger: Record = {}
+    settings: dict[str, Record] = {}
+    """Each session's TOML file."""
+    broken_settings: dict[str, str] = {}
+    audit: list[Record] = []
+    """The entries that tell how a chat was bound or removed."""
+    recovery: list[Record] = []
+    offers: list[ThreadOffer] = []
+    backups: dict[tuple[str, str], Record | None] = {}
+    """By ledger id and file: what the file held at that step."""
+    notes: list[str] = []
+    failures: list[str] = []
+
+    def drop(self, owner: str, name: str, value: Any, why: str = "") -> None:
+        fields = ", ".join(_described(name, value))
+        self.notes.append(f"{owner}: dropped {fields}" + (f" ({why})" if why else ""))
+
+    def settings_of(self, session: str) -> Record:
+        if session in self.broken_settings:
+            raise InputError(self.broken_settings[session])
+        return self.settings.setdefault(session, {})
+
+    def back_up(self, ledger_id: str, name: str, value: Record | None = None) -> None:
+        self.backups[ledger_id, name] = deepcopy(value)
+
+    def has_applied(self, ledger_id: str) -> bool:
+        return any(entry.get("id") == ledger_id for entry in self.ledger["applied"] if isinstance(entry, dict))
+
+    def record(self, ledger_id: str, from_version: int) -> None:
+        if not self.has_applied(ledger_id):
+            entry = {"id": ledger_id, "appliedAt": self.now, "fromVersion": from_version, "toVersion": 2}
+            self.ledger["applied"].append(entry)
+
+
+def settings_file(session: str) -> str:
+    return f"config/sessions/{session}.toml"
+
+
+def names_a_file(session: str) -> bool:
+    return bool(_FILE_STEM.fullmatch(session)) and len(session.encode()) <= _LONGEST_STEM
+
+
+def _described(name: str, value: Any) -> Iterator[str]:
+    if _SECRET_NAME.search(name):
+        yield name
+    elif value and isinstance(value, dict | list):
+        for key, member in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _described(f"{name}.{key}" if name else str(key), member)
+    else:
+        yield f"{name} {quoted(value) if isinstance(value, str) else json.dumps(value)}".lstrip()
+
+
+Accept = Callable[[Any], Any]
+
+LARGEST_INTEGER = 2**53
+
+
+def trimmed(value: Any) -> str | None:
+    return value.strip(JS_WHITESPACE) or None if isinstance(value, str) else None
+
+
+def flag(value: Any) -> bool | None:
+    return value if isinstance(value, bool) else None
+
+
+def whole(least: int) -> Accept:
+    def accept(value: Any) -> int | None:
+        is_in_range = type(value) in (int, float) and least <= value <= LARGEST_INTEGER
+        return int(value) if is_in_range and value == int(value) else None
+
+    return accept
+
+
+def one_of(*words: str, **renamed: str) -> Accept:
+    meanings = {word: word for word in words} | renamed
+    return lambda value: meanings.get(value) if isinstance(value, str) else None
+
+
+PROVIDER = one_of("sdk", "pty", "tmux")
+SANDBOX = one_of("read-only", "workspace-write", "danger-full-access")
+CODEX_EFFORT = one_of("minimal", "low", "medium", "high", "xhigh")
+CLAUDE_EFFORT = one_of("low", "medium", "high", "xhigh", "max")
+
+
+def seconds_of(value: Any) -> float | None:
+    try:
+        return datetime.fromisoformat(value).timestamp()
+    except (TypeError, ValueError, OverflowError, OSError):
+        return None
+
+
+def records(store: Record) -> Iterator[tuple[str, Record]]:
+    return ((key, record) for key, record in store.items() if isinstance(record, dict))
+
+
+def value_at(record: Any, path: str) -> Any:
+    return value_under(record, *path.split("."))
+
+
+def put(record: Record, path: str, value: Any) -> None:
+    *parents, last = path.split(".")
+    for key in parents:
+        record = record.setdefault(key, {})
+    record[last] = value
+
+
+def leaves(record: Record, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from leaves(value, (*above, key))
+        else:
+            yield (*above, key), value

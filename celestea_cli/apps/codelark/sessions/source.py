@@ -1,0 +1,73 @@
+"""CodeLark's bridge sessions, for the commands that list, show, search and export them."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from celestea_cli.apps.codelark.sessions.discovery import NO_MESSAGES, stored_session, survey
+from celestea_cli.apps.codelark.sessions.history import SUFFIXES, files_beside, read_history
+from celestea_cli.apps.session_source import Footprint, Library
+from celestea_cli.formats.documents import read_document
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.sessions import Item, Session, Skipped, Status, View, Workspace
+
+
+class CodeLarkLibrary(Library):
+    def find(self, home: Home) -> list[Session | Skipped]:
+        sessions, skipped = home.once(survey)
+        return [*sessions, *skipped]
+
+    def at(self, home: Home, path: Path) -> list[Session]:
+        is_history = path.parent.name == "messages" and path.suffix in SUFFIXES and path.is_file()
+        return [stored_session(path.stem, files_beside(path), path.parent.parent)] if is_history else []
+
+    def describe(self, home: Home, session: Session) -> Session:
+        items = self.read(home, session, View.STUDIO)
+        if session.status is Status.ACTIVE and any(isinstance(item, Skipped) for item in items):
+            return replace(session, status=Status.DAMAGED)
+        return session
+
+    def effort(self, session: Session) -> int:
+        return session.bytes
+
+    def read(self, home: Home, session: Session, view: View) -> Iterator[Item]:
+        return read_history(self.plain_files(home, session))
+
+    def plain_files(self, home: Home, session: Session) -> list[Path]:
+        return [] if session.format == NO_MESSAGES else files_beside(session.path)
+
+    def places(self, home: Home, session: Session) -> list[Path]:
+        return self.plain_files(home, session)
+
+    def footprints(self, home: Home) -> Iterator[Footprint]:
+        """Messages that `sessions.json` does not list are lost to the app. It deletes hidden sessions by itself."""
+        data = home.path / "data"
+        listed = read_document(data / "sessions.json").fields
+        for session in home.once(survey)[0]:
+            is_hidden = session.status is Status.HIDDEN
+            if session.id in listed or not is_hidden:
+                path = os.path.join(data, "messages", _file_name(session.id))
+                yield Footprint(path, session.id, session.bytes, disposable=is_hidden)
+
+    def owner(self, file: Path) -> Path | None:
+        is_history = file.parent.name == "messages" and file.suffix in SUFFIXES
+        return file.with_suffix(".jsonl") if is_history else None
+
+    def workspaces(self, home: Home) -> list[Workspace]:
+        names = dict.fromkeys(session.workspace for session in home.once(survey)[0])
+        return [Workspace(app=home.app.id, name=name, path=_folder(name), registered=True) for name in names if name]
+
+
+def _folder(name: str) -> Path | None:
+    path = Path(os.path.expanduser(name) if name.partition("/")[0] == "~" else name)
+    return path if path.is_absolute() else None
+
+
+def _file_name(session_id: str) -> str:
+    """For a path that is only ever shown and compared."""
+    return f"{session_id}.jsonl".replace("/", "_").replace("\0", "_")
+
+
+LIBRARY = CodeLarkLibrary()

@@ -1,0 +1,1 @@
+"""How Reasonix reads its files."""

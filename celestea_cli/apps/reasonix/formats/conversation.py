@@ -1,0 +1,65 @@
+"""What reading a session gives, whatever its generation."""
+
+from enum import Enum, auto
+from pathlib import Path
+
+from msgspec import Struct
+
+from celestea_cli.apps.reasonix.formats.message import Message, Ref
+from celestea_cli.formats.documents import fault_of
+
+
+class Damage(Enum):
+    TORN_TAIL = auto()
+    """The last write never finished."""
+    FALSE_TAIL = auto()
+    """Damage that the app takes for a torn tail, so that it cuts off all that follows."""
+    FRAME = auto()
+    CHECKSUM = auto()
+    SEQUENCE = auto()
+    PAYLOAD = auto()
+    CONTENT = auto()
+    """An object of the content store is missing or altered."""
+    CONTENT_INDEX = auto()
+    """The object is sound, and only its index is not."""
+    RECORD = auto()
+    """A line of a text log."""
+    HOLE = auto()
+    """A line of a DAG, which the Desktop app skips and the CLI refuses."""
+    ENCODING = auto()
+    MANIFEST = auto()
+    UNSUPPORTED = auto()
+    """Probably from a newer app."""
+    UNKNOWN_KEY = auto()
+    """In a payload that was otherwise read. Probably from a newer app too."""
+    UNREADABLE = auto()
+    PAST_LIMIT = auto()
+
+
+class Flaw(Struct, frozen=True):
+    damage: Damage
+    path: Path
+    reason: str
+    offset: int | None = None
+    line: int | None = None
+    lost: tuple[int, int] | None = None
+    """The bytes, from and up to, that reading passed over."""
+    position: int = 0
+    """How many messages had been read by then."""
+
+
+class Conversation(Struct):
+    messages: list[Message] = []
+    title: str = ""
+    model: str = ""
+    model_identity: str = ""
+    turns: int = 0
+    flaws: list[Flaw] = []
+    refs: dict[str, Ref] = {}
+    """The content objects that it needs, by digest."""
+    as_stored: dict[str, bytes] = {}
+    """The JSON of each message that has keys unknown to us, by id."""
+
+
+def unreadable(path: Path, error: OSError) -> Flaw:
+    return Flaw(Damage.UNREADABLE, path, fault_of(error).reason)

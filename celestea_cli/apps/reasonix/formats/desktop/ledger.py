@@ -1,0 +1,82 @@
+"""Read the migration ledger: which older sessions were imported into v5, and as what."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from celestea_cli.apps.reasonix.formats.desktop.keys import REVIEW
+from celestea_cli.apps.reasonix.formats.desktop.shapes import misshapen
+from celestea_cli.formats.documents import Document, read_document
+from celestea_cli.formats.encoding import Encoding
+from celestea_cli.formats.loose import objects_by_key, text_in
+from celestea_cli.manifest.discovery import stamp_if_reachable
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.stamp import Stamp
+
+VERSION = 1
+
+
+class Receipt(Struct, frozen=True):
+    """The proof of a finished import."""
+
+    key: str
+    target: str
+    digest: str
+    """Of the source as it was then, never of the target."""
+    revision: str
+    is_current: bool = True
+    """False while a later failure has pushed it into `previousCompletion`."""
+
+
+class Ledger(Struct, frozen=True):
+    path: Path
+    stamp: Stamp | None
+    document: Document
+    records: dict[str, dict[str, Any]]
+    receipts: dict[str, list[Receipt]]
+    """By source key: the first import's, then those of later work."""
+
+    @property
+    def refusal(self) -> str | None:
+        """Why the app would import nothing."""
+        document = self.document
+        if document.fault:
+            return None if document.is_missing else str(document.fault)
+        if document.encoding is not Encoding.UTF8:
+            return "it has a byte order mark or is UTF-16 or UTF-32"
+        version = document.fields.get("version", VERSION)
+        if type(version) is int and version > VERSION:
+            return f"it is of version {version}, from a newer app"
+        if isinstance(version, float):
+            return "`version` is not written as a whole number"
+        return next((reason for _, reason in misshapen("reasonix.migration-ledger", document)), None)
+
+
+def ledger_path(home: Home) -> Path:
+    return home.root("home") / "desktop" / "session-migration-v5.json"
+
+
+def read_ledger(home: Home) -> Ledger:
+    """Call it as `home.once(read_ledger)`. A missing ledger is an empty one."""
+    path = ledger_path(home)
+    stamp, document = stamp_if_reachable(path), read_document(path)
+    records = objects_by_key(document.fields.get("records"))
+    receipts: dict[str, list[Receipt]] = defaultdict(list)
+    for key in sorted(records):
+        is_current = records[key].get("status") == "completed"
+        if receipt := receipt_in(
+            key, records[key] if is_current else records[key].get("previousCompletion"), is_current
+        ):
+            receipts[key.partition(REVIEW)[0]].append(receipt)
+    return Ledger(path, stamp, document, records, dict(receipts))
+
+
+def receipt_in(key: str, fields: Any, is_current: bool = True) -> Receipt | None:
+    if not isinstance(fields, dict):
+        return None
+    target, digest, revision = (
+        text_in(fields, name) for name in ("targetSessionId", "contentDigest", "sourceRevision")
+    )
+    return Receipt(key, target, digest, revision, is_current) if target else None

@@ -1,0 +1,71 @@
+"""Read the workspace registry, of any of its three versions, however little of it is valid."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from celestea_cli.apps.reasonix.formats.desktop.projects import usable_path
+from celestea_cli.formats.documents import Document, read_document
+from celestea_cli.formats.loose import objects_by_key, text_in, texts_in
+from celestea_cli.manifest.discovery import stamp_if_reachable
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.stamp import Stamp
+
+NEWEST_VERSION = 3
+GLOBAL = "global"
+
+
+class Workspace(Struct, frozen=True):
+    id: str
+    root: str
+    title: str
+    session_ids: list[str]
+    visible: bool
+
+
+class Registry(Struct, frozen=True):
+    path: Path
+    stamp: Stamp | None
+    """Taken before it was read."""
+    document: Document
+    workspaces: dict[str, Workspace]
+    members: dict[str, Workspace]
+    """By session id."""
+    lifecycles: dict[str, str]
+    """`active`, `archived` or `deleted`, by session id."""
+
+    @property
+    def version(self) -> int:
+        version = self.document.fields.get("version")
+        return version if type(version) is int else 0
+
+    def table(self, key: str) -> dict[str, dict[str, Any]]:
+        """One of its maps of objects, such as `sourceMappings`."""
+        return objects_by_key(self.document.fields.get(key))
+
+
+def registry_path(home: Home) -> Path:
+    return home.root("state") / "desktop" / "workspace-state-v1.json"
+
+
+def read_registry(home: Home) -> Registry:
+    """Call it as `home.once(read_registry)`. A missing registry is an empty one."""
+    path = registry_path(home)
+    return parse_registry(path, stamp_if_reachable(path), read_document(path))
+
+
+def parse_registry(path: Path, stamp: Stamp | None, document: Document) -> Registry:
+    fields = document.fields
+    workspaces = {key: _workspace(key, row) for key, row in objects_by_key(fields.get("workspaces")).items()}
+    members = {session: workspace for workspace in reversed(workspaces.values()) for session in workspace.session_ids}
+    lifecycles = dict.fromkeys(members, "active") | dict.fromkeys(texts_in(fields, "archivedSessionIds"), "archived")
+    for session, state in objects_by_key(fields.get("sessionStates")).items():
+        if isinstance(state.get("lifecycle"), str):
+            lifecycles[session] = state["lifecycle"]
+    return Registry(path, stamp, document, workspaces, members, lifecycles)
+
+
+def _workspace(key: str, row: dict[str, Any]) -> Workspace:
+    root = usable_path(row.get("root")) or ""
+    return Workspace(key, root, text_in(row, "title"), texts_in(row, "sessionIds"), row.get("visible") is True)

@@ -1,0 +1,85 @@
+"""Where a store came from: the origin that it shares with its relatives, and whether that is a recovery copy."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from celestea_cli.apps.reasonix.formats.desktop.projects import usable_path
+from celestea_cli.apps.reasonix.formats.stores.store import MANIFEST, Store, open_store
+from celestea_cli.apps.reasonix.formats.transcripts.sidecars import is_recovery_copy, is_transcript_name
+from celestea_cli.apps.reasonix.formats.transcripts.transcript import log_schema, read_transcript
+from celestea_cli.apps.reasonix.layout import TRANSCRIPTS
+
+_MOST_STEPS = 32
+
+
+class Origin(Struct, frozen=True):
+    path: Path
+    """A transcript or a store. It need not exist any more."""
+    depth: int = 0
+    """How many conversions lie between it and the store."""
+    is_transcript: bool = False
+    head: str = ""
+    legacy_dir: Path | None = None
+    """Where the first conversion keeps its frozen copy of the transcript."""
+
+
+def origin_of(store: Store) -> Origin:
+    """A user's fork is an origin of its own, and so is a store whose ancestry has a gap or a cycle."""
+    for depth, (path, ancestor) in enumerate(_ancestry(store)):
+        if ancestor.manifest.source is None or ancestor.is_fork:
+            return Origin(path, depth)
+        if transcript := _source_transcript(ancestor):
+            legacy_dir = ancestor.folder / "legacy"
+            head = ancestor.manifest.source.legacy_head_id or _selected_head(legacy_dir / transcript.name)
+            return Origin(transcript, depth + 1, True, head, legacy_dir)
+    return Origin(store.folder)
+
+
+def descends_from_recovery_copy(store: Store) -> bool:
+    """A user's fork of one is the user's own work, and does not count."""
+    for path, ancestor in _ancestry(store):
+        if ancestor.is_fork:
+            return False
+        transcripts = [path.parent.parent / TRANSCRIPTS / f"{path.name}.jsonl"]
+        if transcript := _source_transcript(ancestor):
+            transcripts += [transcript, ancestor.folder / "legacy" / transcript.name]
+        if any(map(is_recovery_copy, transcripts)):
+            return True
+    return False
+
+
+def _ancestry(store: Store) -> Iterator[tuple[Path, Store]]:
+    """The store, then its parents, each with the path that it had. A parent that is gone is read from its copy."""
+    path, seen = store.folder, set[Path]()
+    while path not in seen and len(seen) <= _MOST_STEPS:
+        seen.add(path)
+        yield path, store
+        parent = _source_path(store)
+        if parent is None or _source_transcript(store):
+            return
+        folders = (
+            folder for folder in (parent, store.folder / "legacy" / "prototype") if os.path.isfile(folder / MANIFEST)
+        )
+        if (folder := next(folders, None)) is None:
+            return
+        path, store = parent, open_store(folder, parent.name)
+
+
+def _source_path(store: Store) -> Path | None:
+    text = store.manifest.source and usable_path(store.manifest.source.path)
+    return Path(os.path.normpath(text)) if text and os.path.isabs(text) else None
+
+
+def _source_transcript(store: Store) -> Path | None:
+    source, path = store.manifest.source, _source_path(store)
+    return path if source and path and source.version in ("", "legacy") and is_transcript_name(path.name) else None
+
+
+def _selected_head(frozen: Path) -> str:
+    try:
+        return read_transcript(frozen).selected.id if log_schema(frozen) == 2 else ""
+    except OSError:
+        return ""

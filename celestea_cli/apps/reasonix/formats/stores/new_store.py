@@ -1,0 +1,150 @@
+"""Make the files of a new session folder, for the store to publish."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import count, islice
+
+import msgspec
+import zstandard
+from msgspec import Raw, Struct
+from msgspec.structs import replace
+
+from celestea_cli.apps.reasonix.formats import gojson
+from celestea_cli.apps.reasonix.formats.digests import hash_of
+from celestea_cli.apps.reasonix.formats.message import Message, Ref
+from celestea_cli.apps.reasonix.formats.stores import content, frames
+from celestea_cli.apps.reasonix.formats.stores.payloads import OneMessage
+from celestea_cli.apps.reasonix.formats.stores.records import CODEC, ZERO_TIME, Event, Record
+from celestea_cli.apps.reasonix.formats.stores.store import FRAME_LOG, MANIFEST, Manifest
+from celestea_cli.model.plan import NewFile
+
+_LARGEST_INLINE = 65536
+_MESSAGES_A_COMMIT = 128
+
+
+class Batch(Struct, frozen=True):
+    """A commit to be written. Its events are numbered then, and given ids where they have none."""
+
+    operation_id: str
+    events: Sequence[Event]
+    commit_id: str = ""
+    turn_id: str = ""
+    created_at: str = ""
+
+
+class _HashedEvent(Struct, kw_only=True, omit_defaults=True):
+    id: str = ""
+    kind: str
+    optional: bool = False
+    payload: Raw = gojson.NO_RAW
+
+
+class _Operation(Struct, rename="camel"):
+    session_id: str
+    turn_id: str
+    events: list[_HashedEvent]
+
+
+def go_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S.%f").rstrip("0").rstrip(".") + "Z"
+
+
+def event_of(kind: str, payload: object, *, optional: bool = False) -> Event:
+    return Event(kind=kind, optional=optional, payload=gojson.encode(payload))
+
+
+def message_batches(prefix: str, messages: Iterable[Message]) -> Iterator[Batch]:
+    events = (event_of("message/complete", OneMessage(message=message)) for message in messages)
+    for number in count():
+        if not (some := list(islice(events, _MESSAGES_A_COMMIT))):
+            return
+        yield Batch(f"{prefix}messages:{number}", some)
+
+
+def session_files(
+    manifest: Manifest, batches: Iterable[Batch], mtime_ns: int | None = None, stored: Iterable[str] = ()
+) -> Iterator[NewFile]:
+    """A self-contained folder: its log, the content objects of its large payloads, and its manifest.
+
+    The manifest gets the format's constants and the lowest revision that fits. The app shows the log's mtime as the
+    session's last activity. `stored` has the digests of objects that the caller puts there itself.
+    """
+    encoder = _Encoder(manifest, stored)
+    log: list[bytes] = []
+    for batch in batches:
+        log += encoder.frames(batch)
+        yield from encoder.take_new_files()
+    yield NewFile(FRAME_LOG, log, mtime_ns)
+    manifest = replace(manifest, schema_version=4, codec=CODEC, content_root=content.FOLDER, writer_generation=1)
+    text = gojson.encode(replace(manifest, storage_revision=encoder.revision))
+    yield NewFile(MANIFEST, msgspec.json.format(text, indent=2) + b"\n")
+
+
+class _Encoder:
+    def __init__(self, manifest: Manifest, stored: Iterable[str]) -> None:
+        self.revision = 1
+        self._manifest = manifest
+        self._next_seq = 1
+        self._stored = set(stored)
+        self._new_files: list[NewFile] = []
+        self._compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
+
+    def take_new_files(self) -> list[NewFile]:
+        files, self._new_files = self._new_files, []
+        return files
+
+    def frames(self, batch: Batch) -> Iterator[bytes]:
+        session_id, first_seq = self._manifest.session_id, self._next_seq
+        self._next_seq += len(batch.events)
+        blank = Record(schema_version=4, codec=CODEC, created_at=ZERO_TIME)
+        commit_id = batch.commit_id or hash_of("commit", session_id, batch.operation_id)[:32]
+        bracket = replace(blank, commit_id=commit_id, first_seq=first_seq, event_count=len(batch.events))
+        hashed = [
+            _HashedEvent(id=it.id, kind=it.kind, optional=it.optional, payload=Raw(it.payload) or gojson.NO_RAW)
+            for it in batch.events
+        ]
+        begin = replace(
+            bracket,
+            record_type="batch/begin",
+            operation_id=batch.operation_id,
+            operation_hash=hashlib.sha256(gojson.encode(_Operation(session_id, batch.turn_id, hashed))).hexdigest(),
+            turn_id=batch.turn_id,
+            writer_generation=1,
+            created_at=batch.created_at or self._manifest.created_at,
+        )
+        events = (self._stored_form(event, seq) for seq, event in enumerate(batch.events, first_seq))
+        digest = hashlib.sha256()
+        for record in (begin, *(replace(blank, record_type="batch/event", event=event) for event in events)):
+            text = msgspec.json.encode(record)
+            digest.update(text + b"\0")
+            yield self._frame(text)
+        yield self._frame(msgspec.json.encode(replace(bracket, record_type="batch/end", sha256=digest.hexdigest())))
+
+    def _stored_form(self, event: Event, seq: int) -> Event:
+        data = event.payload
+        self.revision = max(
+            self.revision, 3 if b'"image_inputs"' in data else 2 if event.kind == "message/retract" else 1
+        )
+        event = replace(event, seq=seq, id=event.id or hash_of("event", self._manifest.session_id, str(seq))[:32])
+        return event if len(data) <= _LARGEST_INLINE else replace(event, payload=b"", payload_ref=self._store(data))
+
+    def _store(self, data: bytes) -> Ref:
+        digest, step = hashlib.sha256(data).hexdigest(), content.BLOCK_BYTES
+        index = content.index_of(data[start : start + step] for start in range(0, len(data), step))
+        if digest not in self._stored:
+            self._stored.add(digest)
+            self._new_files.append(NewFile(f"{content.FOLDER}/{content.object_name(digest)}", data))
+            self._new_files.append(NewFile(f"{content.FOLDER}/{content.index_name(digest)}", index))
+        index_digest = hashlib.sha256(index).hexdigest()
+        return Ref(
+            digest=digest,
+            bytes=len(data),
+            media_type="application/json",
+            index_digest=index_digest,
+            integrity_block_bytes=step,
+        )
+
+    def _frame(self, text: bytes) -> bytes:
+        body = self._compress(text)
+        return frames.HEADER.pack(frames.MAGIC, len(body), len(text)) + body

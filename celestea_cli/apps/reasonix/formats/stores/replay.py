@@ -1,0 +1,151 @@
+"""Replay a store's events into its history, title, model and turns."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from celestea_cli.apps.reasonix.formats import gojson
+from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage, Flaw
+from celestea_cli.apps.reasonix.formats.message import Message
+from celestea_cli.apps.reasonix.formats.stores import content, payloads
+from celestea_cli.apps.reasonix.formats.stores.newer import note_stored
+from celestea_cli.apps.reasonix.formats.stores.records import Commit, Event
+from celestea_cli.apps.reasonix.formats.stores.store import Store
+from celestea_cli.common.words import quoted
+
+_FIRST_REVISION_WITH_IMAGES = 3
+_WRITING_HISTORY = ("message/complete", "message/upsert", "history/replace", "legacy/import")
+_NOT_KEPT = Message(role="")
+
+
+def read_store(store: Store, *, keep_messages: bool = True) -> Conversation:
+    """All that is readable. Without `keep_messages` the store is only checked, in constant memory."""
+    replay = Replay(store, keep_messages=keep_messages)
+    for entry in store.commits():
+        replay.take(entry)
+    return replay.finish()
+
+
+class Replay:
+    def __init__(self, store: Store, *, keep_messages: bool = True, log: Path | None = None) -> None:
+        self.result = Conversation(flaws=[store.flaw] if store.flaw else [])
+        self.history: dict[str | int, Message] = {}
+        """By id. A replacement may hold messages with no id, or with one id twice; those go by position."""
+        self.open_turn = ""
+        self._store = store
+        self._log = log or store.log
+        self._keeps = keep_messages
+        self._has_images = store.manifest.storage_revision >= _FIRST_REVISION_WITH_IMAGES
+        self._next_seq: int | None = 1
+        self._operations: dict[str, str] = {}
+        self._closed_turns: set[str] = set()
+        self._questions: dict[str, str] = {}
+        """The id of each turn's first user message."""
+
+    def take(self, commit: Commit | Flaw) -> None:
+        if isinstance(commit, Flaw):
+            self._note(commit)
+            self._next_seq = None if commit.lost else self._next_seq
+            return
+        begin = commit.begin
+        if self._next_seq not in (None, begin.first_seq):
+            self._fail(commit, Damage.SEQUENCE, f"a commit starts at event {begin.first_seq}, not {self._next_seq}")
+        if self._operations.setdefault(begin.operation_id, begin.operation_hash) != begin.operation_hash:
+            self._fail(commit, Damage.SEQUENCE, "an operation id is repeated with other content")
+        self._next_seq = begin.first_seq + begin.event_count
+        for event in commit.events:
+            payload = self.payload_of(event, commit)
+            if payload is not None:
+                self._apply(event.kind, payload, commit)
+            elif event.kind == "turn/start":
+                self.open_turn = begin.turn_id
+
+    def finish(self) -> Conversation:
+        self.result.messages = list(self.history.values()) if self._keeps else []
+        asked = self._questions
+        self.result.turns = sum(turn not in asked or bool(asked[turn]) for turn in self._closed_turns)
+        return self.result
+
+    def payload_of(self, event: Event, commit: Commit) -> payloads.Payload | None:
+        data = self._data_of(event, commit)
+        if data is None:
+            return None
+        if event.kind not in payloads.PAYLOADS and not event.optional:
+            self._fail(commit, Damage.UNSUPPORTED, f"the required event kind {quoted(event.kind)} is unknown")
+        kind = payloads.PAYLOADS.get(event.kind)
+        if kind is None:
+            return None
+        unknown: list[str] = []
+        try:
+            payload = gojson.decode(data, kind, unknown)
+        except gojson.GoError as error:
+            self._fail(commit, Damage.PAYLOAD, f"event {event.seq} ({event.kind}) is malformed: {error}")
+            return None
+        if unknown:
+            self._fail(commit, Damage.UNKNOWN_KEY, f"event {event.seq} has the unknown key {quoted(unknown[0])}")
+        if not payload.is_complete():
+            self._fail(commit, Damage.PAYLOAD, f"event {event.seq} ({event.kind}) has a missing or invalid value")
+            return None
+        if (unknown or self.result.as_stored) and self._keeps and event.kind in _WRITING_HISTORY:
+            note_stored(data, self.result.as_stored)
+        return payload
+
+    def _data_of(self, event: Event, commit: Commit) -> bytes | None:
+        data, ref = event.payload, event.payload_ref
+        if not event.id or not event.kind.strip() or (data and ref):
+            self._fail(commit, Damage.PAYLOAD, f"event {event.seq} has no id, no kind, or two payloads")
+            return None
+        if ref:
+            self.result.refs[ref.digest] = ref
+            data, flaw = content.load(self._store.content_root, ref)
+            if flaw:
+                self._note(
+                    replace(flaw, reason=f"{flaw.reason} (event {event.seq}, at byte {commit.offset:,} of the log)")
+                )
+                if not data:
+                    return None
+        if self._has_images and b'"digest"' in data:
+            for image in content.refs_within(data):
+                if self.result.refs.setdefault(image.digest, image) is image:
+                    self._note(content.load(self._store.content_root, image, keep=False)[1])
+        return data
+
+    def _apply(self, kind: str, payload: payloads.Payload, commit: Commit) -> None:
+        result = self.result
+        if isinstance(payload, payloads.OneMessage):
+            self._add(payload.message, commit, is_new=kind == "message/complete")
+        elif isinstance(payload, payloads.TurnEnd):
+            self._closed_turns.update([self.open_turn] if self.open_turn else [])
+            self.open_turn = ""
+        elif isinstance(payload, payloads.Retraction):
+            for message_id in payload.message_ids:
+                self.history.pop(message_id, None)
+            self._questions = {turn: "" if it in payload.message_ids else it for turn, it in self._questions.items()}
+        elif isinstance(payload, payloads.Title):
+            result.title = payload.title
+        elif isinstance(payload, payloads.Messages) and kind in ("history/replace", "legacy/import"):
+            self._replace(payload.messages or ())
+        if isinstance(payload, payloads.Config | payloads.LegacyImport):
+            result.model, result.model_identity = payload.model_ref.strip(), payload.model_identity.strip()
+
+    def _add(self, message: Message, commit: Commit, *, is_new: bool) -> None:
+        if is_new and message.id in self.history:
+            self._fail(commit, Damage.PAYLOAD, f"the message {quoted(message.id)} is added twice")
+            return
+        self.history[message.id] = message if self._keeps else _NOT_KEPT
+        if message.is_from_user:
+            self._questions.setdefault(commit.begin.turn_id or self.open_turn, message.id)
+
+    def _replace(self, messages: Iterable[Message]) -> None:
+        self.history = {}
+        for index, message in enumerate(messages):
+            key = message.id if message.id and message.id not in self.history else index
+            self.history[key] = message if self._keeps else _NOT_KEPT
+
+    def _fail(self, commit: Commit, damage: Damage, reason: str) -> None:
+        self._note(Flaw(damage, self._log, reason, commit.offset, commit.line))
+
+    def _note(self, flaw: Flaw | None) -> None:
+        if flaw:
+            self.result.flaws.append(replace(flaw, position=len(self.history)))

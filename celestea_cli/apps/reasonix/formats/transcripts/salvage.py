@@ -1,0 +1,153 @@
+"""The least change that makes the app accept a damaged transcript or log. Good records stay byte for byte."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from celestea_cli.apps.reasonix.formats import gojson
+from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
+from celestea_cli.apps.reasonix.formats.message import Message
+from celestea_cli.apps.reasonix.formats.textlog import Line, members_of, read_lines, read_values, split_values
+from celestea_cli.apps.reasonix.formats.transcripts.bare import MESSAGE_KEYS
+from celestea_cli.apps.reasonix.formats.transcripts.dag import MAIN, Entry, read_entry
+from celestea_cli.apps.reasonix.formats.transcripts.repeats import repeats
+from celestea_cli.apps.reasonix.formats.transcripts.schema1 import (
+    RECORD_KEYS,
+    has_messages_first,
+    is_written_twice,
+    read_record,
+)
+from celestea_cli.formats.json_edits import Span
+from celestea_cli.model.errors import InputError
+from celestea_cli.model.plan import Splice
+
+# For each entry that points at a message: the key, and the field that it is read into.
+_POINTERS = {"message": ("parent", "parent"), "rewind": ("to", "to"), "fork": ("from", "start")}
+
+
+def salvage(path: Path, schema: int) -> list[Splice]:
+    """`schema` is 0 for a bare transcript. Raises InputError for what a newer app may have written."""
+    return list((_bare, _schema1, _dag)[schema](path))
+
+
+def holds_whole_entry(path: Path, flaw: Flaw) -> bool:
+    """Whether the damaged line of a DAG has an entry in it, glued to the damage."""
+    lines = (line for line in read_lines(path) if isinstance(line, Line) and line.number == flaw.line)
+    return any(isinstance(value, Line) for line in lines for value in split_values([line], RECORD_KEYS))
+
+
+def _bare(path: Path) -> Iterator[Splice]:
+    messages, lines = [], []
+    for value in read_values(path, MESSAGE_KEYS):
+        if isinstance(value, Flaw):
+            yield from _cut(value)
+            continue
+        try:
+            messages.append(gojson.decode(value.data, Message))
+            lines.append(value)
+        except gojson.GoError:
+            yield _without(value)
+    for position in repeats(messages):
+        yield _set(lines[position], "id", "")
+
+
+def _schema1(path: Path) -> Iterator[Splice]:
+    history: list[Message] = []
+    places: list[tuple[Line, int]] = []
+    for value in read_values(path, RECORD_KEYS):
+        record = value if isinstance(value, Flaw) else read_record(value)
+        if isinstance(record, Flaw):
+            yield from _cut(record)
+        elif isinstance(value, Line) and is_written_twice(record, history):
+            yield _without(value)
+        elif isinstance(value, Line):
+            if record.type == "replace":
+                del history[:], places[:]
+            elif record.message_index != len(history):
+                yield _set(value, "message_index", len(history))
+            if record.messages is None:
+                yield _set(value, "messages", [])
+            if has_messages_first(value.data):
+                yield from _with_header_first(value, record.type)
+            history += record.messages or ()
+            places += [(value, index) for index in range(len(record.messages or ()))]
+    for line, index in (places[position] for position in repeats(history)):
+        yield _set(line, "id", "", members_of(line.data, members_of(line.data)["messages"])[str(index)])
+
+
+def _with_header_first(line: Line, kind: str) -> Iterator[Splice]:
+    """The later two stay, since a repeated key with the same value does no harm."""
+    start = line.offset + line.data.index(b"{") + 1
+    yield Splice(start, start, b'"schema_version":1,"type":%s,' % gojson.encode(kind))
+
+
+def _dag(path: Path) -> Iterator[Splice]:
+    entries: list[tuple[Line, Entry]] = []
+    first_loss: int | None = None
+    for line in read_lines(path):
+        if isinstance(line, Flaw):
+            yield from _cut(line)
+        elif not line.data.isspace():
+            entry = read_entry(line)
+            if isinstance(entry, Flaw):
+                first_loss = line.offset if first_loss is None else first_loss
+                yield from _cut_around_entries(line, entries)
+            else:
+                entries.append((line, entry))
+    if first_loss is not None:
+        yield from _relinked(entries, first_loss)
+
+
+def _cut_around_entries(line: Line, entries: list[tuple[Line, Entry]]) -> Iterator[Splice]:
+    """Each entry in a damaged line is added to `entries`, and left on a line of its own."""
+    position, filler = line.offset, b""
+    for value in split_values([line], RECORD_KEYS):
+        entry = value if isinstance(value, Flaw) else read_entry(value)
+        if isinstance(entry, Flaw):
+            _refuse_unknown(entry)
+        elif isinstance(value, Line):
+            entries.append((value, entry))
+            yield Splice(position, value.offset, filler)
+            position, filler = value.offset + len(value.data), b"\n"
+    yield Splice(position, line.offset + len(line.data), filler)
+
+
+def _relinked(entries: list[tuple[Line, Entry]], first_loss: int) -> Iterator[Splice]:
+    """What points at a lost message would cut off all before it, so it points at its head's leaf instead."""
+    known = {"", *(entry.id for _, entry in entries if entry.type == "message")}
+    leaves: dict[str, str] = {}
+    stand_ins: dict[str, str] = {}
+    latest = ""
+    for line, entry in entries:
+        if entry.type not in _POINTERS:
+            continue
+        key, field = _POINTERS[entry.type]
+        head, target = entry.head or MAIN, getattr(entry, field)
+        if target not in known and line.offset >= first_loss:
+            target = stand_ins.setdefault(target, leaves.get(head, latest))
+            yield _set(line, key, target)
+        latest = entry.id if entry.type == "message" else latest
+        leaves[entry.new_head if entry.type == "fork" else head] = entry.id if entry.type == "message" else target
+
+
+def _cut(flaw: Flaw) -> Iterator[Splice]:
+    _refuse_unknown(flaw)
+    if flaw.lost:
+        yield Splice(*flaw.lost)
+
+
+def _refuse_unknown(flaw: Flaw) -> None:
+    if flaw.damage in (Damage.UNSUPPORTED, Damage.PAST_LIMIT):
+        raise InputError(f"line {flaw.line} may be sound ({flaw.reason})")
+
+
+def _without(line: Line) -> Splice:
+    return Splice(line.offset, line.offset + len(line.data))
+
+
+def _set(line: Line, key: str, value: object, container: Span | None = None) -> Splice:
+    """A key that is absent is added at the end."""
+    members = members_of(line.data, container)
+    if span := members.get(key):
+        return Splice(line.offset + span.start, line.offset + span.end, gojson.encode(value))
+    end = line.offset + max(span.end for span in members.values())
+    return Splice(end, end, b',"%s":%s' % (key.encode(), gojson.encode(value)))

@@ -1,0 +1,101 @@
+"""Read a transcript from whichever file holds its history."""
+
+import io
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from celestea_cli.apps.reasonix.formats import gojson
+from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage, Flaw, unreadable
+from celestea_cli.apps.reasonix.formats.message import Message
+from celestea_cli.apps.reasonix.formats.textlog import Line, read_values
+from celestea_cli.apps.reasonix.formats.transcripts.bare import read_bare
+from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
+from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import as_loaded
+from celestea_cli.apps.reasonix.formats.transcripts.schema1 import (
+    RECORD_KEYS,
+    RECORD_TYPES,
+    USUAL_START,
+    Header,
+    read_schema1,
+)
+from celestea_cli.apps.reasonix.formats.transcripts.sidecars import EVENT_LOG, sidecar, stem_of
+from celestea_cli.formats.encoding import open_text
+
+_PROBED_BYTES = 4096
+
+
+class Head(Struct, frozen=True):
+    id: str
+    """Empty for a transcript that is no DAG."""
+    name: str
+    is_selected: bool
+    messages: list[Message]
+
+
+class Transcript(Struct, frozen=True):
+    path: Path
+    format: str
+    """`jsonl`, `schema-1`, `schema-2`, or a later schema."""
+    heads: list[Head]
+    """The live ones, oldest first. There is always one, though a flaw may leave it empty."""
+    flaws: list[Flaw]
+    records: int = 0
+    unreached: list[Message] = []
+
+    @property
+    def selected(self) -> Head:
+        return next(head for head in self.heads if head.is_selected)
+
+
+def log_schema(transcript: Path) -> int:
+    """The schema of the event log that overrides this transcript, or 0 if none does."""
+    log = sidecar(transcript, EVENT_LOG)
+    return schema_of_log(log) if os.path.isfile(log) else 0
+
+
+def schema_of_log(log: Path, piped: bytes | None = None) -> int:
+    """Only its first record decides, even a torn one. 0 is for an empty or a foreign file. Raises OSError."""
+    with open_text(log if piped is None else io.BytesIO(piped)) as text:
+        start = text.stream.read(_PROBED_BYTES)
+    header = Header()
+    if usual := USUAL_START.match(start):
+        header = Header(schema_version=int(usual[1]), type=usual[2].decode())
+    else:
+        values = read_values(log, RECORD_KEYS, piped)
+        first = next((it for it in values if isinstance(it, Line) or it.damage is not Damage.ENCODING), None)
+        with suppress(gojson.GoError):
+            header = gojson.decode(first.data, Header) if isinstance(first, Line) else header
+    return 0 if header.schema_version == 1 and header.type not in RECORD_TYPES else max(header.schema_version, 0)
+
+
+def format_of(schema: int) -> str:
+    return f"schema-{schema}" if schema else "jsonl"
+
+
+def read_transcript(path: Path) -> Transcript:
+    """All that is readable, as the Desktop app would import it. The meta file is not read."""
+    log, schema, records = sidecar(path, EVENT_LOG), 0, 0
+    try:
+        schema = log_schema(path)
+        if schema == 2:
+            return _from_dag(path, Dag(log))
+        stored, records = read_schema1(log) if schema == 1 else (read_bare(path), 0)
+    except OSError as error:
+        stored = Conversation(flaws=[unreadable(Path(error.filename or path), error)])
+    if schema > 2:  # The transcript is then only a cache, but it is all that can be read.
+        stored.flaws.append(later_schema(log, schema))
+    messages = as_loaded(stored.messages, stem_of(path))
+    return Transcript(path, format_of(schema), [Head("", "", True, messages)], stored.flaws, records)
+
+
+def later_schema(log: Path, schema: int) -> Flaw:
+    return Flaw(Damage.UNSUPPORTED, log, f"schema {schema} is later than any known", 0, 1)
+
+
+def _from_dag(path: Path, dag: Dag) -> Transcript:
+    selected = dag.selected()
+    heads = [Head(head.id, head.name, head is selected, dag.messages(head)) for head in dag.live_heads()]
+    return Transcript(path, format_of(2), heads or [Head("", "", True, [])], dag.flaws, dag.records, dag.unreached())

@@ -1,0 +1,202 @@
+"""A family's sources as claims to a session, in groups whose histories may cover each other."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from celestea_cli.apps.reasonix.formats.desktop import keys
+from celestea_cli.apps.reasonix.formats.desktop.ledger import Ledger, Receipt, receipt_in
+from celestea_cli.apps.reasonix.formats.digests import is_prefix
+from celestea_cli.apps.reasonix.hints import rescue_command
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.discovery import Family
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import History, Problem, Reading
+from celestea_cli.common.words import counted
+
+_DIVERGENT = (
+    "the transcript and the store of its name hold different histories; "
+    "`celestea sessions rescue PATH` makes either one a session of its own; "
+    "then move that one out of the home, and the other is imported"
+)
+
+
+class ClaimPart(Struct, frozen=True):
+    """A store, a transcript or one head: one row of the report."""
+
+    reading: Reading
+    history: History
+    mapping_key: str
+
+
+class Claim(Struct, frozen=True, kw_only=True):
+    """What one record of the ledger stands for."""
+
+    key: str
+    part: ClaimPart
+    content: ClaimPart
+    """Whose history it is. For a transcript, that may be its paired store's."""
+    partner: ClaimPart | None = None
+    """The paired store, where it has no record of its own."""
+    alias: ClaimPart | None = None
+    """A store again, as the app maps it: under the head that it descends from."""
+    receipts: list[Receipt]
+    """Its own. With any, a different history is new work."""
+    adoptions: list[Receipt] = []
+    """Others' receipts, which count only if their digest is its own."""
+    problem: Problem | None = None
+    remark: str | None = None
+    yields_to: ClaimPart | None = None
+    """The finished v4 store that wins over this transcript, whatever it holds."""
+
+    @property
+    def parts(self) -> list[ClaimPart]:
+        """Each gets a mapping."""
+        return [part for part in (self.part, self.partner, self.alias) if part]
+
+
+def primary_head(transcript: Reading, ledger: Ledger) -> str:
+    """The head that owns the transcript's plain key: the selected one when its heads were first listed."""
+    recorded = ledger.records.get(transcript.source.key, {}).get("legacyPrimaryHead")
+    return (
+        recorded
+        if recorded and isinstance(recorded, str) and transcript.histories[0].head
+        else selected(transcript).head
+    )
+
+
+def selected(transcript: Reading) -> History:
+    return next(history for history in transcript.histories if history.is_selected)
+
+
+def earlier_adoptions(transcript: Reading, ledger: Ledger) -> list[Receipt]:
+    """The receipts from before its heads were told apart, oldest first."""
+    key = transcript.source.key
+    record = ledger.records.get(key, {})
+    is_listed = record.get("legacyPrimaryHead") if transcript.histories[0].head else record.get("legacyHeads")
+    kept = receipt_in(key, record.get("legacyAdoption"))
+    return ([kept] if kept else []) + ([] if is_listed else ledger.receipts.get(key, []))
+
+
+def groups_of(family: Family, readings: Mapping[Path, Reading], ledger: Ledger) -> list[list[Claim]]:
+    """Within a group, of two equal histories the first is kept."""
+    transcript = family.transcript and readings[family.transcript.path]
+    chosen = selected(transcript).head if transcript else ""
+    heads = {history.head for history in transcript.histories} if transcript else set()
+    groups: dict[str, list[Claim]] = defaultdict(list)
+    for source, origin in family.stores:
+        # A transcript that has become a DAG since its conversion carries on in its first head.
+        head = origin.head or ("main" if origin.is_transcript and "main" in heads else chosen)
+        groups[head].append(_store_claim(readings[source.path], ledger, head))
+    claims = list(_head_claims(transcript, ledger)) if transcript else []
+    paired = _head_adopted_as(readings[family.pair.path], claims) or chosen if family.pair else None
+    for claim in claims:
+        group = groups[claim.part.history.head]
+        if family.pair and claim.part.history.head == paired:
+            pair = _store_claim(readings[family.pair.path], ledger, claim.part.history.head)
+            is_conversion = any(source == family.pair for source, _ in family.stores)
+            if pair.part.reading.is_native and not claim.part.reading.fingerprint:
+                group[:0] = [] if is_conversion else [pair]  # A transcript that cannot be opened cannot be mapped.
+            elif not group and not is_conversion:
+                claim = _paired(claim, pair)
+            elif not is_conversion or any(other.key == pair.key for other in group):
+                group[:0] = [] if is_conversion else [pair]
+                claim = _yielding(claim, pair) if pair.part.reading.is_native else claim
+        group.append(claim)
+    return list(groups.values())
+
+
+def coverer_of(claim: Claim, group: list[Claim]) -> Claim:
+    """The claim whose session will hold this one's history, which may be itself."""
+    rivals = [other for other in group if not other.yields_to and (not other.problem or _is_held_up(other))]
+    own = (claim.yields_to or claim.content).history.comparable
+    holders = [other for other in rivals if is_prefix(own, other.content.history.comparable)]
+    return max(holders, key=lambda other: (len(other.content.history.comparable), not other.problem), default=claim)
+
+
+def _head_adopted_as(pair: Reading, heads: list[Claim]) -> str | None:
+    """A store that was imported for one head stays with it, whichever is selected later."""
+    adopted = {receipt.digest: claim.part.history.head for claim in heads for receipt in claim.receipts}
+    return adopted.get(pair.histories[0].digest)
+
+
+def _is_held_up(claim: Claim) -> bool:
+    """Sound, but open in the app. What it covers waits for it, or would end up in two sessions."""
+    return bool(claim.problem and claim.problem.code == "source_read" and claim.content.history.digest)
+
+
+def _store_claim(reading: Reading, ledger: Ledger, head: str) -> Claim:
+    source, history = reading.source, reading.histories[0]
+    part = ClaimPart(reading, history, keys.mapping_key(source.path))
+    return Claim(
+        key=source.key,
+        part=part,
+        content=part,
+        alias=ClaimPart(reading, replace(history, head=head), keys.mapping_key(source.path, head)) if head else None,
+        receipts=ledger.receipts.get(source.key, []),
+        problem=reading.problem,
+        remark=reading.warning,
+    )
+
+
+def _head_claims(reading: Reading, ledger: Ledger) -> Iterator[Claim]:
+    source, primary, adoptions = reading.source, primary_head(reading, ledger), earlier_adoptions(reading, ledger)
+    known = {digest for history in reading.histories for digest in history_digests(history)}
+    for history in reading.histories:
+        part = ClaimPart(reading, history, keys.mapping_key(source.path, history.head))
+        key = source.key_of(history.head, primary)
+        # A receipt from before the heads were told apart may be for another head than the one that now has its key.
+        foreign = {adoption.digest for adoption in adoptions} & (known - history_digests(history))
+        yield Claim(
+            key=key,
+            part=part,
+            content=part,
+            receipts=[receipt for receipt in ledger.receipts.get(key, ()) if receipt.digest not in foreign],
+            adoptions=adoptions,
+            problem=reading.problem,
+            remark=reading.warning,
+        )
+
+
+def history_digests(history: History) -> set[str]:
+    """Those that a receipt for it may bear."""
+    return {history.digest, history.older_digest} - {""}
+
+
+def _paired(transcript: Claim, store: Claim) -> Claim:
+    """A transcript and the store of its name give one session, or none."""
+    claim = replace(transcript, partner=store.part, receipts=transcript.receipts + store.receipts)
+    ours, theirs = transcript.part.history.comparable, store.part.history.comparable
+    problem = store.problem and Problem(
+        "paired_read", f"the store {store.part.reading.source.path}: {store.problem.reason}"
+    )
+    if store.part.reading.is_native:
+        yielding = _yielding(transcript, store)
+        return replace(claim, content=store.part, problem=problem or yielding.problem, remark=yielding.remark)
+    if transcript.problem or not store.part.reading.has_conversation:
+        return claim
+    if problem or is_prefix(ours, theirs):
+        return replace(claim, content=store.part, problem=problem, remark=store.remark)
+    if is_prefix(theirs, ours):
+        return claim
+    return replace(claim, problem=Problem("legacy_import", _DIVERGENT))
+
+
+def _yielding(transcript: Claim, store: Claim) -> Claim:
+    missing = (Counter(transcript.part.history.questions) - Counter(store.part.history.questions)).total()
+    remark = transcript.problem and f"the transcript was not needed ({transcript.problem.reason})"
+    if missing and not store.problem:
+        rescue = keeping_hint(transcript.part.reading.source.path)
+        remark = f"only the transcript holds {counted(missing, 'turn')}; {rescue}"
+    problem = transcript.problem if _is_held_up(transcript) else store.problem
+    return replace(transcript, yields_to=store.part, problem=problem, remark=remark)
+
+
+def name_of(part: ClaimPart) -> str:
+    path = part.reading.source.path
+    return f"{path.parent.name}/{path.name}" + (f"#{part.history.head}" if part.history.head else "")
+
+
+def keeping_hint(path: Path) -> str:
+    return f"to keep that too, run {rescue_command(path)}"

@@ -1,0 +1,171 @@
+"""Discovery: sort the sources into unchanged, excluded and to be decided, and read the last kind with its relatives."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from celestea_cli.apps.reasonix.formats.desktop import keys
+from celestea_cli.apps.reasonix.formats.desktop.ledger import read_ledger
+from celestea_cli.apps.reasonix.formats.desktop.registry import Registry, read_registry
+from celestea_cli.apps.reasonix.formats.paths import file_key
+from celestea_cli.apps.reasonix.formats.provenance import Origin, descends_from_recovery_copy, origin_of
+from celestea_cli.apps.reasonix.formats.stores.store import Store, open_store
+from celestea_cli.apps.reasonix.formats.transcripts.sidecars import EVENT_LOG, is_recovery_copy, sidecar
+from celestea_cli.apps.reasonix.layout import Layout, read_layout
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import Reading, Task, examine
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import Conversion, Row, Settled, Source, find_sources
+from celestea_cli.apps.reasonix.project_roots import root_of
+from celestea_cli.common.parallel import Progress, spread
+from celestea_cli.manifest.discovery import stamp_if_reachable
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.errors import UsageError
+
+_SOURCE_WEIGHT = 64 << 10  # A source costs about as much as reading this many more bytes of one.
+
+
+class Family(Struct):
+    """The sources with one origin. Only these are ever compared with each other."""
+
+    transcript: Source | None = None
+    pair: Source | None = None
+    stores: list[tuple[Source, Origin]] = []
+    """The others, deepest first. The pair is among them too if it was converted from another member."""
+    conversions: list[Conversion] = []
+
+    @property
+    def sources(self) -> list[Source]:
+        return list(dict.fromkeys(filter(None, (self.transcript, self.pair, *(source for source, _ in self.stores)))))
+
+
+class Survey(Struct):
+    unchanged: list[Row] = []
+    excluded: list[Source] = []
+    families: list[Family] = []
+
+
+def survey(home: Home, only: Sequence[Path] = ()) -> Survey:
+    """With `only`, just the sources at or below those paths, and the relatives that they are compared with."""
+    sources = find_sources(home.once(read_layout))
+    settled = Settled(home.once(read_ledger), home.once(read_registry))
+    result, pending = Survey(), list[Source]()
+    accounted: set[Path] = set()
+    for source in _narrowed(sources, only):
+        if source.path in accounted:
+            continue
+        if rows := settled.rows(source):
+            result.unchanged += rows
+            accounted.update(row.path for row in rows)
+        else:
+            (result.excluded if _is_excluded(source) else pending).append(source)
+    if pending:
+        wanted = set(pending)
+        result.families = [family for family in _families(sources) if not wanted.isdisjoint(family.sources)]
+        reread = {source.path for family in result.families for source in family.sources}
+        result.unchanged = [row for row in result.unchanged if row.path not in reread]
+    return result
+
+
+def read_families(home: Home, families: Sequence[Family], progress: Progress | None) -> dict[Path, Reading]:
+    roots = {
+        base: None if base.is_global else root_of(home, base)
+        for base in {it.base for family in families for it in family.sources}
+    }
+    tasks = [
+        Task(source, roots[source.base], len(family.sources) > 1, family.conversions if source.is_transcript else ())
+        for family in families
+        for source in family.sources
+    ]
+    readings = {}
+    for _, reading in spread(examine, tasks, [_weight(task.source) for task in tasks]):
+        readings[reading.source.path] = reading
+        if progress:
+            progress(len(readings), len(tasks))
+    return readings
+
+
+def _narrowed(sources: list[Source], only: Sequence[Path]) -> list[Source]:
+    chosen: set[Source] = set()
+    for path in only:
+        real = Path(os.path.realpath(path))
+        found = [it for it in sources if (own := it.path.resolve()).is_relative_to(real) or own == real.parent]
+        if not found:
+            raise UsageError(f"--only {path} names no session that could be migrated, nor a folder of some")
+        chosen.update(found)
+    return [source for source in sources if not only or source in chosen]
+
+
+def _is_excluded(source: Source, store: Store | None = None) -> bool:
+    return (
+        is_recovery_copy(source.path)
+        if source.is_transcript
+        else descends_from_recovery_copy(store or open_store(source.path))
+    )
+
+
+def _families(sources: list[Source]) -> list[Family]:
+    families: dict[str, Family] = defaultdict(Family)
+    owners: dict[str, str] = {}
+    """The transcript of each paired store, whose own relatives join that transcript's family."""
+    stores = {source.path: open_store(source.path) for source in sources if not source.is_transcript}
+    kept = {source.path: source for source in sources if not _is_excluded(source, stores.get(source.path))}
+    origins = {path: origin_of(store) for path, store in stores.items() if path in kept}
+    pairs: set[Path] = set()
+    for source in (source for source in kept.values() if source.is_transcript):
+        name = file_key(source.path)
+        families[name].transcript = source
+        if source.pair and source.pair in kept and not stores[source.pair].is_fork:
+            families[name].pair = kept[source.pair]
+            pairs.add(source.pair)
+            if not origins[source.pair].is_transcript:
+                owners[file_key(origins[source.pair].path)] = name
+    for path, origin in origins.items():
+        name = file_key(origin.path)
+        family = families[owners.get(name, name)]
+        if path not in pairs or (origin.depth and family.pair == kept[path]):
+            family.stores.append((kept[path], origin))
+    for family in families.values():
+        family.stores.sort(key=lambda it: (-it[1].depth, it[0].path))
+        family.conversions = [
+            _conversion(stores[it.path], origin) for it, origin in family.stores if origin.is_transcript
+        ]
+    return list(families.values())
+
+
+def _conversion(store: Store, origin: Origin) -> Conversion:
+    return Conversion(
+        root=str(store.folder.parent),
+        session_id=store.folder.name,
+        head_id=origin.head,
+        legacy_dir=str(origin.legacy_dir or ""),
+        codec=store.manifest.codec,
+        depth=origin.depth,
+    )
+
+
+def _weight(source: Source) -> int:
+    path = source.path
+    logs = (path, sidecar(path, EVENT_LOG)) if source.is_transcript else (path / "events.frames", path / "events.jsonl")
+    return _SOURCE_WEIGHT + sum(stamp.size for stamp in map(stamp_if_reachable, logs) if stamp)
+
+
+def mappings_now(registry: Registry, layout: Layout, state: Path) -> dict[str, dict[str, Any]]:
+    """The registry's mappings, and those from the home's former place under the keys that they would have here."""
+    mappings = registry.table("sourceMappings")
+    sources = {str(source.path) for source in (*layout.stores, *layout.transcripts)}
+    moved = {}
+    for key, mapping in mappings.items():
+        path = str(mapping.get("path") or "")
+        if path not in sources and not Path(path).is_relative_to(state):
+            here = state.joinpath(*_within_home(Path(path).parts))
+            if str(here) in sources:
+                _, review, fingerprint = key.partition(keys.REVIEW)
+                moved[keys.mapping_key(here, str(mapping.get("headId") or "")) + review + fingerprint] = mapping
+    return moved | mappings
+
+
+def _within_home(parts: tuple[str, ...]) -> Iterable[str]:
+    return parts[-4:] if parts[-4:-3] == ("projects",) else parts[-2:]

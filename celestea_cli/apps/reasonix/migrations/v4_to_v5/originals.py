@@ -1,0 +1,38 @@
+"""The files of a source that its target takes along."""
+
+import errno
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from celestea_cli.apps.reasonix.formats.message import Message, Ref
+from celestea_cli.apps.reasonix.formats.stores import content
+from celestea_cli.apps.reasonix.formats.stores.store import HEADER, MANIFEST
+from celestea_cli.apps.reasonix.layout import STORE_ROOTS
+
+_LEFT_OUT = ("writer.lock", "events.offset-index.json", "storage.identity.json", HEADER, MANIFEST, content.FOLDER)
+
+
+def copied_files(folder: Path) -> dict[str, os.stat_result]:
+    """Of a v4 store, by name within it. Raises OSError, also for a symlink, which the app does not import."""
+    pending = [name for name in os.listdir(folder) if name not in _LEFT_OUT and not name.startswith(".append-")]
+    files = {}
+    while pending:
+        name = pending.pop()
+        status = os.lstat(path := os.path.join(folder, name))
+        if stat.S_ISDIR(status.st_mode):
+            pending += (f"{name}/{child}" for child in os.listdir(path))
+        elif stat.S_ISREG(status.st_mode):
+            files[name] = status
+        else:
+            raise OSError(errno.EINVAL, f"{name} is a symlink or not a regular file", path)
+    return files
+
+
+def images_of(messages: Iterable[Message]) -> Iterator[Ref]:
+    return (it.attachment.content for message in messages for it in message.image_inputs if it.attachment)
+
+
+def image_store(transcript: Path) -> Path:
+    return transcript.parent.parent / STORE_ROOTS[0] / content.FOLDER

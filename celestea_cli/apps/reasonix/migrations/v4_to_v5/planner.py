@@ -1,0 +1,212 @@
+"""Decide each claim's outcome and target. Nothing here touches the disk."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from celestea_cli.apps.reasonix.formats.desktop import keys
+from celestea_cli.apps.reasonix.formats.desktop.ledger import Ledger
+from celestea_cli.apps.reasonix.formats.desktop.membership import sessions_of, unfinished_operations
+from celestea_cli.apps.reasonix.formats.desktop.registry import Registry
+from celestea_cli.apps.reasonix.formats.digests import hash_of
+from celestea_cli.apps.reasonix.formats.paths import is_session_id
+from celestea_cli.apps.reasonix.formats.stores.payloads import Provenance
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import Claim, coverer_of, history_digests, name_of
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import Problem
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import SourceOutcome
+
+NO_ROOT = "nothing tells which project its folder belongs to; name that project's root with --project ROOT"
+
+
+class Occupant(Struct, frozen=True):
+    """A sound session that is already in the v5 store."""
+
+    digest: str
+    provenance: Provenance | None
+
+
+class Decision(Struct, kw_only=True):
+    claim: Claim
+    outcome: SourceOutcome
+    key: str
+    """Of the record to write: the claim's own or, for new work, a review key."""
+    target: str = ""
+    is_published: bool = False
+    """Its target is to be created. One that an interrupted run left is only attached."""
+    problem: Problem | None = None
+    covered_by: Claim | None = None
+    stranded: list[str] = []
+    """Unfinished operations that published an earlier state of the source. They are finished as they are."""
+    void: list[str] = []
+    """Unfinished operations that have nothing to attach, or that this import replaces."""
+
+    @property
+    def suffix(self) -> str:
+        """What sets the keys of new work apart from those of the first import."""
+        _, review, fingerprint = self.key.partition(keys.REVIEW)
+        return review + fingerprint
+
+    @property
+    def operation_id(self) -> str:
+        return f"import-{self.claim.part.mapping_key}{self.suffix}-{self.claim.part.reading.fingerprint}"
+
+    def fail(self, problem: Problem) -> None:
+        self.outcome, self.problem = SourceOutcome.FAILED, problem
+
+
+class Planner:
+    def __init__(
+        self,
+        ledger: Ledger,
+        registry: Registry,
+        mappings: Mapping[str, dict[str, Any]],
+        present: Collection[str],
+        occupant: Callable[[str], Occupant | None],
+    ) -> None:
+        """`present` has the names in the v5 store, and `occupant` reads one of them."""
+        self._ledger = ledger
+        self._lifecycles = registry.lifecycles
+        self._mappings = mappings
+        self._present = present
+        self._occupant = occupant
+        receipts = [receipt for receipts in ledger.receipts.values() for receipt in receipts]
+        # A failed update may name the first target beside a digest that never went into it.
+        firsts = [record for record in ledger.records.values() if not record.get("previousCompletion")]
+        self._recorded = {(receipt.target, receipt.digest) for receipt in receipts}
+        self._recorded |= {(it.get("targetSessionId", ""), it.get("contentDigest", "")) for it in firsts}
+        self._unfinished: dict[str, dict[str, str]] = defaultdict(dict)
+        """By mapping key: the target of each import that was begun."""
+        for name, operation in unfinished_operations(registry).items():
+            if operation.get("kind") == "import" and (ids := list(filter(is_session_id, sessions_of(operation)))):
+                self._unfinished[name.removeprefix("import-")[:64]][name] = ids[0]
+        promised = [it for operation in registry.table("pendingOperations").values() for it in sessions_of(operation)]
+        names = (*present, *registry.lifecycles, *registry.table("pendingCreates"), *promised)
+        # Folded, since the file system may not tell letter case apart.
+        self._taken = {name.casefold() for name in (*names, *(receipt.target for receipt in receipts))}
+
+    def decide(self, group: list[Claim]) -> list[Decision]:
+        decisions = [self._recognise(claim) for claim in group]
+        undecided = [decision for decision in decisions if not decision.target and not decision.problem]
+        by_key = {decision.claim.key: decision for decision in decisions}
+        for decision in undecided:
+            if coverer_of(decision.claim, group) is decision.claim:
+                self._place(decision, decisions)
+        for decision in undecided:
+            holder = by_key[coverer_of(decision.claim, group).key]
+            if holder is not decision:
+                decision.outcome = SourceOutcome.COVERED
+                decision.target, decision.covered_by = holder.target, holder.claim
+                if holder.problem:
+                    reason = f"it waits for {name_of(holder.claim.content)}, which holds its history"
+                    decision.fail(Problem(holder.problem.code, reason))
+        for decision in decisions:
+            self._clear_up(decision)
+        return decisions
+
+    def _recognise(self, claim: Claim) -> Decision:
+        """By what the source was when it was imported. Its target may have grown since, and is never compared."""
+        if claim.problem:
+            return Decision(claim=claim, outcome=SourceOutcome.FAILED, key=claim.key, problem=claim.problem)
+        review = keys.REVIEW + claim.content.reading.fingerprint
+        if found := self._by_receipt(claim) or self._by_mapping(claim, "") or self._by_mapping(claim, review):
+            return Decision(claim=claim, outcome=SourceOutcome.UNCHANGED, key=found[0], target=found[1])
+        for operation, target in self._begun(claim).items():
+            if claim.content.reading.fingerprint in operation and self._lifecycles.get(target) == "deleted":
+                return Decision(claim=claim, outcome=SourceOutcome.UNCHANGED, key=claim.key, target=target)
+        is_new_work = (
+            bool(claim.receipts)
+            or any(part.mapping_key in self._mappings for part in claim.parts)
+            or any(self._sound(it) and not self._holds(claim, name, it) for name, it in self._begun(claim).items())
+        )
+        return Decision(claim=claim, outcome=SourceOutcome.IMPORTED, key=claim.key + review * is_new_work)
+
+    def _by_receipt(self, claim: Claim) -> tuple[str, str] | None:
+        """The key to record it under, and its target."""
+        digests = history_digests(claim.content.history)
+        for receipt in (*claim.receipts, *claim.adoptions):
+            if receipt.digest in digests or (not receipt.digest and receipt in claim.receipts):
+                return receipt.key if receipt.key.startswith(claim.key) else claim.key, receipt.target
+        return None
+
+    def _by_mapping(self, claim: Claim, suffix: str) -> tuple[str, str] | None:
+        """The registry is written before the ledger, and alone knows a paired store."""
+        reading, digests = claim.content.reading, history_digests(claim.content.history)
+        for mapping in filter(None, (self._mappings.get(part.mapping_key + suffix) for part in claim.parts)):
+            target = mapping["sessionId"]
+            if mapping["fingerprint"] == reading.fingerprint or any((target, it) in self._recorded for it in digests):
+                return claim.key + suffix, target
+        return None
+
+    def _place(self, decision: Decision, group: Iterable[Decision]) -> None:
+        claim = decision.claim
+        for other in group:
+            is_equal = other.claim.content.history.comparable == claim.content.history.comparable
+            if other.outcome is SourceOutcome.UNCHANGED and is_equal and not other.claim.yields_to:
+                decision.outcome = SourceOutcome.COVERED
+                decision.target, decision.covered_by = other.target, other.claim
+                return
+        if claim.part.reading.root is None and not claim.part.reading.source.base.is_global:
+            decision.fail(Problem("registry", NO_ROOT))
+        elif target := self._interrupted_target(decision) or self._free_target(decision):
+            decision.target, decision.is_published = target, target not in self._present
+            self._taken.add(target.casefold())
+        else:
+            decision.fail(Problem("target_conflict", "both of the ids that it could have belong to other sessions"))
+
+    def _begun(self, claim: Claim) -> dict[str, str]:
+        return {name: it for part in claim.parts for name, it in self._unfinished.get(part.mapping_key, {}).items()}
+
+    def _sound(self, target: str) -> Occupant | None:
+        is_there = target in self._present and self._lifecycles.get(target) != "deleted"
+        return self._occupant(target) if is_there else None
+
+    def _holds(self, claim: Claim, operation: str, target: str) -> bool:
+        """Whether that operation published the source as it is now."""
+        occupant, content = self._sound(target), claim.content
+        return occupant is not None and (
+            content.reading.fingerprint in operation or occupant.digest == content.history.digest
+        )
+
+    def _interrupted_target(self, decision: Decision) -> str | None:
+        for operation, target in self._begun(decision.claim).items():
+            is_unused = target not in self._present and target not in self._lifecycles
+            if is_unused or self._holds(decision.claim, operation, target):
+                return target
+        return None
+
+    def _clear_up(self, decision: Decision) -> None:
+        """An operation whose folder is there but damaged is left to the app."""
+        is_import = decision.outcome is SourceOutcome.IMPORTED
+        for operation, target in self._begun(decision.claim).items():
+            if is_import and operation == decision.operation_id:
+                continue
+            if target not in self._present or (is_import and target == decision.target):
+                decision.void.append(operation)
+            elif self._sound(target):
+                decision.stranded.append(operation)
+
+    def _free_target(self, decision: Decision) -> str | None:
+        history = decision.claim.content.history
+        fallback = keys.collision_id(decision.key, history.digest)
+        if self._lifecycles.get(history.preferred_id) == "deleted":
+            fallback = f"migr-{hash_of(decision.claim.part.mapping_key, history.preferred_id, history.digest)[:24]}"
+        for target in filter(None, (history.preferred_id, fallback)):
+            if target.casefold() not in self._taken or self._is_ours(target, decision, by_name=target == fallback):
+                return target
+        return None
+
+    def _is_ours(self, target: str, decision: Decision, *, by_name: bool) -> bool:
+        """Published for this very source, but never recorded. Equal content alone is not enough."""
+        content, record = decision.claim.content, self._ledger.records.get(decision.key, {})
+        occupant = self._sound(target)
+        if not occupant or occupant.digest != content.history.digest:
+            return False
+        ours, theirs = content.reading.provenance, occupant.provenance
+        head = content.history.head or (ours.legacy_head_id if ours else "")
+        same_origin = (
+            ours is not None and theirs is not None and (ours.path, head) == (theirs.path, theirs.legacy_head_id)
+        )
+        was_pending = (record.get("targetSessionId"), record.get("contentDigest")) == (target, occupant.digest)
+        return by_name or same_origin or (was_pending and record.get("errorCode") != "target_conflict")

@@ -1,0 +1,122 @@
+"""The step that publishes one target: its files, and the checks that it must pass before it appears."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from celestea_cli.apps.reasonix.formats import gojson
+from celestea_cli.apps.reasonix.formats.conversation import Flaw
+from celestea_cli.apps.reasonix.formats.digests import content_digest
+from celestea_cli.apps.reasonix.formats.stores import content
+from celestea_cli.apps.reasonix.formats.stores.new_store import go_time
+from celestea_cli.apps.reasonix.formats.stores.replay import read_store
+from celestea_cli.apps.reasonix.formats.stores.store import FRAME_LOG, HEADER, MANIFEST, Store, open_store
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import Claim
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.convert import transcript_files, v3_files
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.originals import copied_files
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.planner import Decision
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import Reading, is_open_in_app, substance_of
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import revision_of
+from celestea_cli.formats.documents import read_document
+from celestea_cli.formats.json_edits import encode
+from celestea_cli.model.errors import InputError
+from celestea_cli.model.plan import NewFile, Publish, StepError
+from celestea_cli.store.states import chunks_of, digest_of
+
+CHANGED = "it changed while it was being imported; run this again"
+
+
+class _Header(gojson.GoStruct, kw_only=True, rename="camel"):
+    schema_version: int
+    session_id: str
+    created_at: str
+    cwd: str
+    origin: str
+
+
+def publish_step(decision: Decision, folder: Path, cwd: str, on_staged: Callable[[], None]) -> Publish:
+    why = f"import {decision.claim.content.reading.source.path}"
+    return Publish(folder, partial(_files, decision, cwd), partial(_verify, decision, on_staged), why=why)
+
+
+def current_revision(claim: Claim) -> str | None:
+    """The stamp to record, or None if what was read is no longer what is there."""
+    try:
+        stamps = [_current(part.reading) for part in (claim.part, claim.partner) if part]
+    except OSError:
+        return None
+    return stamps[0] if all(stamps) else None
+
+
+def _current(reading: Reading) -> str | None:
+    stamp = revision_of(reading.source, reading.conversions)
+    return stamp if stamp == reading.revision or substance_of(reading.source)[1] == reading.substance else None
+
+
+def _files(decision: Decision, cwd: str) -> Iterator[NewFile]:
+    """A source that cannot be read fails alone. A failure to write is the store's, and ends the run."""
+    part = decision.claim.content
+    reading, path = part.reading, part.reading.source.path
+    try:
+        if reading.source.is_transcript:
+            created, files = transcript_files(part, decision.target)
+        else:
+            store = open_store(path)
+            created = store.manifest.created_at
+            created = created if created[:4] > "0001" else go_time(path.stat().st_mtime)
+            files = (
+                _copy(path, decision.target)
+                if reading.is_native
+                else v3_files(store, reading, decision.target, created)
+            )
+            files = chain(content.files_of(store.content_root, reading.refs), files)
+        for file in files:
+            yield replace(file, content=_chunks(file.content)) if isinstance(file.content, Path) else file
+    except (OSError, InputError) as error:
+        raise StepError(f"cannot be read: {error}") from None
+    origin = "legacy-import" if decision.claim.part.reading.source.is_transcript else "canonical-v4-import"
+    header = _Header(schema_version=1, session_id=decision.target, created_at=created, cwd=cwd, origin=origin)
+    yield NewFile(HEADER, gojson.encode(header) + b"\n")
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    try:
+        yield from chunks_of(path)
+    except OSError as error:
+        raise StepError(f"cannot be read: {error}") from None
+
+
+def _copy(folder: Path, target: str) -> Iterator[NewFile]:
+    """Byte for byte, the log included."""
+    for name, status in copied_files(folder).items():
+        yield NewFile(name, folder / name, status.st_mtime_ns if name == FRAME_LOG else None)
+    manifest = read_document(folder / MANIFEST).fields | {"contentRoot": content.FOLDER, "sessionId": target}
+    yield NewFile(MANIFEST, encode(manifest, indent=2) + b"\n")
+
+
+def _verify(decision: Decision, on_staged: Callable[[], None], staged: Path) -> None:
+    claim, reading = decision.claim, decision.claim.content.reading
+    on_staged()
+    if current_revision(claim) is None:
+        raise StepError(CHANGED)
+    if any(map(is_open_in_app, {claim.part.reading.source, reading.source})):
+        raise StepError("it was opened in Reasonix meanwhile; close it there and run this again")
+    store = open_store(staged, decision.target)
+    if reading.is_native:
+        flaws, is_same = _copy_flaws(store, reading), digest_of(chunks_of(store.log)) == reading.log_digest
+    else:
+        replayed = read_store(store)
+        flaws, is_same = replayed.flaws, content_digest(replayed.messages) == claim.content.history.digest
+    if flaws:
+        raise StepError(f"its copy does not replay: {flaws[0].reason}")
+    if not is_same:
+        raise StepError(CHANGED)
+
+
+def _copy_flaws(store: Store, reading: Reading) -> list[Flaw]:
+    """A log whose bytes equal those that were replayed needs no second replay, but what lies around it is checked."""
+    objects = (content.load(store.content_root, ref, keep=False)[1] for ref in reading.refs)
+    return [flaw for flaw in (store.flaw, *objects) if flaw]

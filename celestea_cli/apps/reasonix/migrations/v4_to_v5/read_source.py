@@ -1,0 +1,283 @@
+"""Read one source, and keep only what the planner needs to know of it."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from itertools import chain
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
+from celestea_cli.apps.reasonix.formats.desktop import keys
+from celestea_cli.apps.reasonix.formats.digests import comparable_history, content_digest, hash_of
+from celestea_cli.apps.reasonix.formats.message import Message, Ref
+from celestea_cli.apps.reasonix.formats.paths import file_key, is_same_folder, is_session_id
+from celestea_cli.apps.reasonix.formats.stores import content
+from celestea_cli.apps.reasonix.formats.stores.payloads import Provenance
+from celestea_cli.apps.reasonix.formats.stores.records import CODEC, Commit
+from celestea_cli.apps.reasonix.formats.stores.replay import Replay
+from celestea_cli.apps.reasonix.formats.stores.store import MANIFEST, locks_of, open_store
+from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import as_loaded
+from celestea_cli.apps.reasonix.formats.transcripts.sidecars import (
+    EVENT_LOG,
+    FROZEN,
+    LEASE,
+    STAMPED,
+    Meta,
+    read_meta,
+    sidecar,
+    stem_of,
+)
+from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
+from celestea_cli.apps.reasonix.hints import rescue_command
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.originals import copied_files, image_store, images_of
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import (
+    Conversion,
+    Source,
+    pairs_of,
+    revision_of,
+    store_format,
+)
+from celestea_cli.common.words import counted, quoted
+from celestea_cli.formats.jsontext import SURROGATE
+from celestea_cli.store.locks import is_flocked
+from celestea_cli.store.states import chunks_of, digest_of
+
+_SETTINGS = {"session/config", "session/title", "diagnostic"}
+_DECIDING_META = (
+    *("scope", "workspace_root", "model", "model_identity", "topic_id", "topic_title", "custom_title"),
+    *("recovered", "version_kind", "recovery_digest"),
+)
+_OTHER_SIDECARS = [ending for ending in STAMPED if ending not in (".jsonl", ".jsonl.meta", EVENT_LOG)]
+_GO_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d([.,]\d+)?(Z|[+-]\d\d:\d\d)")
+_BLOCK = 4096
+_OVERHEAD = 5 * _BLOCK  # A target's folder, header and manifest, and its rows in the registry, ledger and journal.
+
+
+class Task(Struct, frozen=True):
+    source: Source
+    root: str | None
+    """Its project; None for the global workspace, or if that is unknown."""
+    is_compared: bool
+    conversions: Sequence[Conversion] = ()
+
+
+class Problem(Struct, frozen=True):
+    code: str
+    """The ledger's `errorCode`."""
+    reason: str
+
+
+class History(Struct, frozen=True):
+    """Of a store, a transcript or one head."""
+
+    head: str = ""
+    name: str = ""
+    is_selected: bool = True
+    digest: str = ""
+    older_digest: str = ""
+    """What an earlier migrator, which mended a DAG's messages, would have recorded."""
+    comparable: tuple[bytes, ...] = ()
+    questions: tuple[bytes, ...] = ()
+    """A hash of each thing that the user said."""
+    preferred_id: str = ""
+
+
+class Reading(Struct, kw_only=True):
+    source: Source
+    root: str | None
+    conversions: Sequence[Conversion]
+    format: str
+    histories: list[History] = []
+    problem: Problem | None = None
+    warning: str | None = None
+    revision: str = ""
+    fingerprint: str = ""
+    substance: str = ""
+    """Changes only with what the import depends on, not with caches or listing fields."""
+    provenance: Provenance | None = None
+    """The `source` of its target's manifest."""
+    is_native: bool = False
+    """A finished v4 store, which is copied rather than converted."""
+    has_conversation: bool = True
+    meta: Meta | None = None
+    refs: list[Ref] = []
+    log_digest: str = ""
+    """Of the bytes that were replayed, if it is native."""
+    size: int = 0
+    """About what its target takes."""
+
+
+def examine(task: Task) -> Reading:
+    source = task.source
+    form = "jsonl" if source.is_transcript else store_format(source.path)
+    reading = Reading(source=source, root=task.root, conversions=task.conversions, format=form)
+    try:
+        reading.revision = revision_of(source, task.conversions)  # First, so that any later write shows.
+        reading.fingerprint, reading.substance = substance_of(source)
+        reading.problem = (_read_transcript if source.is_transcript else _read_store)(reading, task) or _obstacle(
+            source
+        )
+    except OSError as error:
+        reading.problem = Problem("source_read", f"{error.filename or source.path} cannot be read ({error.strerror})")
+    reading.histories = reading.histories or [History()]
+    return reading
+
+
+def substance_of(source: Source) -> tuple[str, str]:
+    """The app's fingerprint, and one that also covers a transcript's sidecars. Raises OSError."""
+    fingerprint = keys.source_fingerprint(source.path, is_transcript=source.is_transcript)
+    if not source.is_transcript:
+        return fingerprint, fingerprint
+    meta = read_meta(source.path)
+    others = _frozen_digest(filter(os.path.isfile, (sidecar(source.path, ending) for ending in _OTHER_SIDECARS)))
+    facts = [*(meta.fields.get(key) or None for key in _DECIDING_META), *map(os.path.isdir, pairs_of(source.path))]
+    return fingerprint, hash_of(fingerprint, others, ascii(facts))
+
+
+def is_open_in_app(source: Source) -> bool:
+    path = source.path
+    return any(map(is_flocked, [sidecar(path, LEASE)] if source.is_transcript else locks_of(path)))
+
+
+def frozen_files(transcript: Path) -> list[Path]:
+    return sorted(filter(os.path.isfile, (sidecar(transcript, ending) for ending in FROZEN)), key=os.fsencode)
+
+
+def _obstacle(source: Source) -> Problem | None:
+    if is_open_in_app(source):
+        return Problem("source_read", "it is open in Reasonix; close it there and run this again")
+    if SURROGATE.search(str(source.path)):
+        return Problem("source_read", "its path is not UTF-8, so the app could not record it; rename it")
+    return None
+
+
+def _read_store(reading: Reading, task: Task) -> Problem | None:
+    store = open_store(reading.source.path)
+    replay, kinds = Replay(store), set[str]()
+    for commit in store.commits():
+        replay.take(commit)
+        if isinstance(commit, Commit):
+            kinds.update(event.kind for event in commit.events)
+    conversation = replay.finish()
+    has_manifest = os.path.lexists(store.folder / MANIFEST)
+    reading.is_native, reading.refs = has_manifest and store.format == "v4", list(conversation.refs.values())
+    reading.has_conversation = bool(kinds - _SETTINGS) or (has_manifest and bool(conversation.flaws))
+    if (created := store.manifest.created_at) and not _is_go_time(created):
+        reason = f"its createdAt, {quoted(created)}, is not a time that the app can read"
+        conversation.flaws.append(Flaw(Damage.MANIFEST, store.folder / MANIFEST, reason))
+    # The app ignores the unfinished end of a v3 log, and a newer one may know a key that we do not.
+    tolerated = Damage.UNKNOWN_KEY if reading.is_native else None if store.has_frames else Damage.TORN_TAIL
+    if problem := _judge(
+        reading, conversation.flaws, tolerated, "source_read" if reading.is_native else "preview_import"
+    ):
+        return problem
+    reading.provenance, preferred = store.manifest.source, store.folder.name
+    if reading.is_native:
+        reading.size = _space([it.st_size for it in copied_files(store.folder).values()], reading.refs)
+        reading.log_digest = digest_of(chunks_of(store.log))
+    else:
+        files = [store.folder / MANIFEST, *filter(os.path.isfile, [store.log])]
+        reading.size = _space([_size(files)] * 2, reading.refs)
+        digest = _digest([files[0], b"\0", *files[1:]])
+        reading.provenance = Provenance(
+            path=str(store.folder), size=_size(files), sha256=digest, version=store.manifest.codec
+        )
+        preferred = hash_of("prototype-import", store.manifest.codec, str(store.folder), digest)[:32]
+    preferred = preferred if is_session_id(preferred) else ""
+    reading.histories = [_history(conversation.messages, task, preferred, conversation.as_stored)]
+    return None
+
+
+def _is_go_time(text: str) -> bool:
+    try:
+        return bool(datetime.fromisoformat(text) and _GO_TIME.fullmatch(text))
+    except ValueError:
+        return False
+
+
+def _read_transcript(reading: Reading, task: Task) -> Problem | None:
+    path = reading.source.path
+    transcript, files = read_transcript(path), frozen_files(path)
+    digest, reading.format, reading.meta = _frozen_digest(files), transcript.format, read_meta(path)
+    reading.refs = list({ref.digest: ref for head in transcript.heads for ref in images_of(head.messages)}.values())
+    reading.size = _space([_size(files), *(file.stat().st_size for file in files)], reading.refs)
+    flaws = [
+        *transcript.flaws,
+        *filter(None, (content.load(image_store(path), it, keep=False)[1] for it in reading.refs)),
+    ]
+    reading.provenance = Provenance(path=file_key(path), size=_size(files), sha256=digest, version="legacy")
+    for head in transcript.heads:
+        history = _history(head.messages, task, hash_of(file_key(path), digest, head.id, CODEC)[:24])
+        mended = as_loaded(head.messages, stem_of(path)) if head.id else head.messages
+        older = "" if mended == head.messages else content_digest(mended)
+        reading.histories.append(
+            replace(history, head=head.id, name=head.name, is_selected=head.is_selected, older_digest=older)
+        )
+    problem = _judge(reading, flaws, Damage.HOLE, "legacy_import") or _meta_problem(reading.meta, task)
+    if reading.warning and transcript.unreached:
+        cut_off = counted(len(transcript.unreached), "message")
+        reading.warning += f", which may cut off {cut_off}; to keep all that is readable, run {rescue_command(path)}"
+    return problem
+
+
+def _meta_problem(meta: Meta, task: Task) -> Problem | None:
+    if meta.fault:
+        return Problem("legacy_import", f"its .meta file cannot be used: {meta.fault}")
+    named, is_global = meta.text("workspace_root"), task.source.base.is_global
+    # By its name alone, since a copied home still names the global workspace of the original.
+    fits = (
+        Path(named).name == "global-workspace" if is_global else task.root is None or is_same_folder(named, task.root)
+    )
+    if named and not fits:
+        return Problem(
+            "legacy_import", f"its .meta file names the workspace {quoted(named)}, which is not its folder's"
+        )
+    return None
+
+
+def _judge(reading: Reading, flaws: list[Flaw], tolerated: Damage | None, code: str) -> Problem | None:
+    def told(flaw: Flaw) -> str:
+        place = f", line {flaw.line}" if flaw.line else f", byte {flaw.offset:,}" if flaw.offset is not None else ""
+        return f"{flaw.reason} ({flaw.path.name}{place})"
+
+    if flaw := next((flaw for flaw in flaws if flaw.damage is not tolerated), None):
+        if flaw.damage is Damage.UNSUPPORTED:
+            return Problem(code, f"unsupported, and probably from a newer app: {told(flaw)}")
+        return Problem(code, f"damaged: {told(flaw)}; see `celestea doctor`")
+    reading.warning = f"passed over: {told(flaws[0])}" if flaws else None
+    return None
+
+
+def _history(
+    messages: list[Message], task: Task, preferred_id: str, as_stored: dict[str, bytes] | None = None
+) -> History:
+    compared = messages if task.is_compared else []
+    asked = (it.raw_content or it.content for it in compared if it.is_from_user)
+    return History(
+        digest=content_digest(messages, as_stored),
+        comparable=comparable_history(compared),
+        questions=tuple(hashlib.sha256(text.encode()).digest()[:16] for text in asked),
+        preferred_id=preferred_id,
+    )
+
+
+def _frozen_digest(files: Iterable[Path]) -> str:
+    return _digest(part for file in files for part in (os.fsencode(file.name) + b"\0", file, b"\0"))
+
+
+def _space(sizes: list[int], refs: Iterable[Ref]) -> int:
+    """Each file takes whole blocks. A content object comes with an index and four folders."""
+    return _OVERHEAD + sum(size + _BLOCK for size in sizes) + sum(ref.bytes + 6 * _BLOCK for ref in refs)
+
+
+def _digest(parts: Iterable[Path | bytes]) -> str:
+    return digest_of(chain.from_iterable([part] if isinstance(part, bytes) else chunks_of(part) for part in parts))
+
+
+def _size(files: Iterable[Path]) -> int:
+    return sum(file.stat().st_size for file in files)

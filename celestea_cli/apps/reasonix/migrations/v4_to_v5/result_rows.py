@@ -1,0 +1,68 @@
+"""Decisions and exclusions as the rows that the user sees."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from celestea_cli.apps.reasonix.formats.desktop.registry import Registry
+from celestea_cli.apps.reasonix.formats.transcripts.transcript import format_of, log_schema
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import keeping_hint, name_of
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.planner import Decision
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import Row, Source, SourceOutcome, store_format
+from celestea_cli.apps.reasonix.sessions.recovery_copies import unique_turns
+from celestea_cli.common.words import counted
+from celestea_cli.manifest.home import Home
+
+
+def rows_of(decision: Decision, registry: Registry, present: Collection[str]) -> Iterator[Row]:
+    claim = decision.claim
+    for part in filter(None, (claim.part, claim.partner)):
+        outcome, reasons = decision.outcome, [claim.remark if part is claim.part else None]
+        if decision.problem:
+            reasons = [decision.problem.reason]
+        elif outcome is SourceOutcome.UNCHANGED:
+            reasons.insert(0, _fate(decision.target, registry, present))
+        elif decision.covered_by or part is not claim.content:
+            outcome = SourceOutcome.COVERED
+            reasons.insert(0, f"its session is made from {name_of((decision.covered_by or claim).content)}")
+            if registry.lifecycles.get(decision.target) == "deleted":
+                reasons.insert(1, _fate(decision.target, registry, present))
+        elif decision.suffix:
+            reasons.insert(0, "it has new work since its import, so it becomes a separate session")
+        yield Row(
+            part.reading.source.path,
+            part.history.head or None,
+            part.reading.format,
+            outcome,
+            None if decision.problem else decision.target,
+            "; ".join(filter(None, reasons)) or None,
+        )
+
+
+def unchanged_rows(rows: Sequence[Row], registry: Registry, present: Collection[str]) -> Iterator[Row]:
+    """Of the sources that were not read."""
+    return (replace(row, reason=_fate(row.target or "", registry, present)) for row in rows)
+
+
+def excluded_rows(home: Home, sources: Sequence[Source]) -> Iterator[Row]:
+    unique = unique_turns(home, [source.path for source in sources]) if sources else {}
+    for source in sources:
+        reason = "a recovery copy, or made from one"
+        if turns := unique.get(source.path):
+            reason += f"; only it holds {counted(turns, 'turn')}; {keeping_hint(source.path)}"
+        yield Row(source.path, None, _format(source), SourceOutcome.EXCLUDED, None, reason)
+
+
+def _format(source: Source) -> str:
+    try:
+        return format_of(log_schema(source.path)) if source.is_transcript else store_format(source.path)
+    except OSError:
+        return format_of(0)
+
+
+def _fate(target: str, registry: Registry, present: Collection[str]) -> str | None:
+    if registry.lifecycles.get(target) == "deleted":
+        return "its session was deleted, and stays so"
+    if target in present:
+        return None
+    return "its session's folder is gone, and it is not imported again; `celestea sessions rescue PATH` makes a new one"

@@ -1,0 +1,183 @@
+"""Run the upgrade: one write of the prepared operations, the targets, one registry commit, one ledger write."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from functools import cache, partial
+from itertools import count
+from pathlib import Path
+
+from msgspec import Struct
+
+from celestea_cli.apps.base import Assessment, Migration
+from celestea_cli.apps.reasonix.formats.conversation import Damage
+from celestea_cli.apps.reasonix.formats.desktop import validity
+from celestea_cli.apps.reasonix.formats.desktop.ledger import Ledger, ledger_path, read_ledger
+from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects
+from celestea_cli.apps.reasonix.formats.desktop.registry import Registry, read_registry, registry_path
+from celestea_cli.apps.reasonix.formats.desktop.registry_edits import PRIVATE_FOLDER, RegistryEditor, lock_of
+from celestea_cli.apps.reasonix.formats.digests import content_digest
+from celestea_cli.apps.reasonix.formats.paths import git_work_tree
+from celestea_cli.apps.reasonix.formats.stores.replay import read_store
+from celestea_cli.apps.reasonix.formats.stores.store import HEADER, open_store
+from celestea_cli.apps.reasonix.layout import V5_ROOT, read_layout
+from celestea_cli.apps.reasonix.migrations.v4_to_v5 import result_rows, write_registry
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import groups_of
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.discovery import mappings_now, read_families, survey
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.planner import Decision, Occupant, Planner
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.publish import CHANGED, current_revision, publish_step
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import Problem
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import Row, SourceOutcome
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.write_ledger import LedgerEditor
+from celestea_cli.common.parallel import Progress
+from celestea_cli.common.words import counted, sized
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.errors import InputError
+from celestea_cli.model.plan import Plan
+from celestea_cli.store.writer import WriteError, Writer
+
+_WHY_REGISTRY = "record the imported sessions in their workspaces"
+
+
+class Upgrade(Struct, frozen=True):
+    sources: list[Row]
+    bytes_needed: int
+    """An estimate."""
+    bytes_free: int
+
+
+def assess(home: Home) -> Assessment:
+    _usable_ledger(home)
+    _usable_registry(home)
+    found = survey(home)
+    if waiting := sum(len(family.sources) for family in found.families):
+        return Assessment(True, f"{counted(waiting, 'older session')} to import or to look at again")
+    return Assessment(False, "every older session is imported" if found.unchanged else "there is no older session")
+
+
+V4_TO_V5 = Migration("v4-to-v5", assess)
+
+
+def upgrade(home: Home, writer: Writer, only: Sequence[Path] = (), progress: Progress | None = None) -> Upgrade:
+    store = home.root("state") / V5_ROOT
+    with writer.holding([lock_of(registry_path(home)), lock_of(ledger_path(home))]):
+        ledger, registry = _usable_ledger(home), _usable_registry(home)
+    found = survey(home, only)
+    readings = read_families(home, found.families, progress and partial(_first_half, progress))
+    present = set(os.listdir(store)) if store.is_dir() else set()
+    mappings = mappings_now(registry, home.once(read_layout), home.root("state")) if found.families else {}
+    planner = Planner(ledger, registry, mappings, present, cache(partial(_occupant, store)))
+    groups = (group for family in found.families for group in groups_of(family, readings, ledger))
+    decisions = [decision for group in groups for decision in planner.decide(group)]
+    needed = sum(decision.claim.content.reading.size for decision in decisions if decision.is_published)
+    free = shutil.disk_usage(next(filter(os.path.isdir, (store, *store.parents)))).free
+    if needed > free and not writer.outcome.dry_run:
+        raise WriteError(f"the import needs about {sized(needed)}, but only {sized(free)} is free; nothing was changed")
+    writer.apply(_remarks(home, registry, decisions))
+    if decisions:
+        _publish(home, writer, [it for it in decisions if it.outcome is SourceOutcome.IMPORTED], decisions, progress)
+        _record(home, writer, decisions)
+    rows = [row for decision in decisions for row in result_rows.rows_of(decision, registry, present)]
+    rows += result_rows.unchanged_rows(found.unchanged, registry, present)
+    rows += result_rows.excluded_rows(home, found.excluded)
+    return Upgrade(sorted(rows, key=lambda row: (str(row.path), row.head or "")), needed, free)
+
+
+def _publish(
+    home: Home, writer: Writer, imports: list[Decision], decisions: list[Decision], progress: Progress | None
+) -> None:
+    with writer.holding([lock_of(registry_path(home))]):
+        editor = RegistryEditor(home, _usable_registry(home))
+        cwds = [write_registry.prepare(editor, decision) for decision in imports]
+        writer.apply(editor.plan(_WHY_REGISTRY))
+    if imports and not editor.has_lifecycles:
+        with writer.holding([lock_of(ledger_path(home))]):
+            receipts = LedgerEditor(_usable_ledger(home))
+            for decision in imports:
+                receipts.begin(decision)
+            writer.apply(receipts.plan())
+    staged, store = count(len(imports) + 1), home.root("state") / V5_ROOT
+
+    def on_staged() -> None:
+        if progress:
+            progress(next(staged), 2 * len(imports))
+
+    steps = (
+        publish_step(it, store / it.target, cwd, on_staged)
+        for it, cwd in zip(imports, cwds, strict=True)
+        if it.is_published
+    )
+    refused = writer.apply(Plan(tuple(steps), folder_mode=PRIVATE_FOLDER))
+    for decision in decisions if refused else ():
+        if (reason := refused.get(store / decision.target)) and decision.outcome is not SourceOutcome.UNCHANGED:
+            decision.fail(Problem("source_changed" if reason == CHANGED else "import", reason))
+
+
+def _record(home: Home, writer: Writer, decisions: list[Decision]) -> None:
+    """The ledger comes last: a source is certified only once its session is in place and attached."""
+    with writer.holding([lock_of(registry_path(home))]):
+        registry = _usable_registry(home)
+        editor = RegistryEditor(home, registry)
+        write_registry.commit(editor, registry, decisions, read_projects(home))
+        writer.apply(editor.plan(_WHY_REGISTRY))
+    revisions = [None if decision.problem else current_revision(decision.claim) for decision in decisions]
+    with writer.holding([lock_of(ledger_path(home))]):
+        receipts = LedgerEditor(_usable_ledger(home))
+        for decision, revision in zip(decisions, revisions, strict=True):
+            if revision:
+                receipts.complete(decision, revision)
+                if decision.claim.part.reading.source.is_transcript:
+                    receipts.list_heads(decision.claim.part.reading, revision)
+            else:
+                problem = decision.problem or Problem("source_changed", CHANGED)
+                receipts.fail(decision, problem)
+                decision.fail(problem)
+        writer.apply(receipts.plan())
+
+
+def _remarks(home: Home, registry: Registry, decisions: list[Decision]) -> Plan:
+    notes = []
+    if tree := git_work_tree(home.root("state").resolve()):
+        notes.append(
+            f"this home lies in the git work tree {tree}, where the app's own ledger keys all coincide; "
+            "the keys were taken without its git step"
+        )
+    if registry.version == 1 and any(it.claim.part.reading.meta for it in decisions):
+        notes.append("the registry is of version 1, which has no place for a transcript's title")
+    closed = home.once(read_layout).unreadable
+    return Plan(
+        notes=tuple(notes), failures=tuple(f"{folder} cannot be listed ({why})" for folder, why in closed.items())
+    )
+
+
+def _usable_ledger(home: Home) -> Ledger:
+    """Read afresh, since the app may have written to it."""
+    ledger = home.memo[read_ledger] = read_ledger(home)
+    _require(ledger.path, ledger.refusal)
+    return ledger
+
+
+def _usable_registry(home: Home) -> Registry:
+    registry = home.memo[read_registry] = read_registry(home)
+    _require(registry.path, validity.refusal(registry))
+    return registry
+
+
+def _require(path: Path, refusal: str | None) -> None:
+    if refusal:
+        raise InputError(f"cannot use {path}: {refusal}; nothing was imported, and `celestea doctor` says more")
+
+
+def _occupant(store: Path, name: str) -> Occupant | None:
+    session = open_store(store / name)
+    conversation = read_store(session)
+    if (
+        any(flaw.damage is not Damage.UNKNOWN_KEY for flaw in conversation.flaws)
+        or not (store / name / HEADER).is_file()
+    ):
+        return None
+    return Occupant(content_digest(conversation.messages, conversation.as_stored), session.manifest.source)
+
+
+def _first_half(progress: Progress, done: int, total: int) -> None:
+    progress(done, 2 * total)

@@ -1,0 +1,138 @@
+"""Record imports in the registry: first as prepared operations, then as members with their mappings."""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from celestea_cli.apps.reasonix.formats.desktop.membership import sessions_of
+from celestea_cli.apps.reasonix.formats.desktop.projects import Project
+from celestea_cli.apps.reasonix.formats.desktop.registry import Registry
+from celestea_cli.apps.reasonix.formats.desktop.registry_edits import RegistryEditor
+from celestea_cli.apps.reasonix.formats.digests import hash_of
+from celestea_cli.apps.reasonix.formats.transcripts.sidecars import stem_of
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import ClaimPart
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.planner import Decision
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import frozen_files
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import SourceOutcome
+from celestea_cli.formats.jsontext import cleaned
+
+_Places = dict[tuple[str | None, str], dict[str, Any]]
+"""By project root and topic: where the user put that topic in the sidebar."""
+
+
+def prepare(editor: RegistryEditor, decision: Decision) -> str:
+    """Promise the id before the session appears, so that the app finds it again after a crash. Gives its `cwd`."""
+    workspace = editor.workspace_for(decision.claim.part.reading.root)
+    if editor.has_lifecycles:
+        operation = editor.table("pendingOperations").setdefault(decision.operation_id, {})
+        operation |= {"id": decision.operation_id, "kind": "import", "phase": "prepared", "lifecycle": "active"}
+        operation |= {
+            "sessionIds": [decision.target],
+            "workspaceId": workspace,
+            "expectedGeneration": editor.generation - 1,
+        }
+        operation["mapping"] = _object(operation, "mapping") | _mapping(decision.claim.part, decision, workspace)
+        operation["presentation"] = _presented(_object(operation, "presentation"), decision.claim.part, {})
+    return editor.root_of(workspace)
+
+
+def commit(editor: RegistryEditor, registry: Registry, decisions: Iterable[Decision], projects: list[Project]) -> None:
+    """A target that was adopted before is never attached again: the user may have archived or deleted it."""
+    workspaces = {session: workspace.id for session, workspace in registry.members.items()}
+    places, renames = _places(projects), dict[str, str]()
+    for decision in sorted(decisions, key=lambda it: it.outcome is not SourceOutcome.IMPORTED):
+        target = decision.target
+        if decision.outcome is SourceOutcome.IMPORTED:
+            workspaces.setdefault(target, editor.workspace_for(decision.claim.part.reading.root))
+            editor.attach(target, workspaces[target])
+        if not editor.has_lifecycles:
+            continue
+        _close_operations(editor, decision)
+        if decision.outcome is SourceOutcome.FAILED or target not in workspaces:
+            continue
+        for part in decision.claim.parts:
+            key = part.mapping_key + decision.suffix
+            editor.table("sourceMappings").setdefault(key, _mapping(part, decision, workspaces[target]))
+            renames[f"source\0local\0{key}"] = f"ref\0local\0{target}"
+        meta = decision.claim.part.reading.meta
+        has_lost_title = meta and meta.title and target not in registry.table("presentation")  # As after a rebuild.
+        if decision.outcome is not SourceOutcome.UNCHANGED or has_lost_title:
+            shown = editor.table("presentation")
+            shown[target] = _presented(_object(shown, target), decision.claim.part, places)
+    for workspace in editor.table("workspaces").values() if renames else ():
+        if workspace.get("organization"):
+            workspace["organization"] = _renamed(workspace["organization"], renames)
+
+
+def _close_operations(editor: RegistryEditor, decision: Decision) -> None:
+    if decision.outcome is SourceOutcome.FAILED:
+        void, finished = [decision.operation_id] * decision.is_published, []
+    else:
+        void = decision.void
+        finished = decision.stranded + [decision.operation_id] * (decision.outcome is SourceOutcome.IMPORTED)
+    for name in void:
+        editor.table("pendingOperations").pop(name, None)
+    for operation in filter(None, (editor.table("pendingOperations").get(name) for name in finished)):
+        target, workspace = sessions_of(operation)[0], str(operation.get("workspaceId"))
+        is_known = workspace in editor.table("workspaces")
+        editor.attach(target, workspace if is_known else editor.workspace_for(decision.claim.part.reading.root))
+        operation.update(phase="committed", resultGeneration=editor.generation)
+        if shown := _object(operation, "presentation"):
+            editor.table("presentation").setdefault(target, dict(shown))
+        mapping = _object(operation, "mapping")
+        if all(mapping.get(key) and isinstance(mapping[key], str) for key in ("sourceKey", "sessionId", "fingerprint")):
+            editor.table("sourceMappings").setdefault(mapping["sourceKey"], mapping)
+
+
+def _mapping(part: ClaimPart, decision: Decision, workspace: str) -> dict[str, Any]:
+    source = part.reading.source
+    return {
+        "retainedArtifacts": [
+            str(path) for path in (frozen_files(source.path) if source.is_transcript else [source.path])
+        ],
+        "sourceKey": part.mapping_key + decision.suffix,
+        "path": str(source.path),
+        **({"headId": part.history.head} if part.history.head else {}),
+        "format": "legacy" if source.is_transcript else "canonical",
+        "fingerprint": part.reading.fingerprint,
+        "sessionId": decision.target,
+        "workspaceId": workspace,
+    }
+
+
+def _presented(earlier: dict[str, Any], part: ClaimPart, places: _Places) -> dict[str, Any]:
+    """A transcript's title and topic go to the session that holds its history, since no conversion keeps them."""
+    shown, meta = {"sortOrder": -1} | earlier, part.reading.meta
+    if meta is None:
+        return shown
+    stem = stem_of(part.reading.source.path)
+    plain = re.sub(r"[^\w-]", "_", stem).rstrip("_")
+    topic = meta.text("topic_id") or f"legacy_{plain}_{hash_of(stem)[:12]}"
+    shown.setdefault("topicId", cleaned(topic))
+    if title := meta.title or part.history.name:
+        shown["title"] = shown.get("title") or cleaned(title)
+    return shown | (places.get((part.reading.root, topic), {}) if shown["sortOrder"] == -1 else {})
+
+
+def _places(projects: list[Project]) -> _Places:
+    places: _Places = {}
+    for project in projects:
+        root, pinned = project.root and os.path.normpath(project.root), set(project.pinned_topics)
+        for order, topic in enumerate(dict.fromkeys([*project.pinned_topics, *project.topics])):
+            places[root, topic] = {"sortOrder": order} | ({"pinned": True} if topic in pinned else {})
+    return places
+
+
+def _renamed(value: Any, renames: dict[str, str]) -> Any:
+    """So that a session keeps the place and group that the user gave its source, and is listed there once."""
+    if isinstance(value, dict):
+        return {renames.get(key, key): _renamed(member, renames) for key, member in value.items()}
+    if isinstance(value, list):
+        items = [_renamed(item, renames) for item in value]
+        return list(dict.fromkeys(items)) if items != value and all(isinstance(it, str) for it in items) else items
+    return renames.get(value, value) if isinstance(value, str) else value
+
+
+def _object(parent: dict[str, Any], key: str) -> dict[str, Any]:
+    return parent[key] if isinstance(parent.get(key), dict) else {}

@@ -1,0 +1,63 @@
+"""What a baseline remembers of a store or a transcript."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
+from celestea_cli.apps.reasonix.formats.stores.store import FRAME_LOG, LINE_LOG
+from celestea_cli.apps.reasonix.formats.transcripts.sidecars import (
+    EVENT_LOG,
+    is_transcript_name,
+    sidecar,
+    stem_of,
+    transcript_of,
+)
+from celestea_cli.apps.reasonix.formats.transcripts.transcript import log_schema
+from celestea_cli.apps.session_source import Footprint
+from celestea_cli.formats.encoding import open_regular
+from celestea_cli.manifest.discovery import stamp_if_reachable
+from celestea_cli.manifest.home import Home
+
+_TRASH = ".trash"
+_PROBED_BYTES = 4096
+# Rewriting a log raises this number in its first record.
+_COUNTERS = {1: re.compile(rb'"revision":\s*([0-9]+)'), 2: re.compile(rb'"generation":\s*([0-9]+)')}
+
+
+def footprint_of(path: Path) -> Footprint | None:
+    if os.path.isdir(path):
+        return Footprint(str(path), path.name, _size(path / FRAME_LOG) + _size(path / LINE_LOG))
+    if not os.path.isfile(path):
+        return None
+    with suppress(OSError):
+        if schema := log_schema(path):  # The transcript is then a cache, which a rewind shortens.
+            log = sidecar(path, EVENT_LOG)
+            return Footprint(str(path), path.name, _size(log), compaction=_rewriting(log, schema))
+    return Footprint(str(path), path.name, _size(path))
+
+
+def owner_of(file: Path) -> Path | None:
+    if file.name in (FRAME_LOG, LINE_LOG):
+        return file.parent
+    return transcript_of(file) if file.name.endswith(EVENT_LOG) or is_transcript_name(file.name) else None
+
+
+def is_deleted(home: Home, path: Path) -> bool:
+    """By its tombstone in the registry, or its place in the trash."""
+    if home.once(read_registry).lifecycles.get(stem_of(path)) == "deleted":
+        return True
+    return any(os.path.lexists(path.parent / _TRASH / name) for name in (path.name, stem_of(path)) if name)
+
+
+def _rewriting(log: Path, schema: int) -> str:
+    with open_regular(log) as stream:
+        first = stream.readline(_PROBED_BYTES)
+    counter = _COUNTERS[schema].search(first) if schema in _COUNTERS else None
+    return f"{schema}.{counter[1].decode()}" if counter else ""
+
+
+def _size(path: Path) -> int:
+    stamp = stamp_if_reachable(path)
+    return stamp.size if stamp else 0

@@ -1,0 +1,113 @@
+"""Every session on disk, each under an id of its own."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from celestea_cli.apps.reasonix.formats.stores.store import FRAME_LOG, HEADER, LINE_LOG, MANIFEST, open_store
+from celestea_cli.apps.reasonix.formats.transcripts.bare import read_bare
+from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
+from celestea_cli.apps.reasonix.formats.transcripts.sidecars import EVENT_LOG, is_transcript_name, sidecar, stem_of
+from celestea_cli.apps.reasonix.formats.transcripts.transcript import format_of, log_schema
+from celestea_cli.apps.reasonix.layout import read_layout
+from celestea_cli.apps.reasonix.sessions.visibility import outgrows_its_pair
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.sessions import Session
+
+APP = "reasonix"
+
+_ORDER_OF_USE = {"by-id": 0, "sessions-v4": 2, "sessions-v3": 3}
+_AHEAD_OF_ITS_PAIR, _LAST = 1, 4
+
+
+def sessions_in(home: Home) -> Iterator[Session]:
+    layout = home.once(read_layout)
+    copies = [(0, [_store_session(folder, is_v5=True)]) for folder in layout.v5]
+    copies += [(_ORDER_OF_USE[it.path.parent.name], [_store_session(it.path)]) for it in layout.stores]
+    for transcript in layout.transcripts:
+        heads = _transcript_sessions(transcript.path)
+        copies.append((_AHEAD_OF_ITS_PAIR if outgrows_its_pair(home, heads[0]) else _LAST, heads))
+    copies += [(_LAST, _transcript_sessions(it.path)) for it in layout.orphans if _schema_of(it.path)]
+    # The copy that the app would use comes first, and so gets the plain id.
+    copies.sort(key=lambda copy: copy[0])
+    plain_ids = {heads[0].id for _, heads in copies}
+    taken: set[str] = set()
+    for _, heads in copies:
+        name = plain = heads[0].id
+        endings, number = [head.id.removeprefix(plain) for head in heads], 0
+        while any(name + it in taken or (name + it != plain and name + it in plain_ids) for it in endings):
+            number += 1
+            name = f"{plain}@{heads[0].path.parent.name}{f'-{number}' if number > 1 else ''}"
+        for head, ending in zip(heads, endings, strict=True):
+            taken.add(name + ending)
+            yield replace(head, id=name + ending)
+
+
+def sessions_at(path: Path) -> list[Session]:
+    """What a folder or a file is, with no home around it."""
+    if os.path.isfile(path) and path.name in (FRAME_LOG, LINE_LOG, MANIFEST, HEADER):
+        path = path.parent
+    if os.path.isdir(path):
+        is_store = os.path.lexists(path / FRAME_LOG) or open_store(path).manifest.codec.startswith("reasonix.")
+        return [_store_session(path, is_v5=os.path.lexists(path / HEADER))] if is_store else []
+    if path.name.endswith(EVENT_LOG):
+        transcript = path.with_name(path.name.removesuffix(EVENT_LOG) + ".jsonl")
+        return _transcript_sessions(transcript) if _schema_of(transcript) else []
+    is_ours = os.path.isfile(path) and is_transcript_name(path.name) and (_schema_of(path) or _holds_messages(path))
+    return _transcript_sessions(path) if is_ours else []
+
+
+def _store_session(folder: Path, *, is_v5: bool = False) -> Session:
+    store = open_store(folder)
+    size, updated = _measure([store.log])
+    return Session(
+        app=APP,
+        id=folder.name,
+        format="v5" if is_v5 else store.format,
+        path=folder,
+        bytes=size,
+        updated=updated or _measure([folder])[1],
+    )
+
+
+def _transcript_sessions(path: Path) -> list[Session]:
+    """One for each live head, the selected one first."""
+    schema, log = _schema_of(path), sidecar(path, EVENT_LOG)
+    size, updated = _measure([path, log] if schema else [path])
+    session = Session(app=APP, id=stem_of(path), format=format_of(schema), path=path, bytes=size, updated=updated)
+    with suppress(OSError):
+        if schema == 2 and (selected := (dag := Dag(log)).selected()):
+            others = [head.id for head in dag.live_heads() if head is not selected]
+            return [
+                replace(session, details={"head": selected.id, "selected": True}),
+                *(replace(session, id=f"{session.id}#{it}", details={"head": it, "selected": False}) for it in others),
+            ]
+    return [session]
+
+
+def _schema_of(transcript: Path) -> int:
+    try:
+        return log_schema(transcript)
+    except OSError:
+        return 0  # Reading it will say what is wrong.
+
+
+def _holds_messages(path: Path) -> bool:
+    try:
+        return any(message.role for message in read_bare(path).messages)
+    except OSError:
+        return False
+
+
+def _measure(paths: Iterable[Path]) -> tuple[int, datetime | None]:
+    size, times = 0, []
+    for path in paths:
+        with suppress(OSError, ValueError, OverflowError):
+            status = path.stat()
+            size += status.st_size
+            times.append(datetime.fromtimestamp(status.st_mtime, UTC))
+    return size, max(times, default=None)

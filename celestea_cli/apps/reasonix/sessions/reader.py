@@ -1,0 +1,144 @@
+"""All that can be read of one session, in one shape for every generation."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from celestea_cli.apps.reasonix.formats import gojson
+from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage, Flaw
+from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
+from celestea_cli.apps.reasonix.formats.message import Message
+from celestea_cli.apps.reasonix.formats.stores import payloads
+from celestea_cli.apps.reasonix.formats.stores.records import Commit, Event
+from celestea_cli.apps.reasonix.formats.stores.replay import Replay
+from celestea_cli.apps.reasonix.formats.stores.store import HEADER, Store, open_store
+from celestea_cli.apps.reasonix.formats.textlog import Line, read_values
+from celestea_cli.apps.reasonix.formats.transcripts.sidecars import EVENT_LOG, read_meta, sidecar
+from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
+from celestea_cli.apps.reasonix.sessions.parts import typed_text
+from celestea_cli.formats.documents import read_document
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.sessions import Session, Skipped
+
+_ORIGINS = ("new", "fork", "canonical-v4-import", "legacy-import")
+
+
+class Reading(Struct, frozen=True):
+    conversation: Conversation
+    ever_held: list[Message]
+    """Has every message that has left the history, and may have those that are still in it."""
+    compacted: list[Message] | None = None
+    """What the model is sent, if a compaction has made that differ from the history."""
+
+
+class _Snapshot(Struct):
+    messages: tuple[Message, ...] = ()
+
+
+def is_transcript(session: Session) -> bool:
+    return not session.format.startswith("v")
+
+
+def head_of(session: Session) -> str:
+    return str(session.details.get("head", ""))
+
+
+def read_session(home: Home, session: Session) -> Reading:
+    """The last file read is kept, since a command asks several things of it in a row."""
+    kept = home.once(_last_read)
+    if session.path not in kept:
+        kept.clear()
+        kept[session.path] = _read_heads(session.path) if is_transcript(session) else {"": _read_store(home, session)}
+    gone = Flaw(Damage.SEQUENCE, session.path, "it changed while it was being read")
+    return kept[session.path].get(head_of(session)) or Reading(Conversation(flaws=[gone]), [])
+
+
+def gap_of(flaw: Flaw) -> Skipped:
+    passed = f"; bytes {flaw.lost[0]:,} to {flaw.lost[1]:,} were passed over" if flaw.lost and not flaw.line else ""
+    return Skipped(flaw.path, flaw.reason + passed, flaw.line, flaw.offset)
+
+
+def _last_read(home: Home) -> dict[Path, dict[str, Reading]]:
+    return {}
+
+
+def _read_heads(path: Path) -> dict[str, Reading]:
+    transcript, meta = read_transcript(path), read_meta(path)
+    dropped = list(_ever_logged(path)) if transcript.format == "schema-1" else transcript.unreached
+    return {
+        head.id: Reading(
+            Conversation(
+                messages=head.messages,
+                title=(meta.title or head.name) if head.is_selected else (head.name or meta.title),
+                model=meta.text("model"),
+                model_identity=meta.text("model_identity"),
+                flaws=transcript.flaws,
+            ),
+            dropped if head.is_selected else [],
+        )
+        for head in transcript.heads
+    }
+
+
+def _ever_logged(transcript: Path) -> Iterator[Message]:
+    with suppress(OSError):
+        for value in read_values(sidecar(transcript, EVENT_LOG), ("schema_version", "type")):
+            with suppress(gojson.GoError):
+                yield from gojson.decode(value.data, _Snapshot).messages if isinstance(value, Line) else ()
+
+
+def _read_store(home: Home, session: Session) -> Reading:
+    store = open_store(session.path)
+    replay = _Remembering(store)
+    for commit in store.commits():
+        replay.take(commit)
+    conversation = replay.finish()
+    if session.format == "v5":
+        conversation.flaws[:0] = _header_flaws(session.path)
+        rows = home.once(_presentation)
+        title = rows.get(session.path.name, {}).get("title")
+        conversation.title = conversation.title or (title if isinstance(title, str) else "")
+    later = [message for message in conversation.messages if message.id not in replay.covered]
+    return Reading(conversation, replay.ever_held, None if replay.context is None else [*replay.context, *later])
+
+
+def _presentation(home: Home) -> dict[str, dict[str, object]]:
+    return home.once(read_registry).table("presentation") if home.roots else {}
+
+
+def _header_flaws(folder: Path) -> list[Flaw]:
+    document = read_document(folder / HEADER)
+    fields = document.fields
+    is_sound = fields.get("schemaVersion") == 1 and fields.get("sessionId") == folder.name
+    if is_sound and fields.get("origin") in _ORIGINS:
+        return []
+    return [Flaw(Damage.MANIFEST, folder / HEADER, str(document.fault or "its version, sessionId or origin is wrong"))]
+
+
+def turns_in(conversation: Conversation) -> int:
+    """Transcripts and their conversions have no turn events, so the questions are counted."""
+    return sum(typed_text(message) is not None for message in conversation.messages)
+
+
+class _Remembering(Replay):
+    """Also keeps what later events take out of the history, and the model's compacted context."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self.ever_held: list[Message] = []
+        self.context: tuple[Message, ...] | None = None
+        self.covered: set[str | int] = set()
+
+    def payload_of(self, event: Event, commit: Commit) -> payloads.Payload | None:
+        payload = super().payload_of(event, commit)
+        if isinstance(payload, payloads.OneMessage):
+            self.ever_held.append(payload.message)
+        elif isinstance(payload, payloads.Messages):
+            self.ever_held += payload.messages or ()
+            is_compaction = event.kind in ("model/context-replace", "compaction")
+            self.context, self.covered = (payload.messages, set(self.history)) if is_compaction else (None, set())
+        elif isinstance(payload, payloads.Retraction) and self.context:
+            self.context = tuple(message for message in self.context if message.id not in payload.message_ids)
+        return payload

@@ -1,0 +1,130 @@
+"""Reasonix's sessions, for the commands that list, show, search, export and rescue them."""
+
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects
+from celestea_cli.apps.reasonix.formats.desktop.registry import GLOBAL, read_registry
+from celestea_cli.apps.reasonix.layout import Base, global_root, read_layout
+from celestea_cli.apps.reasonix.project_roots import header_cwd, root_of
+from celestea_cli.apps.reasonix.sessions.baseline import footprint_of, is_deleted, owner_of
+from celestea_cli.apps.reasonix.sessions.discovery import APP, sessions_at, sessions_in
+from celestea_cli.apps.reasonix.sessions.parts import parts_of, shown, title_from
+from celestea_cli.apps.reasonix.sessions.reader import gap_of, read_session, turns_in
+from celestea_cli.apps.reasonix.sessions.visibility import registry_fault, standing_of
+from celestea_cli.apps.session_source import Footprint, Library, Rescue
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.sessions import Item, Marker, Message, Session, Skipped, Status, View, Workspace
+
+_DROPPED = "it was rewound, replaced or cut off, and is only in the session's log"
+
+
+class ReasonixLibrary(Library):
+    def find(self, home: Home) -> Iterator[Session | Skipped]:
+        layout = home.once(read_layout)
+        yield from sessions_in(home)
+        yield from (Skipped(path, f"the folder cannot be listed: {why}") for path, why in layout.unreadable.items())
+        if layout.v5 and (fault := home.once(registry_fault)):
+            yield Skipped(home.once(read_registry).path, f"the app would not use this registry: {fault}")
+
+    def at(self, home: Home, path: Path) -> list[Session]:
+        return sessions_at(path)
+
+    def describe(self, home: Home, session: Session) -> Session:
+        conversation = read_session(home, session).conversation
+        standing = standing_of(home, session, conversation)
+        is_damaged = standing.status is Status.ACTIVE and conversation.flaws
+        counts = {"messages": len(conversation.messages), "turns": turns_in(conversation)}
+        return replace(
+            session,
+            title=conversation.title.strip() or title_from(conversation.messages),
+            workspace=_workspace_of(home, session),
+            model=conversation.model or None,
+            status=Status.DAMAGED if is_damaged else standing.status,
+            hidden_reason=standing.reason,
+            details=session.details | counts | standing.details,
+        )
+
+    def effort(self, session: Session) -> int:
+        return session.bytes
+
+    def read(self, home: Home, session: Session, view: View) -> Iterator[Item]:
+        reading = read_session(home, session)
+        messages, as_stored = reading.conversation.messages, reading.conversation.as_stored
+        flaws = deque(reading.conversation.flaws)
+        if view is View.MODEL and reading.compacted is not None:
+            yield from map(gap_of, flaws)
+            yield Marker("a compaction has replaced the earlier turns")
+            messages, flaws, as_stored = reading.compacted, deque(), {}
+        for index, message in enumerate(messages):
+            while flaws and flaws[0].position <= index:
+                yield gap_of(flaws.popleft())
+            if view is View.STUDIO or not message.local_only:
+                yield shown(message, view, stored=as_stored.get(message.id))
+        yield from map(gap_of, flaws)
+
+    def earlier(self, home: Home, session: Session) -> Iterator[Message]:
+        reading = read_session(home, session)
+        current = set(map(id, reading.conversation.messages))
+        others = [message for message in reading.ever_held if id(message) not in current]
+        seen = {tuple(parts_of(message)) for message in reading.conversation.messages} if others else set()
+        for message in others:
+            if (parts := tuple(parts_of(message))) not in seen:
+                seen.add(parts)
+                yield shown(message, unseen=_DROPPED)
+
+    def workspaces(self, home: Home) -> list[Workspace]:
+        layout, registry = home.once(read_layout), home.once(read_registry)
+        listed = [it.root for it in registry.workspaces.values() if it.root and it.id != GLOBAL]
+        listed += [project.root for project in read_projects(home) if project.root]
+        used = {it.base for it in (*layout.stores, *layout.transcripts)}
+        unlisted = [header_cwd(folder) for folder in layout.v5 if folder.name not in registry.members]
+        roots = [*listed, *(root_of(home, base) for base in layout.bases if base in used), *unlisted]
+        rows = [
+            Workspace(app=APP, name=root, path=Path(root), registered=root in listed)
+            for root in dict.fromkeys(roots)
+            if root and root != str(global_root(home))
+        ]
+        if GLOBAL in registry.workspaces or any(base.is_global for base in used):
+            rows.append(Workspace(app=APP, name=GLOBAL, path=None, registered=True))
+        return rows
+
+    def footprints(self, home: Home) -> Iterator[Footprint]:
+        layout = home.once(read_layout)
+        return filter(None, map(footprint_of, [*layout.v5, *(it.path for it in (*layout.stores, *layout.transcripts))]))
+
+    def footprint_at(self, path: Path) -> Footprint | None:
+        return footprint_of(path)
+
+    def was_discarded(self, home: Home, footprint: Footprint) -> bool:
+        return is_deleted(home, Path(footprint.path))
+
+    def owner(self, file: Path) -> Path | None:
+        return owner_of(file)
+
+    def rescue(self, home: Home, session: Session) -> Rescue:
+        from celestea_cli.apps.reasonix.sessions.rescue import plan_rescue
+
+        return plan_rescue(home, session)
+
+
+def _workspace_of(home: Home, session: Session) -> str | None:
+    """`global`, a project's root, or where nothing names that root, the name of its folder."""
+    if not home.roots:
+        return header_cwd(session.path) if session.format == "v5" else None
+    if base := home.once(_bases).get(session.path):
+        return GLOBAL if base.is_global else root_of(home, base) or base.path.name
+    member = home.once(read_registry).members.get(session.path.name)
+    root = member.root if member else header_cwd(session.path)
+    return GLOBAL if (member and member.id == GLOBAL) or root == str(global_root(home)) else root or None
+
+
+def _bases(home: Home) -> dict[Path, Base]:
+    layout = home.once(read_layout)
+    return {it.path: it.base for it in (*layout.stores, *layout.transcripts, *layout.orphans)}
+
+
+LIBRARY = ReasonixLibrary()

@@ -1,0 +1,198 @@
+"""Whether the app lists a session, and if not, why and what stands in its place."""
+
+import os
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from msgspec import Struct
+
+from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage
+from celestea_cli.apps.reasonix.formats.desktop import keys
+from celestea_cli.apps.reasonix.formats.desktop.ledger import Receipt, read_ledger
+from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
+from celestea_cli.apps.reasonix.formats.desktop.validity import refusal
+from celestea_cli.apps.reasonix.formats.digests import comparable_history, content_digest, is_prefix
+from celestea_cli.apps.reasonix.formats.provenance import descends_from_recovery_copy, origin_of
+from celestea_cli.apps.reasonix.formats.stores.replay import read_store
+from celestea_cli.apps.reasonix.formats.stores.store import Store, open_store
+from celestea_cli.apps.reasonix.formats.transcripts.sidecars import is_recovery_copy, stem_of
+from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
+from celestea_cli.apps.reasonix.layout import STORE_ROOTS, TRANSCRIPTS, read_layout
+from celestea_cli.apps.reasonix.sessions.reader import head_of, is_transcript
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.sessions import Session, Status
+
+_RECOVERY = "it is a recovery copy, which the app leaves out; `celestea sessions rescue` makes a session of it"
+
+
+class Standing(Struct, frozen=True):
+    status: Status = Status.ACTIVE
+    reason: str | None = None
+    details: dict[str, Any] = {}
+
+
+def standing_of(home: Home, session: Session, conversation: Conversation) -> Standing:
+    if not home.roots:
+        return Standing()
+    if session.format == "v5":
+        return _in_registry(home, session.path.name)
+    path = session.path
+    if is_recovery_copy(path) if is_transcript(session) else descends_from_recovery_copy(open_store(path)):
+        return Standing(Status.HIDDEN, _RECOVERY)
+    if is_transcript(session) and not os.path.lexists(path):
+        return Standing(Status.HIDDEN, f"only its event log is left; an empty {path.name} beside that brings it back")
+    imported = _as_imported(home, session, conversation)
+    if imported.status is Status.HIDDEN or session.format == "v4":
+        return imported
+    return _as_paired(home, session, conversation) or _as_converted(home, session, conversation) or imported
+
+
+def outgrows_its_pair(home: Home, selected: Session) -> bool:
+    """Whether the app takes this transcript rather than the older store of the same name."""
+    pair = _pair_of(home, selected.path)
+    return pair is not None and pair.format != "v4" and _is_outgrown(pair, selected.path)
+
+
+def _in_registry(home: Home, name: str) -> Standing:
+    registry = home.once(read_registry)
+    lifecycle, workspace = registry.lifecycles.get(name), registry.members.get(name)
+    if lifecycle == "deleted":
+        return Standing(Status.TRASHED, "it was deleted in the app, and the registry has its tombstone")
+    if workspace is None:
+        fault = home.once(registry_fault)
+        return Standing(
+            Status.HIDDEN, "the registry cannot be used" if fault else "no workspace in the registry lists it"
+        )
+    if lifecycle == "archived":
+        return Standing(Status.ARCHIVED)
+    return Standing() if workspace.visible else Standing(Status.HIDDEN, "its workspace is hidden in the app")
+
+
+def registry_fault(home: Home) -> str | None:
+    return refusal(home.once(read_registry))
+
+
+def _as_imported(home: Home, session: Session, conversation: Conversation) -> Standing:
+    mapped = home.once(_mappings).get(keys.mapping_key(session.path, head_of(session)), [])
+    receipts = _receipts_of(home, session)
+    fingerprint = _fingerprint(session) if mapped else None
+    targets = [target for target, then in mapped if then == fingerprint]
+    if receipts and not targets:
+        digest = content_digest(conversation.messages, conversation.as_stored)
+        targets = [receipt.target for receipt in receipts if receipt.digest == digest]
+    folders = home.once(_v5_folders)
+    for target in targets:
+        if home.once(read_registry).lifecycles.get(target) == "deleted":
+            return Standing(Status.HIDDEN, f"it was imported into v5 as {target}, which was then deleted")
+        if target in folders:
+            return _replaced(f"it was imported into v5 as {target}", folders[target])
+    if targets:
+        return Standing(details={"import_missing": targets[0]})
+    earlier = [target for target, _ in mapped] + [receipt.target for receipt in receipts]
+    return Standing(details={"changed_since_import_as": earlier[0]} if earlier else {})
+
+
+def _receipts_of(home: Home, session: Session) -> list[Receipt]:
+    ledger, path, head = home.once(read_ledger), session.path, head_of(session)
+    if not ledger.receipts:
+        return []
+    if not is_transcript(session):  # A paired store is recorded under its transcript.
+        sources = [keys.store_key(path), keys.transcript_key(_transcript_beside(path))]
+    else:
+        plain = keys.transcript_key(path)
+        is_primary = ledger.records.get(plain, {}).get("legacyPrimaryHead") in (None, "", head)
+        sources = [keys.transcript_key(path, head), *[plain] * is_primary]
+    return [receipt for key in dict.fromkeys(sources) for receipt in ledger.receipts.get(key, ())]
+
+
+def _fingerprint(session: Session) -> str | None:
+    with suppress(OSError):
+        return keys.source_fingerprint(session.path, is_transcript=is_transcript(session))
+    return None
+
+
+def _as_paired(home: Home, session: Session, conversation: Conversation) -> Standing | None:
+    if not is_transcript(session):
+        transcript = _transcript_beside(session.path)
+        pair = _pair_of(home, transcript) if os.path.isfile(transcript) else None
+        if pair and pair.folder == session.path and _is_outgrown(pair, transcript):
+            return _replaced("the transcript of the same name holds all of it and more", transcript)
+        return None
+    pair = _pair_of(home, session.path) if session.details.get("selected", True) else None
+    if pair and (_covers(pair, conversation) or (pair.format == "v4" and _is_sound_and_newer(pair, session))):
+        return _replaced(f"the app uses {pair.folder.parent.name}/{pair.folder.name} instead", pair.folder)
+    return None
+
+
+def _as_converted(home: Home, session: Session, conversation: Conversation) -> Standing | None:
+    for store in home.once(_conversions).get(session.path.name, ()):
+        is_of_this_head = not is_transcript(session) or origin_of(store).head in ("", head_of(session))
+        if store.folder != session.path and is_of_this_head and _covers(store, conversation):
+            return _replaced(f"it was converted to {store.folder.name}", store.folder)
+    return None
+
+
+def _replaced(reason: str, by: Path) -> Standing:
+    return Standing(Status.HIDDEN, reason, {"replaced_by": str(by)})
+
+
+def _covers(store: Store, conversation: Conversation) -> bool:
+    """Damage on either side might hide work that the other lacks."""
+    theirs = read_store(store)
+    if not (_is_whole(theirs) and _is_whole(conversation)):
+        return False
+    return is_prefix(comparable_history(conversation.messages), comparable_history(theirs.messages))
+
+
+def _is_sound_and_newer(store: Store, session: Session) -> bool:
+    with suppress(OSError):
+        is_newer = session.updated is None or store.log.stat().st_mtime >= session.updated.timestamp()
+        return is_newer and _is_whole(read_store(store, keep_messages=False))
+    return False
+
+
+def _is_outgrown(store: Store, path: Path) -> bool:
+    stored, transcript = read_store(store), read_transcript(path)
+    theirs, ours = comparable_history(stored.messages), comparable_history(transcript.selected.messages)
+    return _is_whole(stored) and not transcript.flaws and len(theirs) < len(ours) and is_prefix(theirs, ours)
+
+
+def _is_whole(conversation: Conversation) -> bool:
+    return all(flaw.damage is Damage.TORN_TAIL for flaw in conversation.flaws)
+
+
+def _pair_of(home: Home, transcript: Path) -> Store | None:
+    folders = (transcript.parent.parent / root / stem_of(transcript) for root in STORE_ROOTS)
+    return next((open_store(folder) for folder in folders if folder in home.once(_store_folders)), None)
+
+
+def _transcript_beside(folder: Path) -> Path:
+    return folder.parent.parent / TRANSCRIPTS / f"{folder.name}.jsonl"
+
+
+def _store_folders(home: Home) -> set[Path]:
+    return {store.path for store in home.once(read_layout).stores}
+
+
+def _v5_folders(home: Home) -> dict[str, Path]:
+    return {folder.name: folder for folder in home.once(read_layout).v5}
+
+
+def _mappings(home: Home) -> dict[str, list[tuple[str, object]]]:
+    """The target and the source's fingerprint of each import, by mapping key."""
+    mappings = defaultdict(list)
+    for key, row in home.once(read_registry).table("sourceMappings").items():
+        if isinstance(row.get("sessionId"), str) and row.get("fingerprint"):
+            mappings[key.partition(keys.REVIEW)[0]].append((row["sessionId"], row["fingerprint"]))
+    return mappings
+
+
+def _conversions(home: Home) -> dict[str, list[Store]]:
+    """By the name of their source, since its path is wrong once a home has moved. Their content decides."""
+    stores = defaultdict(list)
+    for store in (open_store(it.path) for it in home.once(read_layout).stores):
+        if store.manifest.source and not store.is_fork:
+            stores[PureWindowsPath(store.manifest.source.path).name].append(store)
+    return stores

@@ -1,0 +1,112 @@
+"""How an app's sessions are read. An app provides one as `LIBRARY` in its `library` module."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.errors import UsageError
+from celestea_cli.model.plan import Plan
+from celestea_cli.model.sessions import Item, Message, Session, Skipped, View, Workspace
+
+
+class Rescue(Struct, frozen=True):
+    """The new session that a rescue gives."""
+
+    id: str
+    path: Path
+    messages: int
+    skipped: list[Skipped]
+    plans: tuple[Plan, ...]
+    """Each is carried out only if those before it succeeded."""
+
+
+class Footprint(Struct, frozen=True, order=True, omit_defaults=True):
+    """What a baseline remembers of a session, to notice its loss."""
+
+    path: str
+    name: str
+    """It stays the same when the app archives, trashes or moves the session."""
+    bytes: int
+    mark: str = ""
+    """Something of its content, by which it is known under another name."""
+    compaction: str = ""
+    """It changes each time that the app shortens the history on purpose."""
+    disposable: bool = False
+    """It may go without anything being lost, so it is not remembered."""
+
+
+class Library(ABC):
+    """Nothing here writes or raises for bad data: what cannot be read is given as `Skipped`."""
+
+    @abstractmethod
+    def find(self, home: Home) -> Iterable[Session | Skipped]:
+        """Every session on disk, listed by the app or not, with a unique id. No log is parsed."""
+
+    @abstractmethod
+    def at(self, home: Home, path: Path) -> list[Session]:
+        """The sessions in this folder or log, if it is one of this app's. `home` has no roots."""
+
+    @abstractmethod
+    def read(self, home: Home, session: Session, view: View) -> Iterator[Item]:
+        """The transcript in order, read past damage."""
+
+    def describe(self, home: Home, session: Session) -> Session:
+        """With what `find` left out because it costs a read: the title, the model, whether it is damaged."""
+        return session
+
+    def effort(self, session: Session) -> int:
+        """About how many bytes `describe` reads."""
+        return 0
+
+    def earlier(self, home: Home, session: Session) -> Iterator[Message | Skipped]:
+        """Messages that are still on disk but no longer in the transcript, as after a compaction."""
+        return iter(())
+
+    def refused(self, home: Home, session: Session) -> Iterator[Message]:
+        """Records that parse but that `read` skipped, for a search to look into."""
+        return iter(())
+
+    def plain_files(self, home: Home, session: Session) -> list[Path] | None:
+        """The JSON files that hold all its text, for a search to skim first. None if they are compressed."""
+        return None
+
+    def places(self, home: Home, session: Session) -> list[Path]:
+        """The files and folders whose size counts towards its workspace."""
+        return [session.path]
+
+    def cost(self, home: Home, session: Session) -> str | None:
+        """What it has cost, in words, if the app keeps count."""
+        return None
+
+    def workspaces(self, home: Home) -> Iterable[Workspace]:
+        return ()
+
+    def footprints(self, home: Home) -> Iterable[Footprint]:
+        """One for each session on disk. No log is parsed."""
+        return ()
+
+    def footprint_at(self, path: Path) -> Footprint | None:
+        """Of a session that `footprints` no longer finds, if it is still in its place."""
+        return None
+
+    def earlier_marks(self, footprint: Footprint) -> Iterable[str]:
+        """Each `mark` that this session may have had."""
+        return ()
+
+    def was_discarded(self, home: Home, footprint: Footprint) -> bool:
+        """Whether the app has a record that the user deleted this session."""
+        return False
+
+    def owner(self, file: Path) -> Path | None:
+        """The `path` of the footprint whose `bytes` would count this file."""
+        return None
+
+    def rescue(self, home: Home, session: Session) -> Rescue:
+        """How to write all that is readable of it as a new session. Raises UsageError where that cannot be done."""
+        raise UsageError(
+            f"{home.app.name}'s sessions cannot be rescued this way: `celestea doctor --fix` repairs what it can "
+            "in place, and `celestea sessions export` saves what is readable"
+        )

@@ -1,0 +1,88 @@
+"""`celestea ledger archive`."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from celestea_cli.apps.celestea.ledger.archive import gap_warning, live_paths, moment
+from celestea_cli.apps.celestea.ledger.archive_update import Update, update_archive
+from celestea_cli.cli import options
+from celestea_cli.common.words import counted, sized
+from celestea_cli.manifest.roots import Scope
+from celestea_cli.model.errors import NoDataError
+from celestea_cli.render.json_output import print_json
+from celestea_cli.render.terminal import Page, say
+from celestea_cli.store.ledger_archive import Archive
+
+
+def archive(
+    dry_run: Annotated[bool, Option("--dry-run", "-n", help="Say what would be copied, and write nothing.")] = False,
+    repair: Annotated[bool, Option("--repair", help="If the archive is damaged, go on with its sound rows.")] = False,
+    home: options.HomeOption = None,
+    data_dir: options.DataDirOption = None,
+    app: options.AppOption = None,
+    as_json: options.JsonFlag = False,
+    quiet: options.QuietFlag = False,
+) -> None:
+    """Celestea keeps two ledger files of about 16 MiB, and overwrites the older one at each rotation. This copies
+    their new rows to celestea's own state folder, where `celestea ledger sum` finds them.
+
+    It only reads the app's files, so cron may run it at any time. Run it at least once between two rotations;
+    otherwise it warns that rows may be missing.
+
+    A damaged archive is neither summed nor added to. --repair keeps a copy of it, restores the rows that the app's
+    files still hold, and records a gap for the others.
+    """
+    found = options.open_home("celestea", Scope(home, data_dir, app))
+    ledger = found.locate("celestea.usage-ledger")
+    if ledger is None or not any(map(os.path.lexists, (*live_paths(ledger), Archive.of(ledger).folder))):
+        raise NoDataError(f"there is no usage ledger to archive at {ledger or found.path}")
+    print_update(update_archive(ledger, dry_run=dry_run, repair=repair), dry_run=dry_run, as_json=as_json, quiet=quiet)
+
+
+def print_update(update: Update, *, dry_run: bool, as_json: bool, quiet: bool) -> None:
+    """Only the run that finds a gap warns of it, so that cron speaks once."""
+    for gap in update.new_gaps:
+        say(f"celestea: warning: {gap_warning(gap)}")
+    if update.repair:
+        say(f"celestea: {'with' if dry_run else 'after'} the repair, {update.repair}")
+    if as_json:
+        print_json(_document(update, dry_run))
+    elif not quiet:
+        page, verb = Page(), "Would archive" if dry_run else "Archived"
+        page.line(f"{verb} {counted(update.rows_added, 'new row')}." if update.rows_added else "No new rows.")
+        if update.unfinished:
+            page.line("The ledger's last line is unfinished, and is left for the next run.")
+        if update.size:
+            page.line(f"The archive {'would hold' if dry_run else 'holds'} {sized(update.size)} in ", _folder(update))
+
+
+def _folder(update: Update) -> tuple[str, str]:
+    return str(update.archive.folder), "cyan"
+
+
+def _document(update: Update, dry_run: bool) -> dict[str, Any]:
+    gaps = [*update.old_gaps, *update.new_gaps]
+    return {
+        "dry_run": dry_run,
+        "operation": None,
+        "changes": [_change(path, update) for path in update.written],
+        "notes": [*map(gap_warning, update.new_gaps), *filter(None, [update.repair])],
+        "failures": [],
+        "ledger": update.archive.ledger,
+        "archive": update.archive.folder,
+        "rows_added": update.rows_added,
+        "bytes_added": update.bytes_added,
+        "bytes": update.size,
+        "unfinished_line": update.unfinished,
+        "gaps": [{"after": moment(gap.after), "before": moment(gap.before)} for gap in gaps],
+    }
+
+
+def _change(path: Path, update: Update) -> dict[str, Any]:
+    if update.repair:
+        return {"action": "write", "path": path, "why": "repair the archive", "source": None}
+    action, why = ("append", "the new rows") if path == update.archive.rows_path else ("write", "how far they reach")
+    return {"action": action, "path": path, "why": why, "source": None}

@@ -1,0 +1,74 @@
+"""`celestea providers ls`."""
+
+import re
+
+from msgspec.structs import replace
+
+from celestea_cli.apps.celestea.formats.providers import PublicProvider, PublicView, read_public_view
+from celestea_cli.cli import options
+from celestea_cli.formats.masker import MASK
+from celestea_cli.manifest.roots import Scope
+from celestea_cli.render.json_output import print_json
+from celestea_cli.render.tables import Cell, Column, Format, print_table
+from celestea_cli.render.terminal import Page, say
+
+
+def ls(
+    home: options.HomeOption = None,
+    data_dir: options.DataDirOption = None,
+    app: options.AppOption = None,
+    form: options.FormatOption = Format.TABLE,
+    as_json: options.JsonFlag = False,
+    quiet: options.QuietFlag = False,
+) -> None:
+    """Says whether each provider has a key, and never shows one. In a URL the user, the password and the values of
+    parameters are masked. The default provider is the one that lists the default model.
+    """
+    form = options.chosen_format(form, as_json)
+    view, warnings = read_public_view(options.open_home("celestea", Scope(home, data_dir, app)))
+    for warning in warnings:
+        say(f"celestea: {warning}")
+    if form is Format.JSON or not quiet:
+        print_providers(view, form)
+
+
+_COLUMNS = (
+    Column("id", style="cyan"),
+    Column("name", shrinks=True),
+    Column("default"),
+    Column("key"),
+    Column("format"),
+    Column("url"),
+    Column("models", shrinks=True),
+)
+# A token may stand alone before the @, and a password that was pasted in may itself hold a / or an @.
+_USER = re.compile(r"^(\s*\w+://)?(?:[^/]*|[^/:]*:(?!\d+/|//).*)@", re.DOTALL)
+_PARAMETER = re.compile(r"([?&#](?!api-version=)[^=&#?]{0,100}=)[^&#]+")
+
+
+def print_providers(view: PublicView, form: Format) -> None:
+    providers = [replace(it, base_url=_without_credentials(it.base_url)) for it in view.providers]
+    if form is Format.JSON:
+        print_json(replace(view, providers=providers))
+    elif form is Format.TABLE and not providers:
+        Page().paragraph("No providers are saved, so Celestea takes its provider from the environment.")
+    else:
+        print_table(_COLUMNS, map(_cells, providers), form)
+        if form is Format.TABLE:
+            Page().line(f"The default model is {view.default_model or 'not set'}.")
+
+
+def _without_credentials(url: str) -> str:
+    return _PARAMETER.sub(rf"\1{MASK}", _USER.sub(rf"\1{MASK}@", url))
+
+
+def _cells(provider: PublicProvider) -> list[Cell]:
+    return [
+        provider.id,
+        provider.name,
+        "yes" if provider.is_default else "no",
+        "set" if provider.has_key else "none",
+        provider.request_format,
+        provider.base_url,
+        ", ".join(model["id"] for model in provider.models),
+    ]

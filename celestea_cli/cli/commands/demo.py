@@ -1,0 +1,66 @@
+"""`celestea demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from celestea_cli.apps.base import adapter_of
+from celestea_cli.cli import options
+from celestea_cli.doctor.catalog import Selection
+from celestea_cli.doctor.run import diagnose
+from celestea_cli.doctor.targets import survey_home
+from celestea_cli.manifest.roots import Scope, absolute
+from celestea_cli.manifest.spec import load_manifest
+from celestea_cli.model.findings import Severity
+from celestea_cli.render.json_output import print_json
+from celestea_cli.render.report import Invocation, print_report, report_document
+from celestea_cli.render.terminal import Page
+from celestea_cli.store.atomic import write_file
+from celestea_cli.store.folders import empty_folder
+
+_TO_TRY = (
+    "celestea doctor --fix",
+    "celestea sessions ls",
+    "celestea sessions search 'whole cents'",
+    "celestea ledger sum",
+    "celestea migrate v4-to-v5",
+    "celestea migrate codelark",
+    "celestea undo",
+)
+
+
+def demo(
+    folder: Annotated[
+        Path | None,
+        Argument(metavar="DIR", parser=options.user_path, help="A new or empty folder; by default a temporary one."),
+    ] = None,
+    as_json: options.JsonFlag = False,
+    quiet: options.QuietFlag = False,
+) -> None:
+    """Writes made-up data of all three apps into one folder, with the kinds of damage that people meet. Then it
+    checks the folder, and lists commands to try on it.
+
+    Your own data is neither read nor changed. The folder stays until you remove it.
+    """
+    home = absolute(empty_folder(folder))
+    for app in load_manifest().apps:
+        for name, file in adapter_of(app).demo_files(home).items():
+            write_file(home / name, file.content, file.mode)
+    scope = Scope(home=home)
+    report = diagnose([survey_home(found) for found in options.open_homes(scope)], Selection())
+    invocation = Invocation(options.scope_words(scope))
+    commands = [invocation.aim(command) for command in _TO_TRY]
+    if as_json:
+        print_json({"home": home, "doctor": report_document(report, Severity.ERROR, invocation), "commands": commands})
+    elif not quiet:
+        print_report(report, invocation)
+        _print_commands(commands)
+
+
+def _print_commands(commands: list[str]) -> None:
+    page = Page()
+    page.line()
+    page.line(("This data is made up, so try anything on it:", "bold"))
+    for command in commands:
+        page.line("  ", (command, "cyan"))

@@ -1,0 +1,216 @@
+"""`celestea history` and `celestea undo`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from celestea_cli.cli import options
+from celestea_cli.cli.writing import DryRunFlag, ForceFlag
+from celestea_cli.common.times import parse_age
+from celestea_cli.common.words import counted, sized
+from celestea_cli.manifest.roots import Scope, absolute, resolve_homes
+from celestea_cli.manifest.spec import load_manifest
+from celestea_cli.model.errors import CommandError, ExitStatus, UsageError
+from celestea_cli.render.json_output import print_json
+from celestea_cli.render.masking import known_secrets, mask_raw
+from celestea_cli.render.outcome import outcome_document, print_change, print_changes
+from celestea_cli.render.tables import Column, Format, print_table
+from celestea_cli.render.terminal import Page, say
+from celestea_cli.store import history as past
+from celestea_cli.store.history import kept_bytes, set_aside
+from celestea_cli.store.journal import Operation, Status, find_operation, read_operations
+from celestea_cli.store.writer import Outcome, Request
+
+_Id = Annotated[str | None, Argument(metavar="ID", help="An operation's id, or a unique start of it.")]
+
+
+def history(
+    operation_id: _Id = None,
+    prune: Annotated[
+        str | None, Option(metavar="AGE", help="Delete operations older than this, such as 90d, with their originals.")
+    ] = None,
+    abandon: Annotated[
+        bool, Option("--abandon", help="Stop trying to take an interrupted operation back, and keep its originals.")
+    ] = False,
+    dry_run: DryRunFlag = False,
+    home: options.HomeOption = None,
+    data_dir: options.DataDirOption = None,
+    app: options.AppOption = None,
+    form: options.FormatOption = Format.TABLE,
+    as_json: options.JsonFlag = False,
+    quiet: options.QuietFlag = False,
+) -> ExitStatus:
+    """Each writing command that changed something is one operation. With an id, shows it in full: its changes, where
+    the originals are kept, and the bytes that it set aside.
+
+    Nothing is pruned unasked. A pruned operation cannot be undone, and what it set aside is gone.
+    """
+    form = options.chosen_format(form, as_json)
+    age = None if prune is None else parse_age(prune)
+    if abandon and (operation_id is None or prune is not None):
+        raise UsageError("--abandon takes an operation's id, and does not go with --prune")
+    folders = _folders(Scope(home, data_dir, app))
+    operations, problems = ([find_operation(operation_id)], []) if operation_id is not None else read_operations()
+    operations = [operation for operation in operations if operation_id or not folders or operation.concerns(folders)]
+    for problem in problems:
+        say(f"celestea: {problem}")
+    if age is not None:
+        operations = past.older_than(operations, age)
+        _show_pruned(operations, past.prune(operations, dry_run=dry_run), form, quiet)
+    elif operation_id:
+        if abandon and not dry_run:
+            past.abandon(operations[0])
+        _show_one(operations[0], form)
+    elif form is Format.JSON:
+        print_json({"operations": [operation_document(operation) for operation in operations]})
+    elif (operations and not quiet) or form is not Format.TABLE:
+        print_operations(operations, form)
+    elif not quiet:
+        Page().line("The journal holds no operation.")
+    return ExitStatus.FINDINGS if problems else ExitStatus.DONE
+
+
+def undo(
+    operation_id: _Id = None,
+    dry_run: DryRunFlag = False,
+    force: ForceFlag = False,
+    home: options.HomeOption = None,
+    data_dir: options.DataDirOption = None,
+    app: options.AppOption = None,
+    as_json: options.JsonFlag = False,
+    quiet: options.QuietFlag = False,
+) -> None:
+    """Restores bytes and modes exactly, and removes what the operation created. By default it takes back the newest
+    operation that is not yet undone.
+
+    It is all or nothing: if anything has written to one of the paths since, nothing is changed, whatever --force says.
+    """
+    folders = _folders(Scope(home, data_dir, app))
+    operation = past.newest_undoable(folders) if operation_id is None else find_operation(operation_id)
+    request = Request(command="celestea undo", homes=folders, confined=bool(home), dry_run=dry_run, force=force)
+    outcome = past.undo(operation, request) if operation else Outcome(dry_run, notes=["there is nothing to undo"])
+    known_secrets().add(paths=operation.homes if operation else ())
+    if as_json:
+        print_json({**outcome_document(outcome), "undone": operation and operation_document(operation)})
+    elif not quiet:
+        page = Page()
+        if operation:
+            print_heading(page, operation)
+        print_changes(page, outcome)
+        ending = "Dry run: nothing was changed." if dry_run else "Undone."
+        page.line((ending if outcome.changes else f"Nothing was changed: {'; '.join(outcome.notes)}.", "bold"))
+
+
+def _folders(scope: Scope) -> list[Path]:
+    """None means every home. A home that was named need not look like one: undo may be what brings its files back."""
+    if scope.home or scope.data_dir:
+        return [absolute(folder) for folder in (scope.home, scope.data_dir) if folder]
+    homes = resolve_homes(load_manifest().apps, scope) if scope.app else []
+    return [folder for home in homes for folder in home.folders]
+
+
+def _show_one(operation: Operation, form: Format) -> None:
+    known_secrets().add(paths=operation.homes)  # What was set aside may hold their secrets.
+    if " --manifest " in operation.command:
+        _mask_by_manifest(operation)
+    if form is Format.JSON:
+        print_json({"operations": [operation_document(operation, in_full=True)]})
+    else:
+        print_operation(operation)
+
+
+def _mask_by_manifest(operation: Operation) -> None:
+    from celestea_cli.cli.other_manifest import manifest_in
+    from celestea_cli.doctor.external import load_apps
+
+    try:
+        known_secrets().add(apps=load_apps(manifest_in(operation.command)))
+    except CommandError as error:
+        say(f"celestea: {error}; its secrets are unknown, so all that was set aside is masked")
+        saved = (entry for entry in operation.entries if entry.original)
+        parts = (part.data for entry in saved for part in past.set_aside(operation, entry))
+        known_secrets().add(secrets=[data.decode(errors="backslashreplace") for data in parts if data.strip()])
+
+
+def _show_pruned(operations: list[Operation], outcome: Outcome, form: Format, quiet: bool) -> None:
+    if form is Format.JSON:
+        print_json({"operations": [operation_document(it) for it in operations], **outcome_document(outcome)})
+    elif not quiet:
+        verb, size = "Would prune" if outcome.dry_run else "Pruned", sum(map(past.kept_bytes, operations))
+        Page().line(f"{verb} {counted(len(operations), 'operation')}, which kept {sized(size)}.")
+
+
+def status_of(operation: Operation) -> str:
+    if operation.is_unfinished:
+        return "running" if operation.is_running else "interrupted"
+    return operation.status
+
+
+def operation_document(operation: Operation, *, in_full: bool = False) -> dict[str, Any]:
+    document: dict[str, Any] = {
+        "id": operation.id,
+        "command": operation.command,
+        "homes": operation.homes,
+        "started": operation.started,
+        "status": status_of(operation),
+        "kept_bytes": kept_bytes(operation),
+        "changes": operation.changes,
+    }
+    if in_full:
+        saved = [entry for entry in operation.entries if entry.original]
+        document["originals"] = [{"path": it.path, "copy": operation.folder / (it.original or "")} for it in saved]
+        document["set_aside"] = [
+            {"path": part.path, "offset": part.offset, "size": part.size, "text": _text(part.data)}
+            for entry in saved
+            for part in set_aside(operation, entry)
+        ]
+    return document
+
+
+def print_operations(operations: Sequence[Operation], form: Format) -> None:
+    numbers = [Column("changes", right=True), Column("kept", right=True)]
+    columns = [Column("id"), Column("status"), *numbers, Column("command", shrinks=True), Column("home", shrinks=True)]
+    rows = [
+        (
+            operation.id,
+            status_of(operation),
+            len(operation.changes),
+            kept_bytes(operation) if form is Format.CSV else sized(kept_bytes(operation)),
+            operation.command.removeprefix("celestea "),
+            ", ".join(map(str, operation.homes)),
+        )
+        for operation in operations
+    ]
+    print_table(columns, rows, form)
+
+
+def print_operation(operation: Operation) -> None:
+    page, document = Page(), operation_document(operation, in_full=True)
+    print_heading(page, operation)
+    page.line(f"  {operation.started.astimezone():%Y-%m-%d %H:%M:%S %Z}, {status_of(operation)}")
+    page.line()
+    for change in operation.changes:
+        print_change(page, change)
+    for original in document["originals"]:
+        page.line()
+        page.line((str(original["path"]), "bold underline"))
+        page.line(f"  as it was: {original['copy']}")
+        for part in document["set_aside"]:
+            if part["path"] == original["path"]:
+                page.line((f"  set aside {counted(part['size'], 'byte')} at byte {part['offset']:,}:", "dim"))
+                page.line("    ", (part["text"], "red"))
+    if operation.status is Status.DONE:
+        page.line()
+        page.line("To go back: ", (f"celestea undo {operation.id}", "cyan"))
+
+
+def print_heading(page: Page, operation: Operation) -> None:
+    page.line((operation.id, "bold"), "  ", (operation.command, "cyan"))
+    for home in operation.homes:
+        page.line(f"  in {home}")
+
+
+def _text(data: bytes) -> str:
+    return mask_raw(data.decode(errors="backslashreplace"))

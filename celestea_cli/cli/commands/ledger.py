@@ -1,0 +1,132 @@
+"""`celestea ledger sum`."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from celestea_cli.apps.celestea.ledger.budget import Verdict, judge, parse_budgets, unbudgeted
+from celestea_cli.apps.celestea.ledger.query import Query, is_named, parse_dimensions, parse_kinds
+from celestea_cli.apps.celestea.ledger.sources import Ledgers, home_ledgers, named_ledgers
+from celestea_cli.apps.celestea.ledger.summing import Summary, sum_ledgers
+from celestea_cli.cli import options
+from celestea_cli.common.times import parse_period, zone_named
+from celestea_cli.common.words import counted, suggestion
+from celestea_cli.manifest.roots import Scope
+from celestea_cli.model.errors import ExitStatus, InputError
+from celestea_cli.render import ledger as render
+from celestea_cli.render.json_output import print_json
+from celestea_cli.render.tables import Format
+from celestea_cli.render.terminal import say
+
+_ROWS = "Which rows"
+_ROTATED = (
+    "older rows may be gone: the ledger has been rotated, and each rotation replaces the one before; "
+    "`celestea ledger archive` keeps them from now on"
+)
+_Words = list[str] | None
+
+
+def sum_(
+    files: Annotated[
+        list[Path] | None,
+        Argument(metavar="[FILE]...", parser=options.user_path, help="Sum these ledgers instead; - is standard input."),
+    ] = None,
+    by: Annotated[
+        _Words,
+        Option(
+            metavar="NAMES",
+            help="Group by day (the default), week, month, model, provider, workspace, session, turn or kind, "
+            "or by several joined with commas.",
+        ),
+    ] = None,
+    tz: Annotated[
+        str | None, Option(metavar="ZONE", help="The zone of dates, such as UTC or Asia/Shanghai. Default: local.")
+    ] = None,
+    budget: Annotated[
+        _Words, Option(metavar="AMOUNT", help="Exit 1 if the cost is above this, such as 10 or 10USD. May be repeated.")
+    ] = None,
+    since: Annotated[
+        str | None,
+        Option(metavar="DATE", help="From this date on, such as 2026-09-20, today or 7d.", rich_help_panel=_ROWS),
+    ] = None,
+    until: Annotated[str | None, Option(metavar="DATE", help="To the end of this date.", rich_help_panel=_ROWS)] = None,
+    session: Annotated[_Words, Option(metavar="ID", help="Only this session.", rich_help_panel=_ROWS)] = None,
+    workspace: Annotated[_Words, Option(metavar="NAME", help="Only this workspace.", rich_help_panel=_ROWS)] = None,
+    model: Annotated[_Words, Option(metavar="ID", help="Only this model.", rich_help_panel=_ROWS)] = None,
+    provider: Annotated[_Words, Option(metavar="ID", help="Only this provider.", rich_help_panel=_ROWS)] = None,
+    kind: Annotated[
+        _Words,
+        Option(metavar="KINDS", help="Any of ok, error and extraction, joined with commas.", rich_help_panel=_ROWS),
+    ] = None,
+    home: options.HomeOption = None,
+    data_dir: options.DataDirOption = None,
+    app: options.AppOption = None,
+    form: options.FormatOption = Format.TABLE,
+    as_json: options.JsonFlag = False,
+    quiet: options.QuietFlag = False,
+) -> ExitStatus:
+    """Reads the ledger, its rotated file and what `celestea ledger archive` has kept. Costs are exact, and each
+    currency is summed apart. Where a call's cost is unknown, the sum is shown as "at least". Filters may be repeated.
+
+    A budget without a currency holds for each currency on its own. Only known costs count against a budget.
+
+    With --tz UTC --kind ok,error the figures are those of Celestea's own usage report.
+    """
+    form, zone, limits = options.chosen_format(form, as_json), zone_named(tz), parse_budgets(budget or ())
+    filters = {"session": session, "workspace": workspace, "model": model, "provider": provider}
+    query = Query(
+        parse_dimensions(by or ()),
+        zone,
+        parse_period(since, until, zone),
+        parse_kinds(kind or ()),
+        {name: wanted for name, wanted in filters.items() if wanted},
+    )
+    ledgers = _open(files, Scope(home, data_dir, app))
+    summary = sum_ledgers(ledgers.spans, query)
+    if files and summary.damage.skipped_lines and not summary.rows_read:
+        raise InputError(f"no usage ledger rows were found; {next(render.damage_lines(summary.damage))}")
+    verdicts = judge(limits, summary.totals)
+    warnings = [*ledgers.warnings, *_doubts(summary, query, verdicts if limits else None)]
+    if ledgers.begins_rotated and not quiet:
+        warnings.append(_ROTATED)
+    exceeded = any(verdict.exceeded for verdict in verdicts)
+    if form is Format.JSON:
+        print_json(render.sum_document(summary, query, verdicts, warnings))
+    else:
+        if exceeded or not quiet:
+            _print(summary, query, verdicts, form)
+        for message in (*warnings, *render.damage_lines(summary.damage)):
+            say(f"celestea: {message}")
+    return ExitStatus.FINDINGS if exceeded else ExitStatus.DONE
+
+
+def _open(files: Sequence[Path] | None, scope: Scope) -> Ledgers:
+    if not files:
+        return home_ledgers(options.open_home("celestea", scope))
+    if scope.home or scope.data_dir or scope.app:  # Its keys are still masked.
+        options.open_home("celestea", scope)
+    return named_ledgers(files)
+
+
+def _doubts(summary: Summary, query: Query, verdicts: Sequence[Verdict] | None) -> Iterator[str]:
+    for name, wanted in query.only.items():
+        values = sorted(value for dimension, value in summary.seen if dimension == name)
+        for typed in wanted:
+            if not any(is_named(name, value, typed) for value in values):
+                yield f"no row has the {name} '{typed}'{suggestion(typed, values)}"
+    if summary.undated:
+        yield f"left out {counted(summary.undated, 'row')} with no usable time"
+    if verdicts is not None and (currencies := unbudgeted(verdicts, summary.totals)):
+        yield f"no budget covers the costs in {', '.join(currencies)}"
+
+
+def _print(summary: Summary, query: Query, verdicts: Sequence[Verdict], form: Format) -> None:
+    render.print_sums(summary, query, form)
+    remarks = [*render.remarks_on(summary, query.zone), *(render.verdict_text(it, summary.totals) for it in verdicts)]
+    if form is Format.CSV:
+        for remark in remarks:
+            say(remark)
+    else:
+        render.print_remarks(remarks, form)

@@ -1,0 +1,234 @@
+"""`celestea sessions export`."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from enum import StrEnum
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Struct
+from typer import Argument, Option
+
+from celestea_cli.cli import options
+from celestea_cli.cli.commands.sessions import session_options
+from celestea_cli.common.words import counted
+from celestea_cli.manifest.roots import Scope, absolute, resolve_homes
+from celestea_cli.manifest.spec import load_manifest
+from celestea_cli.model.errors import ExitStatus, InputError, NoDataError, UsageError
+from celestea_cli.model.sessions import Item, Message, Skipped, Status
+from celestea_cli.render.export.comparison import is_fuller
+from celestea_cli.render.export.source import Transcript
+from celestea_cli.render.json_output import print_json
+from celestea_cli.render.masking import mask
+from celestea_cli.render.terminal import say, say_skipped
+from celestea_cli.sessions.catalog import Catalog, Found
+from celestea_cli.sessions.destination import file_names, refuse_app_data
+from celestea_cli.sessions.listing import Filters, select
+from celestea_cli.store.atomic import write_file
+from celestea_cli.store.standing import STANDING
+
+
+class Form(StrEnum):
+    MARKDOWN = "markdown"
+    HTML = "html"
+    JSON = "json"
+
+
+_ENDINGS = {Form.MARKDOWN: (".md", ".markdown"), Form.HTML: (".html", ".htm"), Form.JSON: (".json",)}
+
+
+class _FullerFileError(Exception):
+    """Ends a write before it replaces the file."""
+
+
+class _Export(Struct):
+    form: Form
+    masked: bool
+    gaps: list[Skipped] = []
+    failures: list[str] = []
+
+    def can_read(self, sessions: Sequence[Found]) -> bool:
+        """Whether any can be read. One that has damage and no message is a failure; one that is merely empty is not."""
+        unread = [(it, gaps) for it in sessions if (gaps := _gaps_if_empty(it))]
+        self.failures += (f"nothing of {it.session.id} could be read: {gaps[0].reason}" for it, gaps in unread)
+        if len(unread) < len(sessions):
+            return True
+        self.gaps += (gap for _, gaps in unread for gap in gaps)
+        return False
+
+    def write(self, file: Path, sessions: Sequence[Found], *, may_lack_sessions: bool) -> bool:
+        """Write one file, unless nothing can be read or it would cost messages that the file holds now."""
+        if not self.can_read(sessions):
+            return False
+        try:
+            write_file(file, self._checked(file, sessions, may_lack_sessions))
+        except _FullerFileError:
+            self.failures.append(
+                f"{file} holds messages that can no longer be read, so it was kept; "
+                "move it away, or give another -o, to export what is left"
+            )
+            return False
+        return True
+
+    def _checked(self, file: Path, sessions: Sequence[Found], may_lack_sessions: bool) -> Iterator[bytes]:
+        earlier_gaps = len(self.gaps)
+        yield from (piece.encode() for piece in self.document(sessions))
+        if file.exists() and (may_lack_sessions or len(self.gaps) > earlier_gaps or any(map(_is_suspect, sessions))):
+            again = "".join(_Export(self.form, self.masked).document(sessions))
+            if is_fuller(file.read_text(encoding="utf-8", errors="replace"), again, self.form):
+                raise _FullerFileError
+
+    def document(self, sessions: Sequence[Found]) -> Iterator[str]:
+        renderer = import_module(f"celestea_cli.render.export.as_{self.form}")  # Each has its own heavy imports.
+        transcripts = (Transcript(it.session, self._items(it), it.library.cost(it.home, it.session)) for it in sessions)
+        yield from renderer.render(transcripts, masked=self.masked)
+
+    def _items(self, found: Found) -> Iterator[Item]:
+        for item in found.read():
+            if isinstance(item, Skipped):
+                self.gaps.append(item)
+            yield item
+
+
+def _gaps_if_empty(found: Found) -> list[Skipped] | None:
+    """None if the session has a message."""
+    gaps = []
+    for item in found.read():
+        if isinstance(item, Message):
+            return None
+        if isinstance(item, Skipped):
+            gaps.append(item)
+    return gaps
+
+
+def _is_suspect(found: Found) -> bool:
+    """A log that was emptied or taken away leaves no gap to show for it."""
+    return found.session.status in (Status.DAMAGED, Status.HIDDEN) or _gaps_if_empty(found) is not None
+
+
+def export(
+    ids: Annotated[
+        list[str] | None,
+        Argument(metavar="[SESSION]...", help="Ids, the starts of ids, or paths of sessions' folders or logs."),
+    ] = None,
+    everything: Annotated[bool, Option("--all", "-a", help="Every session, hidden and trashed ones too.")] = False,
+    form: Annotated[
+        Form | None,
+        Option(
+            "--format",
+            case_sensitive=False,
+            metavar="FORMAT",
+            help="markdown, html or json. By default what PATH ends in, else markdown.",
+        ),
+    ] = None,
+    output: Annotated[
+        str | None,
+        Option("--output", "-o", metavar="PATH", help="Write to this file, or into this folder, one file a session."),
+    ] = None,
+    no_redact: Annotated[bool, Option("--no-redact", help="Leave keys and tokens unmasked.")] = False,
+    workspace: session_options.WorkspaceOption = None,
+    model: session_options.ModelOption = None,
+    since: session_options.SinceOption = None,
+    until: session_options.UntilOption = None,
+    zone: session_options.ZoneOption = None,
+    home: options.HomeOption = None,
+    data_dir: options.DataDirOption = None,
+    projects: options.ProjectOption = None,
+    app: options.AppOption = None,
+    as_json: options.JsonFlag = False,
+    quiet: options.QuietFlag = False,
+) -> ExitStatus:
+    """Reasoning and tool calls are included, and a gap is marked wherever damage was skipped. Configured keys and
+    common token shapes are masked. The HTML is one page that runs no script and loads nothing.
+
+    PATH is a folder if it is one already or ends in a slash. A file of the same name is replaced, unless damage or an
+    emptied log would cost it messages. New files are private to you, and nothing is written among an app's data.
+    With -o, --json prints the list of files written.
+    """
+    scope = Scope(home, data_dir, app, tuple(projects or ()))
+    path = None if output in (None, "-") else absolute(options.user_path(output or ""))
+    job = _Export(_chosen_form(form, path, as_json), masked=not no_redact)
+    filters = session_options.filters_from(workspace, model, since, until, zone)
+    chosen = _choose(scope, ids or [], everything, filters)
+    if path is None:
+        say_skipped(chosen.skipped)
+        if not job.can_read(chosen.sessions):
+            raise InputError("; ".join(job.failures))
+        sys.stdout.writelines(job.document(chosen.sessions))
+        say_skipped(job.gaps)
+    else:
+        is_folder = path.is_dir() or str(output).endswith(("/", os.sep))
+        files = _one_file_each(path, chosen.sessions, job.form) if is_folder else {path: chosen.sessions}
+        _guard(list(files), chosen.sessions, scope)
+        existing = {file for file in files if file.exists()}
+        may_lack = bool(chosen.skipped) and not is_folder
+        files = {file: held for file, held in files.items() if job.write(file, held, may_lack_sessions=may_lack)}
+        if not files:
+            say_skipped([*chosen.skipped, *job.gaps])
+            raise InputError("; ".join(job.failures))
+        STANDING.complete("the export is finished")
+        _report(path, files, [*chosen.skipped, *job.gaps], job.failures, as_json=as_json, quiet=quiet)
+        if (replaced := existing & files.keys()) and not quiet:
+            say(f"Replaced {counted(len(replaced), 'existing file')}.")
+    for failure in job.failures:
+        say(f"celestea: {failure}")
+    return ExitStatus.FINDINGS if chosen.skipped or job.failures else ExitStatus.DONE
+
+
+def _chosen_form(form: Form | None, path: Path | None, as_json: bool) -> Form:
+    if as_json and path is None and form not in (None, Form.JSON):
+        raise UsageError(f"--json and --format {form} cannot both be printed; add -o PATH")
+    by_ending = next((it for it in Form if path and path.suffix.lower() in _ENDINGS[it]), None)
+    return form or by_ending or (Form.JSON if as_json else Form.MARKDOWN)
+
+
+def _choose(scope: Scope, ids: Sequence[str], everything: bool, filters: Filters) -> Catalog:
+    if bool(ids) == everything:
+        raise UsageError("name the sessions to export, or give --all" + ", but not both" * everything)
+    if ids:
+        if filters != Filters():
+            raise UsageError("--workspace, --model, --since and --until go with --all")
+        named = {(it.session.path, it.session.id): it for it in session_options.open_sessions(scope, ids)}
+        return Catalog(list(named.values()), [])
+    catalog = session_options.open_catalog(scope)
+    sessions = select(catalog.sessions, filters)
+    if not sessions:
+        say_skipped(catalog.skipped)
+        raise NoDataError("no session passes these filters" if catalog.sessions else "there are no sessions to export")
+    return Catalog(sessions, catalog.skipped)
+
+
+def _one_file_each(folder: Path, sessions: Sequence[Found], form: Form) -> dict[Path, list[Found]]:
+    names = file_names((mask(f"{it.session.app}-{it.session.id}") for it in sessions), _ENDINGS[form][0])
+    return {folder / name: [found] for name, found in zip(names, sessions, strict=True)}
+
+
+def _guard(targets: Sequence[Path], chosen: Sequence[Found], scope: Scope) -> None:
+    """Spares the homes that the apps really use too, whichever the export came from."""
+    known = list(chosen)
+    with suppress(NoDataError):  # Sessions named by their paths need no home.
+        known += session_options.open_catalog(scope).sessions
+    homes = {id(it.home): it.home for it in known}.values()
+    in_use = resolve_homes(load_manifest().apps, Scope())
+    refuse_app_data(targets, [*homes, *in_use], (found.session.path for found in known))
+
+
+def _report(
+    path: Path,
+    files: dict[Path, list[Found]],
+    skipped: list[Skipped],
+    failures: list[str],
+    *,
+    as_json: bool,
+    quiet: bool,
+) -> None:
+    if as_json:
+        written = [{"path": file, "sessions": [it.session.id for it in held]} for file, held in files.items()]
+        print_json({"files": written, "skipped": skipped, "failures": failures})
+        return
+    say_skipped(skipped)
+    if not quiet:
+        say(f"Exported {counted(sum(map(len, files.values())), 'session')} to {path}")

@@ -1,0 +1,151 @@
+"""`celestea sessions ls` and `celestea sessions show`."""
+
+import sys
+from collections import Counter, deque
+from collections.abc import Iterable, Sequence
+from typing import Annotated
+
+from typer import Option
+
+from celestea_cli.cli import options
+from celestea_cli.cli.commands.sessions import session_options
+from celestea_cli.common.times import zone_named
+from celestea_cli.common.words import counted
+from celestea_cli.manifest.roots import Scope
+from celestea_cli.model.sessions import Item, Message, Skipped, Status, View
+from celestea_cli.render.json_output import print_json
+from celestea_cli.render.session_list import print_sessions, session_fields
+from celestea_cli.render.tables import Format
+from celestea_cli.render.terminal import say, say_skipped
+from celestea_cli.render.transcript import json_chunks
+from celestea_cli.sessions.catalog import Found, read_catalog
+from celestea_cli.sessions.listing import KNOWN_UNREAD, SHOWN_BY_DEFAULT, Order, ordered, select, select_first, verified
+
+_Sort = Annotated[
+    Order,
+    Option(
+        "--sort",
+        metavar="KEY",
+        case_sensitive=False,
+        help="updated (newest first), size (largest first), id, title, workspace or model.",
+    ),
+]
+_View = Annotated[
+    View,
+    Option(
+        "--view",
+        metavar="VIEW",
+        case_sensitive=False,
+        help="studio for what the app shows, or model for what it sends to the model.",
+    ),
+]
+
+
+def ls(
+    everything: Annotated[bool, Option("--all", "-a", help="Add archived, trashed and hidden sessions.")] = False,
+    sort: _Sort = Order.UPDATED,
+    reverse: Annotated[bool, Option("--reverse", "-r", help="Turn the order round.")] = False,
+    limit: Annotated[int | None, Option("--limit", "-n", metavar="N", min=0, help="List only the first N.")] = None,
+    verify: Annotated[bool, Option("--verify", help="Read each log in full, to find damage in its middle.")] = False,
+    workspace: session_options.WorkspaceOption = None,
+    model: session_options.ModelOption = None,
+    since: session_options.SinceOption = None,
+    until: session_options.UntilOption = None,
+    zone: session_options.ZoneOption = None,
+    home: options.HomeOption = None,
+    data_dir: options.DataDirOption = None,
+    projects: options.ProjectOption = None,
+    app: options.AppOption = None,
+    form: options.FormatOption = Format.TABLE,
+    as_json: options.JsonFlag = False,
+    quiet: options.QuietFlag = False,
+) -> None:
+    """Sessions are found on disk, not in the apps' indexes, so --all also lists those that an app has lost sight of,
+    each with the reason. Where one session has several copies, the one that the app uses has the plain id.
+
+    To stay quick, this looks only at the ends of a long Celestea log. --verify and `celestea doctor` read all of it.
+    """
+    form = options.chosen_format(form, as_json)
+    filters = session_options.filters_from(workspace, model, since, until, zone)
+    homes = options.open_homes(Scope(home, data_dir, app, tuple(projects or ())))
+    catalog = read_catalog(homes)
+
+    def is_wanted(found: Found) -> bool:
+        return everything or found.session.status in SHOWN_BY_DEFAULT
+
+    if limit and sort in KNOWN_UNREAD:
+        matching, unread = select_first(ordered(catalog.sessions, sort, reverse=reverse), filters, limit, is_wanted)
+    else:
+        matching, unread = ordered(select(catalog.sessions, filters), sort, reverse=reverse), 0
+    wanted = list(filter(is_wanted, matching))
+    left_out = Counter(it.session.status for it in matching if not is_wanted(it))
+    shown = wanted[:limit]
+    sessions = [found.session for found in (verified(shown) if verify else shown)]
+    say_skipped(catalog.skipped)
+    if form is Format.JSON:
+        listed = [session_fields(session) for session in sessions]
+        print_json({"sessions": listed, "left_out": dict(left_out), "unread": unread, "skipped": catalog.skipped})
+    elif quiet and not any(session.status in (Status.DAMAGED, Status.HIDDEN) for session in sessions):
+        return
+    elif sessions or form is not Format.TABLE:
+        print_sessions(sessions, form, zone_named(zone))
+    if quiet:
+        return
+    sys.stdout.flush()
+    if not catalog.sessions:
+        say(f"No sessions in {', '.join(str(it.path) for it in homes)}.")
+    elif not matching:
+        say(f"No session matches, of {len(catalog.sessions):,} on disk.")
+    elif unread:
+        say(f"The first {len(shown):,}; --limit left {counted(unread, 'more session')} unread.")
+    elif len(shown) < len(wanted):
+        say(f"The first {len(shown):,} of {counted(len(wanted), 'session')}.")
+    if left_out:
+        kinds = ", ".join(f"{left_out[status]:,} {status}" for status in Status if left_out[status])
+        say(f"{counted(left_out.total(), 'session')} left out ({kinds}); --all lists every one.")
+
+
+def show(
+    session: session_options.SessionArgument,
+    view: _View = View.STUDIO,
+    last: Annotated[int | None, Option("--last", metavar="N", min=0, help="Only the last N messages.")] = None,
+    full: Annotated[bool, Option("--full", help="Unfold tool calls, results, reasoning and injected text.")] = False,
+    home: options.HomeOption = None,
+    data_dir: options.DataDirOption = None,
+    projects: options.ProjectOption = None,
+    app: options.AppOption = None,
+    as_json: options.JsonFlag = False,
+    quiet: options.QuietFlag = False,
+) -> None:
+    """It reads past damage, marks each gap, and says from where on the app itself shows nothing. Secrets are masked.
+
+    On a terminal the transcript goes through $PAGER, or less. Set PAGER to nothing to do without.
+    """
+    (found,) = session_options.open_sessions(Scope(home, data_dir, app, tuple(projects or ())), [session])
+    items = found.read(view) if last is None else _ending(found.read(view), last)
+    if as_json:
+        sys.stdout.writelines(json_chunks(found, items))
+        return
+    if quiet:
+        say_skipped(item for item in items if isinstance(item, Skipped))
+        return
+    from celestea_cli.render.pager import page
+    from celestea_cli.render.transcript import TranscriptPrinter
+
+    page(TranscriptPrinter(full=full).chunks(found.session, items, found.cost))
+
+
+def _ending(items: Iterable[Item], count: int) -> Sequence[Item]:
+    """The last messages with what lies between them, after every earlier gap."""
+    gaps: list[Item] = []
+    kept: deque[Item] = deque()
+    messages = 0
+    for item in items:
+        kept.append(item)
+        messages += isinstance(item, Message)
+        while messages > count:
+            dropped = kept.popleft()
+            messages -= isinstance(dropped, Message)
+            if isinstance(dropped, Skipped):
+                gaps.append(dropped)
+    return [*gaps, *kept]

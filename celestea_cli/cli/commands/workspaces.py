@@ -1,0 +1,119 @@
+"""`celestea workspaces ls` and `celestea workspaces relink`."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from celestea_cli.apps.celestea.migrations.relink import plan_relink
+from celestea_cli.cli import options
+from celestea_cli.cli.writing import DryRunFlag, ForceFlag, conclude, request_for
+from celestea_cli.common.words import counted, sized
+from celestea_cli.manifest.roots import Scope, absolute
+from celestea_cli.model.errors import ExitStatus, UsageError
+from celestea_cli.model.sessions import Status
+from celestea_cli.render.json_output import print_json
+from celestea_cli.render.tables import Cell, Column, Format, print_table
+from celestea_cli.render.terminal import Page, say_skipped
+from celestea_cli.sessions.workspaces import ListedWorkspace, Listing, list_workspaces
+from celestea_cli.store.writer import writing
+
+
+def ls(
+    home: options.HomeOption = None,
+    data_dir: options.DataDirOption = None,
+    projects: options.ProjectOption = None,
+    app: options.AppOption = None,
+    form: options.FormatOption = Format.TABLE,
+    as_json: options.JsonFlag = False,
+    quiet: options.QuietFlag = False,
+) -> None:
+    """Lists the workspaces that each app has registered, and those that only their sessions still name. The size is
+    that of the sessions' files, attachments included, and never of the project.
+
+    A missing folder may only be on a drive that is unplugged. If it has moved, use `celestea workspaces relink`.
+    """
+    listing = list_workspaces(options.open_homes(Scope(home, data_dir, app, tuple(projects or ()))))
+    print_workspaces(listing, options.chosen_format(form, as_json), quiet=quiet)
+
+
+def relink(
+    old: Annotated[
+        str, Argument(metavar="OLD", help="The project's old path, a folder above several, or a workspace's name.")
+    ],
+    new: Annotated[Path, Argument(metavar="NEW", parser=options.user_path, help="Where that folder is now.")],
+    dry_run: DryRunFlag = False,
+    force: ForceFlag = False,
+    home: options.HomeOption = None,
+    data_dir: options.DataDirOption = None,
+    app: options.AppOption = None,
+    as_json: options.JsonFlag = False,
+    quiet: options.QuietFlag = False,
+) -> ExitStatus:
+    """Move the project first: this changes only Celestea's records of it. Paths match by whole parts, so app is not
+    app-docker.
+
+    If the folder's name has changed, the workspace's data under the home moves to that name, and the active session,
+    checkpoints, permissions, tool settings and goals follow. The usage ledger and grants are never changed, so grants
+    must be given again. A name that is already taken is refused.
+    """
+    if not old.strip():
+        raise UsageError("OLD is empty")
+    old, new = os.path.expanduser(old), absolute(new)
+    found = options.open_home("celestea", Scope(home, data_dir, app))
+    command = shlex.join(["workspaces", "relink", old, str(new)])
+    with writing(request_for(command, [found], dry_run=dry_run, force=force)) as writer:
+        found.memo.clear()
+        for plan in plan_relink(found, old, new):
+            writer.apply(plan)
+    nothing = f"Nothing to change: no workspace is left to move from {old}, and {new} is linked already."
+    return conclude(writer.outcome, as_json=as_json, quiet=quiet, nothing=nothing)
+
+
+_FOLDER = {True: "exists", False: "missing", None: "unknown"}
+
+
+def print_workspaces(listing: Listing, form: Format, *, quiet: bool) -> None:
+    if form is Format.JSON:
+        print_json(listing)
+        return
+    say_skipped(listing.skipped)
+    workspaces = listing.workspaces
+    if quiet and not any(it.registered and it.exists is False for it in workspaces):
+        return
+    if form is Format.TABLE and not workspaces:
+        Page().line("No workspaces.")
+        return
+    statuses = [
+        status
+        for status in Status
+        if form is Format.CSV or status is Status.ACTIVE or any(it.by_status[status] for it in workspaces)
+    ]
+    columns = [
+        Column("app"),
+        Column("workspace", style="cyan"),
+        *(Column(status.value, right=True) for status in statuses),
+        Column("bytes" if form is Format.CSV else "size", right=True),
+        Column("registered"),
+        Column("folder"),
+        Column("path"),
+    ]
+    print_table(columns, (_cells(workspace, statuses, form) for workspace in workspaces), form)
+    if form is Format.TABLE:
+        named = counted(sum(it.name is not None for it in workspaces), "workspace")
+        sessions = counted(sum(it.sessions for it in workspaces), "session")
+        Page().line(f"{named}, {sessions}, {sized(sum(it.bytes for it in workspaces))}.")
+
+
+def _cells(workspace: ListedWorkspace, statuses: list[Status], form: Format) -> list[Cell]:
+    return [
+        workspace.app,
+        workspace.name if workspace.name or form is Format.CSV else "(none)",
+        *(workspace.by_status[status] for status in statuses),
+        workspace.bytes if form is Format.CSV else sized(workspace.bytes),
+        "yes" if workspace.registered else "no",
+        _FOLDER[workspace.exists],
+        str(workspace.path) if workspace.path else None,
+    ]

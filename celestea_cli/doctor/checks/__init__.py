@@ -1,0 +1,1 @@
+"""The generic checks, which every app's files get."""

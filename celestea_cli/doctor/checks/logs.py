@@ -1,0 +1,151 @@
+"""The generic checks of a JSON Lines file, made in the same pass that hands its records to the app's check."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from celestea_cli.common.words import counted
+from celestea_cli.doctor.checks import faults
+from celestea_cli.doctor.tally import Tally
+from celestea_cli.formats.documents import Fault, FaultKind
+from celestea_cli.formats.encoding import Text
+from celestea_cli.formats.jsonl import Damaged, Parsed, Unchecked, judge_line, plain_text
+from celestea_cli.formats.lines import CR_ENDINGS, numbered_lines
+from celestea_cli.formats.schema import Breach, Violation, schema_of
+from celestea_cli.manifest.discovery import stamp_if_reachable
+from celestea_cli.manifest.home import DataFile
+from celestea_cli.manifest.spec import FileSpec
+from celestea_cli.model import generic_rules
+from celestea_cli.model.findings import Finding, Fix, Rule
+
+_OPEN_BRACE = ord("{")
+
+
+class LogScan:
+    def __init__(self, file: DataFile, tally: Tally) -> None:
+        self._file = file
+        self._tally = tally
+        self._schema = schema_of(file.spec)
+        self._good = 0
+        self._is_mendable = True
+        self._first_stop: tuple[int | None, int] | None = None
+        """The finding at which the app stops reading, and the good records before it."""
+
+    def records(self, text: Text, decode: Callable[[bytes], Any]) -> Iterator[tuple[int, Any]]:
+        if finding := faults.encoding_finding(self._file, text.encoding):
+            # UTF-16 that stays as it is takes no other fix: even an appended newline would be half a character.
+            self._is_mendable = not text.encoding.is_wide or finding.fix is not None
+            self._stop_at(finding)
+        accepts = self._schema.accepts_text
+        number = 0
+        line: bytes | None = None
+        for number, offset, line in numbered_lines(text):
+            try:
+                # The validator passes over a BOM, which the app does not.
+                sound = line is not None and line[0] == _OPEN_BRACE and accepts(line)
+                record = decode(line) if sound and line else None
+            except ValueError:
+                sound = False
+            if sound:
+                self._good += 1
+                yield number, record
+                continue
+            for value in self._look_closely(line, number, offset):
+                with suppress(msgspec.ValidationError):  # Valid, but with a number that the check cannot hold.
+                    yield number, decode(plain_text(value))
+        self._finish(line, number)
+
+    def _look_closely(self, line: bytes | None, number: int, offset: int) -> Iterator[Any]:
+        match judge_line(line, self._schema, spaces_are_damage=self._file.spec.stops_at_bad_line):
+            case Parsed(value) if line:
+                for finding in faults.character_findings(self._file, line, number):
+                    self._add(finding)
+                if self._is_accepted(value, number, offset):
+                    yield value
+            case Unchecked(limit):
+                self._tally.add(faults.fault_finding(self._file, Fault(FaultKind.PAST_LIMIT, limit, number)))
+            case Damaged() as damaged if line and (line.endswith(b"\n") or not self._is_growing()):
+                self._report(damaged, line, number, offset)
+                for piece in damaged.pieces:
+                    if not piece.doubtful:
+                        yield from self._look_closely(line[piece.start : piece.end], number, offset + piece.start)
+
+    def _is_accepted(self, value: Any, number: int, offset: int) -> bool:
+        violations = self._schema.violations(value)
+        removable = may_be_set_aside(self._file.spec, violations)
+        fix = faults.offer(self._file, Fix.UNSAFE) if removable else None
+        for violation in violations:
+            report = self._add if violation.reads_on else self._stop_at
+            report(faults.violation_finding(self._file, violation, line=number, offset=offset, fix=fix))
+        accepted = not any(violation.refuses_row for violation in violations)
+        self._good += accepted
+        return accepted
+
+    def _report(self, damaged: Damaged, line: bytes, number: int, offset: int) -> None:
+        rule = damage_rule(damaged, line, number)
+        cause = _cause(rule, damaged, line)
+        fix = faults.offer(self._file)
+        if rule is generic_rules.TORN_TAIL and self._file.spec.append_only and self._file.piped is None:
+            fix = Fix.SAFE  # A newline keeps the next record from being lost with it.
+        finding = faults.damage(rule, self._file, cause, line=number, column=damaged.column, offset=offset, fix=fix)
+        self._stop_at(finding)
+
+    def _add(self, finding: Finding) -> int | None:
+        if finding.fix and not self._is_mendable:
+            finding = replace(finding, fix=None, hint="mend the file's encoding first")
+        return self._tally.add(finding)
+
+    def _stop_at(self, finding: Finding) -> None:
+        index = self._add(finding)
+        self._first_stop = self._first_stop or (index, self._good)
+
+    def _finish(self, last_line: bytes | None, number: int) -> None:
+        file = self._file
+        if file.spec.stops_at_bad_line and self._first_stop:
+            index, good_before = self._first_stop
+            if index is not None and (lost := self._good - good_before):
+                self._tally.extend_message(index, f", destroying {counted(lost, 'good record')}")
+        if not file.spec.unterminated or not last_line or last_line.endswith(b"\n") or file.piped is not None:
+            return
+        verdict = judge_line(last_line, self._schema)
+        holds_record = isinstance(verdict, Parsed) or (isinstance(verdict, Damaged) and verdict.pieces)
+        if (holds_record or self._schema.is_comment(last_line)) and not self._is_growing():
+            message = f"the last record has no newline after it; {file.spec.unterminated.effect}"
+            severity = file.spec.unterminated.severity
+            self._add(
+                generic_rules.NO_FINAL_NEWLINE.at(file.path, message, severity=severity, line=number, fix=Fix.SAFE)
+            )
+
+    def _is_growing(self) -> bool:
+        return self._file.piped is None and stamp_if_reachable(self._file.path) != self._file.stamp
+
+
+def may_be_set_aside(spec: FileSpec, violations: list[Violation]) -> bool:
+    """Only a row at which the app stops, and never one with an unknown type or value, which a newer app may read."""
+    refused = spec.stops_at_bad_line and any(violation.refuses_row for violation in violations)
+    return refused and all(violation.breach is not Breach.UNKNOWN_VALUE for violation in violations)
+
+
+def damage_rule(damaged: Damaged, line: bytes, number: int) -> Rule:
+    if any(not piece.doubtful for piece in damaged.pieces):
+        return generic_rules.GLUED
+    if line.endswith(b"\n"):
+        return generic_rules.BAD_LINE
+    return generic_rules.ZEROED if number == 1 and not line.strip(b"\0") else generic_rules.TORN_TAIL
+
+
+def _cause(rule: Rule, damaged: Damaged, line: bytes) -> str:
+    whole = sum(not piece.doubtful for piece in damaged.pieces)
+    doubt = " (it holds an object that may be a record or nested data; only --unsafe keeps that)"
+    doubt = doubt if whole < len(damaged.pieces) else ""
+    if rule is generic_rules.GLUED:
+        fault = f"{CR_ENDINGS}, so the line" if damaged.reason == CR_ENDINGS else "the line"
+        return f"{fault} does not parse, but holds {counted(whole, 'whole record')}{doubt}"
+    if rule is generic_rules.BAD_LINE:
+        return f"not a record: {damaged.reason}{doubt}"
+    if rule is generic_rules.ZEROED:
+        return f"all {len(line):,} bytes are NUL"
+    return f"the last record breaks off after {counted(len(line), 'byte')}{doubt}"

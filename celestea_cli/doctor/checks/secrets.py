@@ -1,0 +1,62 @@
+"""The generic security checks: who may read a secret file, and where a secret has spread."""
+
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from celestea_cli.apps.known_secrets import configured_secrets, homes_near, secrets_in
+from celestea_cli.apps.leaks import UNLISTED, LeakSearch, searched_files
+from celestea_cli.common.parallel import spread
+from celestea_cli.doctor.targets import Target
+from celestea_cli.formats.secrets import secrets_of_variables
+from celestea_cli.manifest.home import DataFile
+from celestea_cli.manifest.spec import AppSpec
+from celestea_cli.model import generic_rules
+from celestea_cli.model.findings import Finding, Fix
+
+OTHERS = stat.S_IRWXG | stat.S_IRWXO
+
+
+def check_mode(file: DataFile) -> Iterator[Finding]:
+    # Windows has no such modes, and reports every file as open.
+    if file.spec.is_settings and file.stamp and stat.S_ISREG(file.stamp.mode) and os.name == "posix":
+        mode = stat.S_IMODE(file.stamp.mode)
+        if mode & OTHERS and (not file.spec.may_hold_secrets or secrets_in([file])):
+            message = f"it holds secrets, and its mode {mode:04o} opens it to other users"
+            yield generic_rules.OPEN_MODE.at(file.path, message, fix=Fix.SAFE)
+
+
+def secrets_to_find(targets: Sequence[Target]) -> set[str]:
+    """One app's key is as exposed in another app's log, so each home is searched for the keys of all."""
+    secrets: set[str] = set()
+    for target in targets:
+        home, files = target.home, target.survey.files
+        homes = [home] if home.roots else homes_near([home.app], (file.path for file in files))
+        secrets.update(*map(configured_secrets, homes), secrets_in(files))
+        if not home.confined:
+            secrets |= secrets_of_variables(home.app.key_variables)
+    return secrets
+
+
+def check_leaks(target: Target, secrets: set[str], jobs: int | None) -> Iterator[Finding]:
+    files = list(searched_files(target.home, target.survey.files))
+    search, app = LeakSearch(secrets), target.home.app
+    weights = [search.weight(app, file) for file in files]
+    for index, places in spread(partial(_places, search, app), files, weights, jobs):
+        file = files[index]
+        if places is None and file.spec is UNLISTED:  # The check of a listed file says so itself.
+            yield generic_rules.PAST_LIMIT.at(file.path, "it cannot be read, so it was not searched for keys")
+        for line in places or ():
+            where = "this record" if file.spec.conversation else "this file"
+            message = f"a configured key appears in {where}; the model and anyone given the file can read it"
+            yield generic_rules.LEAKED_SECRET.at(file.path, message, line=line)
+
+
+def _places(search: LeakSearch, app: AppSpec, file: DataFile) -> list[int | None] | None:
+    try:
+        return list(search.places(app, file))
+    except FileNotFoundError:
+        return []
+    except OSError:
+        return None

@@ -1,0 +1,125 @@
+"""Run one check over its files, and the generic checks over all of them."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from celestea_cli.apps.base import Check
+from celestea_cli.doctor.catalog import Selection
+from celestea_cli.doctor.checks import faults, leftovers, secrets
+from celestea_cli.doctor.checks.documents import check_document
+from celestea_cli.doctor.checks.logs import LogScan
+from celestea_cli.doctor.checks.tables import framed_records
+from celestea_cli.doctor.tally import Omitted, Tally
+from celestea_cli.formats.documents import Document, Fault, FaultKind, fault_of, read_document
+from celestea_cli.formats.encoding import open_regular, open_text
+from celestea_cli.formats.jsonl import plain_text
+from celestea_cli.manifest.home import DataFile, Home
+from celestea_cli.model import generic_rules
+from celestea_cli.model.findings import Finding
+
+
+class Unit(Struct, frozen=True):
+    """The work that one process does in one go."""
+
+    home: Home
+    selection: Selection
+    check: Check | None
+    files: list[DataFile]
+
+
+def inspect(unit: Unit) -> tuple[list[Finding], list[Omitted]]:
+    tally = Tally(unit.home, unit.selection)
+    inspection = _Inspection(unit, tally)
+    try:
+        for finding in unit.check.run(inspection) if unit.check else ():
+            tally.add(finding)
+    except Exception as error:  # One bad file never hides another.
+        tally.add(_check_failure(unit.files[0].path if unit.files else unit.home.path, error))
+    inspection.finish()
+    return tally.findings, list(tally.omitted.values())
+
+
+def _check_failure(path: Path, error: Exception) -> Finding:
+    if isinstance(error, OSError):
+        path = Path(error.filename) if isinstance(error.filename, str | Path) else path
+        return generic_rules.UNREADABLE.at(path, f"{fault_of(error).reason}, so it was not fully checked")
+    message = f"a check stopped with {type(error).__name__}, which is a bug in celestea, so it was not fully checked"
+    return generic_rules.PAST_LIMIT.at(path, message)
+
+
+class _Inspection:
+    def __init__(self, unit: Unit, tally: Tally) -> None:
+        self.home = unit.home
+        self._tally = tally
+        self._files = [file for file in unit.files if file.temp_of is None]
+        self._temps = [file for file in unit.files if file.temp_of is not None]
+        self._documents: dict[Path, Document] = {}
+        self._scans: dict[Path, Iterator[tuple[int, Any]]] = {}
+
+    def files(self, *file_ids: str) -> list[DataFile]:
+        return [file for file in self._files if not file_ids or file.spec.id in file_ids]
+
+    def document(self, file: DataFile) -> Document:
+        if file.path not in self._documents:
+            document = self._documents[file.path] = read_document(file.source(), file.spec.format)
+            self._report(check_document(file, document, self._spare_for(file.path) if document.fault else None))
+        return self._documents[file.path]
+
+    def records(self, file: DataFile, decode: Callable[[bytes], Any] | None = None) -> Iterator[tuple[int, Any]]:
+        self._scans[file.path] = self._scan(file, decode)
+        return self._scans[file.path]
+
+    def is_sound(self, file: DataFile) -> bool:
+        return file.path not in self._tally.unsound
+
+    def finish(self) -> None:
+        """Do all that the check left undone."""
+        for file in self._files:
+            try:
+                if file.spec.format in ("json", "toml"):
+                    self.document(file)
+                else:
+                    deque(self._scans.get(file.path) or self._scan(file, len), maxlen=0)
+            except Exception as error:  # One bad file never hides another.
+                self._tally.add(_check_failure(file.path, error))
+            self._report(secrets.check_mode(file))
+        if self._temps:
+            self._check_temps()
+
+    def _scan(self, file: DataFile, decode: Callable[[bytes], Any] | None) -> Iterator[tuple[int, Any]]:
+        try:
+            if file.spec.format == "opaque":
+                if file.piped is None and not file.path.is_dir():
+                    open_regular(file.path).close()
+                return
+            with open_text(file.source()) as text:
+                if file.spec.format == "jsonl":
+                    yield from LogScan(file, self._tally).records(text, decode or msgspec.json.decode)
+                else:
+                    for number, record in framed_records(file, text, self._tally):
+                        yield number, decode(plain_text(record)) if decode else record
+        except OSError as error:
+            self._tally.add(faults.fault_finding(file, fault_of(error)))
+
+    def _check_temps(self) -> None:
+        present = {file.path for file in self._files}
+        for temp in self._temps:
+            main = temp.temp_of or temp.path
+            if main not in present and self._spare_for(main) is temp:
+                absent = Document(fault=Fault(FaultKind.MISSING, "the file does not exist"))
+                self._report(check_document(DataFile(temp.spec, main, temp.base, None), absent, temp))
+            is_sound = main in present and main not in self._tally.unsound
+            self._tally.add(leftovers.temp_finding(temp, main.name, main_is_sound=is_sound))
+            self._report(secrets.check_mode(temp))
+
+    def _spare_for(self, path: Path) -> DataFile | None:
+        return leftovers.best_spare(temp for temp in self._temps if temp.temp_of == path)
+
+    def _report(self, findings: Iterator[Finding]) -> None:
+        for finding in findings:
+            self._tally.add(finding)

@@ -1,0 +1,131 @@
+"""`doctor --fix`: check, repair, and check again until nothing more can be done."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from celestea_cli.apps.base import Case, Repair, adapter_of, declared_in
+from celestea_cli.doctor.checks.faults import may_be_edited
+from celestea_cli.doctor.run import Report
+from celestea_cli.doctor.targets import Target
+from celestea_cli.formats.encoding import open_text
+from celestea_cli.manifest.home import DataFile
+from celestea_cli.model.errors import InputError
+from celestea_cli.model.findings import Finding, Fix
+from celestea_cli.model.plan import Append, Chmod, Edit, Plan, Step, Write, joined
+from celestea_cli.store.writer import Writer
+
+# One repair can uncover another, as a restored registry does its sessions. The bound is for two that undo each other.
+_MOST_ROUNDS = 8
+
+
+def fix_all(examine: Callable[[], Report], writer: Writer, *, unsafe: bool) -> tuple[Report, list[Finding]]:
+    """What remains, and what was fixed. `examine` must look at the disk afresh each time.
+
+    A dry run goes through the same rounds, but fixes nothing, so all that it found at first remains.
+    """
+    report = examine()
+    untouched = report if writer.outcome.dry_run else None
+    addressed: list[Finding] = []
+    for _ in range(_MOST_ROUNDS):
+        plan, findings = plan_repairs(report, unsafe=unsafe)
+        writer.apply(plan)
+        if not plan.steps:
+            break
+        addressed += findings
+        del report  # It lists every file, which for a large home is most of the memory in use.
+        report = examine()
+    if untouched:
+        return untouched, []
+    remaining = set(report.findings)
+    return report, [finding for finding in dict.fromkeys(addressed) if finding not in remaining]
+
+
+def plan_repairs(report: Report, *, unsafe: bool) -> tuple[Plan, list[Finding]]:
+    """The plan, and the findings that it sets out to mend."""
+    plans: list[Plan] = []
+    addressed: list[Finding] = []
+    for target, found in zip(report.targets, report.by_target, strict=True):
+        offered = [finding for finding in found if finding.fix is Fix.SAFE or (unsafe and finding.fix)]
+        count, adapter = len(addressed), adapter_of(target.home.app)
+        for repair, case in _cases(target, offered, unsafe):
+            plans.append(_plan(repair, case))
+            addressed += case.findings if plans[-1].steps else ()
+        if len(addressed) > count:
+            paths = dict.fromkeys(finding.path for finding in addressed[count:])
+            own = (guard for path in paths for guard in adapter.file_guards(path))
+            plans.append(Plan(guards=(*adapter.guards(target.home), *own)))
+    plan = joined(plans)
+    by_path: dict[Path, list[Step]] = defaultdict(list)
+    for step in plan.steps:
+        by_path[step.path.resolve()].append(step)
+    return replace(plan, steps=tuple(map(_merged, by_path.values()))), addressed
+
+
+def _cases(target: Target, findings: list[Finding], unsafe: bool) -> Iterator[tuple[Repair, Case]]:
+    if not findings:
+        return
+    files = {file.path: file for file in target.survey.files}
+    repairs = [*adapter_of(target.home.app).declared("repairs", Repair), *declared_in(f"{__package__}.repairs", Repair)]
+    repairs.sort(key=lambda repair: (not repair.file_ids, not repair.format))  # The most particular first.
+    groups: dict[tuple[Repair, Path | None], list[Finding]] = defaultdict(list)
+    for finding in findings:
+        if repair := next((repair for repair in repairs if _fits(repair, finding, files.get(finding.path))), None):
+            groups[repair, finding.path if repair.per == "file" else None].append(finding)
+    for (repair, _), group in groups.items():
+        yield repair, Case(target.home, group, files, unsafe)
+
+
+def _fits(repair: Repair, finding: Finding, file: DataFile | None) -> bool:
+    return (
+        any(rule.id == finding.rule for rule in repair.rules)
+        and (not repair.file_ids or (file is not None and file.spec.id in repair.file_ids))
+        and (not repair.format or (file is not None and file.spec.format == repair.format))
+    )
+
+
+def _plan(repair: Repair, case: Case) -> Plan:
+    """One repair that cannot be planned spares the others."""
+    try:
+        plan = repair.plan(case)
+        for step in plan.steps:
+            if not case.home.may_change(step.path):
+                return Plan(notes=(f"left alone, since it lies outside the home that was named: {step.path}",))
+            if isinstance(step, Edit) and not step.binary:
+                _require_lossless(step.path)
+    except (InputError, OSError) as error:
+        return Plan(failures=(f"cannot repair {case.path}: {getattr(error, 'strerror', None) or error}",))
+    return plan
+
+
+def _require_lossless(path: Path) -> None:
+    with open_text(path) as text:
+        if not may_be_edited(path, text.encoding):
+            raise InputError(f"it is {text.encoding.family} that does not convert without loss")
+
+
+def _merged(steps: Sequence[Step]) -> Step:
+    """One step for one path. Whatever cannot be combined is found again in the next round."""
+    # A file that is reached by two names is planned for twice, and must still be changed once.
+    edits = list({(step.splices, step.new_lines): step for step in steps if isinstance(step, Edit)}.values())
+    chmod = next((step for step in steps if isinstance(step, Chmod)), None)
+    others = [step for step in steps if not isinstance(step, Edit | Chmod)]
+    step = others[0] if others and not (edits and isinstance(others[0], Append)) else _as_one(edits) or steps[0]
+    if chmod and isinstance(step, Edit | Write):
+        return replace(step, mode=chmod.mode, why=f"{step.why}; {chmod.why}")
+    return step
+
+
+def _as_one(edits: Sequence[Edit]) -> Edit | None:
+    if len(edits) < 2:
+        return edits[0] if edits else None
+    endings = [edit.new_lines for edit in edits if edit.new_lines is not None]
+    return replace(
+        edits[0],
+        splices=tuple(splice for edit in edits for splice in edit.splices),
+        new_lines=b"".join(endings) if endings else None,
+        keep_mtime=any(edit.keep_mtime for edit in edits),
+        why="; ".join(dict.fromkeys(edit.why for edit in edits)),
+    )

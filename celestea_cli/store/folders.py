@@ -1,0 +1,37 @@
+"""Where our own state lives."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from celestea_cli.manifest.roots import absolute
+from celestea_cli.model.errors import UsageError
+from celestea_cli.store.atomic import make_folders
+
+PRIVATE = 0o700
+
+
+def state_folder() -> Path:
+    if chosen := os.environ.get("CELESTEA_CLI_STATE_DIR", "").strip():
+        return absolute(os.path.expanduser(chosen))
+    import platformdirs
+
+    folder, home = platformdirs.user_state_path("celestea-cli", appauthor=False), Path.home()
+    if _is_root_in_anothers(home) and folder.is_relative_to(home):
+        return Path("~root").expanduser() / folder.relative_to(home)
+    return folder
+
+
+def _is_root_in_anothers(home: Path) -> bool:
+    """`sudo` may keep HOME, and a private folder of root's in that user's journal would lock them out of it."""
+    return hasattr(os, "geteuid") and os.geteuid() == 0 and home.is_dir() and home.stat().st_uid != 0
+
+
+def empty_folder(wanted: Path | None) -> Path:
+    """The folder asked for, which must be new or empty, or else a new temporary one."""
+    if wanted is None:
+        return Path(tempfile.mkdtemp(prefix="celestea-demo-"))
+    if wanted.exists() and (not wanted.is_dir() or any(wanted.iterdir())):
+        raise UsageError(f"{wanted} is not an empty folder; name a new one")
+    make_folders(wanted)
+    return wanted
