@@ -12,7 +12,7 @@ from benchmarks.corpus import Prose
 from celestea_cli.apps.reasonix.formats.paths import slug_of
 from celestea_cli.apps.reasonix.formats.stores.new_store import Batch, event_of, go_time, session_files
 from celestea_cli.apps.reasonix.formats.stores.records import Event
-from celestea_cli.apps.reasonix.formats.stores.store import Manifest
+from celestea_cli.apps.reasonix.formats.stores.store import StoreManifest
 
 VERSION = 1
 PROJECTS = ("atlas", "billing", "docs site", "编译器")
@@ -46,7 +46,7 @@ def write_home(home: Path, scale: Scale) -> Counter[str]:
     (home / "desktop-projects.json").write_bytes(msgspec.json.encode({"projects": projects}))
     for index in range(scale.sessions):
         began = FIRST_SECOND + index * 3000
-        manifest = Manifest(session_id=script.new_id(), created_at=go_time(began))
+        manifest = StoreManifest(session_id=script.new_id(), created_at=go_time(began))
         folder = home / "projects" / slug_of(str(roots[index % len(roots)])) / "sessions-v4" / manifest.session_id
         batches = script.session(random.randint(1, 2 * scale.turns - 1))
         for file in session_files(manifest, batches, began * 10**9):

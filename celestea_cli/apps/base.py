@@ -23,7 +23,7 @@ from celestea_cli.model.stamp import Stamp
 T = TypeVar("T")
 
 
-class Inspection(Protocol):
+class CheckContext(Protocol):
     """A check's files. Reading one through this object also runs the generic checks, so it is read only once."""
 
     home: Home
@@ -44,13 +44,13 @@ class Inspection(Protocol):
 class Check(Struct, frozen=True):
     """A function that yields findings, and the kinds of file that it alone is given."""
 
-    run: Callable[[Inspection], Iterable[Finding]]
+    run: Callable[[CheckContext], Iterable[Finding]]
     file_ids: tuple[str, ...] = ()
     per: Literal["file", "place", "home"] = "file"
     """It runs once for each file, for each folder that the files' patterns start from, or for the whole home."""
 
 
-class Case(Struct, frozen=True):
+class RepairContext(Struct, frozen=True):
     """The findings that one repair is asked to mend."""
 
     home: Home
@@ -77,7 +77,7 @@ class Case(Struct, frozen=True):
 class Repair(Struct, frozen=True):
     """A function that plans the fix for findings of these rules. It is given only those that offer a `fix`."""
 
-    plan: Callable[[Case], Plan]
+    plan: Callable[[RepairContext], Plan]
     rules: tuple[Rule, ...]
     file_ids: tuple[str, ...] = ()
     """If given, only for these kinds of file, where it takes the place of a generic repair."""

@@ -1,4 +1,4 @@
-"""How an app's sessions are read. An app provides one as `LIBRARY` in its `library` module."""
+"""How an app's sessions are read. An app provides one as `SESSION_SOURCE` in `sessions/source.py`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
@@ -23,7 +23,7 @@ class Rescue(Struct, frozen=True):
     """Each is carried out only if those before it succeeded."""
 
 
-class Footprint(Struct, frozen=True, order=True, omit_defaults=True):
+class SessionMark(Struct, frozen=True, order=True, omit_defaults=True):
     """What a baseline remembers of a session, to notice its loss."""
 
     path: str
@@ -38,7 +38,7 @@ class Footprint(Struct, frozen=True, order=True, omit_defaults=True):
     """It may go without anything being lost, so it is not remembered."""
 
 
-class Library(ABC):
+class SessionSource(ABC):
     """Nothing here writes or raises for bad data: what cannot be read is given as `Skipped`."""
 
     @abstractmethod
@@ -84,19 +84,19 @@ class Library(ABC):
     def workspaces(self, home: Home) -> Iterable[Workspace]:
         return ()
 
-    def footprints(self, home: Home) -> Iterable[Footprint]:
+    def footprints(self, home: Home) -> Iterable[SessionMark]:
         """One for each session on disk. No log is parsed."""
         return ()
 
-    def footprint_at(self, path: Path) -> Footprint | None:
+    def footprint_at(self, path: Path) -> SessionMark | None:
         """Of a session that `footprints` no longer finds, if it is still in its place."""
         return None
 
-    def earlier_marks(self, footprint: Footprint) -> Iterable[str]:
+    def earlier_marks(self, footprint: SessionMark) -> Iterable[str]:
         """Each `mark` that this session may have had."""
         return ()
 
-    def was_discarded(self, home: Home, footprint: Footprint) -> bool:
+    def was_discarded(self, home: Home, footprint: SessionMark) -> bool:
         """Whether the app has a record that the user deleted this session."""
         return False
 

@@ -34,13 +34,13 @@ class Unit(Struct, frozen=True):
 
 def inspect(unit: Unit) -> tuple[list[Finding], list[Omitted]]:
     tally = Tally(unit.home, unit.selection)
-    inspection = _Inspection(unit, tally)
+    context = _CheckContext(unit, tally)
     try:
-        for finding in unit.check.run(inspection) if unit.check else ():
+        for finding in unit.check.run(context) if unit.check else ():
             tally.add(finding)
     except Exception as error:  # One bad file never hides another.
         tally.add(_check_failure(unit.files[0].path if unit.files else unit.home.path, error))
-    inspection.finish()
+    context.finish()
     return tally.findings, list(tally.omitted.values())
 
 
@@ -52,7 +52,7 @@ def _check_failure(path: Path, error: Exception) -> Finding:
     return generic_rules.PAST_LIMIT.at(path, message)
 
 
-class _Inspection:
+class _CheckContext:
     def __init__(self, unit: Unit, tally: Tally) -> None:
         self.home = unit.home
         self._tally = tally

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from celestea_cli.apps.base import Case, Repair, adapter_of, declared_in
+from celestea_cli.apps.base import Repair, RepairContext, adapter_of, declared_in
 from celestea_cli.doctor.checks.faults import may_be_edited
 from celestea_cli.doctor.run import Report
 from celestea_cli.doctor.targets import Target
@@ -64,7 +64,7 @@ def plan_repairs(report: Report, *, unsafe: bool) -> tuple[Plan, list[Finding]]:
     return replace(plan, steps=tuple(map(_merged, by_path.values()))), addressed
 
 
-def _cases(target: Target, findings: list[Finding], unsafe: bool) -> Iterator[tuple[Repair, Case]]:
+def _cases(target: Target, findings: list[Finding], unsafe: bool) -> Iterator[tuple[Repair, RepairContext]]:
     if not findings:
         return
     files = {file.path: file for file in target.survey.files}
@@ -75,7 +75,7 @@ def _cases(target: Target, findings: list[Finding], unsafe: bool) -> Iterator[tu
         if repair := next((repair for repair in repairs if _fits(repair, finding, files.get(finding.path))), None):
             groups[repair, finding.path if repair.per == "file" else None].append(finding)
     for (repair, _), group in groups.items():
-        yield repair, Case(target.home, group, files, unsafe)
+        yield repair, RepairContext(target.home, group, files, unsafe)
 
 
 def _fits(repair: Repair, finding: Finding, file: DataFile | None) -> bool:
@@ -86,7 +86,7 @@ def _fits(repair: Repair, finding: Finding, file: DataFile | None) -> bool:
     )
 
 
-def _plan(repair: Repair, case: Case) -> Plan:
+def _plan(repair: Repair, case: RepairContext) -> Plan:
     """One repair that cannot be planned spares the others."""
     try:
         plan = repair.plan(case)

@@ -24,7 +24,7 @@ from celestea_cli.model.findings import Finding, Severity
 _FILE_WEIGHT = 16 << 10
 
 
-class Standing(Struct, frozen=True):
+class BaselineStatus(Struct, frozen=True):
     """How a report stands to its baseline."""
 
     path: Path
@@ -41,7 +41,7 @@ class Report(Struct, frozen=True):
     """The worst first."""
     omitted: list[Omitted]
     by_target: list[list[Finding]]
-    baseline: Standing | None = None
+    baseline: BaselineStatus | None = None
 
     @property
     def files_checked(self) -> int:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from celestea_cli.apps.base import adapter_of
 from celestea_cli.common.words import suggestion
-from celestea_cli.manifest.discovery import Survey, find_files, name_pattern, stamp_if_reachable
+from celestea_cli.manifest.discovery import FoundFiles, find_files, name_pattern, stamp_if_reachable
 from celestea_cli.manifest.external import ExternalFile
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.manifest.roots import Scope, absolute, find_homes, has_marker, select_apps
@@ -24,7 +24,7 @@ _Kind = tuple[AppSpec, FileSpec]
 
 class Target(Struct, frozen=True):
     home: Home
-    survey: Survey
+    survey: FoundFiles
 
     @property
     def folders(self) -> list[Path]:
@@ -74,7 +74,7 @@ def _named_targets(apps: Sequence[AppSpec], paths: Sequence[Path], file_id: str 
         raise NoDataError(f"{paths[0]} does not exist")
     homes: list[Target] = []
     seen: set[Path] = set()
-    loose = {app.id: Target(Home(app), Survey()) for app in apps}
+    loose = {app.id: Target(Home(app), FoundFiles()) for app in apps}
     for path in dict.fromkeys(path if path == STDIN else absolute(path) for path in paths):
         is_folder = path != STDIN and path.is_dir()
         if is_folder and not named_kind and any(has_marker(app, path) for app in apps):

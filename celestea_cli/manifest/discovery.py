@@ -22,18 +22,18 @@ _WILDCARDS = {"*": "(?!\\.).*", "<n>": "0*[1-9][0-9]*"}
 _Names = list[tuple[re.Pattern[str], FileSpec]]
 
 
-class Survey(Struct):
+class FoundFiles(Struct):
     files: list[DataFile] = []
     unreadable: dict[Path, str] = {}
     """Folders that could not be listed, with the reason."""
 
 
-def find_files(home: Home, places: Places, specs: Iterable[FileSpec], *, with_copies: bool = False) -> Survey:
+def find_files(home: Home, places: Places, specs: Iterable[FileSpec], *, with_copies: bool = False) -> FoundFiles:
     """Every file of these kinds, and the temporary files beside them. The first kind to match a name has it.
 
     `with_copies` adds stray copies of settings, such as `providers.json.bak`, as opaque files of a kind of their own.
     """
-    survey = Survey()
+    survey = FoundFiles()
     anchors = {name: [root.path] for name, root in home.roots.items()} | dict(places)
     wanted: dict[tuple[str, tuple[str, ...]], _Names] = defaultdict(list)
     copies: dict[tuple[str, tuple[str, ...]], _Names] = defaultdict(list)
@@ -99,7 +99,7 @@ def _identify(entry: os.DirEntry[str], base: Path, names: _Names) -> DataFile | 
     return None
 
 
-def _folders(base: str, parts: Sequence[str], survey: Survey) -> Iterator[str]:
+def _folders(base: str, parts: Sequence[str], survey: FoundFiles) -> Iterator[str]:
     if not parts:
         yield base
     elif "*" not in parts[0]:
@@ -110,7 +110,7 @@ def _folders(base: str, parts: Sequence[str], survey: Survey) -> Iterator[str]:
                 yield from _folders(entry.path, parts[1:], survey)
 
 
-def _entries(folder: str, survey: Survey) -> list[os.DirEntry[str]]:
+def _entries(folder: str, survey: FoundFiles) -> list[os.DirEntry[str]]:
     try:
         return list(os.scandir(folder))
     except (FileNotFoundError, NotADirectoryError):

@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 
 from celestea_cli.apps.base import adapter_of
 from celestea_cli.common.words import counted, sized
-from celestea_cli.doctor.run import Report, Standing
+from celestea_cli.doctor.run import BaselineStatus, Report
 from celestea_cli.doctor.targets import Target
 from celestea_cli.model.findings import Finding, Fix, Severity
 from celestea_cli.render.outcome import print_changes, print_summary
@@ -135,7 +135,7 @@ def print_verdict(page: Page, report: Report, invocation: Invocation) -> None:
     page.line("Next: ", (_next_command(report, invocation), "cyan"))
 
 
-def _print_standing(page: Page, standing: Standing) -> None:
+def _print_standing(page: Page, standing: BaselineStatus) -> None:
     if standing.updated:
         page.line(f"Updated the baseline {standing.path}, accepting {counted(standing.accepted, 'new finding')}.")
     elif standing.accepted:

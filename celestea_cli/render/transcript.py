@@ -14,7 +14,7 @@ from celestea_cli.render.json_output import json_text
 from celestea_cli.render.session_list import session_fields
 from celestea_cli.render.terminal import console
 from celestea_cli.render.text import safe_block, safe_line
-from celestea_cli.sessions.catalog import Found
+from celestea_cli.sessions.catalog import SessionHandle
 
 _WIDEST = 110
 _INDENT = 2
@@ -138,7 +138,7 @@ def _place(gap: Skipped) -> str:
     return gap.path.name + within
 
 
-def json_chunks(found: Found, items: Iterable[Item]) -> Iterator[str]:
+def json_chunks(found: SessionHandle, items: Iterable[Item]) -> Iterator[str]:
     """One document, a message at a time, since a history may be larger than the memory."""
     skipped, unseen = [], []
     head = json_text({"session": session_fields(found.session), "cost": found.cost()})

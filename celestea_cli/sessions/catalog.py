@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.apps.base import adapter_of
-from celestea_cli.apps.session_source import Library
+from celestea_cli.apps.session_source import SessionSource
 from celestea_cli.common.parallel import spread
 from celestea_cli.common.words import quoted, suggestion
 from celestea_cli.manifest.home import Home
@@ -20,15 +20,15 @@ from celestea_cli.model.sessions import Item, Session, Skipped, View
 _MOST_CANDIDATES_NAMED = 5
 
 
-class Found(Struct, frozen=True):
+class SessionHandle(Struct, frozen=True):
     """A session with the means to read it."""
 
     home: Home
-    library: Library
+    library: SessionSource
     session: Session
 
-    def described(self) -> "Found":
-        return Found(self.home, self.library, self.library.describe(self.home, self.session))
+    def described(self) -> "SessionHandle":
+        return SessionHandle(self.home, self.library, self.library.describe(self.home, self.session))
 
     def read(self, view: View = View.STUDIO) -> Iterator[Item]:
         return self.library.read(self.home, self.session, view)
@@ -38,14 +38,14 @@ class Found(Struct, frozen=True):
 
 
 class Catalog(Struct, frozen=True):
-    sessions: list[Found]
+    sessions: list[SessionHandle]
     """Newest first, and not yet described."""
     skipped: list[Skipped]
 
 
-def libraries_of(app: AppSpec) -> list[Library]:
+def libraries_of(app: AppSpec) -> list[SessionSource]:
     # The class is only passed to `isinstance`, which mypy cannot know.
-    return adapter_of(app).declared("sessions.source", Library)  # type: ignore[type-abstract]
+    return adapter_of(app).declared("sessions.source", SessionSource)  # type: ignore[type-abstract]
 
 
 def read_catalog(homes: Sequence[Home]) -> Catalog:
@@ -56,18 +56,18 @@ def read_catalog(homes: Sequence[Home]) -> Catalog:
                 if isinstance(entry, Skipped):
                     catalog.skipped.append(entry)
                 else:
-                    catalog.sessions.append(Found(home, library, entry))
+                    catalog.sessions.append(SessionHandle(home, library, entry))
     catalog.sessions.sort(key=lambda it: (-it.session.updated.timestamp() if it.session.updated else 0, it.session.id))
     return catalog
 
 
-def describe_all(sessions: Sequence[Found]) -> list[Found]:
+def describe_all(sessions: Sequence[SessionHandle]) -> list[SessionHandle]:
     weights = [found.library.effort(found.session) for found in sessions]
     described = dict(spread(_describe, sessions, weights))
-    return [Found(found.home, found.library, described[index]) for index, found in enumerate(sessions)]
+    return [SessionHandle(found.home, found.library, described[index]) for index, found in enumerate(sessions)]
 
 
-def resolve(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> Found:
+def resolve(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> SessionHandle:
     """Tried as an id, then as a path, then as the start of an id or of its last part."""
     wanted = folded(typed.strip())
     if not wanted:
@@ -91,12 +91,12 @@ def resolve(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> Found:
     raise UsageError(f"{quoted(typed)} could be {len(matches):,} sessions: {names}{more}")
 
 
-def _at_path(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> list[Found]:
+def _at_path(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> list[SessionHandle]:
     path = absolute(os.path.expanduser(typed))
     if not os.path.exists(path):
         return []
     loose = [
-        Found(home, library, session)
+        SessionHandle(home, library, session)
         for home in map(Home, apps)
         for library in libraries_of(home.app)
         for session in library.at(home, path)
@@ -111,7 +111,7 @@ def _at_path(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> list[Foun
     return [found for found in matches if "#" not in found.session.id] or matches
 
 
-def _describe(found: Found) -> Session:
+def _describe(found: SessionHandle) -> Session:
     return found.described().session
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from celestea_cli.common.parallel import spread
 from celestea_cli.common.times import Period
 from celestea_cli.model.sessions import Session, Skipped, Status
-from celestea_cli.sessions.catalog import Found, describe_all, folded
+from celestea_cli.sessions.catalog import SessionHandle, describe_all, folded
 
 SHOWN_BY_DEFAULT = (Status.ACTIVE, Status.DAMAGED)
 
@@ -45,7 +45,7 @@ _KEYS: dict[Order, Callable[[Session], Any]] = {
 }
 
 
-def select(sessions: Sequence[Found], filters: Filters) -> list[Found]:
+def select(sessions: Sequence[SessionHandle], filters: Filters) -> list[SessionHandle]:
     """Those that pass, described, in the order given."""
     chosen = [found for found in sessions if _is_in(found.session, filters.period)]
     if filters.workspace is not None:
@@ -59,11 +59,11 @@ def select(sessions: Sequence[Found], filters: Filters) -> list[Found]:
 
 
 def select_first(
-    sessions: Sequence[Found], filters: Filters, limit: int, counts: Callable[[Found], bool]
-) -> tuple[list[Found], int]:
+    sessions: Sequence[SessionHandle], filters: Filters, limit: int, counts: Callable[[SessionHandle], bool]
+) -> tuple[list[SessionHandle], int]:
     """As `select`, up to the last of the first `limit` that count; and how many sessions come after that one."""
     sessions = [found for found in sessions if _is_in(found.session, filters.period)]
-    chosen: list[Found] = []
+    chosen: list[SessionHandle] = []
     start, missing = 0, limit
     while missing and start < len(sessions):
         batch = sessions[start : start + max(missing, start)]  # Growing, in case few of them count.
@@ -79,12 +79,12 @@ def select_first(
     return chosen, len(sessions) - start
 
 
-def ordered(sessions: Sequence[Found], order: Order, *, reverse: bool = False) -> list[Found]:
+def ordered(sessions: Sequence[SessionHandle], order: Order, *, reverse: bool = False) -> list[SessionHandle]:
     key = _KEYS[order]
     return sorted(sessions, key=lambda found: key(found.session))[:: -1 if reverse else 1]
 
 
-def verified(sessions: Sequence[Found]) -> list[Found]:
+def verified(sessions: Sequence[SessionHandle]) -> list[SessionHandle]:
     """With each active session read to its end, and marked as damaged if any of it had to be skipped."""
     damaged = dict(spread(_has_gap, sessions, [found.session.bytes for found in sessions]))
     return [
@@ -93,7 +93,7 @@ def verified(sessions: Sequence[Found]) -> list[Found]:
     ]
 
 
-def _has_gap(found: Found) -> bool:
+def _has_gap(found: SessionHandle) -> bool:
     return found.session.status is Status.ACTIVE and any(isinstance(item, Skipped) for item in found.read())
 
 
@@ -101,7 +101,7 @@ def _is_in(session: Session, period: Period) -> bool:
     return period.holds(session.updated.timestamp()) if session.updated else period == Period()
 
 
-def _workspace_names(typed: str, sessions: Sequence[Found]) -> set[str]:
+def _workspace_names(typed: str, sessions: Sequence[SessionHandle]) -> set[str]:
     """What was typed and, if that is a project's folder, the names that the apps have for it."""
     path = os.path.abspath(os.path.expanduser(typed.strip()))
     names = {typed.strip().rstrip("/"), path}

@@ -10,7 +10,7 @@ from msgspec import Struct
 from celestea_cli.common.parallel import spread
 from celestea_cli.model.errors import UsageError
 from celestea_cli.model.sessions import Message, Part, Session, Skipped, Status
-from celestea_cli.sessions.catalog import Found
+from celestea_cli.sessions.catalog import SessionHandle
 from celestea_cli.sessions.skim import Probe, may_hold, probes_for
 
 _NO_LONGER_THERE = "the message is no longer in the transcript"
@@ -81,7 +81,7 @@ class Hits(Struct):
 
 
 def search_sessions(
-    sessions: Sequence[Found], query: Query, cut: Callable[[str], Excerpt], keep: int | None
+    sessions: Sequence[SessionHandle], query: Query, cut: Callable[[str], Excerpt], keep: int | None
 ) -> list[Hits]:
     """In the order given, with the first `keep` matches of each session. `cut` may run in another process."""
     weights = [found.session.bytes for found in sessions]
@@ -95,7 +95,7 @@ def keep_first(results: Sequence[Hits], count: int) -> None:
         count -= len(hits.matches)
 
 
-def _search_session(query: Query, cut: Callable[[str], Excerpt], keep: int | None, found: Found) -> Hits | None:
+def _search_session(query: Query, cut: Callable[[str], Excerpt], keep: int | None, found: SessionHandle) -> Hits | None:
     files = found.library.plain_files(found.home, found.session)
     if files and not may_hold(files, query.probes):
         return None
@@ -114,7 +114,7 @@ def _search_session(query: Query, cut: Callable[[str], Excerpt], keep: int | Non
     return hits if hits.total or hits.skipped else None
 
 
-def _numbered(found: Found) -> Iterator[tuple[int | None, Message | Skipped]]:
+def _numbered(found: SessionHandle) -> Iterator[tuple[int | None, Message | Skipped]]:
     index, has_gaps = 0, False
     for item in found.read():
         if isinstance(item, Message):

@@ -20,7 +20,7 @@ from celestea_cli.store.processes import is_alive, scan_open_files
 _FIRST_TIME_IN_MILLISECONDS = 1e11
 
 
-class Sentry:
+class GuardHolder:
     def __init__(self, *, force: bool, within: Sequence[Path] | None = None) -> None:
         """With `within`, no lock's file is created outside those folders."""
         self._force = force

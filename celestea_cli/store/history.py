@@ -59,7 +59,7 @@ def undo(operation: Operation, request: Request) -> Outcome:
                 if all(operation.id != other.id for other in settled):
                     current = find_operation(operation.id)  # Another celestea may have got there first.
                     if current.status is not Status.UNDONE:
-                        revert(current, request.sentry())
+                        revert(current, request.guard_holder())
         except OSError as error:
             left = next((other for other in read_operations()[0] if other.id == operation.id), None)
             if left and left.status is not Status.UNDONE:  # Else only the tidying up has failed.

@@ -12,7 +12,7 @@ from celestea_cli.model.stamp import Stamp
 from celestea_cli.store import atomic, steps
 from celestea_cli.store.atomic import uninterrupted
 from celestea_cli.store.conflicts import conflict, entries_to_revert, stale_locks
-from celestea_cli.store.guards import Sentry
+from celestea_cli.store.guards import GuardHolder
 from celestea_cli.store.journal import Entry, Operation, Status
 from celestea_cli.store.proofs import damaged, prove
 from celestea_cli.store.scratch import Scratch, sweep
@@ -25,16 +25,16 @@ _Action = Callable[[], None]
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def revert(operation: Operation, sentry: Sentry) -> None:
+def revert(operation: Operation, guard_holder: GuardHolder) -> None:
     """All or nothing: every path is checked and every original is ready before the first one changes."""
     paths = [entry.path for entry in operation.entries_in_force]
     sweep(operation)  # First, since a full disk may be what interrupted it, and a lock's file needs room.
-    with uninterrupted(), sentry.holding(operation.guards if paths else (), paths):
+    with uninterrupted(), guard_holder.holding(operation.guards if paths else (), paths):
         if paths:
-            sentry.confirm(paths)
+            guard_holder.confirm(paths)
         stamps = _stamps(operation)
         if entries := _proven_entries(operation):
-            _carry_out(operation, _prepare_all(operation, entries, sentry, stamps))
+            _carry_out(operation, _prepare_all(operation, entries, guard_holder, stamps))
         if operation.status is Status.APPLYING:
             operation.discard()  # It is as if it had never run.
         else:
@@ -44,10 +44,10 @@ def revert(operation: Operation, sentry: Sentry) -> None:
 
 def rehearse(operation: Operation, *, force: bool) -> None:
     """Raise what `revert` would raise, and change nothing."""
-    sentry = Sentry(force=force, within=())  # It creates no lock's file.
+    guard_holder = GuardHolder(force=force, within=())  # It creates no lock's file.
     if paths := [entry.path for entry in operation.entries_in_force]:
-        with sentry.holding(operation.guards, paths):
-            sentry.confirm(paths)
+        with guard_holder.holding(operation.guards, paths):
+            guard_holder.confirm(paths)
     _proven_entries(operation)
 
 
@@ -75,7 +75,7 @@ def _save_progress(operation: Operation) -> None:
 
 
 def _prepare_all(
-    operation: Operation, entries: list[Entry], sentry: Sentry, stamps: dict[Path, Stamp | None]
+    operation: Operation, entries: list[Entry], guard_holder: GuardHolder, stamps: dict[Path, Stamp | None]
 ) -> list[tuple[Entry, _Action]]:
     was_finished, status = not operation.is_unfinished, operation.status
     scratch = Scratch(operation, [entry.path for entry in entries])
@@ -84,7 +84,7 @@ def _prepare_all(
     try:
         _save_progress(operation)
         actions = [(entry, _prepare(operation, entry, scratch)) for entry in entries]
-        sentry.confirm(entry.path for entry in entries)
+        guard_holder.confirm(entry.path for entry in entries)
         if changed := [path for path, stamp in _stamps(operation).items() if stamp != stamps.get(path)]:
             operation.status = status
             raise conflict(operation, changed[0], "has changed")

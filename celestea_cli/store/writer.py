@@ -12,7 +12,7 @@ from celestea_cli.model.guards import Guard
 from celestea_cli.model.plan import Change, Plan, StepError, change_of
 from celestea_cli.store import atomic, locks
 from celestea_cli.store.atomic import TEMP_PREFIX, uninterrupted
-from celestea_cli.store.guards import Sentry
+from celestea_cli.store.guards import GuardHolder
 from celestea_cli.store.journal import Operation, Status, new_operation, read_operations
 from celestea_cli.store.paths import containment, locator, touched_paths
 from celestea_cli.store.rehearsal import Preview, Rehearsal
@@ -49,8 +49,8 @@ class Request(Struct, frozen=True, kw_only=True):
             if not home_of(path):
                 raise CommandError(f"{path} lies outside the home that was named, so nothing was changed")
 
-    def sentry(self) -> Sentry:
-        return Sentry(force=self.force, within=self.homes if self.confined else None)
+    def guard_holder(self) -> GuardHolder:
+        return GuardHolder(force=self.force, within=self.homes if self.confined else None)
 
 
 class Outcome(Struct):
@@ -67,13 +67,13 @@ class Writer:
     def __init__(self, request: Request) -> None:
         self.outcome = Outcome(request.dry_run)
         self.operation = new_operation(request.command, request.homes)
-        self.sentry = request.sentry()
+        self.guard_holder = request.guard_holder()
         self.rehearsal = Rehearsal()
         self._request = request
 
     def holding(self, guards: Iterable[Guard]) -> AbstractContextManager[None]:
         """To read and plan inside the app's own lock. A dry run takes none."""
-        return nullcontext() if self._request.dry_run else self.sentry.holding(guards)
+        return nullcontext() if self._request.dry_run else self.guard_holder.holding(guards)
 
     def apply(self, plan: Plan) -> dict[Path, str]:
         """Returns why each folder that could not be published failed. Any other failure raises."""
@@ -86,17 +86,17 @@ class Writer:
             self.outcome.previews += self.rehearsal.take(plan, places)
             self.outcome.changes += map(change_of, plan.steps)
             return {}
-        with self.sentry.holding(plan.guards, paths):
-            self.sentry.confirm(paths)
+        with self.guard_holder.holding(plan.guards, paths):
+            self.guard_holder.confirm(paths)
             staged, failed = self._stage(plan, places)
-            self.sentry.confirm(paths)
+            self.guard_holder.confirm(paths)
             self._install(staged)
         return failed
 
     def _stage(self, plan: Plan, places: list[list[Path]]) -> tuple[list[Staged], dict[Path, str]]:
         for step in plan.steps:
             confirm_unchanged(step)
-        self.operation.guards = list(dict.fromkeys([*self.operation.guards, *self.sentry.guards]))
+        self.operation.guards = list(dict.fromkeys([*self.operation.guards, *self.guard_holder.guards]))
         scratch = Scratch(self.operation, (path for place in places for path in place))
         self.operation.save()
         stager = Stager(self.operation, scratch, plan.folder_mode)
@@ -118,7 +118,7 @@ class Writer:
         operation.changes += changes
         try:
             operation.save()  # Also flushes the journal's folder, and with it the names of the originals.
-            self.sentry.confirm(())
+            self.guard_holder.confirm(())
             for item in staged:
                 if item.step:
                     confirm_unchanged(item.step)
@@ -147,7 +147,7 @@ def exclusive_access(request: Request, homes: Sequence[Path]) -> Iterator[list[O
                 raise locks.another_writer(operation.homes[0])
             request.require_within_reach(entry.path for entry in operation.entries)
             with uninterrupted():
-                revert(operation, request.sentry())
+                revert(operation, request.guard_holder())
                 STANDING.facts.append(f"it {_settled_note(operation)}")
         yield interrupted
 
@@ -232,6 +232,6 @@ def _take_back(writer: Writer) -> bool:
     operation = writer.operation
     operation.status = Status.APPLYING
     with suppress(OSError, CommandError):
-        revert(operation, writer.sentry)
+        revert(operation, writer.guard_holder)
         return True
     return not operation.entries

@@ -9,7 +9,7 @@ from celestea_cli.apps.base import DemoFile
 from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.stores import frames
 from celestea_cli.apps.reasonix.formats.stores.new_store import message_batches, session_files
-from celestea_cli.apps.reasonix.formats.stores.store import FRAME_LOG, Manifest
+from celestea_cli.apps.reasonix.formats.stores.store import FRAME_LOG, StoreManifest
 
 _SESSION = "708091f0c2d34e56a7b8c9d0e1f2a3b4"
 _TIME = "2026-09-20T10:00:00Z"
@@ -59,7 +59,7 @@ def _damaged_session() -> Iterator[tuple[str, bytes]]:
             ],
         )
     )
-    for file in session_files(Manifest(session_id=_SESSION, created_at=_TIME), batches):
+    for file in session_files(StoreManifest(session_id=_SESSION, created_at=_TIME), batches):
         if file.name == FRAME_LOG and isinstance(file.content, list):
             yield file.name, _with_flipped_bit(file.content, len(file.content) // len(_TURNS))
         elif isinstance(file.content, bytes):

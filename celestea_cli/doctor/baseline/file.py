@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from celestea_cli.apps.session_source import Footprint
+from celestea_cli.apps.session_source import SessionMark
 from celestea_cli.formats.documents import FaultKind, read_document
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.findings import Severity
@@ -41,7 +41,7 @@ class KnownHome(Struct, frozen=True):
     app: str
     path: str
     taken_ns: int
-    sessions: list[Footprint] = []
+    sessions: list[SessionMark] = []
 
 
 class Baseline(Struct, frozen=True):

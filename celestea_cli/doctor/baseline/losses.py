@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from celestea_cli.apps.session_source import Footprint, Library
+from celestea_cli.apps.session_source import SessionMark, SessionSource
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.doctor.baseline.file import KnownHome
 from celestea_cli.doctor.baseline.our_changes import OurChanges
@@ -19,14 +19,14 @@ from celestea_cli.model.findings import Finding
 
 class Loss(Struct, frozen=True):
     finding: Finding
-    then: Footprint
-    now: Footprint | None
+    then: SessionMark
+    now: SessionMark | None
 
 
 class Census:
     """A home's sessions now, beside those that a baseline remembers."""
 
-    def __init__(self, home: Home, library: Library, known: KnownHome) -> None:
+    def __init__(self, home: Home, library: SessionSource, known: KnownHome) -> None:
         self._home, self._library, self._known = home, library, known
         self.present = {(it.path, it.name): it for it in library.footprints(home)}
         self.losses: list[Loss] = []
@@ -37,7 +37,7 @@ class Census:
             if now is None or now.bytes < then.bytes:
                 self._account_for(then, now)
 
-    def _account_for(self, then: Footprint, in_place: Footprint | None) -> None:
+    def _account_for(self, then: SessionMark, in_place: SessionMark | None) -> None:
         if in_place and _was_compacted(then, in_place):
             return
         fate = self._ours.fate_of(then.path)
@@ -58,17 +58,17 @@ class Census:
             finding = generic_rules.SESSION_VANISHED.at(Path(then.path), message, subject=then.name)
         self.losses.append(Loss(replace(finding, app=self._home.app.id), then, now))
 
-    def _out_of_sight(self, then: Footprint) -> list[Footprint]:
+    def _out_of_sight(self, then: SessionMark) -> list[SessionMark]:
         """It may still be in its place, in a folder that the app's settings no longer name."""
         now = self._library.footprint_at(Path(then.path))
         return [replace(now, name=then.name)] if now else []
 
-    def _is_whole(self, then: Footprint, now: Footprint, cut: int) -> bool:
+    def _is_whole(self, then: SessionMark, now: SessionMark, cut: int) -> bool:
         if now.path != then.path:  # The app may have moved it before we repaired it.
             cut = max(cut, self._ours.fate_of(now.path).cut)
         return now.bytes + cut >= then.bytes or _was_compacted(then, now)
 
-    def _follow(self, then: Footprint, now: Footprint) -> None:
+    def _follow(self, then: SessionMark, now: SessionMark) -> None:
         self._newcomers.discard((now.path, now.name))
         self.present[now.path, now.name] = now
         if now.path != then.path:
@@ -79,7 +79,7 @@ class Census:
         return OurChanges(self._library, self._known.taken_ns)
 
     @cached_property
-    def _by_clue(self) -> dict[str, list[Footprint]]:
+    def _by_clue(self) -> dict[str, list[SessionMark]]:
         """The sessions in new places, by each thing that could show where they came from."""
         index = defaultdict(list)
         for now in sorted(self.present[key] for key in self._newcomers):
@@ -88,5 +88,5 @@ class Census:
         return index
 
 
-def _was_compacted(then: Footprint, now: Footprint) -> bool:
+def _was_compacted(then: SessionMark, now: SessionMark) -> bool:
     return now.bytes > 0 and now.compaction not in ("", then.compaction)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from celestea_cli.apps.session_source import Library
+from celestea_cli.apps.session_source import SessionSource
 from celestea_cli.store.journal import Entry, Operation, Status, read_operations
 
 
@@ -27,7 +27,7 @@ class Fate(Struct, frozen=True):
 
 
 class OurChanges:
-    def __init__(self, library: Library, since_ns: int) -> None:
+    def __init__(self, library: SessionSource, since_ns: int) -> None:
         self._rounds = [_effects(entries, library, undone=undone) for entries, undone in _rounds_since(since_ns)]
 
     def fate_of(self, session: str) -> Fate:
@@ -63,7 +63,7 @@ def _took_effect(operation: Operation, since_ns: int) -> int:
     return operation.folder.stat().st_mtime_ns if operation.started_ns < since_ns else -1
 
 
-def _effects(entries: list[Entry], library: Library, *, undone: bool) -> Effects:
+def _effects(entries: list[Entry], library: SessionSource, *, undone: bool) -> Effects:
     effects = Effects({}, set(), Counter())
     for entry in entries:
         before, after = (entry.after, entry.before) if undone else (entry.before, entry.after)

@@ -10,13 +10,13 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from celestea_cli.apps.session_source import Footprint
+from celestea_cli.apps.session_source import SessionMark
 from celestea_cli.common.words import counted
 from celestea_cli.doctor.baseline.file import Baseline, Known, KnownHome, Mask, read_baseline, write_baseline
 from celestea_cli.doctor.baseline.identity import identify, match
 from celestea_cli.doctor.baseline.losses import Census
 from celestea_cli.doctor.catalog import Selection
-from celestea_cli.doctor.run import Report, Standing
+from celestea_cli.doctor.run import BaselineStatus, Report
 from celestea_cli.doctor.tally import MOST_PER_RULE_AND_FILE, Omitted
 from celestea_cli.doctor.targets import Target
 from celestea_cli.manifest.roots import Scope, absolute, has_marker, resolve_homes, select_apps
@@ -67,12 +67,12 @@ class Watch:
         new = sum(matching.new.values())
         if not self._updates:
             remaining = _only_new(report, losses, [(findings[at], current[at], n) for at, n in matching.new.items()])
-            return replace(remaining, baseline=Standing(self._path, total - new))
+            return replace(remaining, baseline=BaselineStatus(self._path, total - new))
         was_looked_for = self._coverage(report.targets, gone)
         kept = [it for index, it in enumerate(accepted) if index not in matching.used and not was_looked_for(it)]
         if not dry_run:
             write_baseline(self._path, Baseline(kept + current, list(self._homes.values())), self._mask)
-        standing = Standing(self._path, total + len(losses), new + len(losses), updated=not dry_run)
+        standing = BaselineStatus(self._path, total + len(losses), new + len(losses), updated=not dry_run)
         return replace(report, findings=[], omitted=[], baseline=standing)
 
     def _gone(self, targets: Sequence[Target]) -> list[KnownHome]:
@@ -102,7 +102,7 @@ class Watch:
         census = Census(target.home, self._libraries[app], known)
         self._moves |= census.moves
         findings = []
-        unreported: list[Footprint] = []
+        unreported: list[SessionMark] = []
         for loss in census.losses:
             if loss.finding.rule not in self._run.selection.excluded:
                 findings.append(loss.finding)

@@ -4,7 +4,7 @@ import codecs
 import stat
 from collections.abc import Iterator
 
-from celestea_cli.apps.base import Case, Repair
+from celestea_cli.apps.base import Repair, RepairContext
 from celestea_cli.common.words import counted
 from celestea_cli.doctor.checks.secrets import OTHERS
 from celestea_cli.formats.encoding import open_text
@@ -18,27 +18,27 @@ from celestea_cli.model.plan import Chmod, Edit, Plan, Remove, Splice, Write
 from celestea_cli.model.stamp import Stamp
 
 
-def edit_of(case: Case, why: str, splices: tuple[Splice, ...] = (), new_lines: bytes | None = None) -> Plan:
+def edit_of(case: RepairContext, why: str, splices: tuple[Splice, ...] = (), new_lines: bytes | None = None) -> Plan:
     """A log keeps its mtime, which may be the only record of when it was written."""
     is_log = case.file.spec.format not in ("json", "toml")
     return Plan((Edit(case.path, case.stamp(case.path), splices, new_lines, keep_mtime=is_log, why=why),))
 
 
-def plan_bom(case: Case) -> Plan:
+def plan_bom(case: RepairContext) -> Plan:
     return edit_of(case, "remove the byte order mark", (Splice(0, len(codecs.BOM_UTF8)),))
 
 
-def plan_conversion(case: Case) -> Plan:
+def plan_conversion(case: RepairContext) -> Plan:
     with open_text(case.path) as text:
         return edit_of(case, f"convert {text.encoding.family} to UTF-8")
 
 
-def plan_surrogates(case: Case) -> Plan:
+def plan_surrogates(case: RepairContext) -> Plan:
     splices = tuple(Splice(start, end, b"\\ufffd") for start, end in _half_characters(case))
     return edit_of(case, f"replace {counted(len(splices), 'half character')}", splices) if splices else Plan()
 
 
-def _half_characters(case: Case) -> Iterator[tuple[int, int]]:
+def _half_characters(case: RepairContext) -> Iterator[tuple[int, int]]:
     """In a log, only in lines that parse: elsewhere a torn escape may run on into a whole record."""
     spec = case.file.spec
     with open_text(case.path) as text:
@@ -48,16 +48,16 @@ def _half_characters(case: Case) -> Iterator[tuple[int, int]]:
                 yield from ((offset + start, offset + end) for start, end in spans)
 
 
-def plan_mode(case: Case) -> Plan:
+def plan_mode(case: RepairContext) -> Plan:
     stamp = case.stamp(case.path)
     return Plan((Chmod(case.path, stamp, stat.S_IMODE(stamp.mode) & ~OTHERS, why="close it to other users"),))
 
 
-def plan_temp_file(case: Case) -> Plan:
+def plan_temp_file(case: RepairContext) -> Plan:
     return Plan((Remove(case.path, case.stamp(case.path), why="move the old temporary file to the journal"),))
 
 
-def plan_spare(case: Case) -> Plan:
+def plan_spare(case: RepairContext) -> Plan:
     spare = case.files[case.path.with_name(case.findings[0].subject or "")]
     expects = case.file.stamp if case.path in case.files else None
     content = spare.path.read_bytes()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from celestea_cli.apps.base import Case, Repair
+from celestea_cli.apps.base import Repair, RepairContext
 from celestea_cli.common.words import counted
 from celestea_cli.doctor.checks.logs import damage_rule, may_be_set_aside
 from celestea_cli.doctor.repairs.files import edit_of
@@ -15,7 +15,7 @@ from celestea_cli.model import generic_rules
 from celestea_cli.model.plan import Append, Plan, Splice
 
 
-def plan_salvage(case: Case) -> Plan:
+def plan_salvage(case: RepairContext) -> Plan:
     """The file is read again, because doctor lists only its first findings."""
     if case.file.spec.append_only:
         return plan_newline(case)
@@ -31,14 +31,14 @@ def plan_salvage(case: Case) -> Plan:
     return edit_of(case, why, tuple(splices)) if splices else Plan()
 
 
-def plan_newline(case: Case) -> Plan:
+def plan_newline(case: RepairContext) -> Plan:
     why = "end the last line"
     if case.file.spec.append_only:
         return Plan((Append(case.path, case.stamp(case.path), b"\n", why=why),))
     return edit_of(case, why, new_lines=b"")
 
 
-def _cuts(case: Case) -> Iterator[Splice]:
+def _cuts(case: RepairContext) -> Iterator[Splice]:
     spec, wanted = case.file.spec, {finding.rule for finding in case.findings}
     schema = schema_of(spec)
     cuts_refused_rows = not wanted.isdisjoint((generic_rules.INVALID.id, generic_rules.UNKNOWN_KEY.id))

@@ -10,7 +10,7 @@ from celestea_cli.apps.reasonix.formats.paths import is_session_id, slug_of
 from celestea_cli.apps.reasonix.formats.stores.frames import read_commits
 from celestea_cli.apps.reasonix.formats.stores.new_store import Batch, event_of, session_files
 from celestea_cli.apps.reasonix.formats.stores.payloads import OneMessage
-from celestea_cli.apps.reasonix.formats.stores.store import Manifest
+from celestea_cli.apps.reasonix.formats.stores.store import StoreManifest
 from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import as_loaded
 
 STORED = Message(role="user", id="m1", content="a<b é", created_at=5)
@@ -59,7 +59,7 @@ def test_derived_ids_and_digests():
 
 def test_the_operation_hash(tmp_path):
     batch = Batch("op1", [event_of("message/complete", OneMessage(message=STORED))])
-    log, _ = session_files(Manifest(session_id="s1"), [batch])
+    log, _ = session_files(StoreManifest(session_id="s1"), [batch])
     (tmp_path / log.name).write_bytes(b"".join(log.content))
     (commit,) = read_commits(tmp_path / log.name)
     assert commit.begin.operation_hash == "5e116432520ad13a9ff1d02fa0d8d9979cfd5ea83723a3197c416c9e35003641"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.common.words import counted
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Finding, Rule, Severity
@@ -39,16 +39,16 @@ GAP = Rule(
 )
 
 
-def check_event_stream(inspection: Inspection) -> Iterator[Finding]:
-    for file in inspection.files():
-        yield from _check_capture(inspection, file)
+def check_event_stream(context: CheckContext) -> Iterator[Finding]:
+    for file in context.files():
+        yield from _check_capture(context, file)
 
 
-def _check_capture(inspection: Inspection, file: DataFile) -> Iterator[Finding]:
+def _check_capture(context: CheckContext, file: DataFile) -> Iterator[Finding]:
     previous: float | None = None
     highest: float = 0
     lagged = False
-    for line, frame in inspection.records(file):
+    for line, frame in context.records(file):
         seq, payload = frame["data"]["seq"], frame["data"]["payload"]
         # The notice is made for one client, outside the queue, so its own seq says nothing about order.
         if frame["event"] == "status" and payload["phase"] == "lagged":
@@ -58,7 +58,7 @@ def _check_capture(inspection: Inspection, file: DataFile) -> Iterator[Finding]:
         if previous is not None and seq <= previous:
             message = f"seq {seq} follows {previous}; a client gets events twice or out of order"
             yield OUT_OF_ORDER.at(file.path, message, line=line, pointer="/data/seq")
-        elif previous is not None and seq > highest + 1 and not lagged and inspection.is_sound(file):
+        elif previous is not None and seq > highest + 1 and not lagged and context.is_sound(file):
             message = f"seq jumps from {highest} to {seq} with no lagged status in between"
             yield GAP.at(file.path, message, line=line, pointer="/data/seq")
         previous, highest, lagged = seq, max(highest, seq), False

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from celestea_cli.apps.base import Inspection
+from celestea_cli.apps.base import CheckContext
 from celestea_cli.apps.celestea.formats.checkpoint import Checkpoint, OpenTurn, judge_open_turn
 from celestea_cli.apps.celestea.layout import LOG_NAME, PRECOMPACT_NAME, Layout, SessionFolder, segment_number
 from celestea_cli.common.words import quoted
@@ -113,10 +113,10 @@ class History:
         self._calls_of_turn: set[str] = set()
         self._knows_calls = from_start
 
-    def read(self, inspection: Inspection, file: DataFile) -> Iterator[Finding]:
+    def read(self, context: CheckContext, file: DataFile) -> Iterator[Finding]:
         """Take in the next file, and yield its orphan results."""
         path, waiting, calls = file.path, self.waiting_calls, self._calls_of_turn
-        for line, row in inspection.records(file, _skim):
+        for line, row in context.records(file, _skim):
             kind = row.type
             if kind == "tool_call":
                 calls.add(row.id)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.celestea.ledger.costs import PARTS, Micros, charge, format_micros, recorded
 from celestea_cli.apps.celestea.ledger.rows import COUNTERS, Call, Step, TurnTotal, Usage, decode_row
 from celestea_cli.apps.celestea.ledger.turns import OpenTurns, Turn, tokens_of
@@ -73,24 +73,24 @@ class _Repeats(Struct):
     count: int = 0
 
 
-def check_ledger(inspection: Inspection) -> Iterator[Finding]:
-    files = {file.path: file for file in inspection.files()}
+def check_ledger(context: CheckContext) -> Iterator[Finding]:
+    files = {file.path: file for file in context.files()}
     older = {path: files.get(Path(f"{path}{_ROTATED}")) for path in files}
     rotated = {file.path for file in older.values() if file}
     for path, file in files.items():
         if path not in rotated:
-            yield from _History(inspection, [it for it in (older[path], file) if it]).check()
+            yield from _History(context, [it for it in (older[path], file) if it]).check()
 
 
 class _History:
     """A ledger and its rotated part, read as one."""
 
-    def __init__(self, inspection: Inspection, files: list[DataFile]) -> None:
-        self._inspection = inspection
+    def __init__(self, context: CheckContext, files: list[DataFile]) -> None:
+        self._inspection = context
         self._files = files
         self._turns = OpenTurns()
         self._sessions_with_total: set[str] = set()
-        self._start_may_be_cut = not inspection.home.roots or files[0].path.name.endswith(_ROTATED)
+        self._start_may_be_cut = not context.home.roots or files[0].path.name.endswith(_ROTATED)
 
     def check(self) -> Iterator[Finding]:
         for file in self._files:

@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.celestea.ledger.archive import doubt_warnings, read_live
 from celestea_cli.apps.celestea.ledger.archive_proof import proved_index
 from celestea_cli.model.errors import InputError
@@ -24,8 +24,8 @@ DAMAGED_ARCHIVE = Rule(
 )
 
 
-def check_archive(inspection: Inspection) -> Iterator[Finding]:
-    home = inspection.home
+def check_archive(context: CheckContext) -> Iterator[Finding]:
+    home = context.home
     ledger = home.locate("celestea.usage-ledger")
     if ledger is None or not os.path.isdir((archive := Archive.of(ledger)).folder):
         return

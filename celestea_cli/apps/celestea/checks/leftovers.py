@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 
-from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.model.findings import Finding, Rule, Severity
 from celestea_cli.model.generic_rules import TEMP_FILE_GRACE_SECONDS
 from celestea_cli.store.processes import is_alive
@@ -22,8 +22,8 @@ LEFTOVER_SCRIPT = Rule(
 )
 
 
-def check_scripts(inspection: Inspection) -> Iterator[Finding]:
-    for file in inspection.files():
+def check_scripts(context: CheckContext) -> Iterator[Finding]:
+    for file in context.files():
         match = _SCRIPT.fullmatch(file.path.name)
         if not match or not file.stamp or time.time() - file.stamp.mtime < TEMP_FILE_GRACE_SECONDS:
             continue

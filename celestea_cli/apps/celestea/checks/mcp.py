@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.json_edits import Spans
 from celestea_cli.formats.jsontext import pointer_to
@@ -20,9 +20,9 @@ DUPLICATE_SERVER = Rule(
 )
 
 
-def check_mcp(inspection: Inspection) -> Iterator[Finding]:
-    for file in inspection.files():
-        document = inspection.document(file)
+def check_mcp(context: CheckContext) -> Iterator[Finding]:
+    for file in context.files():
+        document = context.document(file)
         spans = Spans(document.data)
         servers = spans.find("/servers") if "servers" in document.fields else None
         seen: set[str] = set()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.celestea.formats.prompts import (
     MAX_TEMPLATE_BYTES,
     VARIABLES,
@@ -80,15 +80,15 @@ SHADOWED = Rule(
 )
 
 
-def check_prompts(inspection: Inspection) -> Iterator[Finding]:
-    for file in inspection.files(_GLOBAL, _WORKSPACE):
-        yield from _check_file(inspection, file)
-    if inspection.home.roots:
-        yield from _check_links(inspection)
+def check_prompts(context: CheckContext) -> Iterator[Finding]:
+    for file in context.files(_GLOBAL, _WORKSPACE):
+        yield from _check_file(context, file)
+    if context.home.roots:
+        yield from _check_links(context)
 
 
-def _check_file(inspection: Inspection, file: DataFile) -> Iterator[Finding]:
-    document = inspection.document(file)
+def _check_file(context: CheckContext, file: DataFile) -> Iterator[Finding]:
+    document = context.document(file)
     if document.fault:
         return
     prompts, spans = parse_prompts(document, file.path), Spans(document.data)
@@ -100,7 +100,7 @@ def _check_file(inspection: Inspection, file: DataFile) -> Iterator[Finding]:
         for rule, message in _template_faults(template):
             yield rule.at(file.path, message, pointer=pointer, line=spans.line_of(pointer))
     default = prompts.default_prompt
-    if not inspection.home.roots and default and prompts.lacks(default):
+    if not context.home.roots and default and prompts.lacks(default):
         message = f"the default prompt {quoted(default)} is not in this file; other prompt files were not consulted"
         pointer = "/default_prompt"
         yield DANGLING_PROMPT.at(
@@ -122,25 +122,25 @@ def _template_faults(template: str) -> Iterator[tuple[Rule, str]]:
             yield UNKNOWN_VARIABLE, f"{quoted(name)} is not a prompt variable, so Celestea leaves it empty{guess}"
 
 
-def _check_links(inspection: Inspection) -> Iterator[Finding]:
-    layout = inspection.home.once(read_layout)
-    files = {file.path: file for file in inspection.files()}
-    shared = global_prompts(inspection.home)
+def _check_links(context: CheckContext) -> Iterator[Finding]:
+    layout = context.home.once(read_layout)
+    files = {file.path: file for file in context.files()}
+    shared = global_prompts(context.home)
     own = {workspace: workspace_prompts(workspace) for workspace in layout.workspaces}
     if shared.path in files and not layout.registry.is_broken:
-        yield from _check_id(inspection, files[shared.path], "default_prompt", [shared, *own.values()])
+        yield from _check_id(context, files[shared.path], "default_prompt", [shared, *own.values()])
     for workspace, prompts in own.items():
         if prompts.path in files:
-            yield from _check_id(inspection, files[prompts.path], "default_prompt", [prompts, shared])
-            yield from _check_shadowed(inspection, workspace, files[prompts.path], files)
-    for file in inspection.files(_SESSION):
+            yield from _check_id(context, files[prompts.path], "default_prompt", [prompts, shared])
+            yield from _check_shadowed(context, workspace, files[prompts.path], files)
+    for file in context.files(_SESSION):
         session = layout.sessions.get(file.base)
         if session and session.shelf is not Shelf.TRASH and not session.shadowed_by:
-            yield from _check_id(inspection, file, "prompt", [own[session.workspace], shared])
+            yield from _check_id(context, file, "prompt", [own[session.workspace], shared])
 
 
-def _check_id(inspection: Inspection, file: DataFile, key: str, sources: list[PromptFile]) -> Iterator[Finding]:
-    document = inspection.document(file)
+def _check_id(context: CheckContext, file: DataFile, key: str, sources: list[PromptFile]) -> Iterator[Finding]:
+    document = context.document(file)
     prompt_id = text_in(document.fields, key)
     if prompt_id and all(source.lacks(prompt_id) for source in sources):
         message = (
@@ -151,11 +151,11 @@ def _check_id(inspection: Inspection, file: DataFile, key: str, sources: list[Pr
 
 
 def _check_shadowed(
-    inspection: Inspection, workspace: Workspace, used: DataFile, files: dict[Path, DataFile]
+    context: CheckContext, workspace: Workspace, used: DataFile, files: dict[Path, DataFile]
 ) -> Iterator[Finding]:
-    read = inspection.document(used)
+    read = context.document(used)
     for path in workspace.prompt_files().values():
-        if path == used.path or path not in files or (hidden := inspection.document(files[path])).is_missing:
+        if path == used.path or path not in files or (hidden := context.document(files[path])).is_missing:
             continue
         if not read.fault and hidden.value == read.value:
             message = f"Celestea reads {used.path} instead, which says the same"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.celestea.formats.providers import Model, Provider, Providers, parse_providers
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.json_edits import Spans
@@ -48,13 +48,13 @@ EMPTY_MODEL_ID = Rule(
 )
 
 
-def check_providers(inspection: Inspection) -> Iterator[Finding]:
-    for file in inspection.files():
-        document = inspection.document(file)
+def check_providers(context: CheckContext) -> Iterator[Finding]:
+    for file in context.files():
+        document = context.document(file)
         if document.fault:
             continue
         providers, spans = parse_providers(document), Spans(document.data)
-        if inspection.is_sound(file):
+        if context.is_sound(file):
             yield from _check_default(providers, file.path, spans)
         for rule, pointer, message in _faulty_ids(providers):
             yield rule.at(file.path, message, pointer=f"{pointer}/id", line=spans.line_of(f"{pointer}/id"))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.celestea.layout import (
     LOG_NAME,
     Layout,
@@ -83,8 +83,8 @@ _COPIED = "nothing needs doing; the home has an exact copy"
 _ROW_START = b'{"type":"'
 
 
-def check_visibility(inspection: Inspection) -> Iterator[Finding]:
-    home = inspection.home
+def check_visibility(context: CheckContext) -> Iterator[Finding]:
+    home = context.home
     layout = home.once(read_layout)
     unregistered: Counter[Path] = Counter()
     for session in layout.sessions.values():

@@ -4,7 +4,7 @@ import shlex
 import time
 from collections.abc import Iterator
 
-from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.celestea.workers.sight import Sight
 from celestea_cli.apps.celestea.workers.status import Liveness, judge_owner
 from celestea_cli.apps.celestea.workers.table import RUNNING, Worker
@@ -35,16 +35,16 @@ DUPLICATE_WORKER = Rule(
 )
 
 
-def check_workers(inspection: Inspection) -> Iterator[Finding]:
-    for file in inspection.files():
+def check_workers(context: CheckContext) -> Iterator[Finding]:
+    for file in context.files():
         current: dict[str, tuple[int, Worker]] = {}
-        for line, record in inspection.records(file):
+        for line, record in context.records(file):
             worker = Worker(**record)
             if worker.wid in current:
                 message = f"line {line} also has the wid {quoted(worker.wid)}; Celestea's next write drops this row"
                 yield DUPLICATE_WORKER.at(file.path, message, line=current[worker.wid][0], subject=worker.wid)
             current[worker.wid] = line, worker
-        now, hint = time.time(), _gc_hint(inspection, file)
+        now, hint = time.time(), _gc_hint(context, file)
         sight = Sight(file.path if file.piped is None else None)
         for line, worker in current.values():
             if worker.status == RUNNING and judge_owner(worker, now, sight).liveness is Liveness.STALE:
@@ -52,8 +52,8 @@ def check_workers(inspection: Inspection) -> Iterator[Finding]:
                 yield STALE_WORKER.at(file.path, message, line=line, subject=worker.wid, hint=hint)
 
 
-def _gc_hint(inspection: Inspection, file: DataFile) -> str:
-    home = inspection.home
+def _gc_hint(context: CheckContext, file: DataFile) -> str:
+    home = context.home
     if file.piped is not None or (home.roots and not home.confined and file.path == home.locate(_STUDIO_TABLE)):
         return STALE_WORKER.hint
     return f"run `celestea registry gc --file {shlex.quote(str(file.path))}`"

@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.celestea.layout import (
     Layout,
     Shelf,
@@ -73,12 +73,12 @@ V1_NAMES = Rule(
 )
 
 
-def check_workspaces(inspection: Inspection) -> Iterator[Finding]:
-    for file in inspection.files():
-        registry = inspection.document(file)
+def check_workspaces(context: CheckContext) -> Iterator[Finding]:
+    for file in context.files():
+        registry = context.document(file)
         yield from _check_rows(file.path, registry)
         yield from _check_names(file.path, registry)
-        if inspection.home.roots and (layout := inspection.home.once(read_layout)).knows_workspaces:
+        if context.home.roots and (layout := context.home.once(read_layout)).knows_workspaces:
             yield from _check_folders(file.path, registry)
             yield from _check_active(file.path, layout)
 

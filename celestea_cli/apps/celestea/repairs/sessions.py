@@ -4,7 +4,7 @@ import stat
 import time
 from typing import Any
 
-from celestea_cli.apps.base import Case, Repair
+from celestea_cli.apps.base import Repair, RepairContext
 from celestea_cli.apps.celestea.checks.history import MISSING_LOG, OPEN_TURN
 from celestea_cli.apps.celestea.checks.sidecars import VOID_SIDECAR
 from celestea_cli.apps.celestea.formats.checkpoint import CHECKPOINT_NAME
@@ -16,7 +16,7 @@ from celestea_cli.model.errors import InputError
 from celestea_cli.model.plan import Edit, Plan, Splice, Write
 
 
-def plan_turn_end(case: Case) -> Plan:
+def plan_turn_end(case: RepairContext) -> Plan:
     """The log goes first: if we are cut off after it, the app clears the checkpoint's turn by itself."""
     turn_id = case.findings[0].subject or ""
     log, checkpoint = case.path.with_name(LOG_NAME), case.path.with_name(CHECKPOINT_NAME)
@@ -43,7 +43,7 @@ def _record_recovery(checkpoint: Document, turn_id: str) -> tuple[Splice, ...]:
     return set_key("open_turn", None), set_key("last_outcome", "interrupted"), noted
 
 
-def plan_empty_log(case: Case) -> Plan:
+def plan_empty_log(case: RepairContext) -> Plan:
     """It takes after the newest segment, so the session is no less private and keeps its place in the list."""
     segments = history_files(case.path.parent)
     if not segments:
@@ -54,7 +54,7 @@ def plan_empty_log(case: Case) -> Plan:
     return Plan((Write(case.path, None, b"", mode, newest.mtime_ns, acl_from=segments[-1], why=why),))
 
 
-def plan_owner(case: Case) -> Plan:
+def plan_owner(case: RepairContext) -> Plan:
     session_id = case.findings[0].subject or ""
     splice = _editor(require_document(case.path), "session").replace("/session", session_id)
     # With no `updated_at`, a checkpoint's mtime is all that dates its pid.

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from celestea_cli.apps.base import Case, Repair
+from celestea_cli.apps.base import Repair, RepairContext
 from celestea_cli.apps.celestea.checks.visibility import NO_WORKSPACES, UNREGISTERED_WORKSPACE
 from celestea_cli.apps.celestea.checks.workspaces import DANGLING_ACTIVE
 from celestea_cli.apps.celestea.layout import read_layout
@@ -14,13 +14,13 @@ from celestea_cli.formats.json_edits import JsonEditor, encode
 from celestea_cli.model.plan import Edit, Plan, Splice, Write
 
 
-def plan_no_active_session(case: Case) -> Plan:
+def plan_no_active_session(case: RepairContext) -> Plan:
     splice = JsonEditor(case.home.once(read_layout).registry).replace("/active_session", None)
     why = f"clear the active session {quoted(case.findings[0].subject or '')}"
     return Plan((Edit(case.path, case.stamp(case.path), (splice,), why=why),))
 
 
-def plan_registration(case: Case) -> Plan:
+def plan_registration(case: RepairContext) -> Plan:
     layout, known = case.home.once(read_layout), case.home.once(recorded_projects)
     path = case.home.locate("celestea.workspaces")
     hidden = [session for session in layout.sessions.values() if why_hidden(session, layout)]

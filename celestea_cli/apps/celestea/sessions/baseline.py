@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from celestea_cli.apps.celestea.layout import PRECOMPACT_NAME, SessionFolder, Shelf, history_files
-from celestea_cli.apps.session_source import Footprint
+from celestea_cli.apps.session_source import SessionMark
 from celestea_cli.formats.encoding import open_regular
 
 _MARKED_BYTES = 1 << 14
@@ -19,7 +19,7 @@ def name_of(folder: SessionFolder) -> str:
     return _DELETION_TIME.sub("", folder.id) if folder.shelf is Shelf.TRASH else folder.id
 
 
-def footprint_of(folder: Path, name: str) -> Footprint | None:
+def footprint_of(folder: Path, name: str) -> SessionMark | None:
     try:
         files = history_files(folder)
         sizes = [os.stat(file).st_size for file in files]
@@ -28,7 +28,7 @@ def footprint_of(folder: Path, name: str) -> Footprint | None:
     compaction = _stamp_of_copy(folder)
     mark = next(_marks(files[0]), "") if files else ""
     total = sum(sizes)
-    return Footprint(str(folder), name, total, mark, compaction, disposable=not total)
+    return SessionMark(str(folder), name, total, mark, compaction, disposable=not total)
 
 
 def earlier_marks(folder: Path) -> Iterator[str]:

@@ -11,7 +11,7 @@ from celestea_cli.apps.celestea.layout import LOG_NAME, PRECOMPACT_NAME, history
 from celestea_cli.apps.celestea.sessions import baseline
 from celestea_cli.apps.celestea.sessions.discovery import APP, is_history_name, loose_session, sessions_in, title_from
 from celestea_cli.apps.celestea.sessions.rows import GLANCE_BYTES, Row, looks_damaged, read_rows, refused_rows
-from celestea_cli.apps.session_source import Footprint, Library
+from celestea_cli.apps.session_source import SessionMark, SessionSource
 from celestea_cli.formats.documents import fault_of, read_document
 from celestea_cli.formats.loose import objects_in, text_in
 from celestea_cli.formats.readable import readable
@@ -24,7 +24,7 @@ _COMPACTED = f"a compaction removed it; it is kept in {PRECOMPACT_NAME}"
 _COMPRESSED = "compression.json has Celestea send summaries in place of some of these turns"
 
 
-class CelesteaLibrary(Library):
+class CelesteaSessions(SessionSource):
     def find(self, home: Home) -> Iterator[Session | Skipped]:
         layout = home.once(read_layout)
         yield from sessions_in(layout)
@@ -101,14 +101,14 @@ class CelesteaLibrary(Library):
             name = title_from(name)
         return session_cost(home, f"{session.workspace}/{name}")
 
-    def footprints(self, home: Home) -> Iterator[Footprint]:
+    def footprints(self, home: Home) -> Iterator[SessionMark]:
         folders = home.once(read_layout).sessions.values()
         return filter(None, (baseline.footprint_of(it.path, baseline.name_of(it)) for it in folders))
 
-    def footprint_at(self, path: Path) -> Footprint | None:
+    def footprint_at(self, path: Path) -> SessionMark | None:
         return baseline.footprint_of(path, path.name)
 
-    def earlier_marks(self, footprint: Footprint) -> Iterator[str]:
+    def earlier_marks(self, footprint: SessionMark) -> Iterator[str]:
         return baseline.earlier_marks(Path(footprint.path))
 
     def owner(self, file: Path) -> Path | None:
@@ -151,4 +151,4 @@ def _names_in(folder: Path) -> list[str]:
         return []
 
 
-LIBRARY = CelesteaLibrary()
+SESSION_SOURCE = CelesteaSessions()

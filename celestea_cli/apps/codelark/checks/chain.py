@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.codelark.checks import legacy
 from celestea_cli.apps.codelark.checks.chats import check_channels_exist, check_repeats, check_sessions_exist
 from celestea_cli.apps.codelark.checks.runtimes import check_runtimes
@@ -14,28 +14,28 @@ from celestea_cli.model.findings import Finding
 _SETTINGS = ("codelark.config", "codelark.session-config", "codelark.channel-config")
 
 
-def check_chain(inspection: Inspection) -> Iterator[Finding]:
-    for file in inspection.files(*_SETTINGS):
-        yield from check_provider(inspection, file)
-    settings = {file.path.stem: inspection.document(file) for file in inspection.files("codelark.session-config")}
+def check_chain(context: CheckContext) -> Iterator[Finding]:
+    for file in context.files(*_SETTINGS):
+        yield from check_provider(context, file)
+    settings = {file.path.stem: context.document(file) for file in context.files("codelark.session-config")}
     session_ids: Collection[str] | None = ()
-    for file in inspection.files("codelark.sessions"):
-        sessions = Store(inspection, file)
+    for file in context.files("codelark.sessions"):
+        sessions = Store(context, file)
         session_ids = sessions.document.fields if sessions.is_readable else None
         yield from misfiled(sessions)
         yield from legacy.sessions_without_id(sessions)
         yield from legacy.retired_fields(sessions, "session", RETIRED_ON_SESSIONS)
-        yield from check_runtimes(sessions, settings if inspection.home.roots else {})
-    for file in inspection.files("codelark.chats"):
-        chats = Store(inspection, file)
+        yield from check_runtimes(sessions, settings if context.home.roots else {})
+    for file in context.files("codelark.chats"):
+        chats = Store(context, file)
         yield from misfiled(chats)
         yield from legacy.retired_fields(chats, "chat", RETIRED_ON_CHATS)
         yield from check_repeats(chats)
-        if not inspection.home.roots:  # Files that are named one by one may come from different homes.
+        if not context.home.roots:  # Files that are named one by one may come from different homes.
             continue
         if session_ids is not None:
             yield from check_sessions_exist(chats, session_ids)
-        if channels := channel_names(inspection):
+        if channels := channel_names(context):
             yield from check_channels_exist(chats, channels)
 
 

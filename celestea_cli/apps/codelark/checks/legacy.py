@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterator
 
-from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.codelark.checks.stores import Store, text_at
 from celestea_cli.common.words import quoted
 from celestea_cli.model.findings import Finding, Rule, Severity
@@ -85,13 +85,13 @@ def sessions_without_id(sessions: Store) -> Iterator[Finding]:
             yield sessions.finding(NO_SESSION_ID, [key, "id"], f"session {quoted(key)} has no id of its own")
 
 
-def check_old_stores(inspection: Inspection) -> Iterator[Finding]:
-    for file in inspection.files("codelark.bindings"):
+def check_old_stores(context: CheckContext) -> Iterator[Finding]:
+    for file in context.files("codelark.bindings"):
         yield BINDINGS.at(file.path, "CodeLark no longer reads this file, so its chats are bound to no session")
-    for file in inspection.files("codelark.ui-names"):
+    for file in context.files("codelark.ui-names"):
         yield UI_NAMES.at(file.path, "these names belong in sessions.json; CodeLark deletes the file at its next start")
-    for file in inspection.files("codelark.default-targets"):
-        yield from _default_targets(Store(inspection, file))
+    for file in context.files("codelark.default-targets"):
+        yield from _default_targets(Store(context, file))
 
 
 def _default_targets(targets: Store) -> Iterator[Finding]:
@@ -105,8 +105,8 @@ def _default_targets(targets: Store) -> Iterator[Finding]:
         yield DEFAULT_TARGETS.at(targets.file.path, message, severity=Severity.NOTE, hint=hint)
 
 
-def check_old_settings(inspection: Inspection) -> Iterator[Finding]:
-    for file in inspection.files():
+def check_old_settings(context: CheckContext) -> Iterator[Finding]:
+    for file in context.files():
         if os.path.lexists(file.path.with_name("config.toml")):
             message = "CodeLark ignores these version 1 settings, since there is a config.toml"
             yield CONFIG_V1.at(file.path, message, severity=Severity.NOTE, hint="make any change in config.toml")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from celestea_cli.apps.base import Inspection
+from celestea_cli.apps.base import CheckContext
 from celestea_cli.apps.codelark.checks.stores import text_at
 from celestea_cli.formats.toml import TomlPositions
 from celestea_cli.manifest.home import DataFile
@@ -22,8 +22,8 @@ RETIRED_PROVIDER = Rule(
 )
 
 
-def check_provider(inspection: Inspection, file: DataFile) -> Iterator[Finding]:
-    document, pointer = inspection.document(file), "/runtime/codex/provider"
+def check_provider(context: CheckContext, file: DataFile) -> Iterator[Finding]:
+    document, pointer = context.document(file), "/runtime/codex/provider"
     provider = text_at(document.fields, "runtime", "codex", "provider")
     if provider in ("sdk", "pty"):
         line, column = TomlPositions(document.data).of(pointer)
@@ -31,10 +31,10 @@ def check_provider(inspection: Inspection, file: DataFile) -> Iterator[Finding]:
         yield RETIRED_PROVIDER.at(file.path, message, pointer=pointer, line=line, column=column)
 
 
-def channel_names(inspection: Inspection) -> set[str] | None:
+def channel_names(context: CheckContext) -> set[str] | None:
     """What a chat may call its channel. None without a sound config.toml, since the channels are then unknown."""
-    for file in inspection.files("codelark.config"):
-        channels = inspection.document(file).fields.get("channels", [{"id": _DEFAULT_CHANNEL}])
-        if inspection.is_sound(file):
+    for file in context.files("codelark.config"):
+        channels = context.document(file).fields.get("channels", [{"id": _DEFAULT_CHANNEL}])
+        if context.is_sound(file):
             return {_PROVIDER, *(channel["id"] for channel in channels)}
     return None

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Unpack
 
-from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.json_edits import Spans
 from celestea_cli.formats.jsontext import pointer_to
@@ -24,9 +24,9 @@ MISFILED = Rule(
 
 
 class Store:
-    def __init__(self, inspection: Inspection, file: DataFile) -> None:
+    def __init__(self, context: CheckContext, file: DataFile) -> None:
         self.file = file
-        self.document = inspection.document(file)
+        self.document = context.document(file)
         self.records = objects_by_key(self.document.fields)
 
     @property
@@ -56,10 +56,10 @@ def misfiled(store: Store, field: str = "id") -> Iterator[Finding]:
             yield store.finding(MISFILED, [key, field], message)
 
 
-def check_ids(inspection: Inspection) -> Iterator[Finding]:
-    for file in inspection.files():
+def check_ids(context: CheckContext) -> Iterator[Finding]:
+    for file in context.files():
         field = "permissionRequestId" if file.spec.id == "codelark.permissions" else "id"
-        yield from misfiled(Store(inspection, file), field)
+        yield from misfiled(Store(context, file), field)
 
 
 IDS = Check(check_ids, ("codelark.permissions", "codelark.auto-tasks"))

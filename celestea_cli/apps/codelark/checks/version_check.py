@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.formats.documents import Document, FaultKind
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 
@@ -19,9 +19,9 @@ LOST_STATE = Rule(
 )
 
 
-def check_version_check(inspection: Inspection) -> Iterator[Finding]:
-    for file in inspection.files():
-        if _says_nothing(inspection.document(file)):
+def check_version_check(context: CheckContext) -> Iterator[Finding]:
+    for file in context.files():
+        if _says_nothing(context.document(file)):
             message = "nothing in it is of use to CodeLark, so it can be reset to three nulls"
             yield LOST_STATE.at(file.path, message, fix=Fix.SAFE if file.piped is None else None)
 

@@ -1,6 +1,6 @@
 """Give a bridge session back the name of its agent."""
 
-from celestea_cli.apps.base import Case, Repair
+from celestea_cli.apps.base import Repair, RepairContext
 from celestea_cli.apps.codelark.checks.runtimes import NO_ACTIVE_RUNTIME
 from celestea_cli.common.words import counted
 from celestea_cli.formats.documents import require_document
@@ -10,7 +10,7 @@ from celestea_cli.model.plan import Edit, Plan
 from celestea_cli.model.stamp import Stamp
 
 
-def plan_active_runtime(case: Case) -> Plan:
+def plan_active_runtime(case: RepairContext) -> Plan:
     editor, stamp = JsonEditor(require_document(case.path)), case.stamp(case.path)
     if Stamp.of(case.path) != stamp:
         raise BusyError(f"{case.path} changed while celestea was working on it; stop the bridge and try again")

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 
 from celestea_cli.apps.codelark.sessions.discovery import NO_MESSAGES, stored_session, survey
 from celestea_cli.apps.codelark.sessions.history import SUFFIXES, files_beside, read_history
-from celestea_cli.apps.session_source import Footprint, Library
+from celestea_cli.apps.session_source import SessionMark, SessionSource
 from celestea_cli.formats.documents import read_document
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Item, Session, Skipped, Status, View, Workspace
 
 
-class CodeLarkLibrary(Library):
+class CodeLarkSessions(SessionSource):
     def find(self, home: Home) -> list[Session | Skipped]:
         sessions, skipped = home.once(survey)
         return [*sessions, *skipped]
@@ -41,7 +41,7 @@ class CodeLarkLibrary(Library):
     def places(self, home: Home, session: Session) -> list[Path]:
         return self.plain_files(home, session)
 
-    def footprints(self, home: Home) -> Iterator[Footprint]:
+    def footprints(self, home: Home) -> Iterator[SessionMark]:
         """Messages that `sessions.json` does not list are lost to the app. It deletes hidden sessions by itself."""
         data = home.path / "data"
         listed = read_document(data / "sessions.json").fields
@@ -49,7 +49,7 @@ class CodeLarkLibrary(Library):
             is_hidden = session.status is Status.HIDDEN
             if session.id in listed or not is_hidden:
                 path = os.path.join(data, "messages", _file_name(session.id))
-                yield Footprint(path, session.id, session.bytes, disposable=is_hidden)
+                yield SessionMark(path, session.id, session.bytes, disposable=is_hidden)
 
     def owner(self, file: Path) -> Path | None:
         is_history = file.parent.name == "messages" and file.suffix in SUFFIXES
@@ -70,4 +70,4 @@ def _file_name(session_id: str) -> str:
     return f"{session_id}.jsonl".replace("/", "_").replace("\0", "_")
 
 
-LIBRARY = CodeLarkLibrary()
+SESSION_SOURCE = CodeLarkSessions()

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.reasonix.formats.desktop.keys import REVIEW, mapping_key, store_key, transcript_key
-from celestea_cli.apps.reasonix.formats.desktop.ledger import Ledger, read_ledger
+from celestea_cli.apps.reasonix.formats.desktop.ledger import MigrationLedger, read_ledger
 from celestea_cli.apps.reasonix.formats.desktop.membership import IMPORT_ORIGINS, Membership, read_membership
 from celestea_cli.apps.reasonix.formats.desktop.validity import refusal
 from celestea_cli.apps.reasonix.formats.provenance import descends_from_recovery_copy
@@ -60,8 +60,8 @@ NOT_MIGRATED = Rule(
 )
 
 
-def check_imports(inspection: Inspection) -> Iterator[Finding]:
-    home = inspection.home
+def check_imports(context: CheckContext) -> Iterator[Finding]:
+    home = context.home
     ledger, layout = home.once(read_ledger), home.once(read_layout)
     if ledger.refusal:
         return
@@ -75,7 +75,7 @@ def check_imports(inspection: Inspection) -> Iterator[Finding]:
         yield NOT_MIGRATED.at(home.root("state"), f"{counted(count, 'older session')} not yet imported into v5")
 
 
-def _failures(ledger: Ledger, layout: Layout) -> Iterator[Finding]:
+def _failures(ledger: MigrationLedger, layout: Layout) -> Iterator[Finding]:
     records = {key: row for key, row in ledger.records.items() if row.get("status") in ("failed", "pending")}
     if not records:
         return
@@ -96,7 +96,7 @@ def _failures(ledger: Ledger, layout: Layout) -> Iterator[Finding]:
         )
 
 
-def _missing_targets(ledger: Ledger, membership: Membership) -> Iterator[Finding]:
+def _missing_targets(ledger: MigrationLedger, membership: Membership) -> Iterator[Finding]:
     keys = {receipt.target: receipt.key for receipts in ledger.receipts.values() for receipt in receipts}
     # A member without a folder has its own finding.
     explained = {*membership.buried, *membership.busy, *membership.registry.members}
@@ -111,7 +111,7 @@ def _missing_targets(ledger: Ledger, membership: Membership) -> Iterator[Finding
             )
 
 
-def _repeats(ledger: Ledger, membership: Membership) -> Iterator[Finding]:
+def _repeats(ledger: MigrationLedger, membership: Membership) -> Iterator[Finding]:
     live = membership.folders.keys() - membership.buried
     mappings = membership.registry.table("sourceMappings")
     copies: dict[tuple[str, str], set[str]] = defaultdict(set)
@@ -141,7 +141,7 @@ def _by_source(names: set[str], membership: Membership) -> dict[tuple[str, str, 
     return groups
 
 
-def _waiting_sources(ledger: Ledger, membership: Membership, layout: Layout) -> Iterator[Path]:
+def _waiting_sources(ledger: MigrationLedger, membership: Membership, layout: Layout) -> Iterator[Path]:
     mappings = membership.registry.table("sourceMappings")
     mapped = {row.get("path") for row in mappings.values()}
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.reasonix.formats.desktop.membership import (
     Membership,
     read_membership,
@@ -91,8 +91,8 @@ LOST_REGISTRY = Rule(
 )
 
 
-def check_membership(inspection: Inspection) -> Iterator[Finding]:
-    membership = inspection.home.once(read_membership)
+def check_membership(context: CheckContext) -> Iterator[Finding]:
+    membership = context.home.once(read_membership)
     if refusal(membership.registry) is None:
         for check in (_unlisted, _members, _roots, _reservations, _operations):
             yield from check(membership)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.reasonix.hints import rescue_command
 from celestea_cli.apps.reasonix.sessions.recovery_copies import Copy, family_size, judge_copies
 from celestea_cli.common.words import counted, sized
@@ -30,8 +30,8 @@ RECOVERY_COPY = Rule(
 )
 
 
-def check_copies(inspection: Inspection) -> Iterator[Finding]:
-    for copy in judge_copies(inspection.home):
+def check_copies(context: CheckContext) -> Iterator[Finding]:
+    for copy in judge_copies(context.home):
         size = f"with its sidecars it takes {sized(family_size(copy.path))}"
         if copy.unique_turns and copy.covers is None:
             message = f"this recovery copy holds {counted(copy.unique_turns, 'turn')} that no ordinary session has, "

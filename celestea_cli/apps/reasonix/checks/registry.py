@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.reasonix.formats.desktop.membership import purged
 from celestea_cli.apps.reasonix.formats.desktop.registry import parse_registry
 from celestea_cli.apps.reasonix.formats.desktop.validity import Breach, invalidities
@@ -33,13 +33,13 @@ NO_SESSION_STATE = Rule(
 )
 
 
-def check_registry(inspection: Inspection) -> Iterator[Finding]:
-    for file in inspection.files():
-        document = inspection.document(file)
+def check_registry(context: CheckContext) -> Iterator[Finding]:
+    for file in context.files():
+        document = context.document(file)
         if document.fault:
             continue
         registry = parse_registry(file.path, file.stamp, document)
-        may_edit, purging = bool(inspection.home.roots) and document.encoding is Encoding.UTF8, purged(registry)
+        may_edit, purging = bool(context.home.roots) and document.encoding is Encoding.UTF8, purged(registry)
         for found in invalidities(registry):
             message = f"{found.reason}; {_REFUSED}"
             if found.breach is Breach.RULE:

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.reasonix.checks.locks import check_open, held_lock, open_tail
 from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
 from celestea_cli.apps.reasonix.formats.stores import content, frames, v3
@@ -19,7 +19,7 @@ from celestea_cli.apps.reasonix.formats.stores.store import (
     HEADER,
     MANIFEST,
     OWN_FILES,
-    Store,
+    SessionStore,
     locks_of,
     open_store,
     store_of,
@@ -125,7 +125,7 @@ def finding_of(flaw: Flaw, folder: Path) -> Finding:
 
 
 class LogCheck:
-    def __init__(self, store: Store, file: DataFile) -> None:
+    def __init__(self, store: SessionStore, file: DataFile) -> None:
         self._store = store
         self._file = file
         self._replay = Replay(store, keep_messages=False, log=file.path)
@@ -214,19 +214,19 @@ _HEADER = "reasonix.session-header"
 _V5_FOLDER = "by-id"
 
 
-def check_folder(inspection: Inspection) -> Iterator[Finding]:
-    files = inspection.files()
+def check_folder(context: CheckContext) -> Iterator[Finding]:
+    files = context.files()
     if not files:
         return
-    folder, logs = files[0].base, inspection.files(FRAME_LOG, LINE_LOG)
+    folder, logs = files[0].base, context.files(FRAME_LOG, LINE_LOG)
     # A manifest or a header that is named alone may be a copy that lies anywhere.
     is_session = folder.parent.name in (*STORE_ROOTS, _V5_FOLDER) or any(log.path.name in OWN_FILES for log in logs)
     store = None
-    for file in inspection.files(_MANIFEST):
-        document = inspection.document(file)
+    for file in context.files(_MANIFEST):
+        document = context.document(file)
         name = None if is_session else str(document.fields.get("sessionId"))
         store = store_of(file.path, document, name)
-        if store.flaw and store.flaw.damage is not Damage.ENCODING and inspection.is_sound(file):
+        if store.flaw and store.flaw.damage is not Damage.ENCODING and context.is_sound(file):
             yield finding_of(store.flaw, folder)
     if store is None:
         store = open_store(folder)
@@ -234,16 +234,16 @@ def check_folder(inspection: Inspection) -> Iterator[Finding]:
             yield finding_of(store.flaw, folder)
     if store.flaw and store.flaw.damage is Damage.UNSUPPORTED:
         return  # What a later format's files should hold is unknown.
-    for file in inspection.files(_HEADER):
-        yield from _check_header(inspection, file, folder.name if is_session else None)
+    for file in context.files(_HEADER):
+        yield from _check_header(context, file, folder.name if is_session else None)
     if is_session:
         yield from check_open(locks_of(folder))
-        yield from _check_presence(inspection.home, store, {file.path.name for file in files})
+        yield from _check_presence(context.home, store, {file.path.name for file in files})
     for file in logs:
         yield from _check_log(store, file)
 
 
-def _check_log(store: Store, file: DataFile) -> Iterator[Finding]:
+def _check_log(store: SessionStore, file: DataFile) -> Iterator[Finding]:
     """The generic check reports a file that cannot be opened. A log of the other generation is never read."""
     if file.piped is not None:
         yield generic_rules.PAST_LIMIT.at(
@@ -256,9 +256,9 @@ def _check_log(store: Store, file: DataFile) -> Iterator[Finding]:
         yield from LogCheck(store, file).findings() if is_used else ()
 
 
-def _check_header(inspection: Inspection, file: DataFile, name: str | None) -> Iterator[Finding]:
-    header = inspection.document(file).fields
-    if not inspection.is_sound(file):
+def _check_header(context: CheckContext, file: DataFile, name: str | None) -> Iterator[Finding]:
+    header = context.document(file).fields
+    if not context.is_sound(file):
         return
     if name is not None and header["sessionId"] != name:
         message = f"its sessionId {quoted(header['sessionId'])} is not its folder's name; {REFUSED}"
@@ -268,7 +268,7 @@ def _check_header(inspection: Inspection, file: DataFile, name: str | None) -> I
         yield generic_rules.INVALID.at(file.path, message, pointer="/createdAt", hint=f"copy the time from {MANIFEST}")
 
 
-def _check_presence(home: Home, store: Store, seen: set[str]) -> Iterator[Finding]:
+def _check_presence(home: Home, store: SessionStore, seen: set[str]) -> Iterator[Finding]:
     needed = {MANIFEST: _MANIFEST}
     if store.has_frames:
         needed[store.log.name] = FRAME_LOG
@@ -288,9 +288,9 @@ def _has_spare(home: Home, path: Path, file_id: str) -> bool:
     return any(not spare.fault and not schema_of(spec).violations(spare.value) for spare in spares)
 
 
-def check_bare_folders(inspection: Inspection) -> Iterator[Finding]:
+def check_bare_folders(context: CheckContext) -> Iterator[Finding]:
     """A folder with none of a session's files gives the other check nothing to start from."""
-    layout = inspection.home.once(read_layout)
+    layout = context.home.once(read_layout)
     for folder in (*layout.v5, *(store.path for store in layout.stores)):
         if not any(os.path.lexists(f"{folder}/{name}") for name in OWN_FILES) and os.access(folder, os.X_OK):
             message = "the session's folder holds neither a manifest nor a log, so Reasonix cannot open it"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from celestea_cli.apps.base import Check, Inspection
+from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.reasonix.checks.locks import check_open, held_lock, open_tail
 from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
 from celestea_cli.apps.reasonix.formats.desktop.projects import usable_path
@@ -147,18 +147,18 @@ class _Reading(Struct, frozen=True):
     records: int = 0
 
 
-def check_transcript(inspection: Inspection) -> Iterator[Finding]:
-    for file in filter(_is_there, inspection.files()):
+def check_transcript(context: CheckContext) -> Iterator[Finding]:
+    for file in filter(_is_there, context.files()):
         yield from check_open([sidecar(file.path, LEASE)] if file.piped is None else [])
         if file.piped is not None or not log_schema(file.path):
             yield from _findings(_Reading(file, 0, read_bare(file.path, file.piped).flaws))
             yield from _foreign_bytes(file)
-        elif not inspection.home.roots:
+        elif not context.home.roots:
             yield from _pointer_to_log(file.path)
 
 
-def check_log(inspection: Inspection) -> Iterator[Finding]:
-    for file in filter(_is_there, inspection.files()):
+def check_log(context: CheckContext) -> Iterator[Finding]:
+    for file in filter(_is_there, context.files()):
         schema = schema_of_log(file.path, file.piped)
         if not schema:
             yield from _foreign(file)
@@ -167,7 +167,7 @@ def check_log(inspection: Inspection) -> Iterator[Finding]:
         yield from _findings(reading)
         yield from _limits(reading)
         transcript = transcript_of(file.path)
-        if inspection.home.roots and reading.messages and not os.path.lexists(transcript):
+        if context.home.roots and reading.messages and not os.path.lexists(transcript):
             message = f"{transcript.name} is gone, so Reasonix neither lists nor migrates this session"
             yield ORPHAN_LOG.at(file.path, message, hint=f"create {transcript.name} beside it, as an empty file")
 
@@ -296,10 +296,10 @@ CHECK_TRANSCRIPT = Check(check_transcript, (TRANSCRIPT,))
 CHECK_LOG = Check(check_log, (LOG,))
 
 
-def check_meta(inspection: Inspection) -> Iterator[Finding]:
-    home = inspection.home
-    for file in inspection.files():
-        root = usable_path(lowered(inspection.document(file).fields).get("workspace_root"))
+def check_meta(context: CheckContext) -> Iterator[Finding]:
+    home = context.home
+    for file in context.files():
+        root = usable_path(lowered(context.document(file).fields).get("workspace_root"))
         transcript = transcript_of(file.path)
         base = home.once(_bases).get(transcript)
         if root and base and not _is_workspace_of(home, base, root) and not is_recovery_copy(transcript):

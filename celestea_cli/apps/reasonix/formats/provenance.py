@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.apps.reasonix.formats.desktop.projects import usable_path
-from celestea_cli.apps.reasonix.formats.stores.store import MANIFEST, Store, open_store
+from celestea_cli.apps.reasonix.formats.stores.store import MANIFEST, SessionStore, open_store
 from celestea_cli.apps.reasonix.formats.transcripts.sidecars import is_recovery_copy, is_transcript_name
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import log_schema, read_transcript
 from celestea_cli.apps.reasonix.layout import TRANSCRIPTS
@@ -26,7 +26,7 @@ class Origin(Struct, frozen=True):
     """Where the first conversion keeps its frozen copy of the transcript."""
 
 
-def origin_of(store: Store) -> Origin:
+def origin_of(store: SessionStore) -> Origin:
     """A user's fork is an origin of its own, and so is a store whose ancestry has a gap or a cycle."""
     for depth, (path, ancestor) in enumerate(_ancestry(store)):
         if ancestor.manifest.source is None or ancestor.is_fork:
@@ -38,7 +38,7 @@ def origin_of(store: Store) -> Origin:
     return Origin(store.folder)
 
 
-def descends_from_recovery_copy(store: Store) -> bool:
+def descends_from_recovery_copy(store: SessionStore) -> bool:
     """A user's fork of one is the user's own work, and does not count."""
     for path, ancestor in _ancestry(store):
         if ancestor.is_fork:
@@ -51,7 +51,7 @@ def descends_from_recovery_copy(store: Store) -> bool:
     return False
 
 
-def _ancestry(store: Store) -> Iterator[tuple[Path, Store]]:
+def _ancestry(store: SessionStore) -> Iterator[tuple[Path, SessionStore]]:
     """The store, then its parents, each with the path that it had. A parent that is gone is read from its copy."""
     path, seen = store.folder, set[Path]()
     while path not in seen and len(seen) <= _MOST_STEPS:
@@ -68,12 +68,12 @@ def _ancestry(store: Store) -> Iterator[tuple[Path, Store]]:
         path, store = parent, open_store(folder, parent.name)
 
 
-def _source_path(store: Store) -> Path | None:
+def _source_path(store: SessionStore) -> Path | None:
     text = store.manifest.source and usable_path(store.manifest.source.path)
     return Path(os.path.normpath(text)) if text and os.path.isabs(text) else None
 
 
-def _source_transcript(store: Store) -> Path | None:
+def _source_transcript(store: SessionStore) -> Path | None:
     source, path = store.manifest.source, _source_path(store)
     return path if source and path and source.version in ("", "legacy") and is_transcript_name(path.name) else None
 

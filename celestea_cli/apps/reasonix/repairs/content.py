@@ -1,6 +1,6 @@
 """Rebuild the index of a content object from the object itself."""
 
-from celestea_cli.apps.base import Case, Repair
+from celestea_cli.apps.base import Repair, RepairContext
 from celestea_cli.apps.reasonix.checks import stores
 from celestea_cli.apps.reasonix.formats.stores import content
 from celestea_cli.apps.reasonix.formats.stores.replay import read_store
@@ -9,7 +9,7 @@ from celestea_cli.model.plan import Plan, Write
 from celestea_cli.model.stamp import Stamp
 
 
-def plan_indexes(case: Case) -> Plan:
+def plan_indexes(case: RepairContext) -> Plan:
     store = open_store(case.path.parent)
     refs = read_store(store, keep_messages=False).refs
     steps = []

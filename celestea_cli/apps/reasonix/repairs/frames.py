@@ -1,6 +1,6 @@
 """Mend a session folder's log. Its mtime stays, since the app shows that as the session's last activity."""
 
-from celestea_cli.apps.base import Case, Repair
+from celestea_cli.apps.base import Repair, RepairContext
 from celestea_cli.apps.reasonix.checks import stores
 from celestea_cli.apps.reasonix.checks.locks import SESSION_OPEN
 from celestea_cli.apps.reasonix.checks.stores import FRAME_LOG, LINE_LOG
@@ -12,23 +12,23 @@ from celestea_cli.model import generic_rules
 from celestea_cli.model.plan import Edit, Plan, Splice
 
 
-def plan_headers(case: Case) -> Plan:
+def plan_headers(case: RepairContext) -> Plan:
     gaps = [entry.lost for entry in read_commits(case.path) if isinstance(entry, Flaw) and entry.lost]
     splices = tuple(splice for gap in gaps for splice in restored_headers(case.path, *gap))
     return _edit(case, f"restore {counted(len(splices), 'frame header')}", splices) if splices else Plan()
 
 
-def plan_tail(case: Case) -> Plan:
+def plan_tail(case: RepairContext) -> Plan:
     start = case.findings[0].offset
     assert start is not None
     return _edit(case, "move the unfinished commit to the journal", (Splice(start, case.stamp(case.path).size),))
 
 
-def plan_newline(case: Case) -> Plan:
+def plan_newline(case: RepairContext) -> Plan:
     return _edit(case, "end the last commit with a newline", (), b"")
 
 
-def _edit(case: Case, why: str, splices: tuple[Splice, ...], new_lines: bytes | None = None) -> Plan:
+def _edit(case: RepairContext, why: str, splices: tuple[Splice, ...], new_lines: bytes | None = None) -> Plan:
     binary = case.file.spec.id == FRAME_LOG
     return Plan((Edit(case.path, case.stamp(case.path), splices, new_lines, keep_mtime=True, binary=binary, why=why),))
 

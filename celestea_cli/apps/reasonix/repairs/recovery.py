@@ -1,13 +1,13 @@
 """Move redundant recovery copies, with all their sidecars, into the journal."""
 
-from celestea_cli.apps.base import Case, Repair
+from celestea_cli.apps.base import Repair, RepairContext
 from celestea_cli.apps.reasonix.checks.recovery import RECOVERY_COPY
 from celestea_cli.apps.reasonix.sessions.recovery_copies import family_of, judge_copies
 from celestea_cli.model.plan import Plan, Remove, joined
 from celestea_cli.model.stamp import Stamp
 
 
-def plan_removal(case: Case) -> Plan:
+def plan_removal(case: RepairContext) -> Plan:
     """The copies are judged again, since a finding does not say what covers one."""
     named = {finding.path for finding in case.findings}
     plans = []

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from celestea_cli.apps.base import Case, Repair
+from celestea_cli.apps.base import Repair, RepairContext
 from celestea_cli.apps.reasonix.checks.reconciliation import LOST_REGISTRY, OLD_RESERVATION, UNLISTED, is_lost
 from celestea_cli.apps.reasonix.checks.registry import NO_SESSION_STATE
 from celestea_cli.apps.reasonix.formats.desktop.membership import Membership, read_membership
@@ -23,7 +23,7 @@ _LOSSES = (
 )
 
 
-def plan_registry(case: Case) -> Plan:
+def plan_registry(case: RepairContext) -> Plan:
     membership = case.home.once(read_membership)
     registry, asked = membership.registry, {finding.rule for finding in case.findings}
     if registry.path in case.files and registry.stamp != case.stamp(registry.path):
@@ -45,7 +45,7 @@ def plan_registry(case: Case) -> Plan:
     return editor.plan("; ".join(reasons))
 
 
-def _spare_of(registry: Registry, case: Case) -> str | None:
+def _spare_of(registry: Registry, case: RepairContext) -> str | None:
     """A whole temporary copy still has all that the headers lack."""
     spares = ((path, read_document(path)) for path, file in case.files.items() if file.temp_of == registry.path)
     return next((path.name for path, it in spares if not it.fault and not misshapen("reasonix.registry", it)), None)

@@ -1,6 +1,6 @@
 """Salvage a transcript or its event log."""
 
-from celestea_cli.apps.base import Case, Repair
+from celestea_cli.apps.base import Repair, RepairContext
 from celestea_cli.apps.reasonix.checks import transcripts as own
 from celestea_cli.apps.reasonix.checks.locks import SESSION_OPEN
 from celestea_cli.apps.reasonix.checks.transcripts import LOG, TRANSCRIPT
@@ -13,7 +13,7 @@ from celestea_cli.model.findings import Finding, Fix
 from celestea_cli.model.plan import Edit, Plan, Splice
 
 
-def plan_salvage(case: Case) -> Plan:
+def plan_salvage(case: RepairContext) -> Plan:
     if all(finding.fix is Fix.SAFE for finding in case.findings):
         return _edit(case, "set the unfinished last record aside", [_tail(case.findings[0])])
     schema = schema_of_log(case.path) if case.file.spec.id == LOG else 0
@@ -28,7 +28,7 @@ def _tail(finding: Finding) -> Splice:
     return Splice(end if finding.offset is None else finding.offset, end)
 
 
-def _edit(case: Case, why: str, splices: list[Splice]) -> Plan:
+def _edit(case: RepairContext, why: str, splices: list[Splice]) -> Plan:
     """The mtime stays, since it is the date of a session that has no meta file."""
     return Plan((Edit(case.path, case.stamp(case.path), tuple(splices), keep_mtime=True, why=why),))
 

@@ -15,7 +15,7 @@ from celestea_cli.apps.reasonix.formats.transcripts.sidecars import (
     transcript_of,
 )
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import log_schema
-from celestea_cli.apps.session_source import Footprint
+from celestea_cli.apps.session_source import SessionMark
 from celestea_cli.formats.encoding import open_regular
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import Home
@@ -26,16 +26,16 @@ _PROBED_BYTES = 4096
 _COUNTERS = {1: re.compile(rb'"revision":\s*([0-9]+)'), 2: re.compile(rb'"generation":\s*([0-9]+)')}
 
 
-def footprint_of(path: Path) -> Footprint | None:
+def footprint_of(path: Path) -> SessionMark | None:
     if os.path.isdir(path):
-        return Footprint(str(path), path.name, _size(path / FRAME_LOG) + _size(path / LINE_LOG))
+        return SessionMark(str(path), path.name, _size(path / FRAME_LOG) + _size(path / LINE_LOG))
     if not os.path.isfile(path):
         return None
     with suppress(OSError):
         if schema := log_schema(path):  # The transcript is then a cache, which a rewind shortens.
             log = sidecar(path, EVENT_LOG)
-            return Footprint(str(path), path.name, _size(log), compaction=_rewriting(log, schema))
-    return Footprint(str(path), path.name, _size(path))
+            return SessionMark(str(path), path.name, _size(log), compaction=_rewriting(log, schema))
+    return SessionMark(str(path), path.name, _size(path))
 
 
 def owner_of(file: Path) -> Path | None:

@@ -13,7 +13,7 @@ from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.stores import payloads
 from celestea_cli.apps.reasonix.formats.stores.records import Commit, Event
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
-from celestea_cli.apps.reasonix.formats.stores.store import HEADER, Store, open_store
+from celestea_cli.apps.reasonix.formats.stores.store import HEADER, SessionStore, open_store
 from celestea_cli.apps.reasonix.formats.textlog import Line, read_values
 from celestea_cli.apps.reasonix.formats.transcripts.sidecars import EVENT_LOG, read_meta, sidecar
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
@@ -25,7 +25,7 @@ from celestea_cli.model.sessions import Session, Skipped
 _ORIGINS = ("new", "fork", "canonical-v4-import", "legacy-import")
 
 
-class Reading(Struct, frozen=True):
+class LoadedSession(Struct, frozen=True):
     conversation: Conversation
     ever_held: list[Message]
     """Has every message that has left the history, and may have those that are still in it."""
@@ -45,14 +45,14 @@ def head_of(session: Session) -> str:
     return str(session.details.get("head", ""))
 
 
-def read_session(home: Home, session: Session) -> Reading:
+def read_session(home: Home, session: Session) -> LoadedSession:
     """The last file read is kept, since a command asks several things of it in a row."""
     kept = home.once(_last_read)
     if session.path not in kept:
         kept.clear()
         kept[session.path] = _read_heads(session.path) if is_transcript(session) else {"": _read_store(home, session)}
     gone = Flaw(Damage.SEQUENCE, session.path, "it changed while it was being read")
-    return kept[session.path].get(head_of(session)) or Reading(Conversation(flaws=[gone]), [])
+    return kept[session.path].get(head_of(session)) or LoadedSession(Conversation(flaws=[gone]), [])
 
 
 def gap_of(flaw: Flaw) -> Skipped:
@@ -60,15 +60,15 @@ def gap_of(flaw: Flaw) -> Skipped:
     return Skipped(flaw.path, flaw.reason + passed, flaw.line, flaw.offset)
 
 
-def _last_read(home: Home) -> dict[Path, dict[str, Reading]]:
+def _last_read(home: Home) -> dict[Path, dict[str, LoadedSession]]:
     return {}
 
 
-def _read_heads(path: Path) -> dict[str, Reading]:
+def _read_heads(path: Path) -> dict[str, LoadedSession]:
     transcript, meta = read_transcript(path), read_meta(path)
     dropped = list(_ever_logged(path)) if transcript.format == "schema-1" else transcript.unreached
     return {
-        head.id: Reading(
+        head.id: LoadedSession(
             Conversation(
                 messages=head.messages,
                 title=(meta.title or head.name) if head.is_selected else (head.name or meta.title),
@@ -89,7 +89,7 @@ def _ever_logged(transcript: Path) -> Iterator[Message]:
                 yield from gojson.decode(value.data, _Snapshot).messages if isinstance(value, Line) else ()
 
 
-def _read_store(home: Home, session: Session) -> Reading:
+def _read_store(home: Home, session: Session) -> LoadedSession:
     store = open_store(session.path)
     replay = _Remembering(store)
     for commit in store.commits():
@@ -101,7 +101,7 @@ def _read_store(home: Home, session: Session) -> Reading:
         title = rows.get(session.path.name, {}).get("title")
         conversation.title = conversation.title or (title if isinstance(title, str) else "")
     later = [message for message in conversation.messages if message.id not in replay.covered]
-    return Reading(conversation, replay.ever_held, None if replay.context is None else [*replay.context, *later])
+    return LoadedSession(conversation, replay.ever_held, None if replay.context is None else [*replay.context, *later])
 
 
 def _presentation(home: Home) -> dict[str, dict[str, object]]:
@@ -125,7 +125,7 @@ def turns_in(conversation: Conversation) -> int:
 class _Remembering(Replay):
     """Also keeps what later events take out of the history, and the model's compacted context."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: SessionStore) -> None:
         super().__init__(store)
         self.ever_held: list[Message] = []
         self.context: tuple[Message, ...] | None = None

@@ -20,7 +20,7 @@ from celestea_cli.apps.reasonix.formats.message import Message, Ref
 from celestea_cli.apps.reasonix.formats.stores import content, payloads
 from celestea_cli.apps.reasonix.formats.stores.new_store import Batch, event_of, go_time, message_batches, session_files
 from celestea_cli.apps.reasonix.formats.stores.replay import read_store
-from celestea_cli.apps.reasonix.formats.stores.store import HEADER, Manifest, open_store
+from celestea_cli.apps.reasonix.formats.stores.store import HEADER, StoreManifest, open_store
 from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
 from celestea_cli.apps.reasonix.formats.transcripts.salvage import salvage
 from celestea_cli.apps.reasonix.formats.transcripts.sidecars import EVENT_LOG, sidecar
@@ -163,7 +163,9 @@ def _files(
         message_batches(_OPERATIONS, rescued.messages), [Batch(f"{_OPERATIONS}settings", settings)] * bool(settings)
     )
     yield from objects.files()
-    yield from session_files(Manifest(session_id=name, created_at=_created(session)), batches, stored=objects.indexes)
+    yield from session_files(
+        StoreManifest(session_id=name, created_at=_created(session)), batches, stored=objects.indexes
+    )
     if header:
         yield NewFile(HEADER, header)
 

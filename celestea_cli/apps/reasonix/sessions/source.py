@@ -15,14 +15,14 @@ from celestea_cli.apps.reasonix.sessions.discovery import APP, sessions_at, sess
 from celestea_cli.apps.reasonix.sessions.parts import parts_of, shown, title_from
 from celestea_cli.apps.reasonix.sessions.reader import gap_of, read_session, turns_in
 from celestea_cli.apps.reasonix.sessions.visibility import registry_fault, standing_of
-from celestea_cli.apps.session_source import Footprint, Library, Rescue
+from celestea_cli.apps.session_source import Rescue, SessionMark, SessionSource
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Item, Marker, Message, Session, Skipped, Status, View, Workspace
 
 _DROPPED = "it was rewound, replaced or cut off, and is only in the session's log"
 
 
-class ReasonixLibrary(Library):
+class ReasonixSessions(SessionSource):
     def find(self, home: Home) -> Iterator[Session | Skipped]:
         layout = home.once(read_layout)
         yield from sessions_in(home)
@@ -92,14 +92,14 @@ class ReasonixLibrary(Library):
             rows.append(Workspace(app=APP, name=GLOBAL, path=None, registered=True))
         return rows
 
-    def footprints(self, home: Home) -> Iterator[Footprint]:
+    def footprints(self, home: Home) -> Iterator[SessionMark]:
         layout = home.once(read_layout)
         return filter(None, map(footprint_of, [*layout.v5, *(it.path for it in (*layout.stores, *layout.transcripts))]))
 
-    def footprint_at(self, path: Path) -> Footprint | None:
+    def footprint_at(self, path: Path) -> SessionMark | None:
         return footprint_of(path)
 
-    def was_discarded(self, home: Home, footprint: Footprint) -> bool:
+    def was_discarded(self, home: Home, footprint: SessionMark) -> bool:
         return is_deleted(home, Path(footprint.path))
 
     def owner(self, file: Path) -> Path | None:
@@ -127,4 +127,4 @@ def _bases(home: Home) -> dict[Path, Base]:
     return {it.path: it.base for it in (*layout.stores, *layout.transcripts, *layout.orphans)}
 
 
-LIBRARY = ReasonixLibrary()
+SESSION_SOURCE = ReasonixSessions()

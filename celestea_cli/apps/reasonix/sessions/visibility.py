@@ -16,7 +16,7 @@ from celestea_cli.apps.reasonix.formats.desktop.validity import refusal
 from celestea_cli.apps.reasonix.formats.digests import comparable_history, content_digest, is_prefix
 from celestea_cli.apps.reasonix.formats.provenance import descends_from_recovery_copy, origin_of
 from celestea_cli.apps.reasonix.formats.stores.replay import read_store
-from celestea_cli.apps.reasonix.formats.stores.store import Store, open_store
+from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
 from celestea_cli.apps.reasonix.formats.transcripts.sidecars import is_recovery_copy, stem_of
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
 from celestea_cli.apps.reasonix.layout import STORE_ROOTS, TRANSCRIPTS, read_layout
@@ -27,22 +27,22 @@ from celestea_cli.model.sessions import Session, Status
 _RECOVERY = "it is a recovery copy, which the app leaves out; `celestea sessions rescue` makes a session of it"
 
 
-class Standing(Struct, frozen=True):
+class Visibility(Struct, frozen=True):
     status: Status = Status.ACTIVE
     reason: str | None = None
     details: dict[str, Any] = {}
 
 
-def standing_of(home: Home, session: Session, conversation: Conversation) -> Standing:
+def standing_of(home: Home, session: Session, conversation: Conversation) -> Visibility:
     if not home.roots:
-        return Standing()
+        return Visibility()
     if session.format == "v5":
         return _in_registry(home, session.path.name)
     path = session.path
     if is_recovery_copy(path) if is_transcript(session) else descends_from_recovery_copy(open_store(path)):
-        return Standing(Status.HIDDEN, _RECOVERY)
+        return Visibility(Status.HIDDEN, _RECOVERY)
     if is_transcript(session) and not os.path.lexists(path):
-        return Standing(Status.HIDDEN, f"only its event log is left; an empty {path.name} beside that brings it back")
+        return Visibility(Status.HIDDEN, f"only its event log is left; an empty {path.name} beside that brings it back")
     imported = _as_imported(home, session, conversation)
     if imported.status is Status.HIDDEN or session.format == "v4":
         return imported
@@ -55,26 +55,26 @@ def outgrows_its_pair(home: Home, selected: Session) -> bool:
     return pair is not None and pair.format != "v4" and _is_outgrown(pair, selected.path)
 
 
-def _in_registry(home: Home, name: str) -> Standing:
+def _in_registry(home: Home, name: str) -> Visibility:
     registry = home.once(read_registry)
     lifecycle, workspace = registry.lifecycles.get(name), registry.members.get(name)
     if lifecycle == "deleted":
-        return Standing(Status.TRASHED, "it was deleted in the app, and the registry has its tombstone")
+        return Visibility(Status.TRASHED, "it was deleted in the app, and the registry has its tombstone")
     if workspace is None:
         fault = home.once(registry_fault)
-        return Standing(
+        return Visibility(
             Status.HIDDEN, "the registry cannot be used" if fault else "no workspace in the registry lists it"
         )
     if lifecycle == "archived":
-        return Standing(Status.ARCHIVED)
-    return Standing() if workspace.visible else Standing(Status.HIDDEN, "its workspace is hidden in the app")
+        return Visibility(Status.ARCHIVED)
+    return Visibility() if workspace.visible else Visibility(Status.HIDDEN, "its workspace is hidden in the app")
 
 
 def registry_fault(home: Home) -> str | None:
     return refusal(home.once(read_registry))
 
 
-def _as_imported(home: Home, session: Session, conversation: Conversation) -> Standing:
+def _as_imported(home: Home, session: Session, conversation: Conversation) -> Visibility:
     mapped = home.once(_mappings).get(keys.mapping_key(session.path, head_of(session)), [])
     receipts = _receipts_of(home, session)
     fingerprint = _fingerprint(session) if mapped else None
@@ -85,13 +85,13 @@ def _as_imported(home: Home, session: Session, conversation: Conversation) -> St
     folders = home.once(_v5_folders)
     for target in targets:
         if home.once(read_registry).lifecycles.get(target) == "deleted":
-            return Standing(Status.HIDDEN, f"it was imported into v5 as {target}, which was then deleted")
+            return Visibility(Status.HIDDEN, f"it was imported into v5 as {target}, which was then deleted")
         if target in folders:
             return _replaced(f"it was imported into v5 as {target}", folders[target])
     if targets:
-        return Standing(details={"import_missing": targets[0]})
+        return Visibility(details={"import_missing": targets[0]})
     earlier = [target for target, _ in mapped] + [receipt.target for receipt in receipts]
-    return Standing(details={"changed_since_import_as": earlier[0]} if earlier else {})
+    return Visibility(details={"changed_since_import_as": earlier[0]} if earlier else {})
 
 
 def _receipts_of(home: Home, session: Session) -> list[Receipt]:
@@ -113,7 +113,7 @@ def _fingerprint(session: Session) -> str | None:
     return None
 
 
-def _as_paired(home: Home, session: Session, conversation: Conversation) -> Standing | None:
+def _as_paired(home: Home, session: Session, conversation: Conversation) -> Visibility | None:
     if not is_transcript(session):
         transcript = _transcript_beside(session.path)
         pair = _pair_of(home, transcript) if os.path.isfile(transcript) else None
@@ -126,7 +126,7 @@ def _as_paired(home: Home, session: Session, conversation: Conversation) -> Stan
     return None
 
 
-def _as_converted(home: Home, session: Session, conversation: Conversation) -> Standing | None:
+def _as_converted(home: Home, session: Session, conversation: Conversation) -> Visibility | None:
     for store in home.once(_conversions).get(session.path.name, ()):
         is_of_this_head = not is_transcript(session) or origin_of(store).head in ("", head_of(session))
         if store.folder != session.path and is_of_this_head and _covers(store, conversation):
@@ -134,11 +134,11 @@ def _as_converted(home: Home, session: Session, conversation: Conversation) -> S
     return None
 
 
-def _replaced(reason: str, by: Path) -> Standing:
-    return Standing(Status.HIDDEN, reason, {"replaced_by": str(by)})
+def _replaced(reason: str, by: Path) -> Visibility:
+    return Visibility(Status.HIDDEN, reason, {"replaced_by": str(by)})
 
 
-def _covers(store: Store, conversation: Conversation) -> bool:
+def _covers(store: SessionStore, conversation: Conversation) -> bool:
     """Damage on either side might hide work that the other lacks."""
     theirs = read_store(store)
     if not (_is_whole(theirs) and _is_whole(conversation)):
@@ -146,14 +146,14 @@ def _covers(store: Store, conversation: Conversation) -> bool:
     return is_prefix(comparable_history(conversation.messages), comparable_history(theirs.messages))
 
 
-def _is_sound_and_newer(store: Store, session: Session) -> bool:
+def _is_sound_and_newer(store: SessionStore, session: Session) -> bool:
     with suppress(OSError):
         is_newer = session.updated is None or store.log.stat().st_mtime >= session.updated.timestamp()
         return is_newer and _is_whole(read_store(store, keep_messages=False))
     return False
 
 
-def _is_outgrown(store: Store, path: Path) -> bool:
+def _is_outgrown(store: SessionStore, path: Path) -> bool:
     stored, transcript = read_store(store), read_transcript(path)
     theirs, ours = comparable_history(stored.messages), comparable_history(transcript.selected.messages)
     return _is_whole(stored) and not transcript.flaws and len(theirs) < len(ours) and is_prefix(theirs, ours)
@@ -163,7 +163,7 @@ def _is_whole(conversation: Conversation) -> bool:
     return all(flaw.damage is Damage.TORN_TAIL for flaw in conversation.flaws)
 
 
-def _pair_of(home: Home, transcript: Path) -> Store | None:
+def _pair_of(home: Home, transcript: Path) -> SessionStore | None:
     folders = (transcript.parent.parent / root / stem_of(transcript) for root in STORE_ROOTS)
     return next((open_store(folder) for folder in folders if folder in home.once(_store_folders)), None)
 
@@ -189,7 +189,7 @@ def _mappings(home: Home) -> dict[str, list[tuple[str, object]]]:
     return mappings
 
 
-def _conversions(home: Home) -> dict[str, list[Store]]:
+def _conversions(home: Home) -> dict[str, list[SessionStore]]:
     """By the name of their source, since its path is wrong once a home has moved. Their content decides."""
     stores = defaultdict(list)
     for store in (open_store(it.path) for it in home.once(read_layout).stores):

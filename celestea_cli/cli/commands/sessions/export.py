@@ -24,7 +24,7 @@ from celestea_cli.render.export.source import Transcript
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.masking import mask
 from celestea_cli.render.terminal import say, say_skipped
-from celestea_cli.sessions.catalog import Catalog, Found
+from celestea_cli.sessions.catalog import Catalog, SessionHandle
 from celestea_cli.sessions.destination import file_names, refuse_app_data
 from celestea_cli.sessions.listing import Filters, select
 from celestea_cli.store.atomic import write_file
@@ -50,7 +50,7 @@ class _Export(Struct):
     gaps: list[Skipped] = []
     failures: list[str] = []
 
-    def can_read(self, sessions: Sequence[Found]) -> bool:
+    def can_read(self, sessions: Sequence[SessionHandle]) -> bool:
         """Whether any can be read. One that has damage and no message is a failure; one that is merely empty is not."""
         unread = [(it, gaps) for it in sessions if (gaps := _gaps_if_empty(it))]
         self.failures += (f"nothing of {it.session.id} could be read: {gaps[0].reason}" for it, gaps in unread)
@@ -59,7 +59,7 @@ class _Export(Struct):
         self.gaps += (gap for _, gaps in unread for gap in gaps)
         return False
 
-    def write(self, file: Path, sessions: Sequence[Found], *, may_lack_sessions: bool) -> bool:
+    def write(self, file: Path, sessions: Sequence[SessionHandle], *, may_lack_sessions: bool) -> bool:
         """Write one file, unless nothing can be read or it would cost messages that the file holds now."""
         if not self.can_read(sessions):
             return False
@@ -73,7 +73,7 @@ class _Export(Struct):
             return False
         return True
 
-    def _checked(self, file: Path, sessions: Sequence[Found], may_lack_sessions: bool) -> Iterator[bytes]:
+    def _checked(self, file: Path, sessions: Sequence[SessionHandle], may_lack_sessions: bool) -> Iterator[bytes]:
         earlier_gaps = len(self.gaps)
         yield from (piece.encode() for piece in self.document(sessions))
         if file.exists() and (may_lack_sessions or len(self.gaps) > earlier_gaps or any(map(_is_suspect, sessions))):
@@ -81,19 +81,19 @@ class _Export(Struct):
             if is_fuller(file.read_text(encoding="utf-8", errors="replace"), again, self.form):
                 raise _FullerFileError
 
-    def document(self, sessions: Sequence[Found]) -> Iterator[str]:
+    def document(self, sessions: Sequence[SessionHandle]) -> Iterator[str]:
         renderer = import_module(f"celestea_cli.render.export.as_{self.form}")  # Each has its own heavy imports.
         transcripts = (Transcript(it.session, self._items(it), it.library.cost(it.home, it.session)) for it in sessions)
         yield from renderer.render(transcripts, masked=self.masked)
 
-    def _items(self, found: Found) -> Iterator[Item]:
+    def _items(self, found: SessionHandle) -> Iterator[Item]:
         for item in found.read():
             if isinstance(item, Skipped):
                 self.gaps.append(item)
             yield item
 
 
-def _gaps_if_empty(found: Found) -> list[Skipped] | None:
+def _gaps_if_empty(found: SessionHandle) -> list[Skipped] | None:
     """None if the session has a message."""
     gaps = []
     for item in found.read():
@@ -104,7 +104,7 @@ def _gaps_if_empty(found: Found) -> list[Skipped] | None:
     return gaps
 
 
-def _is_suspect(found: Found) -> bool:
+def _is_suspect(found: SessionHandle) -> bool:
     """A log that was emptied or taken away leaves no gap to show for it."""
     return found.session.status in (Status.DAMAGED, Status.HIDDEN) or _gaps_if_empty(found) is not None
 
@@ -201,12 +201,12 @@ def _choose(scope: Scope, ids: Sequence[str], everything: bool, filters: Filters
     return Catalog(sessions, catalog.skipped)
 
 
-def _one_file_each(folder: Path, sessions: Sequence[Found], form: Form) -> dict[Path, list[Found]]:
+def _one_file_each(folder: Path, sessions: Sequence[SessionHandle], form: Form) -> dict[Path, list[SessionHandle]]:
     names = file_names((mask(f"{it.session.app}-{it.session.id}") for it in sessions), _ENDINGS[form][0])
     return {folder / name: [found] for name, found in zip(names, sessions, strict=True)}
 
 
-def _guard(targets: Sequence[Path], chosen: Sequence[Found], scope: Scope) -> None:
+def _guard(targets: Sequence[Path], chosen: Sequence[SessionHandle], scope: Scope) -> None:
     """Spares the homes that the apps really use too, whichever the export came from."""
     known = list(chosen)
     with suppress(NoDataError):  # Sessions named by their paths need no home.
@@ -218,7 +218,7 @@ def _guard(targets: Sequence[Path], chosen: Sequence[Found], scope: Scope) -> No
 
 def _report(
     path: Path,
-    files: dict[Path, list[Found]],
+    files: dict[Path, list[SessionHandle]],
     skipped: list[Skipped],
     failures: list[str],
     *,

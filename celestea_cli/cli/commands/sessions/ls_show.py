@@ -18,7 +18,7 @@ from celestea_cli.render.session_list import print_sessions, session_fields
 from celestea_cli.render.tables import Format
 from celestea_cli.render.terminal import say, say_skipped
 from celestea_cli.render.transcript import json_chunks
-from celestea_cli.sessions.catalog import Found, read_catalog
+from celestea_cli.sessions.catalog import SessionHandle, read_catalog
 from celestea_cli.sessions.listing import KNOWN_UNREAD, SHOWN_BY_DEFAULT, Order, ordered, select, select_first, verified
 
 _Sort = Annotated[
@@ -70,7 +70,7 @@ def ls(
     homes = options.open_homes(Scope(home, data_dir, app, tuple(projects or ())))
     catalog = read_catalog(homes)
 
-    def is_wanted(found: Found) -> bool:
+    def is_wanted(found: SessionHandle) -> bool:
         return everything or found.session.status in SHOWN_BY_DEFAULT
 
     if limit and sort in KNOWN_UNREAD:

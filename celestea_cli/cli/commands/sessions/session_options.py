@@ -13,7 +13,7 @@ from celestea_cli.manifest.roots import Scope, absolute, homes_around, select_ap
 from celestea_cli.manifest.spec import AppSpec, load_manifest
 from celestea_cli.model.errors import NoDataError
 from celestea_cli.render.masking import known_secrets
-from celestea_cli.sessions.catalog import Catalog, Found, read_catalog, resolve
+from celestea_cli.sessions.catalog import Catalog, SessionHandle, read_catalog, resolve
 from celestea_cli.sessions.listing import Filters
 
 _WHICH = "Which sessions"
@@ -52,7 +52,7 @@ def open_catalog(scope: Scope) -> Catalog:
     return read_catalog(open_homes(scope))
 
 
-def open_sessions(scope: Scope, typed: Sequence[str]) -> list[Found]:
+def open_sessions(scope: Scope, typed: Sequence[str]) -> list[SessionHandle]:
     """The sessions that were named, described. One named by its path needs no home."""
     apps = select_apps(load_manifest().apps, scope.app)
     scope.require_folders()
@@ -65,7 +65,7 @@ def open_sessions(scope: Scope, typed: Sequence[str]) -> list[Found]:
     return [_open_session(name, catalog, apps) for name in typed]
 
 
-def _open_session(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> Found:
+def _open_session(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> SessionHandle:
     found = resolve(typed, catalog, apps)
     if found.home.roots:
         return found

@@ -3,7 +3,7 @@
 from typing import Any
 
 from celestea_cli.apps.codelark.formats.fields import AGENTS, DEFAULT_AGENT, OTHER_AGENTS, THREAD_FIELDS
-from celestea_cli.apps.codelark.migrations.current_format.state import Picture, Record, records, trimmed, value_at
+from celestea_cli.apps.codelark.migrations.current_format.state import HomeState, Record, records, trimmed, value_at
 from celestea_cli.common.words import quoted
 
 
@@ -13,30 +13,30 @@ def agent_of(session: Any) -> str | None:
     return named if named in AGENTS else None
 
 
-def restore_agents(picture: Picture) -> None:
+def restore_agents(state: HomeState) -> None:
     """The app's own migration deletes `activeRuntime`, after which the session would pass for a Codex one."""
-    for key, session in records(picture.sessions):
+    for key, session in records(state.sessions):
         runtime = session.get("runtime")
         if not isinstance(runtime, dict) or trimmed(runtime.get("activeRuntime")):
             continue
         others = [agent for agent in OTHER_AGENTS if runtime.get(agent) and isinstance(runtime[agent], dict)]
         if not others:
             continue
-        agent = value_at(picture.settings_of(key), "runtime.agent")
+        agent = value_at(state.settings_of(key), "runtime.agent")
         may_be_codex = runtime.get("codex") or any(trimmed(session.get(name)) for name in THREAD_FIELDS)
         if agent is None and len(others) == 1 and not may_be_codex:
             agent = others[0]
         if agent in others:
             runtime["activeRuntime"] = agent
-            picture.notes.append(f"session {quoted(key)}: restored activeRuntime {quoted(agent)}")
+            state.notes.append(f"session {quoted(key)}: restored activeRuntime {quoted(agent)}")
 
 
-def runtime_part(picture: Picture, key: str, part: str) -> Record:
+def runtime_part(state: HomeState, key: str, part: str) -> Record:
     """An object under a session's `runtime`, made if need be."""
-    record: Record = picture.sessions[key]
+    record: Record = state.sessions[key]
     for name in ("runtime", part):
         if not isinstance(record.setdefault(name, {}), dict):
-            picture.drop(f"session {quoted(key)}", name, record[name], "not an object")
+            state.drop(f"session {quoted(key)}", name, record[name], "not an object")
             record[name] = {}
         record = record[name]
     return record

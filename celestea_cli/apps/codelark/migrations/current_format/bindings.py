@@ -6,7 +6,7 @@ from typing import Any
 from celestea_cli.apps.codelark.formats.fields import ORIGIN_FIELDS, THREAD_FIELDS, address_of
 from celestea_cli.apps.codelark.migrations.current_format.agents import agent_of, runtime_part
 from celestea_cli.apps.codelark.migrations.current_format.state import (
-    Picture,
+    HomeState,
     Record,
     ThreadOffer,
     records,
@@ -22,58 +22,58 @@ _OLD_LINKS = ("codepilotSessionId", "codepilot_session_id", "bridge_session_id")
 _CHAT_FIELDS = ("channelType", "channelProvider", "channelAlias", "chatId", "chatUserId", "bridgeSessionId")
 
 
-def convert_bindings(picture: Picture) -> None:
-    if picture.bindings is None:
+def convert_bindings(state: HomeState) -> None:
+    if state.bindings is None:
         return
-    chats = list(records(picture.chats))
+    chats = list(records(state.chats))
     places = {address_of(chat) for _, chat in chats}
-    ids = {*picture.chats, *(text_in(chat, "id") for _, chat in chats)}
-    for key, binding in _winners(picture, picture.bindings):
+    ids = {*state.chats, *(text_in(chat, "id") for _, chat in chats)}
+    for key, binding in _winners(state, state.bindings):
         chat_id = text_in(binding, "id") or key
         if chat_id in ids or address_of(binding) in places:
-            picture.drop(f"binding {quoted(key)}", "", binding, "a chat that already exists takes its place")
+            state.drop(f"binding {quoted(key)}", "", binding, "a chat that already exists takes its place")
             continue
-        if chat_id in picture.chats:  # Two bindings of different chats share an id.
+        if chat_id in state.chats:  # Two bindings of different chats share an id.
             chat_id = key
-        while not chat_id or chat_id in picture.chats:
+        while not chat_id or chat_id in state.chats:
             chat_id += "-2"
-        _convert(picture, chat_id, binding)
-    picture.bindings = None
+        _convert(state, chat_id, binding)
+    state.bindings = None
 
 
-def clear_chats(picture: Picture) -> None:
+def clear_chats(state: HomeState) -> None:
     """Take a binding's fields off the chats that still have some, which the app never does."""
-    for key, chat in records(picture.chats):
-        session = text_in(chat, "bridgeSessionId") or _relink(picture, key, chat)
+    for key, chat in records(state.chats):
+        session = text_in(chat, "bridgeSessionId") or _relink(state, key, chat)
         old = {name: chat.pop(name) for name in _OLD_FIELDS + (_OLD_LINKS if session else ()) if name in chat}
-        _offer_thread(picture, key, session, old)
+        _offer_thread(state, key, session, old)
         if old:
-            picture.drop(f"chat {quoted(key)}", "", old)
+            state.drop(f"chat {quoted(key)}", "", old)
 
 
-def _relink(picture: Picture, key: str, chat: Record) -> str:
+def _relink(state: HomeState, key: str, chat: Record) -> str:
     """Only to a session that no other chat has, since one of the two would then be removed."""
     session, *others = {text_in(chat, name) for name in _OLD_LINKS} - {""} or {""}
-    rivals = (other for store in (picture.chats, picture.bindings or {}) for _, other in records(store))
+    rivals = (other for store in (state.chats, state.bindings or {}) for _, other in records(store))
     if not session:
         return ""
-    if others or session not in picture.sessions or any(text_in(it, "bridgeSessionId") == session for it in rivals):
-        picture.notes.append(f"chat {quoted(key)}: left unbound, since its retired link names no one free session")
+    if others or session not in state.sessions or any(text_in(it, "bridgeSessionId") == session for it in rivals):
+        state.notes.append(f"chat {quoted(key)}: left unbound, since its retired link names no one free session")
         return ""
     for name in [name for name in _OLD_LINKS if chat.get(name) == session]:
         del chat[name]
     chat["bridgeSessionId"] = session
-    picture.notes.append(f"chat {quoted(key)}: bound to {quoted(session)}, which a retired field named")
+    state.notes.append(f"chat {quoted(key)}: bound to {quoted(session)}, which a retired field named")
     return session
 
 
-def _winners(picture: Picture, bindings: Record) -> list[tuple[str, Record]]:
+def _winners(state: HomeState, bindings: Record) -> list[tuple[str, Record]]:
     groups: dict[tuple[str, str], list[str]] = {}
     for key, binding in bindings.items():
         if not isinstance(binding, dict) or not all((*address_of(binding), text_in(binding, "bridgeSessionId"))):
-            picture.drop(f"binding {quoted(key)}", "", binding, "it does not name a chat and a session")
+            state.drop(f"binding {quoted(key)}", "", binding, "it does not name a chat and a session")
         elif binding.get("active") is not True:
-            picture.drop(f"binding {quoted(key)}", "", binding, "it is not active")
+            state.drop(f"binding {quoted(key)}", "", binding, "it is not active")
         else:
             groups.setdefault(address_of(binding), []).append(key)
     winners = []
@@ -81,7 +81,7 @@ def _winners(picture: Picture, bindings: Record) -> list[tuple[str, Record]]:
         latest, *others = sorted(keys, key=lambda key: -_last_change(bindings[key]))
         winners.append((latest, bindings[latest]))
         for key in others:
-            picture.drop(f"binding {quoted(key)}", "", bindings[key], f"{quoted(latest)} binds that chat")
+            state.drop(f"binding {quoted(key)}", "", bindings[key], f"{quoted(latest)} binds that chat")
     return winners
 
 
@@ -89,38 +89,38 @@ def _last_change(binding: Record) -> float:
     return seconds_of(text_in(binding, "updatedAt") or binding.get("createdAt")) or 0
 
 
-def _convert(picture: Picture, chat_id: str, binding: Record) -> None:
+def _convert(state: HomeState, chat_id: str, binding: Record) -> None:
     chat = {"id": chat_id} | {name: binding[name] for name in _CHAT_FIELDS if text_in(binding, name)}
     if binding.get("chatKind") in ("p2p", "group"):
         chat["chatKind"] = binding["chatKind"]
-    chat |= {name: text_in(binding, name) or picture.now for name in ("createdAt", "updatedAt")}
-    picture.chats[chat_id] = chat
+    chat |= {name: text_in(binding, name) or state.now for name in ("createdAt", "updatedAt")}
+    state.chats[chat_id] = chat
     rest = {name: value for name, value in binding.items() if name != "active" and chat.get(name, ...) != value}
     key = chat["bridgeSessionId"]
-    if isinstance(picture.sessions.get(key), dict) and (agent := agent_of(picture.sessions[key])):
-        _fill_session(picture, key, agent, rest)
-    _offer_thread(picture, chat_id, key, rest)
+    if isinstance(state.sessions.get(key), dict) and (agent := agent_of(state.sessions[key])):
+        _fill_session(state, key, agent, rest)
+    _offer_thread(state, chat_id, key, rest)
     if rest:
-        picture.drop(f"binding {quoted(chat_id)}", "", rest)
+        state.drop(f"binding {quoted(chat_id)}", "", rest)
 
 
-def _fill_session(picture: Picture, key: str, agent: str, binding: Record) -> None:
+def _fill_session(state: HomeState, key: str, agent: str, binding: Record) -> None:
     """Takes out of `binding` what the session now has."""
-    session = picture.sessions[key]
+    session = state.sessions[key]
     before = repr(session)
     own = {name: session.pop(name) for name in ("model", "preferred_mode") if name in session}
     if text_in(own, "model") or text_in(binding, "model"):
-        _fill(runtime_part(picture, key, agent), "model", [(own, "model"), (binding, "model")])
+        _fill(runtime_part(state, key, agent), "model", [(own, "model"), (binding, "model")])
     if agent == "codex":
-        codex = runtime_part(picture, key, agent)
+        codex = runtime_part(state, key, agent)
         _fill(codex, "mode", [(own, "preferred_mode"), (binding, "mode")], _mode)
         codex["mode"] = text_in(codex, "mode") or "normal"
     _fill(session, "working_directory", [(binding, "workingDirectory")])
     _fill(session, "name", [(binding, "chatDisplayName")])
     if own:
-        picture.drop(f"session {quoted(key)}", "", own)
+        state.drop(f"session {quoted(key)}", "", own)
     if repr(session) != before and not text_in(session, "updated_at"):
-        session["updated_at"] = picture.now
+        session["updated_at"] = state.now
 
 
 def _mode(old: str) -> str:
@@ -135,9 +135,9 @@ def _fill(target: Record, name: str, sources: list[tuple[Record, str]], convert:
                 del source[field]
 
 
-def _offer_thread(picture: Picture, chat: str, session: str, fields: Record) -> None:
+def _offer_thread(state: HomeState, chat: str, session: str, fields: Record) -> None:
     for name in _THREAD_FIELDS:
         if thread := trimmed(fields.get(name)):
-            picture.offers.append(ThreadOffer(chat, session, thread))
+            state.offers.append(ThreadOffer(chat, session, thread))
             del fields[name]
             return

@@ -11,7 +11,7 @@ from celestea_cli.apps.codelark.migrations.current_format.state import (
     V1_ENV,
     V1_JSON,
     Accept,
-    Picture,
+    HomeState,
     Record,
     leaves,
     one_of,
@@ -157,8 +157,8 @@ _CHANNEL_DEFAULTS = {field.toml: field.default for field in (*NUMBERS, *CHANNEL)
 class _Source:
     """Old settings by name. Each is taken out as it is used, so the rest is what gets dropped."""
 
-    def __init__(self, picture: Picture, file: str, settings: Record) -> None:
-        self._picture = picture
+    def __init__(self, state: HomeState, file: str, settings: Record) -> None:
+        self._picture = state
         self._file = file
         self._rest = settings
 
@@ -195,38 +195,38 @@ class _Source:
             self._picture.notes.append(f"{self._file}: dropped {', '.join(names)} ({why})")
 
 
-def convert_config(picture: Picture) -> None:
-    old, picture.v1 = picture.v1, None
+def convert_config(state: HomeState) -> None:
+    old, state.v1 = state.v1, None
     if old is None:
         return
     settings: Record = {"schema_version": 2}
     channels: list[Record] = []
     if old.json is not None:
-        picture.back_up("v1", V1_JSON)
-        _apply_json(picture, old.json, settings, channels)
+        state.back_up("v1", V1_JSON)
+        _apply_json(state, old.json, settings, channels)
     if old.env is not None:
-        picture.back_up("v1", V1_ENV)
-        source = _Source(picture, V1_ENV, _parse_env(old.env))
+        state.back_up("v1", V1_ENV)
+        source = _Source(state, V1_ENV, _parse_env(old.env))
         if old.env_is_older:
             source.drop_rest(f"the file is older than {V1_JSON}, so CodeLark ignores it")
         else:
-            _apply_env(picture, source, settings, channels)
-    picture.config = _nested(settings) | ({"channels": list(map(_nested, channels))} if channels else {})
-    picture.record("v1", 1)
+            _apply_env(state, source, settings, channels)
+    state.config = _nested(settings) | ({"channels": list(map(_nested, channels))} if channels else {})
+    state.record("v1", 1)
 
 
-def _apply_json(picture: Picture, document: Record, settings: Record, channels: list[Record]) -> None:
+def _apply_json(state: HomeState, document: Record, settings: Record, channels: list[Record]) -> None:
     rest = {name: value for name, value in document.items() if name != "schemaVersion"}
     entries = rest.pop("channels") if isinstance(rest.get("channels"), list) else []
     for number, entry in enumerate(entries):
         name = f"channels[{number}]"
-        channel = _Source(picture, V1_JSON, _flat({name: entry}))
+        channel = _Source(state, V1_JSON, _flat({name: entry}))
         if value_at(entry, "provider") == "feishu":
             channels.append(_CHANNEL_DEFAULTS | channel.take(CHANNEL, f"{name}."))
             channel.drop_rest()
         else:
             channel.drop_rest("only feishu channels remain")
-    source = _Source(picture, V1_JSON, _flat(rest))
+    source = _Source(state, V1_JSON, _flat(rest))
     settings |= source.take(SETTINGS, "runtime.")
     if numbers := source.take(NUMBERS, "runtime."):
         if not channels:
@@ -235,25 +235,25 @@ def _apply_json(picture: Picture, document: Record, settings: Record, channels: 
     source.drop_rest()
 
 
-def _apply_env(picture: Picture, source: _Source, settings: Record, channels: list[Record]) -> None:
+def _apply_env(state: HomeState, source: _Source, settings: Record, channels: list[Record]) -> None:
     """Only what the file sets counts. The app also applies its defaults, which wipes the channel of config.json."""
-    _override(picture, settings, source.take(SETTINGS, ENV_PREFIX), {})
+    _override(state, settings, source.take(SETTINGS, ENV_PREFIX), {})
     if source.has_any(CHANNEL):
         channel = next((it for it in channels if it["id"] == DEFAULT_CHANNEL), None)
         if channel is None:
             channels.append(channel := {})
         channel |= _CHANNEL_DEFAULTS | channel
-        _override(picture, channel, source.take((*NUMBERS, *CHANNEL), ENV_PREFIX), _CHANNEL_DEFAULTS)
+        _override(state, channel, source.take((*NUMBERS, *CHANNEL), ENV_PREFIX), _CHANNEL_DEFAULTS)
     source.drop_rest()
 
 
-def _override(picture: Picture, settings: Record, newer: Record, defaults: Record) -> None:
+def _override(state: HomeState, settings: Record, newer: Record, defaults: Record) -> None:
     for name, value in newer.items():
         if name in CREDENTIALS and settings.get(name) and not trimmed(value):
-            picture.notes.append(f"{V1_ENV}: its blank {name} does not replace that of {V1_JSON}")
+            state.notes.append(f"{V1_ENV}: its blank {name} does not replace that of {V1_JSON}")
             continue
         if settings.get(name, value) not in (value, defaults.get(name)):
-            picture.drop(V1_JSON, name, settings[name], f"{V1_ENV} overrides it")
+            state.drop(V1_JSON, name, settings[name], f"{V1_ENV} overrides it")
         settings[name] = value
 
 

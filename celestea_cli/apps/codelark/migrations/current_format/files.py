@@ -16,7 +16,7 @@ import tomli_w
 from celestea_cli.apps.codelark.migrations.current_format import state as names
 from celestea_cli.apps.codelark.migrations.current_format.routing import concerns_routing
 from celestea_cli.apps.codelark.migrations.current_format.state import (
-    Picture,
+    HomeState,
     Record,
     V1Config,
     leaves,
@@ -85,9 +85,9 @@ class Files:
             raise self.refusal(name, f"cannot be read ({error.strerror})") from None
 
 
-def read_picture(files: Files) -> Picture:
+def read_picture(files: Files) -> HomeState:
     """All but the logs, which only matter once there is work to do."""
-    picture = Picture(
+    state = HomeState(
         now=datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
         sessions=files.record(names.SESSIONS) or {},
         chats=files.record(names.CHATS) or {},
@@ -96,27 +96,27 @@ def read_picture(files: Files) -> Picture:
         config=files.record(names.CONFIG),
     )
     if targets := files.document(names.TARGETS):
-        picture.targets = targets.value if isinstance(targets.value, dict) else files.texts[names.TARGETS]
-    _read_ledger(files, picture)
-    _read_v1(files, picture)
-    for key in filter(names_a_file, picture.sessions):
+        state.targets = targets.value if isinstance(targets.value, dict) else files.texts[names.TARGETS]
+    _read_ledger(files, state)
+    _read_v1(files, state)
+    for key in filter(names_a_file, state.sessions):
         try:
-            picture.settings[key] = files.record(settings_file(key)) or {}
+            state.settings[key] = files.record(settings_file(key)) or {}
         except InputError as error:
-            picture.broken_settings[key] = str(error)
-    return picture
+            state.broken_settings[key] = str(error)
+    return state
 
 
-def read_logs(files: Files, picture: Picture) -> None:
+def read_logs(files: Files, state: HomeState) -> None:
     old = files.document(names.OLD_AUDIT) or Document([])
     if not isinstance(old.value, list):
         raise files.refusal(names.OLD_AUDIT, old.fault or "it does not hold a JSON array")
-    picture.audit = [entry for entry in old.value if isinstance(entry, dict) and concerns_routing(entry)]
-    picture.audit += filter(concerns_routing, files.lines(names.AUDIT))
-    picture.recovery = list(files.lines(names.RECOVERY))
+    state.audit = [entry for entry in old.value if isinstance(entry, dict) and concerns_routing(entry)]
+    state.audit += filter(concerns_routing, files.lines(names.AUDIT))
+    state.recovery = list(files.lines(names.RECOVERY))
 
 
-def _read_ledger(files: Files, picture: Picture) -> None:
+def _read_ledger(files: Files, state: HomeState) -> None:
     document = files.document(names.LEDGER)
     ledger = document.fields if document else {}
     version = ledger.get("schemaVersion")
@@ -125,16 +125,16 @@ def _read_ledger(files: Files, picture: Picture) -> None:
     if version != 1 or not isinstance(ledger.get("applied"), list):
         ledger = {"schemaVersion": 1, "applied": []}
         if document:
-            picture.notes.append(f"{names.LEDGER} is malformed; as in CodeLark, it counts as empty")
-    picture.ledger = ledger
+            state.notes.append(f"{names.LEDGER} is malformed; as in CodeLark, it counts as empty")
+    state.ledger = ledger
 
 
-def _read_v1(files: Files, picture: Picture) -> None:
+def _read_v1(files: Files, state: HomeState) -> None:
     json_stamp, env_stamp = files.stamp(names.V1_JSON), files.stamp(names.V1_ENV)
-    if picture.config is not None or not (json_stamp or env_stamp):
+    if state.config is not None or not (json_stamp or env_stamp):
         return
-    if picture.has_applied("v1"):
-        picture.notes.append(
+    if state.has_applied("v1"):
+        state.notes.append(
             f"the v1 configuration is not converted, since {names.LEDGER} says that it once was; "
             "to convert it again, take the entry v1 out of that file"
         )
@@ -148,7 +148,7 @@ def _read_v1(files: Files, picture: Picture) -> None:
     if env and has_cr_endings(env.encode()):
         raise InputError(f"cannot use {files.root / names.V1_ENV}: its {CR_ENDINGS}; save it with LF or CRLF")
     is_older = bool(json_stamp and env_stamp and env_stamp.mtime_ns < json_stamp.mtime_ns)
-    picture.v1 = V1Config(document, env, is_older)
+    state.v1 = V1Config(document, env, is_older)
 
 
 _PRIVATE = 0o600
@@ -159,7 +159,7 @@ _RETIRED = {
 }
 
 
-def steps_between(files: Files, before: Picture, after: Picture) -> Iterator[Step]:
+def steps_between(files: Files, before: HomeState, after: HomeState) -> Iterator[Step]:
     """What keeps a value comes before what gives it up, and the ledger comes last."""
     yield from _backups(files, after)
     yield from _log(files, names.RECOVERY, after.recovery[len(before.recovery) :], "keep what is removed from routing")
@@ -193,9 +193,9 @@ def _log(files: Files, name: str, entries: list[Record], why: str) -> Iterator[S
         yield Edit(path, stamp, new_lines=lines, why=why) if stamp else Write(path, None, lines, why=why)
 
 
-def _backups(files: Files, picture: Picture) -> Iterator[Step]:
+def _backups(files: Files, state: HomeState) -> Iterator[Step]:
     """Each holds the file's own bytes, or for a file that an earlier step made, what that step made."""
-    for (ledger_id, name), value in picture.backups.items():
+    for (ledger_id, name), value in state.backups.items():
         path, stamp = files.root / "backups/config-migrations" / ledger_id / name, files.stamp(name)
         if not os.path.lexists(path) and (stamp or value):
             content = files.root / name if stamp else rendered(name, value or {})

@@ -6,7 +6,7 @@ from typing import Any
 
 from celestea_cli.apps.codelark.migrations.current_format.state import (
     RECOVERY,
-    Picture,
+    HomeState,
     Record,
     records,
     seconds_of,
@@ -40,29 +40,29 @@ def _is_valid_target(target: Any) -> bool:
     )
 
 
-def shared_sessions(picture: Picture) -> list[list[str]]:
+def shared_sessions(state: HomeState) -> list[list[str]]:
     """The keys of the chats, for each session that has several."""
     groups: dict[str, list[str]] = {}
-    for key, chat in records(picture.chats):
+    for key, chat in records(state.chats):
         if session := trimmed(chat.get("bridgeSessionId")):
             groups.setdefault(session, []).append(key)
     return [keys for keys in groups.values() if len(keys) > 1]
 
 
-def repair_routing(picture: Picture) -> None:
-    targets = _retire_targets(picture)
-    removals = _remove_duplicates(picture)
+def repair_routing(state: HomeState) -> None:
+    targets = _retire_targets(state)
+    removals = _remove_duplicates(state)
     parts = [f"default:{target['storageKey']}" for target in targets]
     parts += [f"binding:{chat_id}:{removal['keptBindingId']}" for chat_id, removal in removals]
     key = "|".join(sorted(parts))
-    if parts and all(line.get("recoveryKey") != key for line in picture.recovery):
-        head = {"schemaVersion": 1, "recoveryKey": key, "migratedAt": picture.now}
+    if parts and all(line.get("recoveryKey") != key for line in state.recovery):
+        head = {"schemaVersion": 1, "recoveryKey": key, "migratedAt": state.now}
         removed = [removal for _, removal in removals]
-        picture.recovery.append(head | {"retiredChannelDefaultTargets": targets, "removedDuplicateBindings": removed})
+        state.recovery.append(head | {"retiredChannelDefaultTargets": targets, "removedDuplicateBindings": removed})
 
 
-def _retire_targets(picture: Picture) -> list[Record]:
-    found, picture.targets = picture.targets, None
+def _retire_targets(state: HomeState) -> list[Record]:
+    found, state.targets = state.targets, None
     if isinstance(found, str):
         targets = [{"storageKey": "__unparsed__", "rawText": found}]
     else:
@@ -72,16 +72,16 @@ def _retire_targets(picture: Picture) -> list[Record]:
         ]
     for target in targets:
         key = target["storageKey"]
-        picture.notes.append(f"default target {quoted(key)}: retired, and kept in {RECOVERY}")
+        state.notes.append(f"default target {quoted(key)}: retired, and kept in {RECOVERY}")
         summary = f"action=startup_retire_channel_default; channel={key}; reason=wildcard_new_chat_routing_removed"
-        _audit(picture, f"retire-channel-default:{key}", trimmed(target.get("channelType")) or key, "*", summary)
+        _audit(state, f"retire-channel-default:{key}", trimmed(target.get("channelType")) or key, "*", summary)
     return targets
 
 
-def _remove_duplicates(picture: Picture) -> list[tuple[str, Record]]:
+def _remove_duplicates(state: HomeState) -> list[tuple[str, Record]]:
     evidence = {
         (text_in(entry, "channelType"), text_in(entry, "chatId"), bound[1])
-        for entry in picture.audit
+        for entry in state.audit
         if f"action={_AUTO_BOUND}" in (summary := text_in(entry, "summary")) and (bound := _BOUND_TO.search(summary))
     }
 
@@ -89,32 +89,32 @@ def _remove_duplicates(picture: Picture) -> list[tuple[str, Record]]:
         return (text_in(chat, "channelType"), text_in(chat, "chatId"), text_in(chat, "bridgeSessionId")) in evidence
 
     def rank(key: str) -> tuple[bool, float, str, str]:
-        created = seconds_of(picture.chats[key].get("createdAt"))
-        return is_auto_bound(picture.chats[key]), inf if created is None else created, key.lower(), key.swapcase()
+        created = seconds_of(state.chats[key].get("createdAt"))
+        return is_auto_bound(state.chats[key]), inf if created is None else created, key.lower(), key.swapcase()
 
     removals = []
-    for keys in shared_sessions(picture):
+    for keys in shared_sessions(state):
         first, *others = sorted(keys, key=rank)
-        kept = trimmed(picture.chats[first].get("id")) or first
+        kept = trimmed(state.chats[first].get("id")) or first
         for key in others:
-            chat = picture.chats.pop(key)
+            chat = state.chats.pop(key)
             chat_id = trimmed(chat.get("id")) or key
             reason = _AUTO_BOUND if is_auto_bound(chat) else "duplicate_bridge_session"
             removals.append((chat_id, {"binding": chat, "keptBindingId": kept, "reason": reason}))
-            _report_removal(picture, chat, chat_id, kept, reason)
+            _report_removal(state, chat, chat_id, kept, reason)
     return removals
 
 
-def _report_removal(picture: Picture, chat: Record, chat_id: str, kept: str, reason: str) -> None:
-    picture.notes.append(f"chat {quoted(chat_id)}: removed, since {quoted(kept)} has its session; see {RECOVERY}")
+def _report_removal(state: HomeState, chat: Record, chat_id: str, kept: str, reason: str) -> None:
+    state.notes.append(f"chat {quoted(chat_id)}: removed, since {quoted(kept)} has its session; see {RECOVERY}")
     summary = f"action=startup_repair_duplicate_binding; removed=[binding={chat_id}]; kept=[binding={kept}]"
     channel, place = (trimmed(chat.get(name)) or "unknown" for name in ("channelType", "chatId"))
-    _audit(picture, f"repair-binding:{chat_id}", channel, place, f"{summary}; reason={reason}")
+    _audit(state, f"repair-binding:{chat_id}", channel, place, f"{summary}; reason={reason}")
 
 
-def _audit(picture: Picture, event: str, channel: str, chat: str, summary: str) -> None:
+def _audit(state: HomeState, event: str, channel: str, chat: str, summary: str) -> None:
     name = _OWN_ENTRY + event
-    if all(entry.get("messageId") != name for entry in picture.audit):
+    if all(entry.get("messageId") != name for entry in state.audit):
         place = {"id": name, "channelType": channel or "unknown", "chatId": chat, "direction": "inbound"}
-        said = {"messageId": name, "summary": f"Binding recovery: {summary}", "createdAt": picture.now}
-        picture.audit.append(place | said)
+        said = {"messageId": name, "summary": f"Binding recovery: {summary}", "createdAt": state.now}
+        state.audit.append(place | said)

@@ -19,29 +19,29 @@ from celestea_cli.apps.codelark.migrations.current_format.startup import (
     fill_slots,
     fold_sessions,
 )
-from celestea_cli.apps.codelark.migrations.current_format.state import Picture
+from celestea_cli.apps.codelark.migrations.current_format.state import HomeState
 from celestea_cli.common.words import counted
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.plan import Plan
 
 
-def migrated(before: Picture) -> Picture:
-    picture = deepcopy(before)
-    restore_agents(picture)
-    clear_chats(picture)
-    convert_bindings(picture)
-    fold_sessions(picture)
-    fill_slots(picture)
-    repair_routing(picture)
-    adopt_threads(picture)
-    apply_ui_names(picture)
-    convert_config(picture)
-    move_settings(picture, is_done=before.has_applied("v1"))
-    inherit_mentions(picture)
-    return picture
+def migrated(before: HomeState) -> HomeState:
+    state = deepcopy(before)
+    restore_agents(state)
+    clear_chats(state)
+    convert_bindings(state)
+    fold_sessions(state)
+    fill_slots(state)
+    repair_routing(state)
+    adopt_threads(state)
+    apply_ui_names(state)
+    convert_config(state)
+    move_settings(state, is_done=before.has_applied("v1"))
+    inherit_mentions(state)
+    return state
 
 
-def legacy_work(before: Picture) -> list[str]:
+def legacy_work(before: HomeState) -> list[str]:
     """What makes a home old. Movable settings, a short ledger and valid default targets occur in current ones too."""
     tidy = deepcopy(before)
     for step in (restore_agents, clear_chats, fold_sessions, fill_slots):

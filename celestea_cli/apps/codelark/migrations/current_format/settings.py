@@ -9,7 +9,7 @@ from celestea_cli.apps.codelark.migrations.current_format.state import (
     CONFIG,
     SESSIONS,
     Accept,
-    Picture,
+    HomeState,
     Record,
     flag,
     names_a_file,
@@ -50,37 +50,37 @@ _MOVES: dict[str, tuple[str, Accept]] = {
 }
 
 
-def move_settings(picture: Picture, *, is_done: bool) -> None:
+def move_settings(state: HomeState, *, is_done: bool) -> None:
     """`is_done`: the app has moved them before, so the TOML files are newer than whatever the JSON holds."""
-    movable = {key: found for key, session in records(picture.sessions) if (found := _movable(session))}
+    movable = {key: found for key, session in records(state.sessions) if (found := _movable(session))}
     if is_done:
         if left := sum(found.keys() != {_AGENT} for found in movable.values()):
-            picture.notes.append(
+            state.notes.append(
                 f"the settings of {counted(left, 'session')} stay in {SESSIONS}, since CodeLark has already made "
                 "its session files, and goes by those"
             )
     elif movable:
-        picture.back_up("v1", SESSIONS)
+        state.back_up("v1", SESSIONS)
         for key, found in movable.items():
-            if can_have_settings(picture, key):
-                _move(picture, key, found)
-        picture.record("v1", 1)
+            if can_have_settings(state, key):
+                _move(state, key, found)
+        state.record("v1", 1)
 
 
-def can_have_settings(picture: Picture, key: str) -> bool:
+def can_have_settings(state: HomeState, key: str) -> bool:
     if not names_a_file(key):
-        picture.failures.append(f"session {quoted(key)} gets no settings file, since its id is not a file name")
+        state.failures.append(f"session {quoted(key)} gets no settings file, since its id is not a file name")
     return names_a_file(key)
 
 
-def set_setting(picture: Picture, key: str, name: str, value: Any) -> None:
-    settings = picture.settings_of(key)
+def set_setting(state: HomeState, key: str, name: str, value: Any) -> None:
+    settings = state.settings_of(key)
     parents = [name[:end] for end, letter in enumerate(name) if letter == "."]
     for parent in parents:
         if not isinstance(value_at(settings, parent), dict | None):
             raise InputError(f"cannot use {settings_file(key)}: {parent} is not a table; run `celestea doctor`")
     if value_at(settings, name) not in (None, value):
-        picture.drop(settings_file(key), name, value_at(settings, name), "the migration replaces it")
+        state.drop(settings_file(key), name, value_at(settings, name), "the migration replaces it")
     put(settings, name, value)
 
 
@@ -89,47 +89,47 @@ def _movable(session: Record) -> Record:
     return {old: value for old, value in found.items() if value is not None} if agent_of(session) else {}
 
 
-def _move(picture: Picture, key: str, found: Record) -> None:
-    runtime = picture.sessions[key]["runtime"]
+def _move(state: HomeState, key: str, found: Record) -> None:
+    runtime = state.sessions[key]["runtime"]
     for old, value in found.items():
-        set_setting(picture, key, _MOVES[old][0], value)
+        set_setting(state, key, _MOVES[old][0], value)
         if old != _AGENT:  # Without it, the app's next start would delete a Claude session's id.
             part, name = old.split(".")
             del runtime[part][name]
     if value_at(runtime, "claude.permissionMode") is not None:
         mode = runtime["claude"].pop("permissionMode")
-        picture.drop(f"session {quoted(key)}", "runtime.claude.permissionMode", mode, "CodeLark no longer has it")
-    prune_runtime(picture.sessions[key], "codex", "claude", "general")
+        state.drop(f"session {quoted(key)}", "runtime.claude.permissionMode", mode, "CodeLark no longer has it")
+    prune_runtime(state.sessions[key], "codex", "claude", "general")
 
 
 _SETTING = "session.require_mention"
 
 
-def inherit_mentions(picture: Picture) -> None:
-    if picture.has_applied("v2"):
+def inherit_mentions(state: HomeState) -> None:
+    if state.has_applied("v2"):
         return
-    if picture.config is not None and picture.chats:
-        picture.back_up("v2", CONFIG, picture.config)
-        picture.back_up("v2", CHATS, picture.chats)
-        for key, wishes in _wishes(picture, picture.config).items():
-            if can_have_settings(picture, key) and not isinstance(value_at(picture.settings_of(key), _SETTING), bool):
-                picture.back_up("v2", settings_file(key), picture.settings_of(key))
-                set_setting(picture, key, _SETTING, any(wishes))
+    if state.config is not None and state.chats:
+        state.back_up("v2", CONFIG, state.config)
+        state.back_up("v2", CHATS, state.chats)
+        for key, wishes in _wishes(state, state.config).items():
+            if can_have_settings(state, key) and not isinstance(value_at(state.settings_of(key), _SETTING), bool):
+                state.back_up("v2", settings_file(key), state.settings_of(key))
+                set_setting(state, key, _SETTING, any(wishes))
                 if len(wishes) > 1:
-                    picture.notes.append(f"session {quoted(key)}: its channels disagree, so it requires a mention")
-    picture.record("v2", 2)
+                    state.notes.append(f"session {quoted(key)}: its channels disagree, so it requires a mention")
+    state.record("v2", 2)
 
 
-def _wishes(picture: Picture, config: Record) -> dict[str, set[bool]]:
+def _wishes(state: HomeState, config: Record) -> dict[str, set[bool]]:
     channels = [channel for _, channel in objects_in(config, "channels")]
     wishes: dict[str, set[bool]] = {}
-    for _, chat in records(picture.chats):
+    for _, chat in records(state.chats):
         kind = text_in(chat, "channelType")
         matches = [it for it in channels if it.get("id") == kind]
         matches += [it for it in channels if it.get("provider", "feishu") == kind]
         slots = chat.get("runtimeBridgeSessionIds")
         named = [chat.get("bridgeSessionId"), *(slots.values() if isinstance(slots, dict) else ())]
         for key in map(trimmed, named if matches else ()):
-            if key and isinstance(picture.sessions.get(key), dict):
+            if key and isinstance(state.sessions.get(key), dict):
                 wishes.setdefault(key, set()).add(value_at(matches[0], "config.require_mention") is True)
     return wishes

@@ -6,7 +6,7 @@ from celestea_cli.apps.codelark.formats.fields import AGENTS, ORIGIN_FIELDS, THR
 from celestea_cli.apps.codelark.migrations.current_format.agents import agent_of, prune_runtime, runtime_part
 from celestea_cli.apps.codelark.migrations.current_format.state import (
     Accept,
-    Picture,
+    HomeState,
     Record,
     flag,
     records,
@@ -36,29 +36,29 @@ _MOVES: dict[str, tuple[str, str, Accept]] = {
 }
 
 
-def fold_sessions(picture: Picture) -> None:
-    for key, session in records(picture.sessions):
+def fold_sessions(state: HomeState) -> None:
+    for key, session in records(state.sessions):
         if agent := agent_of(session):
-            _fold(picture, key, session, agent)
+            _fold(state, key, session, agent)
         else:
-            picture.notes.append(f"session {quoted(key)} belongs to an unknown agent, and is left as it is")
+            state.notes.append(f"session {quoted(key)} belongs to an unknown agent, and is left as it is")
 
 
-def _fold(picture: Picture, key: str, session: Record, agent: str) -> None:
+def _fold(state: HomeState, key: str, session: Record, agent: str) -> None:
     old = {name: session.pop(name) for name in (*_MOVES, *ORIGIN_FIELDS) if name in session}
     if not isinstance(session.get("runtime", {}), dict):
         old["runtime"] = session.pop("runtime")
     runtime = session.get("runtime", {})
     old |= {f"runtime.{other}": runtime.pop(other) for other in AGENTS if other != agent and other in runtime}
-    if dropped := {name: value for name, value in old.items() if not _move(picture, key, agent, name, value)}:
-        picture.drop(f"session {quoted(key)}", "", dropped)
+    if dropped := {name: value for name, value in old.items() if not _move(state, key, agent, name, value)}:
+        state.drop(f"session {quoted(key)}", "", dropped)
     if old:
         prune_runtime(session, agent, "general")
     if not trimmed(session.get("id")) and trimmed(key):
         session["id"] = key
 
 
-def _move(picture: Picture, key: str, agent: str, field: str, value: Any) -> bool:
+def _move(state: HomeState, key: str, agent: str, field: str, value: Any) -> bool:
     """Whether the session has the value afterwards."""
     if field not in _MOVES:
         return False
@@ -66,49 +66,49 @@ def _move(picture: Picture, key: str, agent: str, field: str, value: Any) -> boo
     usable = accept(value)
     if usable is None or (part == "codex" and agent != "codex"):
         return False
-    return bool(runtime_part(picture, key, agent if part == _OWN else part).setdefault(name, usable) == usable)
+    return bool(runtime_part(state, key, agent if part == _OWN else part).setdefault(name, usable) == usable)
 
 
-def adopt_threads(picture: Picture) -> None:
+def adopt_threads(state: HomeState) -> None:
     """A Codex session with no thread takes the one that its chat knew. A chat that survived is asked first."""
-    for offer in sorted(picture.offers, key=lambda offer: offer.chat not in picture.chats):
-        session = picture.sessions.get(offer.session)
+    for offer in sorted(state.offers, key=lambda offer: offer.chat not in state.chats):
+        session = state.sessions.get(offer.session)
         if isinstance(session, dict) and agent_of(session) == "codex":
-            codex = runtime_part(picture, offer.session, "codex")
+            codex = runtime_part(state, offer.session, "codex")
             if not trimmed(codex.get("threadId")):
                 codex["threadId"] = offer.thread
             if codex["threadId"] == offer.thread:
                 continue
-        picture.drop(f"chat {quoted(offer.chat)}", "the thread id", offer.thread, "its session has no use for it")
-    picture.offers = []
+        state.drop(f"chat {quoted(offer.chat)}", "the thread id", offer.thread, "its session has no use for it")
+    state.offers = []
 
 
-def fill_slots(picture: Picture) -> None:
-    for key, chat in records(picture.chats):
+def fill_slots(state: HomeState) -> None:
+    for key, chat in records(state.chats):
         session = trimmed(chat.get("bridgeSessionId"))
-        agent = session and agent_of(picture.sessions.get(session))
+        agent = session and agent_of(state.sessions.get(session))
         old = chat.get("runtimeBridgeSessionIds", {})
         if not agent or trimmed(value_at(old, agent)):
             continue
         kept = {name: old[name] for name in AGENTS if trimmed(value_at(old, name))}
         chat["runtimeBridgeSessionIds"] = kept | {agent: session}
         if dropped := {name: old[name] for name in old if name not in kept} if isinstance(old, dict) else old:
-            picture.drop(f"chat {quoted(key)}", "runtimeBridgeSessionIds", dropped)
+            state.drop(f"chat {quoted(key)}", "runtimeBridgeSessionIds", dropped)
 
 
-def apply_ui_names(picture: Picture) -> None:
-    for selector, entry in (picture.ui_names or {}).items():
+def apply_ui_names(state: HomeState) -> None:
+    for selector, entry in (state.ui_names or {}).items():
         kind, _, key = selector.partition(":")
-        session, name = picture.sessions.get(key), trimmed(value_at(entry, "name"))
+        session, name = state.sessions.get(key), trimmed(value_at(entry, "name"))
         owner = f"UI entry {quoted(selector)}"
         if kind != "session" or not isinstance(session, dict) or not name:
-            picture.drop(owner, "", entry, "it gives no session a name")
+            state.drop(owner, "", entry, "it gives no session a name")
             continue
         if rest := {field: value for field, value in entry.items() if field != "name"}:
-            picture.drop(owner, "", rest)
+            state.drop(owner, "", rest)
         if session.get("name") != name:
             if session.get("name"):
-                picture.drop(f"session {quoted(key)}", "name", session["name"], f"the UI calls it {quoted(name)}")
+                state.drop(f"session {quoted(key)}", "name", session["name"], f"the UI calls it {quoted(name)}")
             session["name"] = name
-            session["updated_at"] = session.get("updated_at") or picture.now
-    picture.ui_names = None
+            session["updated_at"] = session.get("updated_at") or state.now
+    state.ui_names = None

@@ -49,7 +49,7 @@ class ThreadOffer(Struct, frozen=True):
     thread: str
 
 
-class Picture(Struct, kw_only=True):
+class HomeState(Struct, kw_only=True):
     """None stands for a file that is not there."""
 
     now: str

@@ -30,7 +30,7 @@ class Receipt(Struct, frozen=True):
     """False while a later failure has pushed it into `previousCompletion`."""
 
 
-class Ledger(Struct, frozen=True):
+class MigrationLedger(Struct, frozen=True):
     path: Path
     stamp: Stamp | None
     document: Document
@@ -58,7 +58,7 @@ def ledger_path(home: Home) -> Path:
     return home.root("home") / "desktop" / "session-migration-v5.json"
 
 
-def read_ledger(home: Home) -> Ledger:
+def read_ledger(home: Home) -> MigrationLedger:
     """Call it as `home.once(read_ledger)`. A missing ledger is an empty one."""
     path = ledger_path(home)
     stamp, document = stamp_if_reachable(path), read_document(path)
@@ -70,7 +70,7 @@ def read_ledger(home: Home) -> Ledger:
             key, records[key] if is_current else records[key].get("previousCompletion"), is_current
         ):
             receipts[key.partition(REVIEW)[0]].append(receipt)
-    return Ledger(path, stamp, document, records, dict(receipts))
+    return MigrationLedger(path, stamp, document, records, dict(receipts))
 
 
 def receipt_in(key: str, fields: Any, is_current: bool = True) -> Receipt | None:

@@ -16,7 +16,7 @@ from celestea_cli.apps.reasonix.formats.message import Message, Ref
 from celestea_cli.apps.reasonix.formats.stores import content, frames
 from celestea_cli.apps.reasonix.formats.stores.payloads import OneMessage
 from celestea_cli.apps.reasonix.formats.stores.records import CODEC, ZERO_TIME, Event, Record
-from celestea_cli.apps.reasonix.formats.stores.store import FRAME_LOG, MANIFEST, Manifest
+from celestea_cli.apps.reasonix.formats.stores.store import FRAME_LOG, MANIFEST, StoreManifest
 from celestea_cli.model.plan import NewFile
 
 _LARGEST_INLINE = 65536
@@ -63,7 +63,7 @@ def message_batches(prefix: str, messages: Iterable[Message]) -> Iterator[Batch]
 
 
 def session_files(
-    manifest: Manifest, batches: Iterable[Batch], mtime_ns: int | None = None, stored: Iterable[str] = ()
+    manifest: StoreManifest, batches: Iterable[Batch], mtime_ns: int | None = None, stored: Iterable[str] = ()
 ) -> Iterator[NewFile]:
     """A self-contained folder: its log, the content objects of its large payloads, and its manifest.
 
@@ -82,7 +82,7 @@ def session_files(
 
 
 class _Encoder:
-    def __init__(self, manifest: Manifest, stored: Iterable[str]) -> None:
+    def __init__(self, manifest: StoreManifest, stored: Iterable[str]) -> None:
         self.revision = 1
         self._manifest = manifest
         self._next_seq = 1

@@ -11,7 +11,7 @@ from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.stores import content, payloads
 from celestea_cli.apps.reasonix.formats.stores.newer import note_stored
 from celestea_cli.apps.reasonix.formats.stores.records import Commit, Event
-from celestea_cli.apps.reasonix.formats.stores.store import Store
+from celestea_cli.apps.reasonix.formats.stores.store import SessionStore
 from celestea_cli.common.words import quoted
 
 _FIRST_REVISION_WITH_IMAGES = 3
@@ -19,7 +19,7 @@ _WRITING_HISTORY = ("message/complete", "message/upsert", "history/replace", "le
 _NOT_KEPT = Message(role="")
 
 
-def read_store(store: Store, *, keep_messages: bool = True) -> Conversation:
+def read_store(store: SessionStore, *, keep_messages: bool = True) -> Conversation:
     """All that is readable. Without `keep_messages` the store is only checked, in constant memory."""
     replay = Replay(store, keep_messages=keep_messages)
     for entry in store.commits():
@@ -28,7 +28,7 @@ def read_store(store: Store, *, keep_messages: bool = True) -> Conversation:
 
 
 class Replay:
-    def __init__(self, store: Store, *, keep_messages: bool = True, log: Path | None = None) -> None:
+    def __init__(self, store: SessionStore, *, keep_messages: bool = True, log: Path | None = None) -> None:
         self.result = Conversation(flaws=[store.flaw] if store.flaw else [])
         self.history: dict[str | int, Message] = {}
         """By id. A replacement may hold messages with no id, or with one id twice; those go by position."""

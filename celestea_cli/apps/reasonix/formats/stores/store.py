@@ -28,7 +28,7 @@ _V3_FORMATS = {
 }
 
 
-class Manifest(Struct, kw_only=True, omit_defaults=True, rename="camel"):
+class StoreManifest(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     schema_version: int = 0
     codec: str = ""
     storage_revision: int = 0
@@ -40,9 +40,9 @@ class Manifest(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     source: Provenance | None = None
 
 
-class Store(Struct, frozen=True):
+class SessionStore(Struct, frozen=True):
     folder: Path
-    manifest: Manifest
+    manifest: StoreManifest
     """Empty if it cannot be read."""
     flaw: Flaw | None
     """What the app would refuse the manifest for. The log is read all the same."""
@@ -95,32 +95,32 @@ def locks_of(folder: Path) -> tuple[Path, Path]:
     return folder.with_name(f".{folder.name}.ownership.lock"), folder / "writer.lock"
 
 
-def open_store(folder: Path, session_id: str | None = None) -> Store:
+def open_store(folder: Path, session_id: str | None = None) -> SessionStore:
     """`session_id` is for a folder that does not bear its session's name, such as a staged copy."""
     path = folder / MANIFEST
     return store_of(path, read_document(path), session_id)
 
 
-def store_of(path: Path, document: Document, session_id: str | None = None) -> Store:
+def store_of(path: Path, document: Document, session_id: str | None = None) -> SessionStore:
     """The store whose manifest, at `path`, has been read already."""
     folder = path.parent
     if document.fault:
         damage = Damage.UNREADABLE if document.fault.kind is FaultKind.UNREADABLE else Damage.MANIFEST
-        return Store(folder, Manifest(), Flaw(damage, path, str(document.fault)))
+        return SessionStore(folder, StoreManifest(), Flaw(damage, path, str(document.fault)))
     try:
-        manifest = gojson.decode(document.data, Manifest)
+        manifest = gojson.decode(document.data, StoreManifest)
     except gojson.GoError as error:
         version = document.fields.get("schemaVersion")
         if isinstance(version, int) and version > 4:  # A later schema may have any shape.
-            return Store(folder, Manifest(), Flaw(Damage.UNSUPPORTED, path, f"schema {version} is unknown"))
-        return Store(folder, Manifest(), Flaw(Damage.MANIFEST, path, f"not a manifest: {error}"))
+            return SessionStore(folder, StoreManifest(), Flaw(Damage.UNSUPPORTED, path, f"schema {version} is unknown"))
+        return SessionStore(folder, StoreManifest(), Flaw(Damage.MANIFEST, path, f"not a manifest: {error}"))
     refusal = _refusal(manifest, session_id or folder.name)
     if not refusal and document.encoding is not Encoding.UTF8:
         refusal = Damage.ENCODING, "the file has a byte order mark or is UTF-16 or UTF-32"
-    return Store(folder, manifest, refusal and Flaw(refusal[0], path, refusal[1]))
+    return SessionStore(folder, manifest, refusal and Flaw(refusal[0], path, refusal[1]))
 
 
-def _refusal(manifest: Manifest, name: str) -> tuple[Damage, str] | None:
+def _refusal(manifest: StoreManifest, name: str) -> tuple[Damage, str] | None:
     version, codec = manifest.schema_version, manifest.codec
     if not version or not codec:
         return Damage.MANIFEST, "it names no schema version or no codec"

@@ -8,11 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.formats.desktop import keys
-from celestea_cli.apps.reasonix.formats.desktop.ledger import Ledger, Receipt, receipt_in
+from celestea_cli.apps.reasonix.formats.desktop.ledger import MigrationLedger, Receipt, receipt_in
 from celestea_cli.apps.reasonix.formats.digests import is_prefix
 from celestea_cli.apps.reasonix.hints import rescue_command
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.discovery import Family
-from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import History, Problem, Reading
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import History, Problem, SourceFacts
 from celestea_cli.common.words import counted
 
 _DIVERGENT = (
@@ -25,7 +25,7 @@ _DIVERGENT = (
 class ClaimPart(Struct, frozen=True):
     """A store, a transcript or one head: one row of the report."""
 
-    reading: Reading
+    reading: SourceFacts
     history: History
     mapping_key: str
 
@@ -56,7 +56,7 @@ class Claim(Struct, frozen=True, kw_only=True):
         return [part for part in (self.part, self.partner, self.alias) if part]
 
 
-def primary_head(transcript: Reading, ledger: Ledger) -> str:
+def primary_head(transcript: SourceFacts, ledger: MigrationLedger) -> str:
     """The head that owns the transcript's plain key: the selected one when its heads were first listed."""
     recorded = ledger.records.get(transcript.source.key, {}).get("legacyPrimaryHead")
     return (
@@ -66,11 +66,11 @@ def primary_head(transcript: Reading, ledger: Ledger) -> str:
     )
 
 
-def selected(transcript: Reading) -> History:
+def selected(transcript: SourceFacts) -> History:
     return next(history for history in transcript.histories if history.is_selected)
 
 
-def earlier_adoptions(transcript: Reading, ledger: Ledger) -> list[Receipt]:
+def earlier_adoptions(transcript: SourceFacts, ledger: MigrationLedger) -> list[Receipt]:
     """The receipts from before its heads were told apart, oldest first."""
     key = transcript.source.key
     record = ledger.records.get(key, {})
@@ -79,7 +79,7 @@ def earlier_adoptions(transcript: Reading, ledger: Ledger) -> list[Receipt]:
     return ([kept] if kept else []) + ([] if is_listed else ledger.receipts.get(key, []))
 
 
-def groups_of(family: Family, readings: Mapping[Path, Reading], ledger: Ledger) -> list[list[Claim]]:
+def groups_of(family: Family, readings: Mapping[Path, SourceFacts], ledger: MigrationLedger) -> list[list[Claim]]:
     """Within a group, of two equal histories the first is kept."""
     transcript = family.transcript and readings[family.transcript.path]
     chosen = selected(transcript).head if transcript else ""
@@ -115,7 +115,7 @@ def coverer_of(claim: Claim, group: list[Claim]) -> Claim:
     return max(holders, key=lambda other: (len(other.content.history.comparable), not other.problem), default=claim)
 
 
-def _head_adopted_as(pair: Reading, heads: list[Claim]) -> str | None:
+def _head_adopted_as(pair: SourceFacts, heads: list[Claim]) -> str | None:
     """A store that was imported for one head stays with it, whichever is selected later."""
     adopted = {receipt.digest: claim.part.history.head for claim in heads for receipt in claim.receipts}
     return adopted.get(pair.histories[0].digest)
@@ -126,7 +126,7 @@ def _is_held_up(claim: Claim) -> bool:
     return bool(claim.problem and claim.problem.code == "source_read" and claim.content.history.digest)
 
 
-def _store_claim(reading: Reading, ledger: Ledger, head: str) -> Claim:
+def _store_claim(reading: SourceFacts, ledger: MigrationLedger, head: str) -> Claim:
     source, history = reading.source, reading.histories[0]
     part = ClaimPart(reading, history, keys.mapping_key(source.path))
     return Claim(
@@ -140,7 +140,7 @@ def _store_claim(reading: Reading, ledger: Ledger, head: str) -> Claim:
     )
 
 
-def _head_claims(reading: Reading, ledger: Ledger) -> Iterator[Claim]:
+def _head_claims(reading: SourceFacts, ledger: MigrationLedger) -> Iterator[Claim]:
     source, primary, adoptions = reading.source, primary_head(reading, ledger), earlier_adoptions(reading, ledger)
     known = {digest for history in reading.histories for digest in history_digests(history)}
     for history in reading.histories:

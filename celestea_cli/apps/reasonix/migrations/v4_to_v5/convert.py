@@ -12,13 +12,13 @@ from celestea_cli.apps.reasonix.formats.stores import content
 from celestea_cli.apps.reasonix.formats.stores.new_store import Batch, event_of, go_time, message_batches, session_files
 from celestea_cli.apps.reasonix.formats.stores.payloads import Replacement, Tool
 from celestea_cli.apps.reasonix.formats.stores.records import Commit, Event
-from celestea_cli.apps.reasonix.formats.stores.store import MANIFEST, Manifest, Store
+from celestea_cli.apps.reasonix.formats.stores.store import MANIFEST, SessionStore, StoreManifest
 from celestea_cli.apps.reasonix.formats.transcripts.context import compacted_context
 from celestea_cli.apps.reasonix.formats.transcripts.sidecars import EVENT_LOG, read_meta, sidecar
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import ClaimPart
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.originals import image_store, images_of
-from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import Reading, frozen_files
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import SourceFacts, frozen_files
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.jsontext import cleaned
 from celestea_cli.model.plan import NewFile
@@ -33,11 +33,11 @@ def transcript_files(part: ClaimPart, target: str) -> tuple[str, Iterator[NewFil
         file.stat().st_mtime_ns for file in (path, sidecar(path, EVENT_LOG)) if file == path or file.is_file()
     )
     source = provenance and replace(provenance, legacy_head_id=part.history.head)
-    manifest = Manifest(session_id=target, created_at=go_time(mtime_ns / 1e9), source=source)
+    manifest = StoreManifest(session_id=target, created_at=go_time(mtime_ns / 1e9), source=source)
     return manifest.created_at, _files(path, part.history.head, manifest, mtime_ns)
 
 
-def _files(path: Path, head_id: str, manifest: Manifest, mtime_ns: int) -> Iterator[NewFile]:
+def _files(path: Path, head_id: str, manifest: StoreManifest, mtime_ns: int) -> Iterator[NewFile]:
     yield from (NewFile(f"legacy/{file.name}", file) for file in frozen_files(path))
     messages = [message for head in read_transcript(path).heads if head.id == head_id for message in head.messages]
     images = {ref.digest: ref for ref in images_of(messages)}
@@ -69,16 +69,18 @@ _OPENERS = {"tool/call": "tool", "tool/start": "tool", "interaction/created": "i
 _CLOSERS = {"tool/result": "tool", "interaction/resolved": "interaction", "step/end": "step"}
 
 
-def v3_files(store: Store, reading: Reading, target: str, created: str) -> Iterator[NewFile]:
+def v3_files(store: SessionStore, reading: SourceFacts, target: str, created: str) -> Iterator[NewFile]:
     originals = [path for path in (store.folder / MANIFEST, store.log) if path.exists()]
     yield from (NewFile(f"legacy/prototype/{path.name}", path) for path in originals)
     count = sum(len(commit.events) for commit in store.commits() if isinstance(commit, Commit))
-    manifest = Manifest(session_id=target, created_at=created, inherited_event_count=count, source=reading.provenance)
+    manifest = StoreManifest(
+        session_id=target, created_at=created, inherited_event_count=count, source=reading.provenance
+    )
     stored = {ref.digest for ref in reading.refs}
     yield from session_files(manifest, _commit_batches(store, target), originals[-1].stat().st_mtime_ns, stored)
 
 
-def _commit_batches(store: Store, target: str) -> Iterator[Batch]:
+def _commit_batches(store: SessionStore, target: str) -> Iterator[Batch]:
     turn = _OpenTurn()
     for commit in store.commits():
         if isinstance(commit, Commit):
@@ -92,7 +94,7 @@ def _commit_batches(store: Store, target: str) -> Iterator[Batch]:
         yield Batch(f"turn-finalize:{turn.id}", list(turn.ending()), turn_id=turn.id)
 
 
-def _inline(event: Event, store: Store) -> Event:
+def _inline(event: Event, store: SessionStore) -> Event:
     if event.payload_ref is None:
         return event
     return replace(event, payload=content.load(store.content_root, event.payload_ref)[0], payload_ref=None)

@@ -13,10 +13,10 @@ from celestea_cli.apps.reasonix.formats.desktop.ledger import read_ledger
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry, read_registry
 from celestea_cli.apps.reasonix.formats.paths import file_key
 from celestea_cli.apps.reasonix.formats.provenance import Origin, descends_from_recovery_copy, origin_of
-from celestea_cli.apps.reasonix.formats.stores.store import Store, open_store
+from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
 from celestea_cli.apps.reasonix.formats.transcripts.sidecars import EVENT_LOG, is_recovery_copy, sidecar
 from celestea_cli.apps.reasonix.layout import Layout, read_layout
-from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import Reading, Task, examine
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import SourceFacts, Task, examine
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import Conversion, Row, Settled, Source, find_sources
 from celestea_cli.apps.reasonix.project_roots import root_of
 from celestea_cli.common.parallel import Progress, spread
@@ -41,17 +41,17 @@ class Family(Struct):
         return list(dict.fromkeys(filter(None, (self.transcript, self.pair, *(source for source, _ in self.stores)))))
 
 
-class Survey(Struct):
+class PendingSources(Struct):
     unchanged: list[Row] = []
     excluded: list[Source] = []
     families: list[Family] = []
 
 
-def survey(home: Home, only: Sequence[Path] = ()) -> Survey:
+def survey(home: Home, only: Sequence[Path] = ()) -> PendingSources:
     """With `only`, just the sources at or below those paths, and the relatives that they are compared with."""
     sources = find_sources(home.once(read_layout))
     settled = Settled(home.once(read_ledger), home.once(read_registry))
-    result, pending = Survey(), list[Source]()
+    result, pending = PendingSources(), list[Source]()
     accounted: set[Path] = set()
     for source in _narrowed(sources, only):
         if source.path in accounted:
@@ -69,7 +69,7 @@ def survey(home: Home, only: Sequence[Path] = ()) -> Survey:
     return result
 
 
-def read_families(home: Home, families: Sequence[Family], progress: Progress | None) -> dict[Path, Reading]:
+def read_families(home: Home, families: Sequence[Family], progress: Progress | None) -> dict[Path, SourceFacts]:
     roots = {
         base: None if base.is_global else root_of(home, base)
         for base in {it.base for family in families for it in family.sources}
@@ -98,7 +98,7 @@ def _narrowed(sources: list[Source], only: Sequence[Path]) -> list[Source]:
     return [source for source in sources if not only or source in chosen]
 
 
-def _is_excluded(source: Source, store: Store | None = None) -> bool:
+def _is_excluded(source: Source, store: SessionStore | None = None) -> bool:
     return (
         is_recovery_copy(source.path)
         if source.is_transcript
@@ -135,7 +135,7 @@ def _families(sources: list[Source]) -> list[Family]:
     return list(families.values())
 
 
-def _conversion(store: Store, origin: Origin) -> Conversion:
+def _conversion(store: SessionStore, origin: Origin) -> Conversion:
     return Conversion(
         root=str(store.folder.parent),
         session_id=store.folder.name,

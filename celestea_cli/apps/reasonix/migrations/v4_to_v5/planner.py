@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from celestea_cli.apps.reasonix.formats.desktop import keys
-from celestea_cli.apps.reasonix.formats.desktop.ledger import Ledger
+from celestea_cli.apps.reasonix.formats.desktop.ledger import MigrationLedger
 from celestea_cli.apps.reasonix.formats.desktop.membership import sessions_of, unfinished_operations
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry
 from celestea_cli.apps.reasonix.formats.digests import hash_of
@@ -59,7 +59,7 @@ class Decision(Struct, kw_only=True):
 class Planner:
     def __init__(
         self,
-        ledger: Ledger,
+        ledger: MigrationLedger,
         registry: Registry,
         mappings: Mapping[str, dict[str, Any]],
         present: Collection[str],

@@ -13,12 +13,12 @@ from celestea_cli.apps.reasonix.formats.digests import content_digest
 from celestea_cli.apps.reasonix.formats.stores import content
 from celestea_cli.apps.reasonix.formats.stores.new_store import go_time
 from celestea_cli.apps.reasonix.formats.stores.replay import read_store
-from celestea_cli.apps.reasonix.formats.stores.store import FRAME_LOG, HEADER, MANIFEST, Store, open_store
+from celestea_cli.apps.reasonix.formats.stores.store import FRAME_LOG, HEADER, MANIFEST, SessionStore, open_store
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import Claim
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.convert import transcript_files, v3_files
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.originals import copied_files
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.planner import Decision
-from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import Reading, is_open_in_app, substance_of
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import SourceFacts, is_open_in_app, substance_of
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import revision_of
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.json_edits import encode
@@ -51,7 +51,7 @@ def current_revision(claim: Claim) -> str | None:
     return stamps[0] if all(stamps) else None
 
 
-def _current(reading: Reading) -> str | None:
+def _current(reading: SourceFacts) -> str | None:
     stamp = revision_of(reading.source, reading.conversions)
     return stamp if stamp == reading.revision or substance_of(reading.source)[1] == reading.substance else None
 
@@ -116,7 +116,7 @@ def _verify(decision: Decision, on_staged: Callable[[], None], staged: Path) -> 
         raise StepError(CHANGED)
 
 
-def _copy_flaws(store: Store, reading: Reading) -> list[Flaw]:
+def _copy_flaws(store: SessionStore, reading: SourceFacts) -> list[Flaw]:
     """A log whose bytes equal those that were replayed needs no second replay, but what lies around it is checked."""
     objects = (content.load(store.content_root, ref, keep=False)[1] for ref in reading.refs)
     return [flaw for flaw in (store.flaw, *objects) if flaw]

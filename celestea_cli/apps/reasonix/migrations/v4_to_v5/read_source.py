@@ -87,7 +87,7 @@ class History(Struct, frozen=True):
     preferred_id: str = ""
 
 
-class Reading(Struct, kw_only=True):
+class SourceFacts(Struct, kw_only=True):
     source: Source
     root: str | None
     conversions: Sequence[Conversion]
@@ -112,10 +112,10 @@ class Reading(Struct, kw_only=True):
     """About what its target takes."""
 
 
-def examine(task: Task) -> Reading:
+def examine(task: Task) -> SourceFacts:
     source = task.source
     form = "jsonl" if source.is_transcript else store_format(source.path)
-    reading = Reading(source=source, root=task.root, conversions=task.conversions, format=form)
+    reading = SourceFacts(source=source, root=task.root, conversions=task.conversions, format=form)
     try:
         reading.revision = revision_of(source, task.conversions)  # First, so that any later write shows.
         reading.fingerprint, reading.substance = substance_of(source)
@@ -156,7 +156,7 @@ def _obstacle(source: Source) -> Problem | None:
     return None
 
 
-def _read_store(reading: Reading, task: Task) -> Problem | None:
+def _read_store(reading: SourceFacts, task: Task) -> Problem | None:
     store = open_store(reading.source.path)
     replay, kinds = Replay(store), set[str]()
     for commit in store.commits():
@@ -200,7 +200,7 @@ def _is_go_time(text: str) -> bool:
         return False
 
 
-def _read_transcript(reading: Reading, task: Task) -> Problem | None:
+def _read_transcript(reading: SourceFacts, task: Task) -> Problem | None:
     path = reading.source.path
     transcript, files = read_transcript(path), frozen_files(path)
     digest, reading.format, reading.meta = _frozen_digest(files), transcript.format, read_meta(path)
@@ -240,7 +240,7 @@ def _meta_problem(meta: Meta, task: Task) -> Problem | None:
     return None
 
 
-def _judge(reading: Reading, flaws: list[Flaw], tolerated: Damage | None, code: str) -> Problem | None:
+def _judge(reading: SourceFacts, flaws: list[Flaw], tolerated: Damage | None, code: str) -> Problem | None:
     def told(flaw: Flaw) -> str:
         place = f", line {flaw.line}" if flaw.line else f", byte {flaw.offset:,}" if flaw.offset is not None else ""
         return f"{flaw.reason} ({flaw.path.name}{place})"

@@ -12,7 +12,7 @@ from msgspec import Struct
 from celestea_cli.apps.base import Assessment, Migration
 from celestea_cli.apps.reasonix.formats.conversation import Damage
 from celestea_cli.apps.reasonix.formats.desktop import validity
-from celestea_cli.apps.reasonix.formats.desktop.ledger import Ledger, ledger_path, read_ledger
+from celestea_cli.apps.reasonix.formats.desktop.ledger import MigrationLedger, ledger_path, read_ledger
 from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry, read_registry, registry_path
 from celestea_cli.apps.reasonix.formats.desktop.registry_edits import PRIVATE_FOLDER, RegistryEditor, lock_of
@@ -150,7 +150,7 @@ def _remarks(home: Home, registry: Registry, decisions: list[Decision]) -> Plan:
     )
 
 
-def _usable_ledger(home: Home) -> Ledger:
+def _usable_ledger(home: Home) -> MigrationLedger:
     """Read afresh, since the app may have written to it."""
     ledger = home.memo[read_ledger] = read_ledger(home)
     _require(ledger.path, ledger.refusal)

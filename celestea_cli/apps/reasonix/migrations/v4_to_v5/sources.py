@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from celestea_cli.apps.reasonix.formats.desktop import keys
-from celestea_cli.apps.reasonix.formats.desktop.ledger import Ledger, Receipt
+from celestea_cli.apps.reasonix.formats.desktop.ledger import MigrationLedger, Receipt
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry
 from celestea_cli.apps.reasonix.formats.paths import root_key
 from celestea_cli.apps.reasonix.formats.transcripts.sidecars import EVENT_LOG, STAMPED, sidecar, stem_of
@@ -98,7 +98,7 @@ def revision_of(source: Source, conversions: Sequence[Conversion] = ()) -> str:
 class Settled:
     """Tells the sources that need no reading."""
 
-    def __init__(self, ledger: Ledger, registry: Registry) -> None:
+    def __init__(self, ledger: MigrationLedger, registry: Registry) -> None:
         self._ledger = ledger
         self._members = registry.members if registry.version > 1 else {}
         self._mapped = {mapping.get("sessionId") for mapping in registry.table("sourceMappings").values()}

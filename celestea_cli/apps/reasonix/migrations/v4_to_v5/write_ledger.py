@@ -7,11 +7,11 @@ from typing import Any
 import msgspec
 
 from celestea_cli.apps.reasonix.formats.desktop import keys
-from celestea_cli.apps.reasonix.formats.desktop.ledger import VERSION, Ledger, Receipt
+from celestea_cli.apps.reasonix.formats.desktop.ledger import VERSION, MigrationLedger, Receipt
 from celestea_cli.apps.reasonix.formats.desktop.registry_edits import PRIVATE_FOLDER, lock_of
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import earlier_adoptions, primary_head, selected
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.planner import Decision
-from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import Problem, Reading
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import Problem, SourceFacts
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import SourceOutcome
 from celestea_cli.formats.json_edits import encode
 from celestea_cli.model.plan import Plan, Write
@@ -20,7 +20,7 @@ _RECEIPT_FIELDS = ("targetSessionId", "contentDigest", "sourceRevision")
 
 
 class LedgerEditor:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: MigrationLedger) -> None:
         self._ledger = ledger
         self._records = {key: dict(record) for key, record in ledger.records.items()}
         self._paired_heads: dict[str, str] = {}
@@ -64,7 +64,7 @@ class LedgerEditor:
             record["contentDigest"] = decision.claim.content.history.digest
         self._count_attempt(record, decision)
 
-    def list_heads(self, transcript: Reading, revision: str) -> None:
+    def list_heads(self, transcript: SourceFacts, revision: str) -> None:
         source, primary = transcript.source, primary_head(transcript, self._ledger)
         adoption = next(iter(earlier_adoptions(transcript, self._ledger)), None)
         record, heads = self._record(source.key), [history.head for history in transcript.histories]

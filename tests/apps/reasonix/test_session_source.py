@@ -4,7 +4,7 @@ import os
 import pytest
 
 from celestea_cli.apps.reasonix.formats.desktop import keys
-from celestea_cli.apps.reasonix.sessions.source import LIBRARY
+from celestea_cli.apps.reasonix.sessions.source import SESSION_SOURCE
 from tests.support.homes import jsonl
 from tests.support.reasonix import (
     CODEC,
@@ -224,8 +224,8 @@ def test_a_project_that_matches_no_folder_is_named(home, tmp_path):
 def test_a_limit_stops_the_reading_and_passes_over_hidden_sessions(home, monkeypatch):
     for name in "abcdefgh":
         home.add_v5(name, chat(name), register=name not in "bh")
-    read, describe = [], LIBRARY.describe
-    monkeypatch.setattr(LIBRARY, "describe", lambda where, it: read.append(it.id) or describe(where, it))
+    read, describe = [], SESSION_SOURCE.describe
+    monkeypatch.setattr(SESSION_SOURCE, "describe", lambda where, it: read.append(it.id) or describe(where, it))
     document = home.run("sessions", "ls", "--sort", "id", "--limit", "2", "--json").json
     assert [it["id"] for it in document["sessions"]] == ["a", "c"]
     assert (document["left_out"], document["unread"], sorted(read)) == ({"hidden": 1}, 5, list("abcd"))
