@@ -56,7 +56,7 @@ def test_a_wrong_value_is_a_warning(home, path, wrap, record, key, wrong):
 @pytest.mark.parametrize("text", ["", CONFIG + "customer_service_chats = ['oc_1']", "runtime.codex.provider = ''"])
 @pytest.mark.parametrize("path", ["config.toml", "config/sessions/s1.toml", "config/channels/feishu-default.toml"])
 def test_valid_settings(home, path, text):
-    home.write(path, text)
+    home.write(path, text, mode=0o600)
     assert home.doctor().rules == set()
 
 

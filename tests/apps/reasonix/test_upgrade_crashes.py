@@ -136,11 +136,12 @@ def test_each_lock_is_held_for_its_own_write_and_not_while_sessions_are_staged(m
     assert held == [[REGISTRY], [], [], [], [REGISTRY], [LEDGER]]
 
 
-@pytest.mark.parametrize("name", [REGISTRY, LEDGER])
-def test_a_lock_that_the_app_takes_midway_takes_the_run_back(mixed, name):
+# Taking the run back needs the registry's lock too, so under that one it is left unfinished.
+@pytest.mark.parametrize(("name", "status"), [(REGISTRY, 1), (LEDGER, 4)])
+def test_a_lock_that_the_app_takes_midway_takes_the_run_back(mixed, name, status):
     original = without_locks(mixed)
     with ExitStack() as stack, meanwhile(lambda: stack.enter_context(locked(mixed.path / f"{name}.lock"))):
-        assert migrate(mixed).exit_code == 4
+        assert migrate(mixed).exit_code == status
     assert migrate(mixed).exit_code == 0
     assert len(result_of(mixed)[0]) == 4
     assert (mixed.run("undo").exit_code, without_locks(mixed)) == (0, original)
