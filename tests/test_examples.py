@@ -19,8 +19,8 @@ COMMANDS = load_manifest().commands
 
 
 def fix_in_the_past(home):
-    with mock.patch("celestea_cli.store.journal.datetime") as clock:
-        clock.now.return_value = datetime(2026, 9, 20, 10, 15, tzinfo=UTC)
+    with mock.patch("celestea_cli.store.journal.time") as clock:
+        clock.time_ns.return_value = int(datetime(2026, 9, 20, 10, 15, tzinfo=UTC).timestamp()) * 10**9
         assert run_cli("doctor", "--fix", "--json").json["operation"]
 
 

@@ -147,8 +147,9 @@ def journal_folder() -> Path:
 
 
 def new_operation(command: str, homes: Sequence[Path]) -> Operation:
-    name = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
-    return Operation(VERSION, name, command, list(homes), time.time_ns(), os.getpid())
+    now_ns = time.time_ns()
+    name = f"{datetime.fromtimestamp(now_ns // 10**9, UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+    return Operation(VERSION, name, command, list(homes), now_ns, os.getpid())
 
 
 def read_operations(*, only_unfinished: bool = False) -> tuple[list[Operation], list[RecordError]]:
@@ -161,7 +162,8 @@ def read_operations(*, only_unfinished: bool = False) -> tuple[list[Operation], 
             continue
         except RecordError as problem:
             problems.append(problem)
-    return sorted(operations, key=lambda operation: operation.started_ns, reverse=True), problems
+    # An id starts with its second, so a damaged start time cannot make an old operation pass for the newest.
+    return sorted(operations, key=lambda it: (it.id.rpartition("-")[0], it.started_ns), reverse=True), problems
 
 
 def find_operation(prefix: str) -> Operation:
@@ -206,7 +208,9 @@ def _read(record: Path) -> Operation:
 
 
 def _checksum(fields: dict[str, Any]) -> str:
-    return digest_of([json.dumps(fields, sort_keys=True, separators=(",", ":")).encode()])
+    """Return the digest of all that an undo acts on. A wrong start time is no reason to withhold the originals."""
+    vital = {key: value for key, value in fields.items() if key != "started_ns"}
+    return digest_of([json.dumps(vital, sort_keys=True, separators=(",", ":")).encode()])
 
 
 def _cross_check(operation: Operation) -> None:

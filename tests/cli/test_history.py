@@ -1,6 +1,7 @@
 import hashlib
 import json
 import os
+from unittest import mock
 
 import pytest
 
@@ -195,12 +196,23 @@ def test_a_journal_of_each_version_stays_usable(home, version):
     }
     if version == 2:
         record["entries"][0]["before"]["attributes"] = [["user.note", "6869"]]
-        canonical = json.dumps(record, sort_keys=True, separators=(",", ":"))
+        vital = {key: value for key, value in record.items() if key != "started_ns"}
+        canonical = json.dumps(vital, sort_keys=True, separators=(",", ":"))
         record["checksum"] = hashlib.sha256(canonical.encode()).hexdigest()
     home.write(journal_folder() / record["id"] / "operation.json", record)
     home.write(journal_folder() / record["id"] / "1.original", "old")
     assert home.run("history", "2026", "--json").json["operations"][0]["set_aside"][0]["text"] == "ol"
     assert (home.run("undo").exit_code, snapshot(at)) == (0, before)
+
+
+def test_a_wrong_start_time_neither_blocks_an_undo_nor_reorders_operations(home):
+    with mock.patch("celestea_cli.store.journal.time") as clock:
+        clock.time_ns.return_value = 1767268800 * 10**9
+        older = change(home)
+    newer = change(home, "b")
+    record = journal_folder() / newer / "operation.json"
+    record.write_text(json.dumps(json.loads(record.read_bytes()) | {"started_ns": 5}))
+    assert [home.run("undo", "--json").json["operation"] for _ in range(2)] == [newer, older]
 
 
 def test_history_lists_the_newest_first(home, cli, tmp_path):
