@@ -98,7 +98,7 @@ def open_home(app_id: str, scope: Scope) -> Home:
 def _say_unmatched_projects(homes: Iterable[Home], scope: Scope) -> None:
     if not scope.projects:
         return
-    from celestea_cli.apps.reasonix.project_roots import unmatched_projects
+    from celestea_cli.apps.reasonix.formats.project_roots import unmatched_projects
 
     unmatched = [unmatched_projects(home) for home in homes if home.app.id == "reasonix"]
     for project in scope.projects:

@@ -22,7 +22,7 @@ class Reasonix(App):
         }
 
     def settings_places(self, home: Home) -> Places:
-        from celestea_cli.apps.reasonix.project_folders import project_folders
+        from celestea_cli.apps.reasonix.formats.desktop.project_folders import project_folders
 
         return {"project": home.once(project_folders)}
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from celestea_cli.apps.base import Check, CheckContext
-from celestea_cli.apps.reasonix.hints import rescue_command
+from celestea_cli.apps.reasonix.sessions.hints import rescue_command
 from celestea_cli.apps.reasonix.sessions.recovery_copies import Copy, family_size, judge_copies
 from celestea_cli.common.words import counted, sized
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity

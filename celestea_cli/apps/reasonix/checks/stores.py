@@ -24,8 +24,8 @@ from celestea_cli.apps.reasonix.formats.stores.store import (
     open_store,
     store_of,
 )
-from celestea_cli.apps.reasonix.hints import RESCUE, rescue_command
 from celestea_cli.apps.reasonix.layout import STORE_ROOTS, read_layout
+from celestea_cli.apps.reasonix.sessions.hints import RESCUE, rescue_command
 from celestea_cli.common.words import counted, quoted, sized
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.encoding import open_text

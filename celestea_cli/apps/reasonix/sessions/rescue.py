@@ -17,6 +17,7 @@ from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
 from celestea_cli.apps.reasonix.formats.desktop.registry_edits import PRIVATE_FOLDER, RegistryEditor
 from celestea_cli.apps.reasonix.formats.digests import content_digest, hash_of
 from celestea_cli.apps.reasonix.formats.message import Message, Ref
+from celestea_cli.apps.reasonix.formats.project_roots import header_cwd
 from celestea_cli.apps.reasonix.formats.stores import content, payloads
 from celestea_cli.apps.reasonix.formats.stores.new_store import Batch, event_of, go_time, message_batches, session_files
 from celestea_cli.apps.reasonix.formats.stores.replay import read_store
@@ -25,7 +26,6 @@ from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
 from celestea_cli.apps.reasonix.formats.transcripts.salvage import salvage
 from celestea_cli.apps.reasonix.formats.transcripts.sidecars import EVENT_LOG, sidecar
 from celestea_cli.apps.reasonix.layout import STORE_ROOTS, global_root
-from celestea_cli.apps.reasonix.project_roots import header_cwd
 from celestea_cli.apps.reasonix.sessions.reader import gap_of, head_of, is_transcript, read_session
 from celestea_cli.apps.reasonix.sessions.visibility import registry_fault
 from celestea_cli.apps.session_source import Rescue

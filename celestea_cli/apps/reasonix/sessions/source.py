@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects
 from celestea_cli.apps.reasonix.formats.desktop.registry import GLOBAL, read_registry
+from celestea_cli.apps.reasonix.formats.project_roots import header_cwd, root_of
 from celestea_cli.apps.reasonix.layout import Base, global_root, read_layout
-from celestea_cli.apps.reasonix.project_roots import header_cwd, root_of
 from celestea_cli.apps.reasonix.sessions.baseline import footprint_of, is_deleted, owner_of
 from celestea_cli.apps.reasonix.sessions.discovery import APP, sessions_at, sessions_in
 from celestea_cli.apps.reasonix.sessions.parts import parts_of, shown, title_from

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from celestea_cli.apps.reasonix.formats.desktop import keys
 from celestea_cli.apps.reasonix.formats.desktop.ledger import MigrationLedger, Receipt, receipt_in
 from celestea_cli.apps.reasonix.formats.digests import is_prefix
-from celestea_cli.apps.reasonix.hints import rescue_command
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.discovery import Family
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import History, Problem, SourceFacts
+from celestea_cli.apps.reasonix.sessions.hints import rescue_command
 from celestea_cli.common.words import counted
 
 _DIVERGENT = (

@@ -33,7 +33,6 @@ from celestea_cli.apps.reasonix.formats.transcripts.sidecars import (
     stem_of,
 )
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
-from celestea_cli.apps.reasonix.hints import rescue_command
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.originals import copied_files, image_store, images_of
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import (
     Conversion,
@@ -42,6 +41,7 @@ from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import (
     revision_of,
     store_format,
 )
+from celestea_cli.apps.reasonix.sessions.hints import rescue_command
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.jsontext import SURROGATE
 from celestea_cli.store.locks import is_flocked
