@@ -1,4 +1,7 @@
-"""How an app's sessions are read. An app provides one as `SESSION_SOURCE` in `sessions/source.py`."""
+"""How an app's sessions are read, and how they are followed from one baseline to the next.
+
+An app declares a `SessionSource` in its `sessions/source.py`, and a `SessionTracker` in its `sessions/baseline.py`.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
@@ -84,29 +87,33 @@ class SessionSource(ABC):
     def workspaces(self, home: Home) -> Iterable[Workspace]:
         return ()
 
-    def footprints(self, home: Home) -> Iterable[SessionMark]:
-        """One for each session on disk. No log is parsed."""
-        return ()
-
-    def footprint_at(self, path: Path) -> SessionMark | None:
-        """Of a session that `footprints` no longer finds, if it is still in its place."""
-        return None
-
-    def earlier_marks(self, footprint: SessionMark) -> Iterable[str]:
-        """Each `mark` that this session may have had."""
-        return ()
-
-    def was_discarded(self, home: Home, footprint: SessionMark) -> bool:
-        """Whether the app has a record that the user deleted this session."""
-        return False
-
-    def owner(self, file: Path) -> Path | None:
-        """The `path` of the footprint whose `bytes` would count this file."""
-        return None
-
     def rescue(self, home: Home, session: Session) -> Rescue:
         """How to write all that is readable of it as a new session. Raises UsageError where that cannot be done."""
         raise UsageError(
             f"{home.app.name}'s sessions cannot be rescued this way: `celestea doctor --fix` repairs what it can "
             "in place, and `celestea sessions export` saves what is readable"
         )
+
+
+class SessionTracker(ABC):
+    """Tells a baseline which sessions there are, and what became of those that it remembers."""
+
+    @abstractmethod
+    def marks(self, home: Home) -> Iterable[SessionMark]:
+        """Return a mark for each session on disk. No log is parsed."""
+
+    @abstractmethod
+    def owner(self, file: Path) -> Path | None:
+        """Return the `path` of the mark whose `bytes` would count this file."""
+
+    def mark_at(self, path: Path) -> SessionMark | None:
+        """Return the mark of a session that `marks` no longer finds, if it is still in its place."""
+        return None
+
+    def earlier_digests(self, mark: SessionMark) -> Iterable[str]:
+        """Return each value that this session's `SessionMark.mark` may have had."""
+        return ()
+
+    def was_discarded(self, home: Home, mark: SessionMark) -> bool:
+        """Tell whether the app has a record that the user deleted this session."""
+        return False

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.apps.base import adapter_of
-from celestea_cli.apps.session_source import SessionSource
+from celestea_cli.apps.session_source import SessionSource, SessionTracker
 from celestea_cli.common.parallel import spread
 from celestea_cli.common.words import quoted, suggestion
 from celestea_cli.manifest.home import Home
@@ -46,6 +46,10 @@ class Catalog(Struct, frozen=True):
 def libraries_of(app: AppSpec) -> list[SessionSource]:
     # The class is only passed to `isinstance`, which mypy cannot know.
     return adapter_of(app).declared("sessions.source", SessionSource)  # type: ignore[type-abstract]
+
+
+def trackers_of(app: AppSpec) -> list[SessionTracker]:
+    return adapter_of(app).declared("sessions.baseline", SessionTracker)  # type: ignore[type-abstract]
 
 
 def read_catalog(homes: Sequence[Home]) -> Catalog:

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from celestea_cli.apps.session_source import SessionMark, SessionSource
+from celestea_cli.apps.session_source import SessionMark, SessionTracker
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.doctor.baseline.file import KnownHome
 from celestea_cli.doctor.baseline.our_changes import OurChanges
@@ -26,9 +26,9 @@ class Loss(Struct, frozen=True):
 class Census:
     """A home's sessions now, beside those that a baseline remembers."""
 
-    def __init__(self, home: Home, library: SessionSource, known: KnownHome) -> None:
-        self._home, self._library, self._known = home, library, known
-        self.present = {(it.path, it.name): it for it in library.footprints(home)}
+    def __init__(self, home: Home, tracker: SessionTracker, known: KnownHome) -> None:
+        self._home, self._tracker, self._known = home, tracker, known
+        self.present = {(it.path, it.name): it for it in tracker.marks(home)}
         self.losses: list[Loss] = []
         self.moves: dict[str, str] = {}
         self._newcomers = self.present.keys() - {(it.path, it.name) for it in known.sessions}
@@ -41,7 +41,7 @@ class Census:
         if in_place and _was_compacted(then, in_place):
             return
         fate = self._ours.fate_of(then.path)
-        if self._library.was_discarded(self._home, then) or (fate.path is None and in_place is None):
+        if self._tracker.was_discarded(self._home, then) or (fate.path is None and in_place is None):
             return
         candidates = [in_place] if in_place else self._out_of_sight(then)
         for clue in (str(fate.path), then.name, then.mark):
@@ -60,7 +60,7 @@ class Census:
 
     def _out_of_sight(self, then: SessionMark) -> list[SessionMark]:
         """It may still be in its place, in a folder that the app's settings no longer name."""
-        now = self._library.footprint_at(Path(then.path))
+        now = self._tracker.mark_at(Path(then.path))
         return [replace(now, name=then.name)] if now else []
 
     def _is_whole(self, then: SessionMark, now: SessionMark, cut: int) -> bool:
@@ -76,14 +76,14 @@ class Census:
 
     @cached_property
     def _ours(self) -> OurChanges:
-        return OurChanges(self._library, self._known.taken_ns)
+        return OurChanges(self._tracker, self._known.taken_ns)
 
     @cached_property
     def _by_clue(self) -> dict[str, list[SessionMark]]:
         """The sessions in new places, by each thing that could show where they came from."""
         index = defaultdict(list)
         for now in sorted(self.present[key] for key in self._newcomers):
-            for clue in {os.path.realpath(now.path), now.name, *self._library.earlier_marks(now)}:
+            for clue in {os.path.realpath(now.path), now.name, *self._tracker.earlier_digests(now)}:
                 index[clue].append(now)
         return index
 

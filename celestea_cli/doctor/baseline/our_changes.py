@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from celestea_cli.apps.session_source import SessionSource
+from celestea_cli.apps.session_source import SessionTracker
 from celestea_cli.store.journal import Entry, Operation, Status, read_operations
 
 
@@ -27,8 +27,8 @@ class Fate(Struct, frozen=True):
 
 
 class OurChanges:
-    def __init__(self, library: SessionSource, since_ns: int) -> None:
-        self._rounds = [_effects(entries, library, undone=undone) for entries, undone in _rounds_since(since_ns)]
+    def __init__(self, tracker: SessionTracker, since_ns: int) -> None:
+        self._rounds = [_effects(entries, tracker, undone=undone) for entries, undone in _rounds_since(since_ns)]
 
     def fate_of(self, session: str) -> Fate:
         if not self._rounds:
@@ -63,7 +63,7 @@ def _took_effect(operation: Operation, since_ns: int) -> int:
     return operation.folder.stat().st_mtime_ns if operation.started_ns < since_ns else -1
 
 
-def _effects(entries: list[Entry], library: SessionSource, *, undone: bool) -> Effects:
+def _effects(entries: list[Entry], tracker: SessionTracker, *, undone: bool) -> Effects:
     effects = Effects({}, set(), Counter())
     for entry in entries:
         before, after = (entry.after, entry.before) if undone else (entry.before, entry.after)
@@ -73,6 +73,6 @@ def _effects(entries: list[Entry], library: SessionSource, *, undone: bool) -> E
             continue
         if after.kind == "absent":
             effects.removed.add(entry.path)
-        if owner := library.owner(entry.path):
+        if owner := tracker.owner(entry.path):
             effects.cut[owner] += max(before.size - after.size, 0)
     return effects

@@ -24,7 +24,7 @@ from celestea_cli.manifest.spec import AppSpec
 from celestea_cli.model import generic_rules
 from celestea_cli.model.errors import NoDataError
 from celestea_cli.model.findings import Finding
-from celestea_cli.sessions.catalog import libraries_of
+from celestea_cli.sessions.catalog import trackers_of
 
 
 class Run(Struct, frozen=True):
@@ -41,7 +41,7 @@ class Watch:
         self._path, self._run, self._mask, self._updates = absolute(path), run, mask, updates
         self._baseline = read_baseline(self._path, may_be_new=updates)
         self._apps = {app.id: app for app in select_apps(run.apps, run.scope.app)}
-        self._libraries = {app.id: library for app in self._apps.values() for library in libraries_of(app)}
+        self._trackers = {app.id: tracker for app in self._apps.values() for tracker in trackers_of(app)}
         self._homes = {(home.app, home.path): home for home in self._baseline.homes}
         self._moves: dict[str, str] = {}
 
@@ -97,9 +97,9 @@ class Watch:
         key = app, path = target.home.app.id, str(target.home.path)
         now = time.time_ns()
         known = self._homes.setdefault(key, KnownHome(app, path, now))
-        if app not in self._libraries:
+        if app not in self._trackers:
             return []
-        census = Census(target.home, self._libraries[app], known)
+        census = Census(target.home, self._trackers[app], known)
         self._moves |= census.moves
         findings = []
         unreported: list[SessionMark] = []
@@ -124,8 +124,8 @@ class Watch:
 
     def _source(self, known: Known) -> str:
         """A log that is rotated into a segment is still the same history."""
-        library = self._libraries.get(known.app)
-        return str((library and library.owner(Path(known.path))) or known.path)
+        tracker = self._trackers.get(known.app)
+        return str((tracker and tracker.owner(Path(known.path))) or known.path)
 
     def _identify(self, report: Report) -> tuple[list[Finding], list[Known]]:
         """Each finding and its entry. A count of omitted ones goes with a listed finding of its kind."""
@@ -147,7 +147,7 @@ class Watch:
         return findings, entries
 
     def _whole_home(self, target: Target) -> str:
-        return str(target.home.path) if target.home.roots and target.home.app.id in self._libraries else ""
+        return str(target.home.path) if target.home.roots and target.home.app.id in self._trackers else ""
 
     def _coverage(self, targets: Sequence[Target], gone: list[KnownHome]) -> Callable[[Known], bool]:
         """Tells whether this run would have found an accepted finding, were it still there."""

@@ -7,37 +7,51 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from celestea_cli.apps.celestea.layout import PRECOMPACT_NAME, SessionFolder, Shelf, history_files
-from celestea_cli.apps.session_source import SessionMark
+from celestea_cli.apps.celestea.layout import PRECOMPACT_NAME, SessionFolder, Shelf, history_files, read_layout
+from celestea_cli.apps.celestea.sessions.discovery import is_history_name
+from celestea_cli.apps.session_source import SessionMark, SessionTracker
 from celestea_cli.formats.encoding import open_regular
+from celestea_cli.manifest.home import Home
 
 _MARKED_BYTES = 1 << 14
 _DELETION_TIME = re.compile(r"-[0-9]+\.[0-9]+\Z")
 
 
-def name_of(folder: SessionFolder) -> str:
+class CelesteaTracker(SessionTracker):
+    def marks(self, home: Home) -> Iterator[SessionMark]:
+        folders = home.once(read_layout).sessions.values()
+        return filter(None, (_mark_of(folder.path, _lasting_name(folder)) for folder in folders))
+
+    def owner(self, file: Path) -> Path | None:
+        return file.parent if is_history_name(file.name) else None
+
+    def mark_at(self, path: Path) -> SessionMark | None:
+        return _mark_of(path, path.name)
+
+    def earlier_digests(self, mark: SessionMark) -> Iterator[str]:
+        folder = Path(mark.path)
+        with suppress(OSError):
+            for file in (*history_files(folder)[:1], folder / PRECOMPACT_NAME):
+                yield from _start_digests(file)
+
+
+def _lasting_name(folder: SessionFolder) -> str:
     return _DELETION_TIME.sub("", folder.id) if folder.shelf is Shelf.TRASH else folder.id
 
 
-def footprint_of(folder: Path, name: str) -> SessionMark | None:
+def _mark_of(folder: Path, name: str) -> SessionMark | None:
     try:
         files = history_files(folder)
         sizes = [os.stat(file).st_size for file in files]
     except OSError:
         return None
     compaction = _stamp_of_copy(folder)
-    mark = next(_marks(files[0]), "") if files else ""
+    mark = next(_start_digests(files[0]), "") if files else ""
     total = sum(sizes)
     return SessionMark(str(folder), name, total, mark, compaction, disposable=not total)
 
 
-def earlier_marks(folder: Path) -> Iterator[str]:
-    with suppress(OSError):
-        for file in (*history_files(folder)[:1], folder / PRECOMPACT_NAME):
-            yield from _marks(file)
-
-
-def _marks(file: Path) -> Iterator[str]:
+def _start_digests(file: Path) -> Iterator[str]:
     """The digests of its start at each power of two, longest first: it had one of them at any earlier size."""
     with suppress(OSError):
         with open_regular(file) as stream:
@@ -59,3 +73,6 @@ def _stamp_of_copy(folder: Path) -> str:
 
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:12]
+
+
+SESSION_TRACKER = CelesteaTracker()

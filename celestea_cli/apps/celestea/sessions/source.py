@@ -8,10 +8,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from celestea_cli.apps.celestea.layout import LOG_NAME, PRECOMPACT_NAME, history_files, read_layout
-from celestea_cli.apps.celestea.sessions import baseline
 from celestea_cli.apps.celestea.sessions.discovery import APP, is_history_name, loose_session, sessions_in, title_from
 from celestea_cli.apps.celestea.sessions.rows import GLANCE_BYTES, Row, looks_damaged, read_rows, refused_rows
-from celestea_cli.apps.session_source import SessionMark, SessionSource
+from celestea_cli.apps.session_source import SessionSource
 from celestea_cli.formats.documents import fault_of, read_document
 from celestea_cli.formats.loose import objects_in, text_in
 from celestea_cli.formats.readable import readable
@@ -100,19 +99,6 @@ class CelesteaSessions(SessionSource):
         if session.status is Status.TRASHED:  # Deleting adds a time to the name that the ledger knows.
             name = title_from(name)
         return session_cost(home, f"{session.workspace}/{name}")
-
-    def footprints(self, home: Home) -> Iterator[SessionMark]:
-        folders = home.once(read_layout).sessions.values()
-        return filter(None, (baseline.footprint_of(it.path, baseline.name_of(it)) for it in folders))
-
-    def footprint_at(self, path: Path) -> SessionMark | None:
-        return baseline.footprint_of(path, path.name)
-
-    def earlier_marks(self, footprint: SessionMark) -> Iterator[str]:
-        return baseline.earlier_marks(Path(footprint.path))
-
-    def owner(self, file: Path) -> Path | None:
-        return file.parent if is_history_name(file.name) else None
 
     def workspaces(self, home: Home) -> list[Workspace]:
         known = {(it.name, it.project): None for it in home.once(read_layout).workspaces}

@@ -8,8 +8,7 @@ from msgspec.structs import replace
 
 from celestea_cli.apps.codelark.sessions.discovery import NO_MESSAGES, stored_session, survey
 from celestea_cli.apps.codelark.sessions.history import SUFFIXES, files_beside, read_history
-from celestea_cli.apps.session_source import SessionMark, SessionSource
-from celestea_cli.formats.documents import read_document
+from celestea_cli.apps.session_source import SessionSource
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Item, Session, Skipped, Status, View, Workspace
 
@@ -41,20 +40,6 @@ class CodeLarkSessions(SessionSource):
     def places(self, home: Home, session: Session) -> list[Path]:
         return self.plain_files(home, session)
 
-    def footprints(self, home: Home) -> Iterator[SessionMark]:
-        """Messages that `sessions.json` does not list are lost to the app. It deletes hidden sessions by itself."""
-        data = home.path / "data"
-        listed = read_document(data / "sessions.json").fields
-        for session in home.once(survey)[0]:
-            is_hidden = session.status is Status.HIDDEN
-            if session.id in listed or not is_hidden:
-                path = os.path.join(data, "messages", _file_name(session.id))
-                yield SessionMark(path, session.id, session.bytes, disposable=is_hidden)
-
-    def owner(self, file: Path) -> Path | None:
-        is_history = file.parent.name == "messages" and file.suffix in SUFFIXES
-        return file.with_suffix(".jsonl") if is_history else None
-
     def workspaces(self, home: Home) -> list[Workspace]:
         names = dict.fromkeys(session.workspace for session in home.once(survey)[0])
         return [Workspace(app=home.app.id, name=name, path=_folder(name), registered=True) for name in names if name]
@@ -63,11 +48,6 @@ class CodeLarkSessions(SessionSource):
 def _folder(name: str) -> Path | None:
     path = Path(os.path.expanduser(name) if name.partition("/")[0] == "~" else name)
     return path if path.is_absolute() else None
-
-
-def _file_name(session_id: str) -> str:
-    """For a path that is only ever shown and compared."""
-    return f"{session_id}.jsonl".replace("/", "_").replace("\0", "_")
 
 
 SESSION_SOURCE = CodeLarkSessions()

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,7 +16,8 @@ from celestea_cli.apps.reasonix.formats.transcripts.sidecars import (
     transcript_of,
 )
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import log_schema
-from celestea_cli.apps.session_source import SessionMark
+from celestea_cli.apps.reasonix.layout import read_layout
+from celestea_cli.apps.session_source import SessionMark, SessionTracker
 from celestea_cli.formats.encoding import open_regular
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import Home
@@ -26,29 +28,34 @@ _PROBED_BYTES = 4096
 _COUNTERS = {1: re.compile(rb'"revision":\s*([0-9]+)'), 2: re.compile(rb'"generation":\s*([0-9]+)')}
 
 
-def footprint_of(path: Path) -> SessionMark | None:
-    if os.path.isdir(path):
-        return SessionMark(str(path), path.name, _size(path / FRAME_LOG) + _size(path / LINE_LOG))
-    if not os.path.isfile(path):
-        return None
-    with suppress(OSError):
-        if schema := log_schema(path):  # The transcript is then a cache, which a rewind shortens.
-            log = sidecar(path, EVENT_LOG)
-            return SessionMark(str(path), path.name, _size(log), compaction=_rewriting(log, schema))
-    return SessionMark(str(path), path.name, _size(path))
+class ReasonixTracker(SessionTracker):
+    def marks(self, home: Home) -> Iterator[SessionMark]:
+        layout = home.once(read_layout)
+        older = [source.path for source in (*layout.stores, *layout.transcripts)]
+        return filter(None, map(self.mark_at, [*layout.v5, *older]))
 
+    def owner(self, file: Path) -> Path | None:
+        if file.name in (FRAME_LOG, LINE_LOG):
+            return file.parent
+        return transcript_of(file) if file.name.endswith(EVENT_LOG) or is_transcript_name(file.name) else None
 
-def owner_of(file: Path) -> Path | None:
-    if file.name in (FRAME_LOG, LINE_LOG):
-        return file.parent
-    return transcript_of(file) if file.name.endswith(EVENT_LOG) or is_transcript_name(file.name) else None
+    def was_discarded(self, home: Home, mark: SessionMark) -> bool:
+        """Tell whether the session has a tombstone in the registry, or a place in the trash."""
+        path = Path(mark.path)
+        if home.once(read_registry).lifecycles.get(stem_of(path)) == "deleted":
+            return True
+        return any(os.path.lexists(path.parent / _TRASH / name) for name in (path.name, stem_of(path)) if name)
 
-
-def is_deleted(home: Home, path: Path) -> bool:
-    """By its tombstone in the registry, or its place in the trash."""
-    if home.once(read_registry).lifecycles.get(stem_of(path)) == "deleted":
-        return True
-    return any(os.path.lexists(path.parent / _TRASH / name) for name in (path.name, stem_of(path)) if name)
+    def mark_at(self, path: Path) -> SessionMark | None:
+        if os.path.isdir(path):
+            return SessionMark(str(path), path.name, _size(path / FRAME_LOG) + _size(path / LINE_LOG))
+        if not os.path.isfile(path):
+            return None
+        with suppress(OSError):
+            if schema := log_schema(path):  # The transcript is then a cache, which a rewind shortens.
+                log = sidecar(path, EVENT_LOG)
+                return SessionMark(str(path), path.name, _size(log), compaction=_rewriting(log, schema))
+        return SessionMark(str(path), path.name, _size(path))
 
 
 def _rewriting(log: Path, schema: int) -> str:
@@ -61,3 +68,6 @@ def _rewriting(log: Path, schema: int) -> str:
 def _size(path: Path) -> int:
     stamp = stamp_if_reachable(path)
     return stamp.size if stamp else 0
+
+
+SESSION_TRACKER = ReasonixTracker()

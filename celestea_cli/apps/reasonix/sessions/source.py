@@ -10,12 +10,11 @@ from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects
 from celestea_cli.apps.reasonix.formats.desktop.registry import GLOBAL, read_registry
 from celestea_cli.apps.reasonix.formats.project_roots import header_cwd, root_of
 from celestea_cli.apps.reasonix.layout import Base, global_root, read_layout
-from celestea_cli.apps.reasonix.sessions.baseline import footprint_of, is_deleted, owner_of
 from celestea_cli.apps.reasonix.sessions.discovery import APP, sessions_at, sessions_in
 from celestea_cli.apps.reasonix.sessions.parts import parts_of, shown, title_from
 from celestea_cli.apps.reasonix.sessions.reader import gap_of, read_session, turns_in
 from celestea_cli.apps.reasonix.sessions.visibility import registry_fault, standing_of
-from celestea_cli.apps.session_source import Rescue, SessionMark, SessionSource
+from celestea_cli.apps.session_source import Rescue, SessionSource
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Item, Marker, Message, Session, Skipped, Status, View, Workspace
 
@@ -91,19 +90,6 @@ class ReasonixSessions(SessionSource):
         if GLOBAL in registry.workspaces or any(base.is_global for base in used):
             rows.append(Workspace(app=APP, name=GLOBAL, path=None, registered=True))
         return rows
-
-    def footprints(self, home: Home) -> Iterator[SessionMark]:
-        layout = home.once(read_layout)
-        return filter(None, map(footprint_of, [*layout.v5, *(it.path for it in (*layout.stores, *layout.transcripts))]))
-
-    def footprint_at(self, path: Path) -> SessionMark | None:
-        return footprint_of(path)
-
-    def was_discarded(self, home: Home, footprint: SessionMark) -> bool:
-        return is_deleted(home, Path(footprint.path))
-
-    def owner(self, file: Path) -> Path | None:
-        return owner_of(file)
 
     def rescue(self, home: Home, session: Session) -> Rescue:
         from celestea_cli.apps.reasonix.sessions.rescue import plan_rescue
