@@ -24,17 +24,17 @@ class SessionHandle(Struct, frozen=True):
     """A session with the means to read it."""
 
     home: Home
-    library: SessionSource
+    source: SessionSource
     session: Session
 
     def described(self) -> "SessionHandle":
-        return SessionHandle(self.home, self.library, self.library.describe(self.home, self.session))
+        return SessionHandle(self.home, self.source, self.source.describe(self.home, self.session))
 
     def read(self, view: View = View.STUDIO) -> Iterator[Item]:
-        return self.library.read(self.home, self.session, view)
+        return self.source.read(self.home, self.session, view)
 
     def cost(self) -> str | None:
-        return self.library.cost(self.home, self.session)
+        return self.source.cost(self.home, self.session)
 
 
 class Catalog(Struct, frozen=True):
@@ -43,7 +43,7 @@ class Catalog(Struct, frozen=True):
     skipped: list[Skipped]
 
 
-def libraries_of(app: AppSpec) -> list[SessionSource]:
+def sources_of(app: AppSpec) -> list[SessionSource]:
     # The class is only passed to `isinstance`, which mypy cannot know.
     return adapter_of(app).declared("sessions.source", SessionSource)  # type: ignore[type-abstract]
 
@@ -55,20 +55,20 @@ def trackers_of(app: AppSpec) -> list[SessionTracker]:
 def read_catalog(homes: Sequence[Home]) -> Catalog:
     catalog = Catalog([], [])
     for home in homes:
-        for library in libraries_of(home.app):
-            for entry in library.find(home):
+        for source in sources_of(home.app):
+            for entry in source.find(home):
                 if isinstance(entry, Skipped):
                     catalog.skipped.append(entry)
                 else:
-                    catalog.sessions.append(SessionHandle(home, library, entry))
+                    catalog.sessions.append(SessionHandle(home, source, entry))
     catalog.sessions.sort(key=lambda it: (-it.session.updated.timestamp() if it.session.updated else 0, it.session.id))
     return catalog
 
 
 def describe_all(sessions: Sequence[SessionHandle]) -> list[SessionHandle]:
-    weights = [found.library.effort(found.session) for found in sessions]
+    weights = [handle.source.effort(handle.session) for handle in sessions]
     described = dict(spread(_describe, sessions, weights))
-    return [SessionHandle(found.home, found.library, described[index]) for index, found in enumerate(sessions)]
+    return [SessionHandle(handle.home, handle.source, described[index]) for index, handle in enumerate(sessions)]
 
 
 def resolve(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> SessionHandle:
@@ -76,18 +76,18 @@ def resolve(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> SessionHan
     wanted = folded(typed.strip())
     if not wanted:
         raise UsageError("the session id is empty")
-    ids = [(folded(found.session.id), found) for found in catalog.sessions]
+    ids = [(folded(handle.session.id), handle) for handle in catalog.sessions]
     matches = (
-        [found for found in catalog.sessions if found.session.id == typed]
+        [handle for handle in catalog.sessions if handle.session.id == typed]
         or _at_path(typed, catalog, apps)
-        or [found for name, found in ids if wanted in (name, name.partition("/")[2])]
-        or [found for name, found in ids if name.startswith(wanted) or name.partition("/")[2].startswith(wanted)]
+        or [handle for name, handle in ids if wanted in (name, name.partition("/")[2])]
+        or [handle for name, handle in ids if name.startswith(wanted) or name.partition("/")[2].startswith(wanted)]
     )
     if not matches:
-        guess = suggestion(typed, (found.session.id for found in catalog.sessions[:1000]))
+        guess = suggestion(typed, (handle.session.id for handle in catalog.sessions[:1000]))
         raise UsageError(f"no session is {quoted(typed)}{guess or '; `celestea sessions ls --all` lists them'}")
     # A copy or a head has the id of its session and more, and does not make the start of that id ambiguous.
-    plain = min(matches, key=lambda found: len(found.session.id))
+    plain = min(matches, key=lambda handle: len(handle.session.id))
     if all(it is plain or it.session.id.startswith((f"{plain.session.id}@", f"{plain.session.id}#")) for it in matches):
         return plain.described()
     names = ", ".join(f"{it.session.id} ({it.session.app})" for it in matches[:_MOST_CANDIDATES_NAMED])
@@ -100,23 +100,23 @@ def _at_path(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> list[Sess
     if not os.path.exists(path):
         return []
     loose = [
-        SessionHandle(home, library, session)
+        SessionHandle(home, source, session)
         for home in map(Home, apps)
-        for library in libraries_of(home.app)
-        for session in library.at(home, path)
+        for source in sources_of(home.app)
+        for session in source.at(home, path)
     ]
-    if len({found.home.app.id for found in loose}) > 1:  # Two apps' logs can look alike; the home around it decides.
+    if len({handle.home.app.id for handle in loose}) > 1:  # Two apps' logs can look alike; the home around it decides.
         loose = [it for it in loose if any(has_marker(it.home.app, folder) for folder in path.parents)] or loose
     # A log that stands alone, such as a backup, is not the session whose folder it lies in.
-    places = {found.session.path for found in loose} or ({path.parent} if path.is_file() else set())
+    places = {handle.session.path for handle in loose} or ({path.parent} if path.is_file() else set())
     places |= {path, *(Path(os.path.realpath(place)) for place in (path, *places))}
-    matches = [found for found in catalog.sessions if found.session.path in places] or loose
+    matches = [handle for handle in catalog.sessions if handle.session.path in places] or loose
     # Of the heads in one log, the one that the app opens has the plain id.
-    return [found for found in matches if "#" not in found.session.id] or matches
+    return [handle for handle in matches if "#" not in handle.session.id] or matches
 
 
-def _describe(found: SessionHandle) -> Session:
-    return found.described().session
+def _describe(handle: SessionHandle) -> Session:
+    return handle.described().session
 
 
 def folded(text: str) -> str:

@@ -47,32 +47,32 @@ _KEYS: dict[Order, Callable[[Session], Any]] = {
 
 def select(sessions: Sequence[SessionHandle], filters: Filters) -> list[SessionHandle]:
     """Those that pass, described, in the order given."""
-    chosen = [found for found in sessions if _is_in(found.session, filters.period)]
+    chosen = [handle for handle in sessions if _is_in(handle.session, filters.period)]
     if filters.workspace is not None:
         names = _workspace_names(filters.workspace, chosen)
-        chosen = [found for found in chosen if not found.session.workspace or _works_in(found.session, names)]
-        chosen = [found for found in describe_all(chosen) if _works_in(found.session, names)]
+        chosen = [handle for handle in chosen if not handle.session.workspace or _works_in(handle.session, names)]
+        chosen = [handle for handle in describe_all(chosen) if _works_in(handle.session, names)]
     else:
         chosen = describe_all(chosen)
     model = folded((filters.model or "").strip())
-    return [found for found in chosen if model in folded(found.session.model or "")]
+    return [handle for handle in chosen if model in folded(handle.session.model or "")]
 
 
 def select_first(
     sessions: Sequence[SessionHandle], filters: Filters, limit: int, counts: Callable[[SessionHandle], bool]
 ) -> tuple[list[SessionHandle], int]:
     """As `select`, up to the last of the first `limit` that count; and how many sessions come after that one."""
-    sessions = [found for found in sessions if _is_in(found.session, filters.period)]
+    sessions = [handle for handle in sessions if _is_in(handle.session, filters.period)]
     chosen: list[SessionHandle] = []
     start, missing = 0, limit
     while missing and start < len(sessions):
         batch = sessions[start : start + max(missing, start)]  # Growing, in case few of them count.
-        for found in select(batch, filters):
-            chosen.append(found)
-            missing -= counts(found)
+        for handle in select(batch, filters):
+            chosen.append(handle)
+            missing -= counts(handle)
             if not missing:
                 place = next(
-                    n for n, it in enumerate(batch) if it.home is found.home and it.session.id == found.session.id
+                    n for n, it in enumerate(batch) if it.home is handle.home and it.session.id == handle.session.id
                 )
                 return chosen, len(sessions) - start - place - 1
         start += len(batch)
@@ -81,20 +81,20 @@ def select_first(
 
 def ordered(sessions: Sequence[SessionHandle], order: Order, *, reverse: bool = False) -> list[SessionHandle]:
     key = _KEYS[order]
-    return sorted(sessions, key=lambda found: key(found.session))[:: -1 if reverse else 1]
+    return sorted(sessions, key=lambda handle: key(handle.session))[:: -1 if reverse else 1]
 
 
 def verified(sessions: Sequence[SessionHandle]) -> list[SessionHandle]:
     """With each active session read to its end, and marked as damaged if any of it had to be skipped."""
-    damaged = dict(spread(_has_gap, sessions, [found.session.bytes for found in sessions]))
+    damaged = dict(spread(_has_gap, sessions, [handle.session.bytes for handle in sessions]))
     return [
-        replace(found, session=replace(found.session, status=Status.DAMAGED)) if damaged[index] else found
-        for index, found in enumerate(sessions)
+        replace(handle, session=replace(handle.session, status=Status.DAMAGED)) if damaged[index] else handle
+        for index, handle in enumerate(sessions)
     ]
 
 
-def _has_gap(found: SessionHandle) -> bool:
-    return found.session.status is Status.ACTIVE and any(isinstance(item, Skipped) for item in found.read())
+def _has_gap(handle: SessionHandle) -> bool:
+    return handle.session.status is Status.ACTIVE and any(isinstance(item, Skipped) for item in handle.read())
 
 
 def _is_in(session: Session, period: Period) -> bool:
@@ -105,8 +105,8 @@ def _workspace_names(typed: str, sessions: Sequence[SessionHandle]) -> set[str]:
     """What was typed and, if that is a project's folder, the names that the apps have for it."""
     path = os.path.abspath(os.path.expanduser(typed.strip()))
     names = {typed.strip().rstrip("/"), path}
-    for found in {(id(it.home), id(it.library)): it for it in sessions}.values():
-        names |= {it.name for it in found.library.workspaces(found.home) if str(it.path) == path}
+    for handle in {(id(it.home), id(it.source)): it for it in sessions}.values():
+        names |= {it.name for it in handle.source.workspaces(handle.home) if str(it.path) == path}
     return set(map(folded, names))
 
 

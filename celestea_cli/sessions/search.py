@@ -84,7 +84,7 @@ def search_sessions(
     sessions: Sequence[SessionHandle], query: Query, cut: Callable[[str], Excerpt], keep: int | None
 ) -> list[Hits]:
     """In the order given, with the first `keep` matches of each session. `cut` may run in another process."""
-    weights = [found.session.bytes for found in sessions]
+    weights = [handle.session.bytes for handle in sessions]
     results = dict(spread(partial(_search_session, query, cut, keep), sessions, weights))
     return [hits for index in range(len(sessions)) if (hits := results[index])]
 
@@ -95,12 +95,14 @@ def keep_first(results: Sequence[Hits], count: int) -> None:
         count -= len(hits.matches)
 
 
-def _search_session(query: Query, cut: Callable[[str], Excerpt], keep: int | None, found: SessionHandle) -> Hits | None:
-    files = found.library.plain_files(found.home, found.session)
+def _search_session(
+    query: Query, cut: Callable[[str], Excerpt], keep: int | None, handle: SessionHandle
+) -> Hits | None:
+    files = handle.source.plain_files(handle.home, handle.session)
     if files and not may_hold(files, query.probes):
         return None
-    hits = Hits(found.session)
-    for index, item in _numbered(found):
+    hits = Hits(handle.session)
+    for index, item in _numbered(handle):
         if isinstance(item, Skipped):
             hits.skipped.append(item)
         elif part := next((part for part in item.parts if any(query.spans(part.text))), None):
@@ -110,13 +112,13 @@ def _search_session(query: Query, cut: Callable[[str], Excerpt], keep: int | Non
                 role = str(item.fields.get("role", part.voice))
                 hits.matches.append(Match(index, role, _speaker(part), cut(part.text), unseen))
     if hits.total:
-        hits.session = found.described().session
+        hits.session = handle.described().session
     return hits if hits.total or hits.skipped else None
 
 
-def _numbered(found: SessionHandle) -> Iterator[tuple[int | None, Message | Skipped]]:
+def _numbered(handle: SessionHandle) -> Iterator[tuple[int | None, Message | Skipped]]:
     index, has_gaps = 0, False
-    for item in found.read():
+    for item in handle.read():
         if isinstance(item, Message):
             yield index, item
             index += 1
@@ -124,8 +126,8 @@ def _numbered(found: SessionHandle) -> Iterator[tuple[int | None, Message | Skip
             has_gaps = True
             yield None, item
     if has_gaps:
-        yield from ((None, message) for message in found.library.refused(found.home, found.session))
-    for item in found.library.earlier(found.home, found.session):
+        yield from ((None, message) for message in handle.source.refused(handle.home, handle.session))
+    for item in handle.source.earlier(handle.home, handle.session):
         yield None, item
 
 

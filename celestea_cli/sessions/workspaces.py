@@ -12,7 +12,7 @@ from msgspec import Struct
 from celestea_cli.formats.documents import fault_of
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Session, Skipped, Status
-from celestea_cli.sessions.catalog import describe_all, libraries_of, read_catalog
+from celestea_cli.sessions.catalog import describe_all, read_catalog, sources_of
 
 
 class ListedWorkspace(Struct, frozen=True):
@@ -41,10 +41,10 @@ def list_workspaces(homes: Sequence[Home]) -> Listing:
         listing.skipped.extend(catalog.skipped)
         members: defaultdict[str | None, list[Session]] = defaultdict(list)
         places: defaultdict[str | None, set[Path]] = defaultdict(set)
-        for found in describe_all(catalog.sessions):
-            places[found.session.workspace].update(found.library.places(home, found.session))
-            members[found.session.workspace].append(found.session)
-        known = [it for library in libraries_of(home.app) for it in library.workspaces(home)]
+        for handle in describe_all(catalog.sessions):
+            places[handle.session.workspace].update(handle.source.places(home, handle.session))
+            members[handle.session.workspace].append(handle.session)
+        known = [it for source in sources_of(home.app) for it in source.workspaces(home)]
         rows: list[tuple[str | None, Path | None, bool]] = [(it.name, it.path, it.registered) for it in known]
         rows += [(name, None, False) for name in members.keys() - {it.name for it in known}]
         for name, path, registered in sorted(rows, key=lambda row: (not row[2], not row[0], row[0] or "")):

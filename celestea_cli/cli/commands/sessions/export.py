@@ -83,7 +83,7 @@ class _Export(Struct):
 
     def document(self, sessions: Sequence[SessionHandle]) -> Iterator[str]:
         renderer = import_module(f"celestea_cli.render.export.as_{self.form}")  # Each has its own heavy imports.
-        transcripts = (Transcript(it.session, self._items(it), it.library.cost(it.home, it.session)) for it in sessions)
+        transcripts = (Transcript(it.session, self._items(it), it.source.cost(it.home, it.session)) for it in sessions)
         yield from renderer.render(transcripts, masked=self.masked)
 
     def _items(self, found: SessionHandle) -> Iterator[Item]:

@@ -31,7 +31,7 @@ def rescue(
     command = shlex.join(["sessions", "rescue", found.session.id])
     with writing(request_for(command, [found.home], dry_run=dry_run, force=force)) as writer:
         found.home.memo.clear()
-        result = found.library.rescue(found.home, found.session)
+        result = found.source.rescue(found.home, found.session)
         for plan in result.plans:
             for path, reason in writer.apply(plan).items():
                 raise WriteError(f"cannot write {path}: {reason}; nothing was changed")
