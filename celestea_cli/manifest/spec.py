@@ -120,6 +120,12 @@ def load_manifest() -> Manifest:
     return msgspec.json.decode((schemas_dir() / "manifest.json").read_bytes(), type=Manifest)
 
 
+def bundled_path(file_id: str) -> str:
+    """Return a file's path below its root or place, as the bundled manifest spells it. An app's layout asks this."""
+    spec = next(file for app in load_manifest().apps for file in app.files if file.id == file_id)
+    return spec.paths[-1].partition("/")[2]
+
+
 def import_named(name: str) -> Any:
     """The object that the manifest names as `module:attribute`."""
     module, _, attribute = name.partition(":")
