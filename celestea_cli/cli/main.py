@@ -17,7 +17,7 @@ from celestea_cli.cli.output_stream import OutputStream
 from celestea_cli.cli.tree import root_command
 from celestea_cli.model.errors import CommandError, ExitStatus, UsageError
 from celestea_cli.store.atomic import STOPS
-from celestea_cli.store.standing import STANDING
+from celestea_cli.store.effects import EFFECTS
 
 _SIGNALLED = 128
 _PIPE_CLOSED = 141
@@ -47,7 +47,7 @@ def main() -> NoReturn:
 
 def run(args: Sequence[str]) -> int:
     """Run one command line and return its exit status."""
-    STANDING.clear()
+    EFFECTS.clear()
     output, messages = OutputStream(sys.stdout), OutputStream(sys.stderr)
     status: int = ExitStatus.CANNOT_RUN
     context = Context()  # Each run learns its own secrets.
@@ -56,12 +56,12 @@ def run(args: Sequence[str]) -> int:
             status = context.run(_dispatch, args)
             output.flush()
         except _Signalled as signalled:
-            status = status if STANDING.is_complete else _SIGNALLED + signalled.args[0]
+            status = status if EFFECTS.is_complete else _SIGNALLED + signalled.args[0]
             output.failure = InterruptedError(0, "interrupted")
         except OSError as error:
             output.failure = error
             status = _PIPE_CLOSED if isinstance(error, BrokenPipeError) else ExitStatus.CANNOT_RUN
-            if STANDING.words():
+            if EFFECTS.words():
                 status = ExitStatus.FINDINGS
         if output.failure:
             context.run(_report_lost_output, output.failure)
@@ -75,10 +75,10 @@ def run(args: Sequence[str]) -> int:
 def _report_lost_output(error: OSError) -> None:
     from celestea_cli.render.terminal import say
 
-    stands = STANDING.words()
-    if stands or not isinstance(error, BrokenPipeError):  # A reader such as `head` leaves on purpose.
+    effects = EFFECTS.words()
+    if effects or not isinstance(error, BrokenPipeError):  # A reader such as `head` leaves on purpose.
         with suppress(OSError):
-            say(f"celestea: cannot write the output: {error.strerror}" + (f"; {stands}" if stands else ""))
+            say(f"celestea: cannot write the output: {error.strerror}" + (f"; {effects}" if effects else ""))
 
 
 def _dispatch(args: Sequence[str]) -> int:
@@ -91,7 +91,7 @@ def _dispatch(args: Sequence[str]) -> int:
     except BrokenPipeError:
         raise
     except _Signalled as signalled:
-        message = "interrupted" if STANDING.words() else "interrupted; nothing was changed"
+        message = "interrupted" if EFFECTS.words() else "interrupted; nothing was changed"
         return _fail(args, "interrupted", message, _SIGNALLED + signalled.args[0])
     except CommandError as error:
         return _fail(args, error.code, _aimed(str(error), args), error.status)
@@ -125,9 +125,9 @@ def _fail(args: Sequence[str], code: str, message: str, status: int) -> int:
     from celestea_cli.render.json_output import print_json
     from celestea_cli.render.terminal import say
 
-    if stands := STANDING.words():
-        message = f"{message}; {stands}"
-    if STANDING.is_complete or (STANDING.files and status == ExitStatus.CANNOT_RUN):
+    if effects := EFFECTS.words():
+        message = f"{message}; {effects}"
+    if EFFECTS.is_complete or (EFFECTS.files and status == ExitStatus.CANNOT_RUN):
         status = ExitStatus.FINDINGS
     # Read from the words themselves, since the failure may be that they do not parse.
     words = " ".join(args).lower().replace("--format ", "--format=").split()
@@ -143,7 +143,7 @@ def _fail(args: Sequence[str], code: str, message: str, status: int) -> int:
 
 def _stop(number: int, frame: object) -> None:
     """A command whose change is complete goes on to report it, unless a second signal comes."""
-    if not STANDING.is_complete:
+    if not EFFECTS.is_complete:
         _unwind(number, frame)
     signal.signal(number, _unwind)
 

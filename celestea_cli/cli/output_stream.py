@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any, TextIO
 
-from celestea_cli.store.standing import STANDING
+from celestea_cli.store.effects import EFFECTS
 
 
 class OutputStream:
@@ -32,5 +32,5 @@ class OutputStream:
                 call(*args)
         except OSError as error:
             self.failure = error
-            if not STANDING.is_complete:
+            if not EFFECTS.is_complete:
                 raise

@@ -18,7 +18,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.store.attributes import Attributes, attributes_of, put_attributes
-from celestea_cli.store.standing import STANDING
+from celestea_cli.store.effects import EFFECTS
 
 TEMP_PREFIX = ".celestea-cli-"
 BINARY = getattr(os, "O_BINARY", 0)
@@ -63,7 +63,7 @@ def write_file(path: Path, content: bytes | Iterable[bytes], mode: int = 0o600, 
         with uninterrupted():
             os.replace(temp, target)
             if is_output:
-                STANDING.files[path] = None
+                EFFECTS.files[path] = None
     except BaseException:
         with suppress(OSError):
             temp.unlink()

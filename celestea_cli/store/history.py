@@ -12,10 +12,10 @@ from celestea_cli.model.errors import CommandError, UsageError
 from celestea_cli.model.plan import Change
 from celestea_cli.store import locks
 from celestea_cli.store.atomic import uninterrupted
+from celestea_cli.store.effects import EFFECTS
 from celestea_cli.store.journal import Entry, Operation, Status, find_operation, read_operations
 from celestea_cli.store.paths import containment
 from celestea_cli.store.scratch import sweep
-from celestea_cli.store.standing import STANDING
 from celestea_cli.store.states import ABSENT, state_of
 from celestea_cli.store.undo import rehearse, revert
 from celestea_cli.store.writer import Outcome, Request, UnfinishedError, exclusive_access, rehearse_access, write_error
@@ -68,7 +68,7 @@ def undo(operation: Operation, request: Request) -> Outcome:
             if not operation.is_unfinished and find_operation(operation.id).is_unfinished:
                 raise UnfinishedError(f"{error}. The undo is unfinished; run it again to finish it") from None
             raise
-        STANDING.complete(f"{operation.id} was undone")
+        EFFECTS.complete(f"{operation.id} was undone")
     outcome.operation = operation.id
     return outcome
 
@@ -91,7 +91,7 @@ def abandon(operation: Operation) -> None:
         operation.status = Status.ABANDONED
         with uninterrupted():
             operation.save()
-            STANDING.complete(f"{operation.id} was abandoned")
+            EFFECTS.complete(f"{operation.id} was abandoned")
 
 
 def older_than(operations: Sequence[Operation], seconds: float) -> list[Operation]:
@@ -111,7 +111,7 @@ def prune(operations: Sequence[Operation], *, dry_run: bool) -> Outcome:
                     count += 1
             finally:
                 if count:
-                    STANDING.complete(f"it pruned {counted(count, 'operation')}")
+                    EFFECTS.complete(f"it pruned {counted(count, 'operation')}")
     return Outcome(dry_run, changes=[Change("remove", it.folder, f"forget `{it.command}`") for it in operations])
 
 

@@ -19,8 +19,8 @@ from msgspec import Struct, json, structs
 
 from celestea_cli.model.errors import InputError
 from celestea_cli.store.atomic import uninterrupted
+from celestea_cli.store.effects import EFFECTS
 from celestea_cli.store.folders import PRIVATE, state_folder
-from celestea_cli.store.standing import STANDING
 
 VERSION = 2
 
@@ -172,7 +172,7 @@ class Archive(Struct, frozen=True):
             sealed = _sealed(new.covering(rows))
         with uninterrupted():
             atomic.write_file(self.index_path, sealed, is_output=False)
-            STANDING.complete("the ledger archive was updated")
+            EFFECTS.complete("the ledger archive was updated")
 
     def spare_folder(self) -> Path:
         """Where `replace` will keep the damaged files."""
@@ -189,7 +189,7 @@ class Archive(Struct, frozen=True):
         with uninterrupted():
             atomic.write_file(self.rows_path, rows)
             atomic.write_file(self.index_path, _sealed(index))
-            STANDING.complete("the ledger archive was mended")
+            EFFECTS.complete("the ledger archive was mended")
 
     def _stored(self) -> int:
         try:

@@ -12,12 +12,12 @@ from celestea_cli.model.guards import Guard
 from celestea_cli.model.plan import Change, Plan, StepError, change_of
 from celestea_cli.store import atomic, locks
 from celestea_cli.store.atomic import TEMP_PREFIX, uninterrupted
+from celestea_cli.store.effects import EFFECTS
 from celestea_cli.store.guards import GuardHolder
 from celestea_cli.store.journal import Operation, Status, new_operation, read_operations
 from celestea_cli.store.paths import containment, locator, touched_paths
 from celestea_cli.store.rehearsal import Preview, Rehearsal
 from celestea_cli.store.scratch import Scratch, sweep
-from celestea_cli.store.standing import STANDING
 from celestea_cli.store.steps import Staged, Stager, confirm_unchanged
 from celestea_cli.store.undo import rehearse, revert
 
@@ -148,7 +148,7 @@ def exclusive_access(request: Request, homes: Sequence[Path]) -> Iterator[list[O
             request.require_within_reach(entry.path for entry in operation.entries)
             with uninterrupted():
                 revert(operation, request.guard_holder())
-                STANDING.facts.append(f"it {_settled_note(operation)}")
+                EFFECTS.facts.append(f"it {_settled_note(operation)}")
         yield interrupted
 
 
@@ -170,7 +170,7 @@ def writing(request: Request) -> Iterator[Writer]:
         with writer.rehearsal:
             yield writer
         return
-    STANDING.is_complete = False
+    EFFECTS.is_complete = False
     try:
         with exclusive_access(request, request.homes) as settled:
             writer.outcome.notes += map(_settled_note, settled)
@@ -185,7 +185,7 @@ def writing(request: Request) -> Iterator[Writer]:
                             raise write_error(error, is_restored=False) from None
                         if isinstance(error, CommandError):
                             raise UnfinishedError(f"{error}. {_UNSETTLED}") from None
-                        STANDING.facts.append(_UNSETTLED.lower())
+                        EFFECTS.facts.append(_UNSETTLED.lower())
                 raise
     except BrokenPipeError:
         raise
@@ -223,7 +223,7 @@ def _finish(writer: Writer) -> None:
         operation.status = Status.DONE
         operation.save()
         writer.outcome.operation = operation.id
-        STANDING.complete(f"the changes were made, and `celestea undo {operation.id}` takes them back")
+        EFFECTS.complete(f"the changes were made, and `celestea undo {operation.id}` takes them back")
     else:
         operation.discard()
 

@@ -28,7 +28,7 @@ from celestea_cli.sessions.catalog import Catalog, SessionHandle
 from celestea_cli.sessions.destination import file_names, refuse_app_data
 from celestea_cli.sessions.listing import Filters, select
 from celestea_cli.store.atomic import write_file
-from celestea_cli.store.standing import STANDING
+from celestea_cli.store.effects import EFFECTS
 
 
 class Form(StrEnum):
@@ -169,7 +169,7 @@ def export(
         if not files:
             say_skipped([*chosen.skipped, *job.gaps])
             raise InputError("; ".join(job.failures))
-        STANDING.complete("the export is finished")
+        EFFECTS.complete("the export is finished")
         _report(path, files, [*chosen.skipped, *job.gaps], job.failures, as_json=as_json, quiet=quiet)
         if (replaced := existing & files.keys()) and not quiet:
             say(f"Replaced {counted(len(replaced), 'existing file')}.")

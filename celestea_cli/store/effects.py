@@ -7,7 +7,7 @@ from msgspec import Struct
 from celestea_cli.common.words import counted
 
 
-class Standing(Struct):
+class Effects(Struct):
     facts: list[str] = []
     files: dict[Path, None] = {}
     """Our own outputs, in the order in which they were written."""
@@ -31,4 +31,4 @@ class Standing(Struct):
         return "; ".join([*self.facts, written])
 
 
-STANDING = Standing()
+STANDING = Effects()
