@@ -33,7 +33,7 @@ def searched_files(home: Home, listed: Iterable[DataFile]) -> Iterator[DataFile]
         seen.add(str(file.path))
         if file.size and (file.spec.conversation or not file.spec.is_settings):
             yield file
-    if not home.roots:
+    if not home.is_whole:
         return
     anchors = {name: [root.path] for name, root in home.roots.items()} | dict(adapter_of(home.app).places(home))
     patterns = (pattern.partition("/") for pattern in home.app.searched)

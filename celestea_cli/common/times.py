@@ -1,4 +1,4 @@
-"""Lengths of time, dates and time zones as people type them."""
+"""Lengths of time, dates and time zones as people type them, and times as the apps store them."""
 
 import os
 import re
@@ -39,6 +39,23 @@ _SPELLINGS = (
     r"(?P<month>\d\d?)[-/.](?P<year>\d{4})",
 )
 _EITHER_ORDER = r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})"
+
+
+def iso_moment(value: object) -> datetime | None:
+    """Read an ISO 8601 time from an app's file. Anything else gives None."""
+    try:
+        return datetime.fromisoformat(value) if isinstance(value, str) else None
+    except ValueError:
+        return None
+
+
+def iso_seconds(value: object) -> float | None:
+    """Read an ISO 8601 time as Unix seconds, or give None. A time with no zone is local."""
+    moment = iso_moment(value)
+    try:
+        return moment.timestamp() if moment else None
+    except (ValueError, OverflowError, OSError):
+        return None
 
 
 def duration_in(text: str) -> float | None:

@@ -25,6 +25,19 @@ def quoted(text: str) -> str:
     return f"'{text}'" if len(text) <= _QUOTE_LIMIT else f"a text of {len(text):,} characters"
 
 
+def position(line: int | None, offset: int | None) -> str:
+    """Word a position in a file as `line 3` or `byte 1,024`, or as nothing if neither is known."""
+    if line:
+        return f"line {line}"
+    return "" if offset is None else f"byte {offset:,}"
+
+
+def located(file: object, line: int | None, offset: int | None) -> str:
+    """Name a file and, if it is known, a position in it: `log.jsonl, line 3`."""
+    within = position(line, offset)
+    return f"{file}, {within}" if within else str(file)
+
+
 def suggestion(typed: str, known: Iterable[str]) -> str:
     """`; did you mean X?`, or nothing."""
     close = get_close_matches(typed, list(known), n=1)

@@ -62,7 +62,7 @@ def diagnose(
 ) -> Report:
     units = [unit for target in targets for unit in _units(target, selection)]
     weights = [sum(file.size + _FILE_WEIGHT for file in unit.files) for unit in units]
-    first = next((target for target in targets if target.home.roots), None)
+    first = next((target for target in targets if target.home.is_whole), None)
     by_home = {id(target.home): _check_roots(target, selection, is_first=target is first) for target in targets}
     omitted: list[Omitted] = []
     done, total = 0, sum(weights)
@@ -97,7 +97,7 @@ def _units(target: Target, selection: Selection) -> Iterator[Unit]:
     owners = {file_id: check for check in checks for file_id in check.file_ids}
     groups: dict[tuple[Check | None, Path | None], list[DataFile]] = defaultdict(list)
     for check in checks:
-        if check.per == "home" and home.roots:
+        if check.per == "home" and home.is_whole:
             groups[check, None] = []
     for file in target.survey.files:
         owner = owners.get(file.spec.id)

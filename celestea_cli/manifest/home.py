@@ -41,6 +41,11 @@ class Home(Struct):
     """Named by `--project`, for an app whose files may not say where a project is."""
 
     @property
+    def is_whole(self) -> bool:
+        """Whether this is an app's whole home, and not files that were named one by one."""
+        return bool(self.roots)
+
+    @property
     def path(self) -> Path:
         return next(iter(self.roots.values())).path
 

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from celestea_cli.apps.base import adapter_of
-from celestea_cli.common.words import counted, sized
+from celestea_cli.common.words import counted, position, sized
 from celestea_cli.doctor.run import BaselineStatus, Report
 from celestea_cli.doctor.targets import Target
 from celestea_cli.model.findings import Finding, Fix, Severity
@@ -85,7 +85,7 @@ def print_report(
 def print_roots(page: Page, targets: Sequence[Target]) -> None:
     for target in targets:
         home, files = target.home, target.survey.files
-        counts = dict(adapter_of(home.app).counts(home)) if home.roots else {}
+        counts = dict(adapter_of(home.app).counts(home)) if home.is_whole else {}
         amounts = [counted(number, noun) for noun, number in (counts | {"file": len(files)}).items()]
         shown = {root.path: root for root in reversed(home.roots.values()) if not root.machine_wide}
         for root in reversed(shown.values()):
@@ -146,7 +146,7 @@ def _print_standing(page: Page, standing: BaselineStatus) -> None:
 
 def short_path(path: Path, targets: Sequence[Target]) -> str:
     """Relative to the home, when the report is about one."""
-    homes = list({target.home.path for target in targets if target.home.roots})
+    homes = list({target.home.path for target in targets if target.home.is_whole})
     if len(homes) == 1 and path != homes[0] and path.is_relative_to(homes[0]):
         return str(path.relative_to(homes[0]))
     return str(path)
@@ -170,9 +170,8 @@ def _print_rule(page: Page, findings: list[Finding], omitted: int, invocation: I
 
 
 def _place(finding: Finding) -> str:
-    if finding.line:
-        return f"line {finding.line}" + (f", column {finding.column}" if finding.column else "")
-    return f"byte {finding.offset:,}" if finding.offset is not None else finding.pointer or ""
+    column = f", column {finding.column}" if finding.line and finding.column else ""
+    return position(finding.line, finding.offset) + column or finding.pointer or ""
 
 
 def _next_command(report: Report, invocation: Invocation) -> str:

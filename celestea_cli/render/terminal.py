@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from celestea_cli.common.words import located
 from celestea_cli.model.sessions import Skipped
 from celestea_cli.render.text import safe_line
 
@@ -74,8 +75,7 @@ def say(message: str) -> None:
 
 def say_skipped(skipped: Iterable[Skipped]) -> None:
     for gap in skipped:
-        place = f":{gap.line}" if gap.line else "" if gap.offset is None else f" at byte {gap.offset:,}"
-        say(f"celestea: skipped {gap.path}{place}: {gap.reason}")
+        say(f"celestea: skipped {located(gap.path, gap.line, gap.offset)}: {gap.reason}")
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from rich.console import RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from celestea_cli.common.words import counted, sized
+from celestea_cli.common.words import counted, located, sized
 from celestea_cli.model.sessions import Item, Marker, Message, Part, Session, Skipped, Status, Voice
 from celestea_cli.render.details import detail_words, updated_words
 from celestea_cli.render.json_output import json_text
@@ -50,7 +50,9 @@ class TranscriptPrinter:
                 yield self._line(f"── {item.text}", "red" if item.failed else "dim")
             else:
                 self._gaps += 1
-                yield self._line(f"!! Gap at {_place(item)}: {item.reason}", "bold red")
+                yield self._line(
+                    f"!! Gap at {located(item.path.name, item.line, item.offset)}: {item.reason}", "bold red"
+                )
         yield from self._foot(cost())
 
     def _head(self, session: Session) -> Iterator[str]:
@@ -131,11 +133,6 @@ class TranscriptPrinter:
         with self._console.capture() as capture:
             self._console.print(renderable, width=self._width)
         return capture.get()
-
-
-def _place(gap: Skipped) -> str:
-    within = f":{gap.line}" if gap.line else "" if gap.offset is None else f", byte {gap.offset:,}"
-    return gap.path.name + within
 
 
 def json_chunks(found: SessionHandle, items: Iterable[Item]) -> Iterator[str]:

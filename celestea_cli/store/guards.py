@@ -4,12 +4,12 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from celestea_cli.common.times import iso_seconds
 from celestea_cli.formats.documents import read_document
 from celestea_cli.model.errors import BusyError
 from celestea_cli.model.guards import Flock, Guard, LockFile, NoProcess, NotOpen, PidFiles
@@ -124,6 +124,4 @@ def _claims(guard: PidFiles) -> Iterator[NoProcess]:
 def _unix_time(value: Any) -> float | None:
     if isinstance(value, int | float):
         return value / 1000 if value > _FIRST_TIME_IN_MILLISECONDS else value
-    with suppress(TypeError, ValueError, OverflowError):
-        return datetime.fromisoformat(value).timestamp()
-    return None
+    return iso_seconds(value)

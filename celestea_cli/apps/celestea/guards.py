@@ -19,7 +19,7 @@ _LOCK_SECONDS = 10
 
 def home_guards(home: Home) -> Iterator[Guard]:
     """Proof comes first, so that nobody is told to try `--force` where it cannot help."""
-    if not home.roots:
+    if not home.is_whole:
         for folder in home.named_folders:
             yield _checkpoints(folder, "", home)
             if around := next((it for it in (folder, *folder.parents) if has_marker(home.app, it)), None):

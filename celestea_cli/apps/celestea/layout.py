@@ -100,7 +100,7 @@ def read_layout(home: Home) -> Layout:
     registry_path = home.locate("celestea.workspaces")
     registry = read_document(registry_path) if registry_path else Document()
     layout = Layout(registry, [], {}, [])
-    if not home.roots:
+    if not home.is_whole:
         return layout
     stores = home.root("home") / "workspaces"
     for row, project in registered_paths(registry):

@@ -13,7 +13,7 @@ _DEEPEST_FILE = 3  # As in backups/config-migrations/v1.
 
 def home_guards(home: Home) -> Iterator[Guard]:
     """Only pids count. A `running` flag can be wrong either way, as when the bridge was killed."""
-    for folder in [home.path] if home.roots else _possible_homes(home):
+    for folder in [home.path] if home.is_whole else _possible_homes(home):
         runtime, app = folder / "runtime", home.app.name
         yield PidFiles(runtime, "bridge.instance.lock", "pid", app=app)
         yield PidFiles(runtime, "bridge.pid", app=app)

@@ -10,7 +10,7 @@ from celestea_cli.model.guards import Flock
 
 
 def desktop_locks(home: Home) -> list[Flock]:
-    if home.roots:
+    if home.is_whole:
         paths = [path for path in (registry_path(home), ledger_path(home)) if os.path.isdir(path.parent)]
     else:
         specs = map(home.app.file, ("reasonix.registry", "reasonix.migration-ledger"))

@@ -48,7 +48,7 @@ def global_root(home: Home) -> Path:
 def read_layout(home: Home) -> Layout:
     """Call it as `home.once(read_layout)`."""
     layout = Layout([], [], [], [], {})
-    if not home.roots:
+    if not home.is_whole:
         return layout
     state, global_slug = home.root("state"), slug_of(str(global_root(home)))
     layout.v5.extend(_session_folders(state / V5_ROOT, layout))

@@ -98,7 +98,7 @@ def doctor(
     named = [*map(str, paths or ()), *(["--as", file_id] if file_id else [])]
     invocation = Invocation(options.scope_words(scope), named, previews_unsafe=unsafe and dry_run, manifest=manifest)
     targets = find()
-    named_files = (file for target in targets if not target.home.roots for file in target.survey.files)
+    named_files = (file for target in targets if not target.home.is_whole for file in target.survey.files)
     homes = [target.home for target in targets]
     known_secrets().add(apps=apps if manifest else (), homes=homes, secrets=secrets_in(named_files))
     if fix:

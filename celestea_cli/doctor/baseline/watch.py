@@ -59,7 +59,7 @@ class Watch:
         gone = [] if generic_rules.HOME_VANISHED.id in self._run.selection.excluded else self._gone(report.targets)
         losses = [_home_finding(self._homes.pop((home.app, home.path))) for home in gone]
         for target in report.targets:
-            losses += self._compare_sessions(target) if target.home.roots else []
+            losses += self._compare_sessions(target) if target.home.is_whole else []
         accepted = [self._follow_move(it) for it in self._baseline.findings]
         findings, current = self._identify(report)
         matching = match(accepted, current, cache(self._source))
@@ -76,7 +76,7 @@ class Watch:
         return replace(report, findings=[], omitted=[], baseline=standing)
 
     def _gone(self, targets: Sequence[Target]) -> list[KnownHome]:
-        found = {(target.home.app.id, str(target.home.path)) for target in targets if target.home.roots}
+        found = {(target.home.app.id, str(target.home.path)) for target in targets if target.home.is_whole}
         return [
             it for key, it in self._homes.items() if key not in found and it.app in self._apps and self._expects(it)
         ]
@@ -147,7 +147,7 @@ class Watch:
         return findings, entries
 
     def _whole_home(self, target: Target) -> str:
-        return str(target.home.path) if target.home.roots and target.home.app.id in self._trackers else ""
+        return str(target.home.path) if target.home.is_whole and target.home.app.id in self._trackers else ""
 
     def _coverage(self, targets: Sequence[Target], gone: list[KnownHome]) -> Callable[[Known], bool]:
         """Tells whether this run would have found an accepted finding, were it still there."""

@@ -11,7 +11,7 @@ from celestea_cli.store.proofs import has_sound_original
 
 def check_journal(home: Home, *, with_records: bool) -> Iterator[Finding]:
     """A damaged record does not say which home it is about, so only one home of a run reports those."""
-    if not home.roots:
+    if not home.is_whole:
         return
     try:
         operations, problems = read_operations()

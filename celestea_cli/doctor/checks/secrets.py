@@ -32,7 +32,7 @@ def secrets_to_find(targets: Sequence[Target]) -> set[str]:
     secrets: set[str] = set()
     for target in targets:
         home, files = target.home, target.survey.files
-        homes = [home] if home.roots else homes_near([home.app], (file.path for file in files))
+        homes = [home] if home.is_whole else homes_near([home.app], (file.path for file in files))
         secrets.update(*map(configured_secrets, homes), secrets_in(files))
         if not home.confined:
             secrets |= secrets_of_variables(home.app.key_variables)

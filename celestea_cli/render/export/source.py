@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from celestea_cli.common.words import located
 from celestea_cli.model.sessions import Item, Part, Session, Skipped, Status, Voice
 from celestea_cli.render.details import detail_words, updated_words
 from celestea_cli.render.text import safe_block
@@ -60,5 +61,4 @@ def heading(part: Part) -> str:
 
 
 def gap_words(gap: Skipped) -> str:
-    place = f", line {gap.line}" if gap.line else f", byte {gap.offset}" if gap.offset is not None else ""
-    return f"{gap.path.name}{place} was skipped: {gap.reason}"
+    return f"{located(gap.path.name, gap.line, gap.offset)} was skipped: {gap.reason}"

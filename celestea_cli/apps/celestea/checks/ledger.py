@@ -90,7 +90,7 @@ class _History:
         self._files = files
         self._turns = OpenTurns()
         self._sessions_with_total: set[str] = set()
-        self._start_may_be_cut = not context.home.roots or files[0].path.name.endswith(_ROTATED)
+        self._start_may_be_cut = not context.home.is_whole or files[0].path.name.endswith(_ROTATED)
 
     def check(self) -> Iterator[Finding]:
         for file in self._files:

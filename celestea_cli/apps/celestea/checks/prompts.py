@@ -83,7 +83,7 @@ SHADOWED = Rule(
 def check_prompts(context: CheckContext) -> Iterator[Finding]:
     for file in context.files(_GLOBAL, _WORKSPACE):
         yield from _check_file(context, file)
-    if context.home.roots:
+    if context.home.is_whole:
         yield from _check_links(context)
 
 
@@ -100,7 +100,7 @@ def _check_file(context: CheckContext, file: DataFile) -> Iterator[Finding]:
         for rule, message in _template_faults(template):
             yield rule.at(file.path, message, pointer=pointer, line=spans.line_of(pointer))
     default = prompts.default_prompt
-    if not context.home.roots and default and prompts.lacks(default):
+    if not context.home.is_whole and default and prompts.lacks(default):
         message = f"the default prompt {quoted(default)} is not in this file; other prompt files were not consulted"
         pointer = "/default_prompt"
         yield DANGLING_PROMPT.at(

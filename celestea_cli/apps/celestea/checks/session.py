@@ -22,7 +22,7 @@ def check_session(context: CheckContext) -> Iterator[Finding]:
     files = context.files()
     for image in context.files(_ATTACHMENT):
         yield from check_hash(image)
-    if not context.home.roots:
+    if not context.home.is_whole:
         yield from _check_each_alone(context)
     elif files:
         layout = context.home.once(read_layout)

@@ -54,7 +54,7 @@ def check_workers(context: CheckContext) -> Iterator[Finding]:
 
 def _gc_hint(context: CheckContext, file: DataFile) -> str:
     home = context.home
-    if file.piped is not None or (home.roots and not home.confined and file.path == home.locate(_STUDIO_TABLE)):
+    if file.piped is not None or (home.is_whole and not home.confined and file.path == home.locate(_STUDIO_TABLE)):
         return STALE_WORKER.hint
     return f"run `celestea registry gc --file {shlex.quote(str(file.path))}`"
 

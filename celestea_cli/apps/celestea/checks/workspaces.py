@@ -78,7 +78,7 @@ def check_workspaces(context: CheckContext) -> Iterator[Finding]:
         registry = context.document(file)
         yield from _check_rows(file.path, registry)
         yield from _check_names(file.path, registry)
-        if context.home.roots and (layout := context.home.once(read_layout)).knows_workspaces:
+        if context.home.is_whole and (layout := context.home.once(read_layout)).knows_workspaces:
             yield from _check_folders(file.path, registry)
             yield from _check_active(file.path, layout)
 

@@ -6,13 +6,13 @@ from typing import Any, TypeGuard
 from msgspec import Struct
 
 from celestea_cli.formats.documents import Document
+from celestea_cli.formats.limits import MAX_EXACT_INTEGER
 from celestea_cli.store.processes import is_alive
 
 CHECKPOINT_NAME = "checkpoint.json"
 
 # The app writes both units. As seconds this is the year 5138, and as milliseconds 1973.
 _LARGEST_SECONDS = 1e11
-_LARGEST_EXACT = 2**53
 
 
 class Checkpoint(Struct, frozen=True):
@@ -78,4 +78,4 @@ def _is_number(value: Any) -> TypeGuard[float]:
 
 
 def _positive(value: Any) -> float:
-    return value if _is_number(value) and 0 < value < _LARGEST_EXACT else 0
+    return value if _is_number(value) and 0 < value < MAX_EXACT_INTEGER else 0

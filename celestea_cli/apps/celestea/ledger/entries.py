@@ -8,6 +8,7 @@ from msgspec import Meta, Struct, defstruct, field, json
 
 from celestea_cli.apps.celestea.ledger.rows import COUNTERS
 from celestea_cli.formats.jsontext import cleaned
+from celestea_cli.formats.limits import MAX_EXACT_INTEGER
 
 T = TypeVar("T")
 
@@ -17,7 +18,7 @@ UNDATED = -1.0
 
 _NAMES = frozenset(("session", "turn_id", "provider"))
 _LAST_SECOND = 253_402_000_000  # Late in the year 9999, in every zone.
-_Count = Annotated[int, Meta(ge=0, le=2**53)]
+_Count = Annotated[int, Meta(ge=0, le=MAX_EXACT_INTEGER)]
 _Amount = Annotated[float, Meta(ge=0, le=1e9)]  # Far above this a double no longer holds every millionth.
 _Seconds = Annotated[float, Meta(ge=0, le=_LAST_SECOND)]
 

@@ -17,12 +17,12 @@ from celestea_cli.apps.celestea.migrations.preconditions import (
     open_registry,
     why_immovable,
 )
+from celestea_cli.apps.celestea.sessions.discovery import TIME_SUFFIX
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.plan import Move, Plan
 
 _NOUNS = {Shelf.LIVE: "session", Shelf.ARCHIVE: "archived session", Shelf.TRASH: "deleted session"}
-_TIME_SUFFIX = re.compile(r"-[0-9]+\.[0-9]+(-[0-9]+)?\Z")
 _SESSION_ENTRY = re.compile(
     r"(cli-main\.jsonl(\.[0-9]+|\.precompact)?|(checkpoint|grants|permission|tools|goal|compression)\.json)"
     r"(\.tmp(-[0-9]+)?)?|attachments|spills|\.DS_Store"
@@ -110,7 +110,7 @@ def _obstacle(item: _Item, layout: Layout) -> str | None:
 def _foreign_entry(folder: Path) -> str | None:
     """A stray log makes the app take any folder of a project for a session, but must not carry the user's work off."""
     try:
-        names = [] if _TIME_SUFFIX.search(folder.name) else sorted(os.listdir(folder))
+        names = [] if TIME_SUFFIX.search(folder.name) else sorted(os.listdir(folder))
     except OSError:
         return None  # A file, or a folder that is refused as unreadable.
     return None if "session.json" in names else next((it for it in names if not _SESSION_ENTRY.fullmatch(it)), None)

@@ -15,7 +15,7 @@ APP = "celestea"
 _FORMAT = "jsonl"
 _STATUSES = {Shelf.LIVE: Status.ACTIVE, Shelf.ARCHIVE: Status.ARCHIVED, Shelf.TRASH: Status.TRASHED}
 _SHELF_ORDER = {shelf: rank for rank, shelf in enumerate(Shelf)}
-_TIME_SUFFIX = re.compile(r"-[0-9]+\.[0-9]+(-[0-9]+)?\Z")
+TIME_SUFFIX = re.compile(r"-[0-9]+\.[0-9]+(-[0-9]+)?\Z")
 
 
 def sessions_in(layout: Layout) -> Iterator[Session]:
@@ -52,7 +52,7 @@ def loose_session(path: Path) -> Session:
 
 
 def title_from(folder_name: str) -> str:
-    return _TIME_SUFFIX.sub("", folder_name) or folder_name
+    return TIME_SUFFIX.sub("", folder_name) or folder_name
 
 
 def is_history_name(name: str) -> bool:

@@ -6,8 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from celestea_cli.formats.jsontext import SURROGATE
-
-_EXACT_INTEGERS = 2**53
+from celestea_cli.formats.limits import MAX_EXACT_INTEGER
 
 
 def sorted_form(value: Any) -> str:
@@ -59,7 +58,7 @@ def _ends(text: str, head_bytes: float, tail_bytes: float) -> tuple[str, str]:
 
 
 def _number(number: float) -> str:
-    if abs(number) <= _EXACT_INTEGERS and number == int(number):
+    if abs(number) <= MAX_EXACT_INTEGER and number == int(number):
         return str(int(number))
     double = float(Decimal(number))
     if not math.isfinite(double):

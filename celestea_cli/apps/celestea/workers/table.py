@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
+from celestea_cli.common.times import iso_seconds
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.encoding import Encoding, Source, open_text
 from celestea_cli.formats.jsontext import JS_WHITESPACE
@@ -83,10 +84,7 @@ def leading_integer(text: str) -> int | None:
 def parse_stamp(stamp: str) -> float | None:
     """Unix seconds. Old stamps lack the `Z`, and are UTC all the same."""
     match = _STAMP.fullmatch(stamp)
-    try:
-        return datetime.fromisoformat(f"{match[1]}T{match[2]}").replace(tzinfo=UTC).timestamp() if match else None
-    except ValueError:
-        return None
+    return iso_seconds(f"{match[1]}T{match[2]}Z") if match else None
 
 
 def format_stamp(seconds: float) -> str:

@@ -25,13 +25,13 @@ def check_chain(context: CheckContext) -> Iterator[Finding]:
         yield from misfiled(sessions)
         yield from legacy.sessions_without_id(sessions)
         yield from legacy.retired_fields(sessions, "session", RETIRED_ON_SESSIONS)
-        yield from check_runtimes(sessions, settings if context.home.roots else {})
+        yield from check_runtimes(sessions, settings if context.home.is_whole else {})
     for file in context.files("codelark.chats"):
         chats = Store(context, file)
         yield from misfiled(chats)
         yield from legacy.retired_fields(chats, "chat", RETIRED_ON_CHATS)
         yield from check_repeats(chats)
-        if not context.home.roots:  # Files that are named one by one may come from different homes.
+        if not context.home.is_whole:  # Files that are named one by one may come from different homes.
             continue
         if session_ids is not None:
             yield from check_sessions_exist(chats, session_ids)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from celestea_cli.apps.codelark.formats.fields import AGENTS, DEFAULT_AGENT, THREAD_FIELDS, address_of
 from celestea_cli.apps.codelark.sessions.history import SUFFIXES
+from celestea_cli.common.times import iso_moment
 from celestea_cli.formats.documents import Document, fault_of, read_document
 from celestea_cli.formats.encoding import Encoding
 from celestea_cli.formats.loose import objects_by_key, text_in, value_under
@@ -78,11 +79,8 @@ def facts_of(record: Fields, settings: Fields, links: Links) -> Facts:
 
 def updated_at(record: Fields) -> datetime | None:
     for key in ("updated_at", "created_at"):
-        try:
-            moment = datetime.fromisoformat(text_in(record, key))
-        except ValueError:
-            continue
-        if 1970 <= moment.year < 9999:  # Beyond these, a change of time zone can overflow.
+        moment = iso_moment(record.get(key))
+        if moment and 1970 <= moment.year < 9999:  # Beyond these, a change of time zone can overflow.
             return moment.astimezone(UTC)
     return None
 

@@ -39,7 +39,7 @@ def check_registry(context: CheckContext) -> Iterator[Finding]:
         if document.fault:
             continue
         registry = parse_registry(file.path, file.stamp, document)
-        may_edit, purging = bool(context.home.roots) and document.encoding is Encoding.UTF8, purged(registry)
+        may_edit, purging = context.home.is_whole and document.encoding is Encoding.UTF8, purged(registry)
         for found in invalidities(registry):
             message = f"{found.reason}; {_REFUSED}"
             if found.breach is Breach.RULE:

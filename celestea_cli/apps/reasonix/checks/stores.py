@@ -284,7 +284,7 @@ def _check_presence(home: Home, store: SessionStore, seen: set[str]) -> Iterator
 def _has_spare(home: Home, path: Path, file_id: str) -> bool:
     """Then the generic check reports the missing file, and offers that one in its place."""
     spec = home.app.file(file_id)
-    spares = map(read_document, path.parent.glob(f"{path.name}.tmp*")) if home.roots and spec.schema else ()
+    spares = map(read_document, path.parent.glob(f"{path.name}.tmp*")) if home.is_whole and spec.schema else ()
     return any(not spare.fault and not schema_of(spec).violations(spare.value) for spare in spares)
 
 

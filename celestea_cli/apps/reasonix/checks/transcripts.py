@@ -153,7 +153,7 @@ def check_transcript(context: CheckContext) -> Iterator[Finding]:
         if file.piped is not None or not log_schema(file.path):
             yield from _findings(_Reading(file, 0, read_bare(file.path, file.piped).flaws))
             yield from _foreign_bytes(file)
-        elif not context.home.roots:
+        elif not context.home.is_whole:
             yield from _pointer_to_log(file.path)
 
 
@@ -167,7 +167,7 @@ def check_log(context: CheckContext) -> Iterator[Finding]:
         yield from _findings(reading)
         yield from _limits(reading)
         transcript = transcript_of(file.path)
-        if context.home.roots and reading.messages and not os.path.lexists(transcript):
+        if context.home.is_whole and reading.messages and not os.path.lexists(transcript):
             message = f"{transcript.name} is gone, so Reasonix neither lists nor migrates this session"
             yield ORPHAN_LOG.at(file.path, message, hint=f"create {transcript.name} beside it, as an empty file")
 

@@ -105,7 +105,7 @@ def _read_store(home: Home, session: Session) -> LoadedSession:
 
 
 def _presentation(home: Home) -> dict[str, dict[str, object]]:
-    return home.once(read_registry).table("presentation") if home.roots else {}
+    return home.once(read_registry).table("presentation") if home.is_whole else {}
 
 
 def _header_flaws(folder: Path) -> list[Flaw]:

@@ -29,6 +29,7 @@ from celestea_cli.apps.reasonix.layout import STORE_ROOTS, global_root
 from celestea_cli.apps.reasonix.sessions.reader import gap_of, head_of, is_transcript, read_session
 from celestea_cli.apps.reasonix.sessions.visibility import registry_fault
 from celestea_cli.apps.session_source import Rescue
+from celestea_cli.common.times import iso_seconds
 from celestea_cli.common.words import counted
 from celestea_cli.formats.splices import edited_chunks
 from celestea_cli.manifest.home import Home
@@ -41,7 +42,7 @@ _OPERATIONS = "rescue:"
 
 
 def plan_rescue(home: Home, session: Session) -> Rescue:
-    if not home.roots:
+    if not home.is_whole:
         raise UsageError(f"{session.path} lies in no Reasonix home; copy it into one, so that the app finds the result")
     if session.status is Status.ACTIVE and session.format in ("v4", "v5") and "import_missing" not in session.details:
         raise UsageError(f"{session.id} is healthy and the app lists it, so there is nothing to rescue")
@@ -145,7 +146,7 @@ def _placement(home: Home, session: Session, name: str) -> tuple[bytes, Plan]:
 def _created(session: Session) -> str:
     with suppress(ValueError, OverflowError, OSError):
         text = "" if is_transcript(session) else open_store(session.path).manifest.created_at
-        if (seconds := datetime.fromisoformat(text).timestamp()) > 0:
+        if (seconds := iso_seconds(text) or 0) > 0:
             return go_time(seconds)
     return go_time((session.updated or datetime.now()).timestamp())
 

@@ -34,7 +34,7 @@ class Visibility(Struct, frozen=True):
 
 
 def standing_of(home: Home, session: Session, conversation: Conversation) -> Visibility:
-    if not home.roots:
+    if not home.is_whole:
         return Visibility()
     if session.format == "v5":
         return _in_registry(home, session.path.name)

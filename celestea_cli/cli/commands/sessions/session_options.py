@@ -67,7 +67,7 @@ def open_sessions(scope: Scope, typed: Sequence[str]) -> list[SessionHandle]:
 
 def _open_session(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> SessionHandle:
     found = resolve(typed, catalog, apps)
-    if found.home.roots:
+    if found.home.is_whole:
         return found
     known_secrets().add(paths=[Path(os.path.expanduser(typed))])
     # A path that lies in some other home has that home's id and cost.

@@ -10,9 +10,9 @@ from celestea_cli.apps.codelark.migrations.current_format.state import (
     Record,
     ThreadOffer,
     records,
-    seconds_of,
     trimmed,
 )
+from celestea_cli.common.times import iso_seconds
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.loose import text_in
 
@@ -86,7 +86,7 @@ def _winners(state: HomeState, bindings: Record) -> list[tuple[str, Record]]:
 
 
 def _last_change(binding: Record) -> float:
-    return seconds_of(text_in(binding, "updatedAt") or binding.get("createdAt")) or 0
+    return iso_seconds(text_in(binding, "updatedAt") or binding.get("createdAt")) or 0
 
 
 def _convert(state: HomeState, chat_id: str, binding: Record) -> None:

@@ -20,6 +20,7 @@ from celestea_cli.apps.codelark.migrations.current_format.state import (
     value_at,
 )
 from celestea_cli.common.words import counted
+from celestea_cli.formats.limits import MAX_EXACT_INTEGER
 
 ENV_PREFIX = "CODELARK_"
 
@@ -54,7 +55,7 @@ def _number(least: int) -> Accept:
         if value is None or isinstance(value, str):
             digits = trimmed(value) or "0"
             value = float(digits) if _DECIMAL.fullmatch(digits) else None
-        return int(value) if type(value) in (int, float) and least <= value <= state.LARGEST_INTEGER else None
+        return int(value) if type(value) in (int, float) and least <= value <= MAX_EXACT_INTEGER else None
 
     return accept
 

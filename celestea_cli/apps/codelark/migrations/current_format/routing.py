@@ -9,9 +9,9 @@ from celestea_cli.apps.codelark.migrations.current_format.state import (
     HomeState,
     Record,
     records,
-    seconds_of,
     trimmed,
 )
+from celestea_cli.common.times import iso_seconds
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.loose import text_in
 
@@ -89,7 +89,7 @@ def _remove_duplicates(state: HomeState) -> list[tuple[str, Record]]:
         return (text_in(chat, "channelType"), text_in(chat, "chatId"), text_in(chat, "bridgeSessionId")) in evidence
 
     def rank(key: str) -> tuple[bool, float, str, str]:
-        created = seconds_of(state.chats[key].get("createdAt"))
+        created = iso_seconds(state.chats[key].get("createdAt"))
         return is_auto_bound(state.chats[key]), inf if created is None else created, key.lower(), key.swapcase()
 
     removals = []

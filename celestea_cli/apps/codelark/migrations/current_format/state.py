@@ -4,13 +4,13 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from copy import deepcopy
-from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
 
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.jsontext import JS_WHITESPACE
+from celestea_cli.formats.limits import MAX_EXACT_INTEGER
 from celestea_cli.formats.loose import value_under
 from celestea_cli.model.errors import InputError
 
@@ -116,8 +116,6 @@ def _described(name: str, value: Any) -> Iterator[str]:
 
 Accept = Callable[[Any], Any]
 
-LARGEST_INTEGER = 2**53
-
 
 def trimmed(value: Any) -> str | None:
     return value.strip(JS_WHITESPACE) or None if isinstance(value, str) else None
@@ -129,7 +127,7 @@ def flag(value: Any) -> bool | None:
 
 def whole(least: int) -> Accept:
     def accept(value: Any) -> int | None:
-        is_in_range = type(value) in (int, float) and least <= value <= LARGEST_INTEGER
+        is_in_range = type(value) in (int, float) and least <= value <= MAX_EXACT_INTEGER
         return int(value) if is_in_range and value == int(value) else None
 
     return accept
@@ -144,13 +142,6 @@ PROVIDER = one_of("sdk", "pty", "tmux")
 SANDBOX = one_of("read-only", "workspace-write", "danger-full-access")
 CODEX_EFFORT = one_of("minimal", "low", "medium", "high", "xhigh")
 CLAUDE_EFFORT = one_of("low", "medium", "high", "xhigh", "max")
-
-
-def seconds_of(value: Any) -> float | None:
-    try:
-        return datetime.fromisoformat(value).timestamp()
-    except (TypeError, ValueError, OverflowError, OSError):
-        return None
 
 
 def records(store: Record) -> Iterator[tuple[str, Record]]:

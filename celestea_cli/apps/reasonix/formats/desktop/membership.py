@@ -2,7 +2,6 @@
 
 import os
 import time
-from datetime import datetime
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -13,6 +12,7 @@ from celestea_cli.apps.reasonix.formats.desktop.registry import Registry, read_r
 from celestea_cli.apps.reasonix.formats.paths import is_session_id
 from celestea_cli.apps.reasonix.formats.stores.store import HEADER, open_store
 from celestea_cli.apps.reasonix.layout import V5_ROOT, read_layout
+from celestea_cli.common.times import iso_moment
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.encoding import Encoding
 from celestea_cli.formats.loose import texts_in
@@ -113,8 +113,5 @@ def _owner(folder: Path) -> Owner | None:
 
 def _seconds(value: Any) -> float | None:
     """None also for Go's zero time."""
-    try:
-        moment = datetime.fromisoformat(value)
-    except (TypeError, ValueError):
-        return None
-    return moment.timestamp() if moment.tzinfo and moment.year > 1 else None
+    moment = iso_moment(value)
+    return moment.timestamp() if moment and moment.tzinfo and moment.year > 1 else None

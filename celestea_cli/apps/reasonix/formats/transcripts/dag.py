@@ -1,8 +1,6 @@
 """Read a schema-2 log: messages that point at their parents, and heads that point at leaves."""
 
 import re
-from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -13,6 +11,7 @@ from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
 from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.textlog import Line, is_json, read_lines
 from celestea_cli.apps.reasonix.formats.transcripts.schema1 import Header, undecodable, unknown
+from celestea_cli.common.times import iso_seconds
 
 MAIN = "main"
 
@@ -159,7 +158,7 @@ def _is_complete(entry: Entry) -> bool:
 def _time(text: str) -> _Time:
     """Seconds and nanoseconds, since heads can be less than a microsecond apart."""
     fraction = _FRACTION.search(text)
-    with suppress(ValueError, OverflowError):
-        seconds = datetime.fromisoformat(_FRACTION.sub("", text)).timestamp()
+    seconds = iso_seconds(_FRACTION.sub("", text))
+    if seconds is not None:
         return seconds, int(fraction[1].ljust(9, "0")) if fraction else 0
     return _NEVER

@@ -4,7 +4,6 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 from itertools import chain
 from pathlib import Path
 
@@ -42,7 +41,8 @@ from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import (
     store_format,
 )
 from celestea_cli.apps.reasonix.sessions.hints import rescue_command
-from celestea_cli.common.words import counted, quoted
+from celestea_cli.common.times import iso_moment
+from celestea_cli.common.words import counted, located, quoted
 from celestea_cli.formats.jsontext import SURROGATE
 from celestea_cli.store.locks import is_flocked
 from celestea_cli.store.states import chunks_of, digest_of
@@ -194,10 +194,7 @@ def _read_store(reading: SourceFacts, task: Task) -> Problem | None:
 
 
 def _is_go_time(text: str) -> bool:
-    try:
-        return bool(datetime.fromisoformat(text) and _GO_TIME.fullmatch(text))
-    except ValueError:
-        return False
+    return bool(iso_moment(text) and _GO_TIME.fullmatch(text))
 
 
 def _read_transcript(reading: SourceFacts, task: Task) -> Problem | None:
@@ -242,8 +239,7 @@ def _meta_problem(meta: Meta, task: Task) -> Problem | None:
 
 def _judge(reading: SourceFacts, flaws: list[Flaw], tolerated: Damage | None, code: str) -> Problem | None:
     def told(flaw: Flaw) -> str:
-        place = f", line {flaw.line}" if flaw.line else f", byte {flaw.offset:,}" if flaw.offset is not None else ""
-        return f"{flaw.reason} ({flaw.path.name}{place})"
+        return f"{flaw.reason} ({located(flaw.path.name, flaw.line, flaw.offset)})"
 
     if flaw := next((flaw for flaw in flaws if flaw.damage is not tolerated), None):
         if flaw.damage is Damage.UNSUPPORTED:
