@@ -33,9 +33,10 @@ def position(line: int | None, offset: int | None) -> str:
 
 
 def located(file: object, line: int | None, offset: int | None) -> str:
-    """Name a file and, if it is known, a position in it: `log.jsonl, line 3`."""
-    within = position(line, offset)
-    return f"{file}, {within}" if within else str(file)
+    """Name a file and, if it is known, a position in it: `log.jsonl:3` or `events.log, byte 1,024`."""
+    if line:
+        return f"{file}:{line}"
+    return str(file) if offset is None else f"{file}, {position(line, offset)}"
 
 
 def suggestion(typed: str, known: Iterable[str]) -> str:

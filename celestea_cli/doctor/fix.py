@@ -67,7 +67,7 @@ def plan_repairs(report: Report, *, unsafe: bool) -> tuple[Plan, list[Finding]]:
 def _cases(target: Target, findings: list[Finding], unsafe: bool) -> Iterator[tuple[Repair, RepairContext]]:
     if not findings:
         return
-    files = {file.path: file for file in target.survey.files}
+    files = {file.path: file for file in target.found.files}
     repairs = [*adapter_of(target.home.app).declared("repairs", Repair), *declared_in(f"{__package__}.repairs", Repair)]
     repairs.sort(key=lambda repair: (not repair.file_ids, not repair.format))  # The most particular first.
     groups: dict[tuple[Repair, Path | None], list[Finding]] = defaultdict(list)

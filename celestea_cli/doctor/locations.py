@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from celestea_cli.doctor.targets import survey_home
+from celestea_cli.doctor.targets import home_target
 from celestea_cli.manifest.home import Home
 from celestea_cli.manifest.spec import FileSpec
 
@@ -23,7 +23,7 @@ class Location(Struct, frozen=True):
 
 
 def locate_files(home: Home) -> list[Location]:
-    counts = Counter(file.spec.id for file in survey_home(home).survey.files if file.temp_of is None)
+    counts = Counter(file.spec.id for file in home_target(home).found.files if file.temp_of is None)
     return [
         Location(home.app.id, spec.id, spec.title, *_resolve(home, spec), counts[spec.id] > 0, counts[spec.id])
         for spec in home.app.files

@@ -45,7 +45,7 @@ class Report(Struct, frozen=True):
 
     @property
     def files_checked(self) -> int:
-        return sum(len(target.survey.files) for target in self.targets)
+        return sum(len(target.found.files) for target in self.targets)
 
     def severities(self) -> Counter[Severity]:
         counts = Counter(finding.severity for finding in self.findings)
@@ -99,7 +99,7 @@ def _units(target: Target, selection: Selection) -> Iterator[Unit]:
     for check in checks:
         if check.per == "home" and home.is_whole:
             groups[check, None] = []
-    for file in target.survey.files:
+    for file in target.found.files:
         owner = owners.get(file.spec.id)
         per = owner.per if owner else "file"
         groups[owner, None if per == "home" else file.base if per == "place" else file.temp_of or file.path].append(
@@ -112,7 +112,7 @@ def _units(target: Target, selection: Selection) -> Iterator[Unit]:
 def _check_roots(target: Target, selection: Selection, *, is_first: bool) -> list[Finding]:
     home = target.home
     tally = Tally(home, selection)
-    for folder, reason in target.survey.unreadable.items():
+    for folder, reason in target.found.unreadable.items():
         tally.add(
             generic_rules.UNREADABLE.at(
                 folder, f"the folder cannot be listed ({reason}), so its files were not checked"

@@ -24,14 +24,14 @@ _Kind = tuple[AppSpec, FileSpec]
 
 class Target(Struct, frozen=True):
     home: Home
-    survey: FoundFiles
+    found: FoundFiles
 
     @property
     def folders(self) -> list[Path]:
-        return self.home.folders or list(dict.fromkeys(file.base for file in self.survey.files))
+        return self.home.folders or list(dict.fromkeys(file.base for file in self.found.files))
 
 
-def survey_home(home: Home) -> Target:
+def home_target(home: Home) -> Target:
     if _are_external(home.app.files):
         home.fence = tuple(home.folders)  # Not even a symlink or a variable takes a fix out of its roots.
     return Target(home, find_files(home, adapter_of(home.app).places(home), home.app.files, with_copies=True))
@@ -47,8 +47,8 @@ def find_targets(apps: Sequence[AppSpec], scope: Scope, paths: Sequence[Path], f
             for target in targets:
                 target.home.fence = tuple(filter(None, (scope.home, scope.data_dir)))
     else:
-        targets = [survey_home(home) for home in find_homes(apps, scope)]
-    found = [target for target in targets if target.survey.files or target.survey.unreadable]
+        targets = [home_target(home) for home in find_homes(apps, scope)]
+    found = [target for target in targets if target.found.files or target.found.unreadable]
     if not found:
         looked = ", ".join(map(str, paths or [target.home.path for target in targets]))
         listing = _listing([spec for app in apps for spec in app.files])
@@ -78,14 +78,14 @@ def _named_targets(apps: Sequence[AppSpec], paths: Sequence[Path], file_id: str 
     for path in dict.fromkeys(path if path == STDIN else absolute(path) for path in paths):
         is_folder = path != STDIN and path.is_dir()
         if is_folder and not named_kind and any(has_marker(app, path) for app in apps):
-            homes += map(survey_home, find_homes(apps, Scope(home=path)))
+            homes += map(home_target, find_homes(apps, Scope(home=path)))
             continue
         for file in _files_in(path, any_name=named_kind is not None) if is_folder else [path]:
             if file in seen:
                 continue
             if kind := named_kind or _kind_of(file, kinds):
                 seen.add(file)
-                loose[kind[0].id].survey.files.append(_named_file(file, kind[1], may_be_pipe=not is_folder))
+                loose[kind[0].id].found.files.append(_named_file(file, kind[1], may_be_pipe=not is_folder))
             elif not is_folder:
                 listing = _listing([spec for _, spec in kinds])
                 raise UsageError(f"cannot tell what kind of file {path} is; name it with --as ({listing})")

@@ -33,7 +33,7 @@ def find_files(home: Home, places: Places, specs: Iterable[FileSpec], *, with_co
 
     `with_copies` adds stray copies of settings, such as `providers.json.bak`, as opaque files of a kind of their own.
     """
-    survey = FoundFiles()
+    result = FoundFiles()
     anchors = {name: [root.path] for name, root in home.roots.items()} | dict(places)
     wanted: dict[tuple[str, tuple[str, ...]], _Names] = defaultdict(list)
     copies: dict[tuple[str, tuple[str, ...]], _Names] = defaultdict(list)
@@ -53,15 +53,15 @@ def find_files(home: Home, places: Places, specs: Iterable[FileSpec], *, with_co
     for (anchor, parts), own in wanted.items():
         names = own + copies[anchor, parts]
         for base in anchors.get(anchor, ()):
-            for folder in _folders(str(base), parts, survey):
-                for entry in _entries(folder, survey):
+            for folder in _folders(str(base), parts, result):
+                for entry in _entries(folder, result):
                     if entry.path not in found and (file := _identify(entry, base, names)):
                         found[entry.path] = file
-    survey.files = [found[path] for path in sorted(found)]
+    result.files = [found[path] for path in sorted(found)]
     # What lies below a closed folder may not even exist.
-    closed = survey.unreadable
-    survey.unreadable = {path: why for path, why in closed.items() if closed.keys().isdisjoint(path.parents)}
-    return survey
+    closed = result.unreadable
+    result.unreadable = {path: why for path, why in closed.items() if closed.keys().isdisjoint(path.parents)}
+    return result
 
 
 @cache
@@ -99,22 +99,22 @@ def _identify(entry: os.DirEntry[str], base: Path, names: _Names) -> DataFile | 
     return None
 
 
-def _folders(base: str, parts: Sequence[str], survey: FoundFiles) -> Iterator[str]:
+def _folders(base: str, parts: Sequence[str], result: FoundFiles) -> Iterator[str]:
     if not parts:
         yield base
     elif "*" not in parts[0]:
-        yield from _folders(os.path.join(base, parts[0]), parts[1:], survey)
+        yield from _folders(os.path.join(base, parts[0]), parts[1:], result)
     else:
-        for entry in _entries(base, survey):
+        for entry in _entries(base, result):
             if name_pattern(parts[0]).fullmatch(entry.name):
-                yield from _folders(entry.path, parts[1:], survey)
+                yield from _folders(entry.path, parts[1:], result)
 
 
-def _entries(folder: str, survey: FoundFiles) -> list[os.DirEntry[str]]:
+def _entries(folder: str, result: FoundFiles) -> list[os.DirEntry[str]]:
     try:
         return list(os.scandir(folder))
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError as error:
-        survey.unreadable[Path(folder)] = error.strerror or str(error)
+        result.unreadable[Path(folder)] = error.strerror or str(error)
         return []

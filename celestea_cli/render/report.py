@@ -84,7 +84,7 @@ def print_report(
 
 def print_roots(page: Page, targets: Sequence[Target]) -> None:
     for target in targets:
-        home, files = target.home, target.survey.files
+        home, files = target.home, target.found.files
         counts = dict(adapter_of(home.app).counts(home)) if home.is_whole else {}
         amounts = [counted(number, noun) for noun, number in (counts | {"file": len(files)}).items()]
         shown = {root.path: root for root in reversed(home.roots.values()) if not root.machine_wide}

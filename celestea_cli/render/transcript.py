@@ -50,9 +50,8 @@ class TranscriptPrinter:
                 yield self._line(f"── {item.text}", "red" if item.failed else "dim")
             else:
                 self._gaps += 1
-                yield self._line(
-                    f"!! Gap at {located(item.path.name, item.line, item.offset)}: {item.reason}", "bold red"
-                )
+                place = located(item.path.name, item.line, item.offset)
+                yield self._line(f"!! Gap at {place}: {item.reason}", "bold red")
         yield from self._foot(cost())
 
     def _head(self, session: Session) -> Iterator[str]:

@@ -31,4 +31,4 @@ class Effects(Struct):
         return "; ".join([*self.facts, written])
 
 
-STANDING = Effects()
+EFFECTS = Effects()

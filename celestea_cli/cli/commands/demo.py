@@ -9,7 +9,7 @@ from celestea_cli.apps.base import adapter_of
 from celestea_cli.cli import options
 from celestea_cli.doctor.catalog import Selection
 from celestea_cli.doctor.run import diagnose
-from celestea_cli.doctor.targets import survey_home
+from celestea_cli.doctor.targets import home_target
 from celestea_cli.manifest.roots import Scope, absolute
 from celestea_cli.manifest.spec import load_manifest
 from celestea_cli.model.findings import Severity
@@ -48,7 +48,7 @@ def demo(
         for name, file in adapter_of(app).demo_files(home).items():
             write_file(home / name, file.content, file.mode)
     scope = Scope(home=home)
-    report = diagnose([survey_home(found) for found in options.open_homes(scope)], Selection())
+    report = diagnose([home_target(found) for found in options.open_homes(scope)], Selection())
     invocation = Invocation(options.scope_words(scope))
     commands = [invocation.aim(command) for command in _TO_TRY]
     if as_json:

@@ -98,7 +98,7 @@ def doctor(
     named = [*map(str, paths or ()), *(["--as", file_id] if file_id else [])]
     invocation = Invocation(options.scope_words(scope), named, previews_unsafe=unsafe and dry_run, manifest=manifest)
     targets = find()
-    named_files = (file for target in targets if not target.home.is_whole for file in target.survey.files)
+    named_files = (file for target in targets if not target.home.is_whole for file in target.found.files)
     homes = [target.home for target in targets]
     known_secrets().add(apps=apps if manifest else (), homes=homes, secrets=secrets_in(named_files))
     if fix:
@@ -121,7 +121,7 @@ def doctor(
 
 
 def _fix_request(targets: list[Target], manifest: Path | None, *, unsafe: bool, dry_run: bool, force: bool) -> Request:
-    if any(file.piped is not None for target in targets for file in target.survey.files):
+    if any(file.piped is not None for target in targets for file in target.found.files):
         raise UsageError("--fix cannot change what comes through a pipe; name the file itself")
     folders = list(dict.fromkeys(folder for target in targets for folder in target.folders))
     command = with_manifest("celestea doctor --fix" + " --unsafe" * unsafe, manifest)

@@ -11,7 +11,7 @@ from celestea_cli.apps.session_source import SessionTracker
 from celestea_cli.store.journal import Entry, Operation, Status, read_operations
 
 
-class Effects(Struct, frozen=True):
+class RoundChanges(Struct, frozen=True):
     """Of one round of one operation."""
 
     moved: dict[Path, Path]
@@ -63,8 +63,8 @@ def _took_effect(operation: Operation, since_ns: int) -> int:
     return operation.folder.stat().st_mtime_ns if operation.started_ns < since_ns else -1
 
 
-def _effects(entries: list[Entry], tracker: SessionTracker, *, undone: bool) -> Effects:
-    effects = Effects({}, set(), Counter())
+def _effects(entries: list[Entry], tracker: SessionTracker, *, undone: bool) -> RoundChanges:
+    effects = RoundChanges({}, set(), Counter())
     for entry in entries:
         before, after = (entry.after, entry.before) if undone else (entry.before, entry.after)
         if entry.moved_to:

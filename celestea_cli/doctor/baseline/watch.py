@@ -72,8 +72,8 @@ class Watch:
         kept = [it for index, it in enumerate(accepted) if index not in matching.used and not was_looked_for(it)]
         if not dry_run:
             write_baseline(self._path, Baseline(kept + current, list(self._homes.values())), self._mask)
-        standing = BaselineStatus(self._path, total + len(losses), new + len(losses), updated=not dry_run)
-        return replace(report, findings=[], omitted=[], baseline=standing)
+        status = BaselineStatus(self._path, total + len(losses), new + len(losses), updated=not dry_run)
+        return replace(report, findings=[], omitted=[], baseline=status)
 
     def _gone(self, targets: Sequence[Target]) -> list[KnownHome]:
         found = {(target.home.app.id, str(target.home.path)) for target in targets if target.home.is_whole}
@@ -107,7 +107,7 @@ class Watch:
             if loss.finding.rule not in self._run.selection.excluded:
                 findings.append(loss.finding)
                 # What could not be looked at is not known to be lost, so an update goes on remembering it.
-                if not any(map(Path(loss.then.path).is_relative_to, target.survey.unreadable)):
+                if not any(map(Path(loss.then.path).is_relative_to, target.found.unreadable)):
                     continue
             unreported.append(loss.then)
             if loss.now:
@@ -129,7 +129,7 @@ class Watch:
 
     def _identify(self, report: Report) -> tuple[list[Finding], list[Known]]:
         """Each finding and its entry. A count of omitted ones goes with a listed finding of its kind."""
-        files = (file for target in report.targets for file in target.survey.files)
+        files = (file for target in report.targets for file in target.found.files)
         documents = {file.path for file in files if file.spec.format in ("json", "toml")}
         homes = {
             finding: self._whole_home(target)
@@ -152,7 +152,7 @@ class Watch:
     def _coverage(self, targets: Sequence[Target], gone: list[KnownHome]) -> Callable[[Known], bool]:
         """Tells whether this run would have found an accepted finding, were it still there."""
         homes = {(it.home.app.id, self._whole_home(it)) for it in targets} | {(it.app, it.path) for it in gone}
-        files = {(it.home.app.id, str(file.path)) for it in targets for file in it.survey.files}
+        files = {(it.home.app.id, str(file.path)) for it in targets for file in it.found.files}
         folders = [(it.home.app.id, folder) for it in targets for folder in it.home.folders]
 
         def was_looked_for(known: Known) -> bool:

@@ -31,7 +31,7 @@ def secrets_to_find(targets: Sequence[Target]) -> set[str]:
     """One app's key is as exposed in another app's log, so each home is searched for the keys of all."""
     secrets: set[str] = set()
     for target in targets:
-        home, files = target.home, target.survey.files
+        home, files = target.home, target.found.files
         homes = [home] if home.is_whole else homes_near([home.app], (file.path for file in files))
         secrets.update(*map(configured_secrets, homes), secrets_in(files))
         if not home.confined:
@@ -40,7 +40,7 @@ def secrets_to_find(targets: Sequence[Target]) -> set[str]:
 
 
 def check_leaks(target: Target, secrets: set[str], jobs: int | None) -> Iterator[Finding]:
-    files = list(searched_files(target.home, target.survey.files))
+    files = list(searched_files(target.home, target.found.files))
     search, app = LeakSearch(secrets), target.home.app
     weights = [search.weight(app, file) for file in files]
     for index, places in spread(partial(_places, search, app), files, weights, jobs):

@@ -18,56 +18,56 @@ from celestea_cli.model.plan import Chmod, Edit, Plan, Remove, Splice, Write
 from celestea_cli.model.stamp import Stamp
 
 
-def edit_of(case: RepairContext, why: str, splices: tuple[Splice, ...] = (), new_lines: bytes | None = None) -> Plan:
+def edit_of(context: RepairContext, why: str, splices: tuple[Splice, ...] = (), new_lines: bytes | None = None) -> Plan:
     """A log keeps its mtime, which may be the only record of when it was written."""
-    is_log = case.file.spec.format not in ("json", "toml")
-    return Plan((Edit(case.path, case.stamp(case.path), splices, new_lines, keep_mtime=is_log, why=why),))
+    is_log = context.file.spec.format not in ("json", "toml")
+    return Plan((Edit(context.path, context.stamp(context.path), splices, new_lines, keep_mtime=is_log, why=why),))
 
 
-def plan_bom(case: RepairContext) -> Plan:
-    return edit_of(case, "remove the byte order mark", (Splice(0, len(codecs.BOM_UTF8)),))
+def plan_bom(context: RepairContext) -> Plan:
+    return edit_of(context, "remove the byte order mark", (Splice(0, len(codecs.BOM_UTF8)),))
 
 
-def plan_conversion(case: RepairContext) -> Plan:
-    with open_text(case.path) as text:
-        return edit_of(case, f"convert {text.encoding.family} to UTF-8")
+def plan_conversion(context: RepairContext) -> Plan:
+    with open_text(context.path) as text:
+        return edit_of(context, f"convert {text.encoding.family} to UTF-8")
 
 
-def plan_surrogates(case: RepairContext) -> Plan:
-    splices = tuple(Splice(start, end, b"\\ufffd") for start, end in _half_characters(case))
-    return edit_of(case, f"replace {counted(len(splices), 'half character')}", splices) if splices else Plan()
+def plan_surrogates(context: RepairContext) -> Plan:
+    splices = tuple(Splice(start, end, b"\\ufffd") for start, end in _half_characters(context))
+    return edit_of(context, f"replace {counted(len(splices), 'half character')}", splices) if splices else Plan()
 
 
-def _half_characters(case: RepairContext) -> Iterator[tuple[int, int]]:
+def _half_characters(context: RepairContext) -> Iterator[tuple[int, int]]:
     """In a log, only in lines that parse: elsewhere a torn escape may run on into a whole record."""
-    spec = case.file.spec
-    with open_text(case.path) as text:
+    spec = context.file.spec
+    with open_text(context.path) as text:
         for _, offset, line in numbered_lines(text):
             spans = lone_surrogates(line or b"")
             if spans and (spec.format != "jsonl" or isinstance(judge_line(line, schema_of(spec)), Parsed)):
                 yield from ((offset + start, offset + end) for start, end in spans)
 
 
-def plan_mode(case: RepairContext) -> Plan:
-    stamp = case.stamp(case.path)
-    return Plan((Chmod(case.path, stamp, stat.S_IMODE(stamp.mode) & ~OTHERS, why="close it to other users"),))
+def plan_mode(context: RepairContext) -> Plan:
+    stamp = context.stamp(context.path)
+    return Plan((Chmod(context.path, stamp, stat.S_IMODE(stamp.mode) & ~OTHERS, why="close it to other users"),))
 
 
-def plan_temp_file(case: RepairContext) -> Plan:
-    return Plan((Remove(case.path, case.stamp(case.path), why="move the old temporary file to the journal"),))
+def plan_temp_file(context: RepairContext) -> Plan:
+    return Plan((Remove(context.path, context.stamp(context.path), why="move the old temporary file to the journal"),))
 
 
-def plan_spare(case: RepairContext) -> Plan:
-    spare = case.files[case.path.with_name(case.findings[0].subject or "")]
-    expects = case.file.stamp if case.path in case.files else None
+def plan_spare(context: RepairContext) -> Plan:
+    spare = context.files[context.path.with_name(context.findings[0].subject or "")]
+    expects = context.file.stamp if context.path in context.files else None
     content = spare.path.read_bytes()
     if Stamp.of(spare.path) != spare.stamp:
         raise BusyError(f"{spare.path} changed while celestea was working on it; quit the app and try again")
-    usual = stat.S_IMODE((expects or case.stamp(spare.path)).mode)
+    usual = stat.S_IMODE((expects or context.stamp(spare.path)).mode)
     wanted = usual & ~OTHERS if spare.spec.secrets else usual
     mode = None if expects and wanted == usual else wanted
     why = f"restore it from {spare.path.name}"
-    return Plan((Write(case.path, expects, content, mode, acl_from=spare.path, why=why),))
+    return Plan((Write(context.path, expects, content, mode, acl_from=spare.path, why=why),))
 
 
 BOM = Repair(plan_bom, (generic_rules.BOM,))

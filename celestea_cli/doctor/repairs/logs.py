@@ -15,40 +15,40 @@ from celestea_cli.model import generic_rules
 from celestea_cli.model.plan import Append, Plan, Splice
 
 
-def plan_salvage(case: RepairContext) -> Plan:
+def plan_salvage(context: RepairContext) -> Plan:
     """The file is read again, because doctor lists only its first findings."""
-    if case.file.spec.append_only:
-        return plan_newline(case)
+    if context.file.spec.append_only:
+        return plan_newline(context)
     splices: list[Splice] = []
     size = 0
-    for splice in _cuts(case):
+    for splice in _cuts(context):
         size += splice.end - splice.start
         if splices and splices[-1].end == splice.start:
             last = splices.pop()
             splice = Splice(last.start, splice.end, last.new + splice.new)
         splices.append(splice)
     why = f"keep every good record and set {counted(size, 'byte')} aside" if size else "give each record its own line"
-    return edit_of(case, why, tuple(splices)) if splices else Plan()
+    return edit_of(context, why, tuple(splices)) if splices else Plan()
 
 
-def plan_newline(case: RepairContext) -> Plan:
+def plan_newline(context: RepairContext) -> Plan:
     why = "end the last line"
-    if case.file.spec.append_only:
-        return Plan((Append(case.path, case.stamp(case.path), b"\n", why=why),))
-    return edit_of(case, why, new_lines=b"")
+    if context.file.spec.append_only:
+        return Plan((Append(context.path, context.stamp(context.path), b"\n", why=why),))
+    return edit_of(context, why, new_lines=b"")
 
 
-def _cuts(case: RepairContext) -> Iterator[Splice]:
-    spec, wanted = case.file.spec, {finding.rule for finding in case.findings}
+def _cuts(context: RepairContext) -> Iterator[Splice]:
+    spec, wanted = context.file.spec, {finding.rule for finding in context.findings}
     schema = schema_of(spec)
     cuts_refused_rows = not wanted.isdisjoint((generic_rules.INVALID.id, generic_rules.UNKNOWN_KEY.id))
-    with open_text(case.path) as text:
+    with open_text(context.path) as text:
         for number, offset, line in numbered_lines(text):
             if line is None or is_plainly_sound(line, schema):
                 continue
             match judge_line(line, schema, spaces_are_damage=spec.stops_at_bad_line):
                 case Damaged() as damaged if damage_rule(damaged, line, number).id in wanted:
-                    kept = [piece for piece in damaged.pieces if case.unsafe or not piece.doubtful]
+                    kept = [piece for piece in damaged.pieces if context.unsafe or not piece.doubtful]
                     yield from _around(kept, line, offset)
                 case Parsed(value) if cuts_refused_rows and may_be_set_aside(spec, schema.violations(value)):
                     yield Splice(offset, offset + len(line))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from celestea_cli.common.words import located
+from celestea_cli.common.words import position
 from celestea_cli.model.sessions import Item, Part, Session, Skipped, Status, Voice
 from celestea_cli.render.details import detail_words, updated_words
 from celestea_cli.render.text import safe_block
@@ -61,4 +61,6 @@ def heading(part: Part) -> str:
 
 
 def gap_words(gap: Skipped) -> str:
-    return f"{located(gap.path.name, gap.line, gap.offset)} was skipped: {gap.reason}"
+    within = position(gap.line, gap.offset)
+    place = f"{gap.path.name}, {within}" if within else gap.path.name
+    return f"{place} was skipped: {gap.reason}"
