@@ -6,14 +6,14 @@ from datetime import datetime, tzinfo
 from math import isfinite
 from typing import Any
 
-from celestea_cli.apps.celestea.ledger.budget import Verdict
-from celestea_cli.apps.celestea.ledger.costs import MICRO, PARTS, format_micros
-from celestea_cli.apps.celestea.ledger.query import CALENDAR, Query
-from celestea_cli.apps.celestea.ledger.reader import Damage
+from celestea_cli.apps.celestea.ledger.arithmetic import MICRO, PARTS, format_micros
 from celestea_cli.apps.celestea.ledger.rows import COUNTERS
-from celestea_cli.apps.celestea.ledger.summing import Summary
-from celestea_cli.apps.celestea.ledger.sums import Sum
 from celestea_cli.common.words import counted
+from celestea_cli.costs.budget import Verdict
+from celestea_cli.costs.query import CALENDAR, Query
+from celestea_cli.costs.reader import Damage
+from celestea_cli.costs.summary import Summary
+from celestea_cli.costs.totals import Sum
 from celestea_cli.render.tables import Cell, Column, Format, escape_markdown, print_table
 from celestea_cli.render.terminal import Page
 from celestea_cli.render.text import safe_line

@@ -6,13 +6,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from celestea_cli.apps.celestea.ledger.budget import Verdict, judge, parse_budgets, unbudgeted
-from celestea_cli.apps.celestea.ledger.query import Query, is_named, parse_dimensions, parse_kinds
-from celestea_cli.apps.celestea.ledger.sources import Ledgers, home_ledgers, named_ledgers
-from celestea_cli.apps.celestea.ledger.summing import Summary, sum_ledgers
+from celestea_cli.apps.celestea.ledger.source import Ledgers, home_ledgers, named_ledgers
 from celestea_cli.cli import options
 from celestea_cli.common.times import parse_period, zone_named
 from celestea_cli.common.words import counted, suggestion
+from celestea_cli.costs.budget import Verdict, judge, parse_budgets, unbudgeted
+from celestea_cli.costs.query import Query, is_named, parse_dimensions, parse_kinds
+from celestea_cli.costs.summary import Summary, sum_ledgers
 from celestea_cli.manifest.roots import Scope
 from celestea_cli.model.errors import ExitStatus, InputError
 from celestea_cli.render import ledger as render

@@ -6,9 +6,17 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.apps.base import Check, CheckContext
-from celestea_cli.apps.celestea.ledger.costs import PARTS, Micros, charge, format_micros, recorded
+from celestea_cli.apps.celestea.ledger.arithmetic import (
+    PARTS,
+    Micros,
+    OpenTurns,
+    Turn,
+    charge,
+    format_micros,
+    recorded,
+    tokens_of,
+)
 from celestea_cli.apps.celestea.ledger.rows import COUNTERS, Call, Step, TurnTotal, Usage, decode_row
-from celestea_cli.apps.celestea.ledger.turns import OpenTurns, Turn, tokens_of
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Finding, Rule, Severity

@@ -5,8 +5,7 @@ import shlex
 from collections.abc import Iterator
 
 from celestea_cli.apps.base import Check, CheckContext
-from celestea_cli.apps.celestea.ledger.archive import doubt_warnings, read_live
-from celestea_cli.apps.celestea.ledger.archive_proof import proved_index
+from celestea_cli.apps.celestea.ledger.archive import doubt_warnings, proved_index, read_live
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.findings import Finding, Rule, Severity
 from celestea_cli.store.ledger_archive import Archive, DamagedArchiveError

@@ -6,8 +6,8 @@ from datetime import UTC, date, tzinfo
 from msgspec import Struct
 
 from celestea_cli.apps.celestea.ledger.entries import KINDS, Entry
-from celestea_cli.apps.celestea.ledger.sums import UNKNOWN_MODEL
 from celestea_cli.common.times import Period
+from celestea_cli.costs.totals import UNKNOWN_MODEL
 from celestea_cli.model.errors import UsageError
 
 CALENDAR = ("day", "week", "month")

@@ -10,12 +10,12 @@ from operator import attrgetter
 from msgspec import Struct, field
 
 from celestea_cli.apps.celestea.ledger.entries import KINDS, UNDATED, Entry, decoder_for
-from celestea_cli.apps.celestea.ledger.query import CALENDAR, FIELDS, Query, label
-from celestea_cli.apps.celestea.ledger.reader import Damage, Span, read_entries, split
-from celestea_cli.apps.celestea.ledger.sources import home_ledgers
-from celestea_cli.apps.celestea.ledger.sums import ALIKE, Sum, sum_alike
+from celestea_cli.apps.celestea.ledger.source import home_ledgers
 from celestea_cli.common.parallel import spread
 from celestea_cli.common.times import Period
+from celestea_cli.costs.query import CALENDAR, FIELDS, Query, label
+from celestea_cli.costs.reader import Damage, Span, read_entries, split
+from celestea_cli.costs.totals import ALIKE, Sum, sum_alike
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.errors import CommandError, NoDataError
 

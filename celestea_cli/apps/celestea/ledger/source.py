@@ -8,9 +8,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from celestea_cli.apps.celestea.ledger.archive import doubt_warnings, ledger_sources
-from celestea_cli.apps.celestea.ledger.archive_proof import proved_index
-from celestea_cli.apps.celestea.ledger.reader import LEDGER, Span
+from celestea_cli.apps.celestea.ledger.archive import doubt_warnings, ledger_sources, proved_index
+from celestea_cli.costs.reader import LEDGER, Span
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.errors import InputError, NoDataError
 from celestea_cli.store.ledger_archive import Archive

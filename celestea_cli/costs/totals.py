@@ -5,7 +5,7 @@ from operator import add
 
 from msgspec import Struct, structs
 
-from celestea_cli.apps.celestea.ledger.costs import DEFAULT_CURRENCY, format_micros, to_micros
+from celestea_cli.apps.celestea.ledger.arithmetic import DEFAULT_CURRENCY, format_micros, to_micros
 from celestea_cli.apps.celestea.ledger.entries import UNDATED, Entry
 
 UNKNOWN_MODEL = "(unknown model)"

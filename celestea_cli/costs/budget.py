@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from celestea_cli.apps.celestea.ledger.sums import Sum
+from celestea_cli.costs.totals import Sum
 from celestea_cli.model.errors import UsageError
 
 _AMOUNT = r"([A-Z]*) ?(\d{1,15}|\d{1,3}(?:,\d{3}){1,4}(?=\.)|(?=\.\d))(?:\.(\d{0,6})0*)? ?([A-Z]*)"

@@ -1,0 +1,1 @@
+"""Sums, queries and budgets over the usage records of any app."""
