@@ -6,21 +6,27 @@ from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from msgspec import Struct
 
 from celestea_cli.formats.documents import Document
 from celestea_cli.manifest.discovery import Places
 from celestea_cli.manifest.home import DataFile, Home
-from celestea_cli.manifest.spec import AppSpec, import_named
-from celestea_cli.model.errors import BusyError
+from celestea_cli.manifest.roots import select_apps
+from celestea_cli.manifest.spec import AppSpec, import_named, load_manifest
+from celestea_cli.model.errors import BusyError, UsageError
 from celestea_cli.model.findings import Finding, Rule
 from celestea_cli.model.guards import Guard
 from celestea_cli.model.plan import Plan
 from celestea_cli.model.stamp import Stamp
 
+if TYPE_CHECKING:
+    from celestea_cli.costs.summary import CostSource
+
 T = TypeVar("T")
+Relinker = Callable[[Home, str, Path], list[Plan]]
+"""Plans, in order, the changes for a project that has moved from an old path or name to a new folder."""
 
 
 class CheckContext(Protocol):
@@ -137,6 +143,18 @@ class App:
         """
         return None
 
+    def unmatched_projects(self, home: Home) -> list[Path] | None:
+        """List the `--project` folders that the home does not know, or return None if the app takes none."""
+        return None
+
+    def cost_source(self) -> "CostSource[Any] | None":
+        """Return the reader of the app's usage records, if it keeps any."""
+        return None
+
+    def relinker(self) -> Relinker | None:
+        """Return the planner of `workspaces relink`, if the app has one."""
+        return None
+
     def demo_files(self, home: Path) -> Mapping[str, DemoFile]:
         """A small damaged home, by path within `home`."""
         return {}
@@ -154,6 +172,15 @@ def declared_in(name: str, kind: type[T]) -> list[T]:
     modules += [import_module(child.name) for child in children]
     values = {id(value): value for module in modules for value in vars(module).values() if isinstance(value, kind)}
     return list(values.values())
+
+
+def first_offer(ask: Callable[[App], T | None], named: str | None) -> tuple[str, T]:
+    """Return the id of the first app that offers what is asked for, and its offer. The `named` app is asked first."""
+    apps = load_manifest().apps
+    for app in (*select_apps(apps, named), *apps):
+        if (offer := ask(adapter_of(app))) is not None:
+            return app.id, offer
+    raise UsageError("no known app has this command")
 
 
 def adapter_of(app: AppSpec) -> App:

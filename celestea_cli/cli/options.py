@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
+from celestea_cli.apps.base import adapter_of
 from celestea_cli.manifest.home import Home
 from celestea_cli.manifest.roots import Scope, find_homes, select_apps
 from celestea_cli.manifest.spec import load_manifest
@@ -98,12 +99,12 @@ def open_home(app_id: str, scope: Scope) -> Home:
 def _say_unmatched_projects(homes: Iterable[Home], scope: Scope) -> None:
     if not scope.projects:
         return
-    from celestea_cli.apps.reasonix.formats.project_roots import unmatched_projects
-
-    unmatched = [unmatched_projects(home) for home in homes if home.app.id == "reasonix"]
+    answers = {home.app.name: adapter_of(home.app).unmatched_projects(home) for home in homes}
+    unmatched = {name: projects for name, projects in answers.items() if projects is not None}
+    owners = " or ".join(f"{name}'s" for name in unmatched) or "any app that was found"
     for project in scope.projects:
-        if all(project in projects for projects in unmatched):
-            say(f"celestea: --project {project} matches no folder of Reasonix's; give the path that the project had")
+        if all(project in projects for projects in unmatched.values()):
+            say(f"celestea: --project {project} matches no folder of {owners}; give the path that the project had")
 
 
 def scope_words(scope: Scope) -> list[str]:

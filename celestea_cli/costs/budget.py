@@ -23,7 +23,7 @@ class Verdict(Struct, frozen=True):
 
 
 def parse_budgets(typed: Iterable[str]) -> dict[str, int]:
-    """Millionths, by currency."""
+    """Read each `--budget` into a limit in billionths, by currency."""
     limits: dict[str, int] = {}
     for text in typed:
         match = re.fullmatch(_AMOUNT, " ".join(text.upper().split()))
@@ -32,12 +32,12 @@ def parse_budgets(typed: Iterable[str]) -> dict[str, int]:
         currency = match[1] or match[4]
         if currency in limits:
             raise UsageError(f"--budget is given twice {f'for {currency}' if currency else 'without a currency'}")
-        limits[currency] = int(match[2].replace(",", "") + (match[3] or "").ljust(6, "0"))
+        limits[currency] = int(match[2].replace(",", "") + (match[3] or "").ljust(9, "0"))
     return limits
 
 
 def judge(limits: dict[str, int], totals: Sum) -> list[Verdict]:
-    """A limit with no currency holds for each one that has no limit of its own."""
+    """Compare the totals with the limits. A limit with no currency holds for each one that has none of its own."""
     spent = totals.totals
     applied = dict.fromkeys(spent, limits[_ANY_CURRENCY]) | limits if _ANY_CURRENCY in limits else limits
     return [Verdict(name, limit, spent.get(name, 0)) for name, limit in sorted(applied.items()) if name]

@@ -1,27 +1,20 @@
-"""Read byte ranges of ledgers: many rows at a time while they are sound, and line by line around damage."""
+"""Read byte ranges of any app's ledgers: many rows at a time while they are sound, and line by line around damage."""
 
 import codecs
 import io
-from collections.abc import Iterator
-from contextlib import suppress
-from functools import cache
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import BinaryIO, TypeVar
 
 from msgspec import Struct, json, structs
 
-from celestea_cli.apps.celestea.ledger.entries import Entry, NotARowError, entry_of
-from celestea_cli.formats import jsontext
 from celestea_cli.formats.encoding import CHUNK, open_regular, open_text
-from celestea_cli.formats.limits import MAX_BYTES, LimitError
-from celestea_cli.manifest.spec import load_manifest
+from celestea_cli.formats.limits import MAX_BYTES
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.sessions import Skipped
 
-if TYPE_CHECKING:
-    from celestea_cli.formats.schema import Schema
+R = TypeVar("R")
 
-LEDGER = "celestea.usage-ledger"
 MOST_EXAMPLES = 10
 
 _SPAN_BYTES = 1 << 20
@@ -51,7 +44,7 @@ class Damage(Struct):
             self.examples.append(Skipped(path, reason, line))
 
     def absorb(self, other: "Damage", span: Span) -> None:
-        """`other` counts its lines from the start of `span`."""
+        """Add the damage of one span, whose lines `other` counts from the start of that span."""
         self.skipped_lines += other.skipped_lines
         self.recovered_records += other.recovered_records
         self.odd_records += other.odd_records
@@ -61,7 +54,7 @@ class Damage(Struct):
 
 
 def split(span: Span) -> Iterator[Span]:
-    """Pieces that separate processes can read."""
+    """Cut a span into pieces that separate processes can read."""
     start = span.start
     if span.piped is None and span.end - start > _SPAN_BYTES:
         with open_text(span.path) as text:
@@ -75,20 +68,20 @@ def split(span: Span) -> Iterator[Span]:
     yield structs.replace(span, start=start)
 
 
-def read_entries(span: Span, decoder: json.Decoder[Entry], damage: Damage) -> Iterator[list[Entry]]:
-    """Yield the rows in batches, and tell `damage` of the rest."""
+def read_rows(span: Span, decoder: json.Decoder[R], salvage: Callable[[bytes, int], list[R]]) -> Iterator[list[R]]:
+    """Yield the rows in batches. `salvage` is given each line that the decoder refuses, with its number."""
     line = 1
     with open_text(io.BytesIO(_bytes_of(span))) as text:
         while block := text.stream.read(_BLOCK_BYTES) + text.stream.readline():
             lines = _newlines(block) + (not block.endswith(b"\n"))
             try:
-                entries = decoder.decode_lines(block)
+                rows = decoder.decode_lines(block)
             except (ValueError, RecursionError):
-                entries = []
-            if len(entries) != lines:  # `decode_lines` also takes a row that runs over several lines.
+                rows = []
+            if len(rows) != lines:  # `decode_lines` also takes a row that runs over several lines.
                 numbered = enumerate(block.split(b"\n"), line)
-                entries = [it for at, body in numbered for it in _entries_in(body, decoder, span.path, at, damage)]
-            yield entries
+                rows = [it for number, body in numbered for it in _rows_in(body, number, decoder, salvage)]
+            yield rows
             line += lines
 
 
@@ -105,59 +98,16 @@ def _bytes_of(span: Span) -> bytes:
     return data
 
 
-def _entries_in(line: bytes, decoder: json.Decoder[Entry], path: Path, number: int, damage: Damage) -> list[Entry]:
+def _rows_in(line: bytes, number: int, decoder: json.Decoder[R], salvage: Callable[[bytes, int], list[R]]) -> list[R]:
     try:
         return [decoder.decode(line)]
     except (ValueError, RecursionError):
         line = line.removeprefix(codecs.BOM_UTF8).strip()  # Joined files keep their marks.
-    if not line:
-        return []
-    values, loss = _values_in(line, damage)
-    entries = []
-    for value in values:
-        try:
-            entry, odd = entry_of(value)
-        except NotARowError as error:
-            loss = loss or str(error)
-            continue
-        entries.append(entry)
-        if odd:
-            damage.odd_records += 1
-            damage.note(path, number, f"summed without {', '.join(odd)}: missing or unusable")
-    if loss:
-        damage.skipped_lines += 1
-        damage.note(path, number, f"skipped: {loss}")
-    return entries
-
-
-def _values_in(line: bytes, damage: Damage) -> tuple[list[Any], str | None]:
-    """The line's values, and why anything else in it is lost."""
-    with suppress(jsontext.JsonError, LimitError):
-        return [jsontext.parse(line)], None
-    # Only damage pays for loading the validator.
-    from celestea_cli.formats.jsonl import Damaged, Parsed, Unchecked, judge_line
-
-    verdict = judge_line(line, _schema())
-    if not isinstance(verdict, Damaged):
-        return [], f"the line is {verdict.limit}" if isinstance(verdict, Unchecked) else None
-    # No row holds another, so one that lies where a torn row expects a value is a row all the same.
-    texts = [line[piece.start : piece.end] for piece in verdict.pieces]
-    values = [it.value for text in texts if isinstance(it := judge_line(text, _schema()), Parsed)]
-    damage.recovered_records += len(values)
-    if len(values) == len(texts) and sum(map(len, texts)) == len(line):
-        return values, None
-    return values, "a fragment beside a whole row, which was kept" if values else verdict.reason
-
-
-@cache
-def _schema() -> "Schema":
-    from celestea_cli.formats.schema import schema_of
-
-    return schema_of(next(file for app in load_manifest().apps for file in app.files if file.id == LEDGER))
+    return salvage(line, number) if line else []
 
 
 def _newlines(data: bytes) -> int:
-    """Several times as fast as `count`, which looks at one byte at a time."""
+    """Count the newlines, several times as fast as `count`, which looks at one byte at a time."""
     return len(data) - len(data.replace(b"\n", b""))
 
 

@@ -1,25 +1,42 @@
-"""Sum ledgers, a piece to each process."""
+"""Sum any app's ledgers, a piece to each process. The app gives only its rows, through a `CostSource`."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime
 from functools import lru_cache, partial
 from itertools import groupby
-from operator import attrgetter
+from pathlib import Path
+from typing import Any, Generic, Protocol, TypeVar
 
 from msgspec import Struct, field
 
-from celestea_cli.apps.celestea.ledger.entries import KINDS, UNDATED, Entry, decoder_for
-from celestea_cli.apps.celestea.ledger.source import home_ledgers
 from celestea_cli.common.parallel import spread
 from celestea_cli.common.times import Period
-from celestea_cli.costs.query import CALENDAR, FIELDS, Query, label
-from celestea_cli.costs.reader import Damage, Span, read_entries, split
-from celestea_cli.costs.totals import ALIKE, Sum, sum_alike
+from celestea_cli.costs.query import CALENDAR, Query
+from celestea_cli.costs.reader import Damage, Span, split
+from celestea_cli.costs.totals import Sum
 from celestea_cli.manifest.home import Home
-from celestea_cli.model.errors import CommandError, NoDataError
+
+UNDATED = -1.0
 
 Key = tuple[str, ...]
+
+
+class Row(Protocol):
+    @property
+    def ts(self) -> float:
+        """The time of the call in seconds since 1970, or UNDATED."""
+
+
+R = TypeVar("R", bound=Row)
+
+
+class Ledgers(Struct):
+    spans: list[Span] = []
+    """Oldest first."""
+    warnings: list[str] = []
+    begins_rotated: bool = False
+    """The oldest rows are those of a rotated file, which may have replaced an earlier one."""
 
 
 class Summary(Struct):
@@ -40,11 +57,35 @@ class Summary(Struct):
             group.absorb(part)
 
 
-def sum_ledgers(spans: Iterable[Span], query: Query) -> Summary:
-    """The groups come sorted by key."""
+class CostSource(ABC, Generic[R]):
+    """An app's usage records. They pass in batches, so that only the app's own loop touches every row."""
+
+    @abstractmethod
+    def home_ledgers(self, home: Home) -> Ledgers:
+        """Find the home's rows, or raise NoDataError."""
+
+    @abstractmethod
+    def named_ledgers(self, paths: Iterable[Path]) -> Ledgers:
+        """Open the files that were named on the command line."""
+
+    @abstractmethod
+    def parse_kinds(self, typed: Sequence[str]) -> tuple[str, ...]:
+        """Read `--kind`, whose words differ from app to app."""
+
+    @abstractmethod
+    def batches(self, span: Span, dimensions: set[str], summary: Summary) -> Iterator[tuple[dict[str, str], list[R]]]:
+        """Yield calls that share a label in each dimension, with those labels. Count `rows_read` and `damage`."""
+
+    @abstractmethod
+    def total(self, rows: list[R]) -> Sum:
+        """Add up some of the rows of one batch."""
+
+
+def sum_ledgers(source: CostSource[Any], spans: Iterable[Span], query: Query) -> Summary:
+    """Sum the rows that the query takes, into groups that are sorted by key."""
     pieces = [piece for span in spans for piece in split(span)]
     summary, damages = Summary(), {}
-    for index, part in spread(partial(_sum_span, query), pieces, [piece.end - piece.start for piece in pieces]):
+    for index, part in spread(partial(_sum_span, source, query), pieces, [piece.end - piece.start for piece in pieces]):
         for key, group in part.groups.items():
             summary.totals.absorb(group)
             summary.add(key, group)
@@ -58,53 +99,30 @@ def sum_ledgers(spans: Iterable[Span], query: Query) -> Summary:
     return summary
 
 
-def session_cost(home: Home, session_id: str) -> str | None:
-    """`0.123456 CNY`, `at least 0.123456 CNY` or `unknown`; None if the ledger has no row for it."""
-    try:
-        totals = sum_ledgers(home_ledgers(home).spans, Query(only={"session": [session_id]})).totals
-    except NoDataError:
-        return None
-    except (CommandError, OSError):
-        return "unknown, as the ledger cannot be read"
-    return totals.cost_text if totals.records else None
-
-
-def _sum_span(query: Query, span: Span) -> Summary:
-    summary = Summary()
-    needed = frozenset(source for name in (*query.by, *query.only) for source in FIELDS.get(name, ()))
-    shared = attrgetter(*{*ALIKE, *needed})
-    day_of = _calendar(query)
-    for entries in read_entries(span, decoder_for(needed), summary.damage):
-        summary.rows_read += len(entries)
-        # Rows come in runs, so all but the adding is done once for many.
-        batches: defaultdict[object, list[Entry]] = defaultdict(list)
-        for key, run in groupby(entries, shared):
-            batches[key] += run
-        for batch in batches.values():
-            if batch[0].kind in KINDS:
-                _add_batch(summary, batch, query, day_of)
+def _sum_span(source: CostSource[R], query: Query, span: Span) -> Summary:
+    summary, day_of = Summary(), _calendar(query)
+    for labels, batch in source.batches(span, {"kind", *query.by, *query.only} - CALENDAR.keys(), summary):
+        summary.seen.update((name, labels[name]) for name in query.only)
+        if not query.keeps(labels):
+            continue
+        if query.period != Period():
+            dated = [row for row in batch if row.ts != UNDATED]
+            summary.undated += len(batch) - len(dated)
+            batch = [row for row in dated if query.period.holds(row.ts)]
+        days = ((day, list(run)) for day, run in groupby(batch, day_of)) if day_of else [(None, batch)]
+        for day, rows in days:
+            if rows:
+                key = tuple(labels[name] if name in labels else _date_label(name, day) for name in query.by)
+                summary.add(key, source.total(rows))
     return summary
 
 
-def _add_batch(
-    summary: Summary, batch: list[Entry], query: Query, day_of: Callable[[Entry], date | None] | None
-) -> None:
-    sample = batch[0]
-    summary.seen.update((name, label(name, sample)) for name in query.only)
-    if not query.keeps(sample):
-        return
-    if query.period != Period():
-        dated = [entry for entry in batch if entry.ts != UNDATED]
-        summary.undated += len(batch) - len(dated)
-        batch = [entry for entry in dated if query.period.holds(entry.ts)]
-    days = ((day, list(run)) for day, run in groupby(batch, day_of)) if day_of else [(None, batch)]
-    for day, entries in days:
-        if entries:
-            summary.add(tuple(label(name, sample, day) for name in query.by), sum_alike(entries))
+def _date_label(dimension: str, day: date | None) -> str:
+    return day.strftime(CALENDAR[dimension]) if day else "(unknown date)"
 
 
-def _calendar(query: Query) -> Callable[[Entry], date | None] | None:
-    """What tells a row's day, if the query needs it."""
+def _calendar(query: Query) -> Callable[[Row], date | None] | None:
+    """Return a function that tells a row's day, if the query needs one."""
     if set(query.by).isdisjoint(CALENDAR):
         return None
 
@@ -112,4 +130,4 @@ def _calendar(query: Query) -> Callable[[Entry], date | None] | None:
     def day_of_minute(minute: float) -> date | None:
         return None if minute < 0 else datetime.fromtimestamp(minute * 60, query.zone).date()
 
-    return lambda entry: day_of_minute(entry.ts // 60)
+    return lambda row: day_of_minute(row.ts // 60)

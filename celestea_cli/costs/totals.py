@@ -1,22 +1,14 @@
-"""A running sum of ledger rows, in whole tokens and whole millionths of each currency."""
+"""A running sum of usage records, in whole tokens and whole billionths of each currency."""
 
 from math import inf
 from operator import add
 
-from msgspec import Struct, structs
-
-from celestea_cli.apps.celestea.ledger.arithmetic import DEFAULT_CURRENCY, format_micros, to_micros
-from celestea_cli.apps.celestea.ledger.entries import UNDATED, Entry
+from msgspec import Struct
 
 UNKNOWN_MODEL = "(unknown model)"
-ALIKE = ("kind", "model", "price", "billed_unknown", "priced_by", "status")
-"""The fields that the rows given to `sum_alike` share."""
-
-# From 2**52 to 2**53 the doubles are exactly the whole numbers, so adding an amount to this rounds it at no cost.
-# The factor is a hair above a million, so that halves go up; up to _SAFE_MICROS it changes nothing else.
-_WHOLE = float(2**52)
-_TO_MICROS = 1e6 * (1 + 2**-50)
-_SAFE_MICROS = 10**12
+BILLION = 10**9
+COUNTERS = ("prompt_tokens", "completion_tokens", "total_tokens", "cache_read", "reasoning_tokens")
+PARTS = ("in", "out", "cache", "total")
 
 
 class Sum(Struct, gc=False):
@@ -50,54 +42,13 @@ class Sum(Struct, gc=False):
 
     @property
     def cost_text(self) -> str:
-        """`0.001040 CNY`, `at least 1.000000 CNY + 2.000000 USD` or `unknown`."""
-        known = " + ".join(f"{format_micros(micros)} {currency}" for currency, micros in self.totals.items())
+        """Word the cost as `0.001040 CNY`, `at least 1.000000 CNY + 2.000000 USD` or `unknown`."""
+        known = " + ".join(f"{format_amount(amount)} {currency}" for currency, amount in self.totals.items())
         return f"at least {known}" if known and self.unknown else known or "unknown"
 
 
-def sum_alike(entries: list[Entry]) -> Sum:
-    """Every row passes through this loop, which is why it calls nothing of ours."""
-    prompt = completion = tokens = cached = reasoning = costless = 0
-    read = written = cache = total = _WHOLE
-    for entry in entries:
-        if (usage := entry.usage) is not None:
-            prompt += usage.prompt_tokens
-            completion += usage.completion_tokens
-            tokens += usage.total_tokens
-            cached += usage.cache_read
-            reasoning += usage.reasoning_tokens
-        if (cost := entry.cost) is None:
-            costless += 1
-        else:
-            read += cost.input * _TO_MICROS
-            written += cost.output * _TO_MICROS
-            cache += cost.cache * _TO_MICROS
-            total += cost.total * _TO_MICROS
-    result, sample = Sum(len(entries), (prompt, completion, tokens, cached, reasoning)), entries[0]
-    if costless < len(entries):
-        parts = tuple(int(part - _WHOLE) for part in (read, written, cache, total))
-        result.costs[_currency(sample)] = parts if max(parts) <= _SAFE_MICROS else _large_costs(entries)
-    if unknown := _unknown_among(entries, costless):
-        result.unknown[sample.model or UNKNOWN_MODEL] = unknown
-    if times := sorted([entry.ts for entry in entries if entry.ts != UNDATED]):
-        result.first, result.last = times[0], times[-1]
-    return result
-
-
-def _large_costs(entries: list[Entry]) -> tuple[int, ...]:
-    columns = zip(*(structs.astuple(entry.cost) for entry in entries if entry.cost), strict=True)
-    return tuple(sum(map(to_micros, column)) for column in columns)
-
-
-def _currency(entry: Entry) -> str:
-    """It was typed by hand, in pricing.json."""
-    return ((entry.price and entry.price.currency) or "").strip().upper() or DEFAULT_CURRENCY
-
-
-def _unknown_among(entries: list[Entry], costless: int) -> int:
-    sample = entries[0]
-    if sample.billed_unknown or sample.priced_by == "unpriced":
-        return len(entries)
-    if sample.kind == "extraction" and sample.status == "error":  # One that failed unmetered is written as zeros.
-        return sum(it.cost is None or it.usage is None or not any(structs.astuple(it.usage)) for it in entries)
-    return costless
+def format_amount(billionths: int) -> str:
+    """Write an amount with six decimals, as in `0.001040`, or with up to nine if it has them."""
+    units, fraction = divmod(abs(billionths), BILLION)
+    decimals = f"{fraction:09}".rstrip("0").ljust(6, "0")
+    return f"{'-' if billionths < 0 else ''}{units}.{decimals}"

@@ -1,4 +1,4 @@
-"""The result of `ledger sum`."""
+"""Print the result of `ledger sum`."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -6,14 +6,12 @@ from datetime import datetime, tzinfo
 from math import isfinite
 from typing import Any
 
-from celestea_cli.apps.celestea.ledger.arithmetic import MICRO, PARTS, format_micros
-from celestea_cli.apps.celestea.ledger.rows import COUNTERS
 from celestea_cli.common.words import counted
 from celestea_cli.costs.budget import Verdict
 from celestea_cli.costs.query import CALENDAR, Query
 from celestea_cli.costs.reader import Damage
 from celestea_cli.costs.summary import Summary
-from celestea_cli.costs.totals import Sum
+from celestea_cli.costs.totals import BILLION, COUNTERS, PARTS, Sum, format_amount
 from celestea_cli.render.tables import Cell, Column, Format, escape_markdown, print_table
 from celestea_cli.render.terminal import Page
 from celestea_cli.render.text import safe_line
@@ -37,7 +35,7 @@ def sum_document(summary: Summary, query: Query, verdicts: Sequence[Verdict], wa
         ],
         "totals": _sum_fields(summary.totals, query.zone),
         "budgets": [
-            {"currency": it.currency, "limit": it.limit / MICRO, "spent": it.spent / MICRO, "exceeded": it.exceeded}
+            {"currency": it.currency, "limit": it.limit / BILLION, "spent": it.spent / BILLION, "exceeded": it.exceeded}
             for it in verdicts
         ],
     }
@@ -48,7 +46,7 @@ def _sum_fields(group: Sum, zone: tzinfo) -> dict[str, Any]:
         "records": group.records,
         "tokens": dict(zip(COUNTERS, group.tokens, strict=True)),
         "cost": {
-            currency: {part: micros / MICRO for part, micros in zip(PARTS, parts, strict=True)}
+            currency: {part: amount / BILLION for part, amount in zip(PARTS, parts, strict=True)}
             for currency, parts in sorted(group.costs.items())
         },
         "unknown_cost_records": sum(group.unknown.values()),
@@ -77,7 +75,7 @@ def print_remarks(remarks: Sequence[str], form: Format) -> None:
 
 
 def remarks_on(summary: Summary, zone: tzinfo) -> Iterator[str]:
-    """What the table's numbers cover, and what they leave out."""
+    """Say what the table's numbers cover, and what they leave out."""
     totals = summary.totals
     if not totals.records:
         yield f"No calls {'match' if summary.rows_read else 'are recorded'} (time zone {zone})."
@@ -94,11 +92,11 @@ def remarks_on(summary: Summary, zone: tzinfo) -> Iterator[str]:
 
 
 def verdict_text(verdict: Verdict, totals: Sum) -> str:
-    spent = f"{'at least ' if totals.unknown else ''}{format_micros(verdict.spent)}"
+    spent = f"{'at least ' if totals.unknown else ''}{format_amount(verdict.spent)}"
     state = (
         "Over budget" if verdict.exceeded else "Known costs are within budget" if totals.unknown else "Within budget"
     )
-    return f"{state}: {spent} of {format_micros(verdict.limit)} {verdict.currency}."
+    return f"{state}: {spent} of {format_amount(verdict.limit)} {verdict.currency}."
 
 
 def damage_lines(damage: Damage) -> Iterator[str]:
@@ -119,7 +117,7 @@ def _print_csv(summary: Summary, query: Query) -> None:
     def cells(group: Sum) -> Iterator[Cell]:
         yield from (group.records, *group.tokens, group.cache_hit_rate)
         for currency in currencies:
-            yield from map(format_micros, group.costs[currency]) if currency in group.costs else [None] * len(PARTS)
+            yield from map(format_amount, group.costs[currency]) if currency in group.costs else [None] * len(PARTS)
         yield from (sum(group.unknown.values()), "false" if group.unknown else "true")
 
     print_table(list(map(Column, titles)), ([*key, *cells(it)] for key, it in summary.groups.items()), Format.CSV)
@@ -157,12 +155,12 @@ def _figures(group: Sum, currencies: Sequence[str], form: Format) -> list[str]:
     tokens = [_short(count) if form is Format.TABLE else f"{count:,}" for count in group.tokens[:2]]
     rate, totals = group.cache_hit_rate, group.totals
     lead, nothing = ("at least ", "-" if totals else "unknown") if group.unknown else ("", "-")
-    costs = [lead + format_micros(totals[currency]) if currency in totals else nothing for currency in currencies]
+    costs = [lead + format_amount(totals[currency]) if currency in totals else nothing for currency in currencies]
     return [f"{group.records:,}", *tokens, "-" if rate is None else f"{rate:.0%}", *costs]
 
 
 def _short(count: int) -> str:
-    """`950`, `12.3k`, `457M`."""
+    """Shorten a count to three digits, as in `950`, `12.3k` or `457M`."""
     rounded = float(f"{count:.3g}")
     for size, unit in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")):
         if rounded >= size:

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from celestea_cli.apps.base import App, DemoFile
+from celestea_cli.apps.base import App, DemoFile, Relinker
 from celestea_cli.apps.celestea.layout import read_layout
 from celestea_cli.manifest.discovery import Places
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.guards import Guard
+
+if TYPE_CHECKING:
+    from celestea_cli.costs.summary import CostSource
 
 
 class Celestea(App):
@@ -26,6 +30,16 @@ class Celestea(App):
         from celestea_cli.apps.celestea.guards import home_guards
 
         return tuple(home_guards(home))
+
+    def cost_source(self) -> "CostSource[Any]":
+        from celestea_cli.apps.celestea.ledger.source import CelesteaCosts
+
+        return CelesteaCosts()
+
+    def relinker(self) -> Relinker:
+        from celestea_cli.apps.celestea.migrations.relink import plan_relink
+
+        return plan_relink
 
     def demo_files(self, home: Path) -> Mapping[str, DemoFile]:
         from celestea_cli.apps.celestea.demo import demo_files

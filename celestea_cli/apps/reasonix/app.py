@@ -51,6 +51,11 @@ class Reasonix(App):
 
         return unpacked(path, wanted)
 
+    def unmatched_projects(self, home: Home) -> list[Path]:
+        from celestea_cli.apps.reasonix.formats.project_roots import unmatched_projects
+
+        return unmatched_projects(home)
+
     def demo_files(self, home: Path) -> Mapping[str, DemoFile]:
         from celestea_cli.apps.reasonix.demo import demo_files
 

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from celestea_cli.apps.celestea.ledger.source import Ledgers, home_ledgers, named_ledgers
+from celestea_cli.apps.base import first_offer
 from celestea_cli.cli import options
 from celestea_cli.common.times import parse_period, zone_named
 from celestea_cli.common.words import counted, suggestion
 from celestea_cli.costs.budget import Verdict, judge, parse_budgets, unbudgeted
-from celestea_cli.costs.query import Query, is_named, parse_dimensions, parse_kinds
-from celestea_cli.costs.summary import Summary, sum_ledgers
+from celestea_cli.costs.query import Query, is_named, parse_dimensions
+from celestea_cli.costs.summary import CostSource, Ledgers, Summary, sum_ledgers
 from celestea_cli.manifest.roots import Scope
 from celestea_cli.model.errors import ExitStatus, InputError
 from celestea_cli.render import ledger as render
@@ -75,16 +75,17 @@ def sum_(
     With --tz UTC --kind ok,error the figures are those of Celestea's own usage report.
     """
     form, zone, limits = options.chosen_format(form, as_json), zone_named(tz), parse_budgets(budget or ())
+    app_id, source = first_offer(lambda it: it.cost_source(), app)
     filters = {"session": session, "workspace": workspace, "model": model, "provider": provider}
     query = Query(
         parse_dimensions(by or ()),
         zone,
         parse_period(since, until, zone),
-        parse_kinds(kind or ()),
+        source.parse_kinds(kind or ()),
         {name: wanted for name, wanted in filters.items() if wanted},
     )
-    ledgers = _open(files, Scope(home, data_dir, app))
-    summary = sum_ledgers(ledgers.spans, query)
+    ledgers = _open(app_id, source, files, Scope(home, data_dir, app))
+    summary = sum_ledgers(source, ledgers.spans, query)
     if files and summary.damage.skipped_lines and not summary.rows_read:
         raise InputError(f"no usage ledger rows were found; {next(render.damage_lines(summary.damage))}")
     verdicts = judge(limits, summary.totals)
@@ -102,12 +103,12 @@ def sum_(
     return ExitStatus.FINDINGS if exceeded else ExitStatus.DONE
 
 
-def _open(files: Sequence[Path] | None, scope: Scope) -> Ledgers:
+def _open(app_id: str, source: CostSource[Any], files: Sequence[Path] | None, scope: Scope) -> Ledgers:
     if not files:
-        return home_ledgers(options.open_home("celestea", scope))
+        return source.home_ledgers(options.open_home(app_id, scope))
     if scope.home or scope.data_dir or scope.app:  # Its keys are still masked.
-        options.open_home("celestea", scope)
-    return named_ledgers(files)
+        options.open_home(app_id, scope)
+    return source.named_ledgers(files)
 
 
 def _doubts(summary: Summary, query: Query, verdicts: Sequence[Verdict] | None) -> Iterator[str]:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from celestea_cli.apps.celestea.migrations.relink import plan_relink
+from celestea_cli.apps.base import first_offer
 from celestea_cli.cli import options
 from celestea_cli.cli.writing import DryRunFlag, ForceFlag, conclude, request_for
 from celestea_cli.common.words import counted, sized
@@ -62,7 +62,8 @@ def relink(
     if not old.strip():
         raise UsageError("OLD is empty")
     old, new = os.path.expanduser(old), absolute(new)
-    found = options.open_home("celestea", Scope(home, data_dir, app))
+    app_id, plan_relink = first_offer(lambda it: it.relinker(), app)
+    found = options.open_home(app_id, Scope(home, data_dir, app))
     command = shlex.join(["workspaces", "relink", old, str(new)])
     with writing(request_for(command, [found], dry_run=dry_run, force=force)) as writer:
         found.memo.clear()

@@ -48,7 +48,7 @@ class Ledger:
         return self.run("--json").json["rows_added"]
 
     def history(self):
-        return b"".join(it.path.read_bytes()[it.start : it.end] for it in reading.ledger_sources(self.found).parts)
+        return b"".join(it.path.read_bytes()[it.start : it.end] for it in reading.ledger_sources(self.found).spans)
 
     def expect(self, data, gaps=0):
         """Before the next run, after it, and after one more that writes nothing."""

@@ -8,9 +8,9 @@ from datetime import datetime
 import pytest
 
 from benchmarks import corpus
+from celestea_cli.apps.celestea.ledger.source import session_cost
 from celestea_cli.cli.options import open_home
 from celestea_cli.costs import reader
-from celestea_cli.costs.summary import session_cost
 from celestea_cli.manifest.roots import Scope
 from tests.support.celestea import API_KEY
 from tests.support.command import run_process

@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.celestea.ledger.arithmetic import (
-    PARTS,
     Micros,
     OpenTurns,
     Turn,
@@ -16,8 +15,9 @@ from celestea_cli.apps.celestea.ledger.arithmetic import (
     recorded,
     tokens_of,
 )
-from celestea_cli.apps.celestea.ledger.rows import COUNTERS, Call, Step, TurnTotal, Usage, decode_row
+from celestea_cli.apps.celestea.ledger.rows import Call, Step, TurnTotal, Usage, decode_row
 from celestea_cli.common.words import counted, quoted
+from celestea_cli.costs.totals import COUNTERS, PARTS
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Finding, Rule, Severity
 

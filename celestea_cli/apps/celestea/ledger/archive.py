@@ -14,26 +14,15 @@ from celestea_cli.apps.celestea.ledger.archive_matching import Match, Piece, lin
 from celestea_cli.apps.celestea.ledger.arithmetic import charge, recorded
 from celestea_cli.apps.celestea.ledger.rows import Call, decode_row
 from celestea_cli.common.words import counted
+from celestea_cli.costs.reader import Span
+from celestea_cli.costs.summary import Ledgers
 from celestea_cli.formats.encoding import encoding_of
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.errors import InputError
-from celestea_cli.store.ledger_archive import Archive, Gap, Index, Rows, Span
+from celestea_cli.store.ledger_archive import Archive, Gap, Index, Rows
 
 _TRIES = 20
 _YEAR_3000 = 32_503_680_000
-
-
-class Part(Struct, frozen=True):
-    path: Path
-    start: int
-    end: int
-    """At the end of a line, or of a file whose last line is unfinished."""
-
-
-class Sources(Struct, frozen=True):
-    parts: list[Part]
-    """Oldest first."""
-    warnings: list[str] = []
 
 
 class LiveFile(Struct, frozen=True):
@@ -52,26 +41,26 @@ class _Timed(Struct):
     ts: float
 
 
-def ledger_sources(home: Home) -> Sources:
-    """Only reads. Without an archive, the parts are the app's files that exist."""
+def ledger_sources(home: Home) -> Ledgers:
+    """Find where each row of the home's ledger lies: in the archive, if there is one, and in the app's files."""
     ledger = home.locate("celestea.usage-ledger")
     if ledger is None:
-        return Sources([])
+        return Ledgers([])
     archive = Archive.of(ledger)
     index = archive.read_index()
     if not index.size:
-        return Sources([Part(path, 0, size) for path in live_paths(ledger) if (size := _size(path)) is not None])
+        return Ledgers([Span(path, 0, size) for path in live_paths(ledger) if (size := _size(path)) is not None])
     files = read_live(ledger)
     index = proved_index(archive, index, files[0].data, files[1].data)
     with archive.rows(index.size) as rows:
         match = match_files(files[0].data, files[1].data, index, rows)
         gaps = gaps_after(match, files, index, rows)
-    parts = [
-        Part(file.path, file.start + piece.start, min(file.start + piece.end, file.size))
+    spans = [
+        Span(file.path, file.start + piece.start, min(file.start + piece.end, file.size))
         for file, piece in new_pieces(match, files)
     ]
     warnings = [*map(gap_warning, gaps), *doubt_warnings(archive, index)]
-    return Sources([Part(archive.rows_path, 0, index.size), *parts], warnings)
+    return Ledgers([Span(archive.rows_path, 0, index.size), *spans], warnings)
 
 
 def doubt_warnings(archive: Archive, index: Index) -> list[str]:
@@ -88,7 +77,7 @@ def live_paths(ledger: Path) -> tuple[Path, Path]:
 
 
 def read_live(ledger: Path) -> tuple[LiveFile, LiveFile]:
-    """Both files as they were at one moment: a rotation between the two reads starts them again."""
+    """Read both files as they were at one moment. A rotation between the two reads starts them again."""
     rotated, current = live_paths(ledger)
     for _ in range(_TRIES):
         before = _identity(rotated)
@@ -104,7 +93,7 @@ def new_pieces(match: Match, files: tuple[LiveFile, LiveFile]) -> list[tuple[Liv
 
 
 def gaps_after(match: Match, files: tuple[LiveFile, LiveFile], index: Index, rows: Rows) -> list[Gap]:
-    """Those on record, and the one before the new rows if they do not follow on from the archive."""
+    """List the gaps on record, and the one before the new rows if they do not follow on from the archive."""
     new = new_pieces(match, files)
     if not (match.is_broken and new):
         return index.gaps
@@ -177,8 +166,10 @@ def proved_index(archive: Archive, index: Index, rotated: bytes, current: bytes)
         return structs.replace(index, doubted=doubted_lines(rows))
 
 
-def near_copies(index: Index, rows: Rows, rotated: bytes, current: bytes) -> Iterator[tuple[list[Span], bytes]]:
-    """The spans that one of the app's files spells but for a few bits, each with that file."""
+def near_copies(
+    index: Index, rows: Rows, rotated: bytes, current: bytes
+) -> Iterator[tuple[list[tuple[int, int]], bytes]]:
+    """Yield the spans that one of the app's files spells but for a few bits, each with that file."""
     if index.current and _distance(index.current, rows, rotated) == 0:
         return
     for spans, data in ((index.current, current), (index.current, rotated), (index.rotated, rotated)):
@@ -191,8 +182,8 @@ def doubted_lines(rows: Rows) -> list[int]:
     return [number for number, (start, end) in lines if _contradicts_itself(rows[start:end])]
 
 
-def _distance(spans: list[Span], rows: Rows, data: bytes) -> int:
-    """In bits, or -1 if the file is too short to hold the spans."""
+def _distance(spans: list[tuple[int, int]], rows: Rows, data: bytes) -> int:
+    """Count the bits that differ, or return -1 if the file is too short to hold the spans."""
     held = b"".join(rows[start:end] for start, end in spans)
     if len(data) < len(held):
         return -1
@@ -200,7 +191,7 @@ def _distance(spans: list[Span], rows: Rows, data: bytes) -> int:
 
 
 def _contradicts_itself(line: bytes) -> bool:
-    """A line that is no row is not judged, since a sum names it anyway."""
+    """Tell whether a row's cost does not follow from its price. A line that is no row is left for the sum to name."""
     with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
         row = decode_row(line)
         if not isinstance(row, Call) or row.priced_by != "table":

@@ -32,7 +32,7 @@ class Match(Struct, frozen=True):
 
 
 def match_files(rotated: bytes, current: bytes, index: Index, rows: Rows) -> Match:
-    """Each file's bytes are empty or end in a newline."""
+    """Cut both files into pieces that are archived or new. Each file's bytes are empty or end in a newline."""
     older, newer = _shared_start(rotated, index.rotated, rows), _shared_start(current, index.current, rows)
     older_stands = _end(older) == len(rotated) == _length(index.rotated)
     newer_goes_on = _end(newer) == _length(index.current)
@@ -60,7 +60,7 @@ def held_spans(pieces: Iterable[Piece]) -> list[Span]:
 
 
 def joined(spans: Iterable[Span]) -> list[Span]:
-    """In the same order, with each that starts where the one before ends made part of it."""
+    """Join each span to the one before it if it starts where that one ends."""
     result: list[Span] = []
     for start, end in spans:
         if result and result[-1][1] == start:
@@ -70,7 +70,7 @@ def joined(spans: Iterable[Span]) -> list[Span]:
 
 
 def without(spans: Iterable[Span], holes: Iterable[Span]) -> list[Span]:
-    """Sorted, and with no byte twice."""
+    """Cut the holes out of the spans. The result is sorted, and has no byte twice."""
     result: list[Span] = []
     ahead, reached = deque(sorted(holes)), 0
     for start, end in sorted(spans):
@@ -93,7 +93,7 @@ def lines_in(data: Rows, start: int, end: int) -> Iterator[Span]:
 
 
 def _shared_start(data: bytes, seen: list[Span], rows: Rows) -> list[Piece]:
-    """The whole lines with which a file still starts as it did."""
+    """Find the whole lines with which a file still starts as it did."""
     pieces: list[Piece] = []
     for start, end in seen:
         at = _end(pieces)
@@ -117,7 +117,7 @@ def _equal_bytes(data: bytes, at: int, rows: Rows, start: int, end: int) -> int:
 
 
 def _go_on(data: bytes, known: list[Piece], index: Index, rows: Rows) -> list[Piece]:
-    """What follows the known lines is new, unless it starts with a row that had been dropped."""
+    """Take what follows the known lines as new, unless it starts with a row that had been dropped."""
     at = _end(known)
     first = data[at : data.find(b"\n", at) + 1]
     is_back = any(rows.find(first, start, end) >= 0 for start, end in index.dropped)
@@ -125,7 +125,7 @@ def _go_on(data: bytes, known: list[Piece], index: Index, rows: Rows) -> list[Pi
 
 
 def _look_up(data: bytes, known: list[Piece], places: list[Span], rows: Rows) -> list[Piece]:
-    """Each archived line in these places stands for at most one line of the file, so repeats are kept."""
+    """Look the other lines up in these places. An archived line stands for at most one, so repeats are kept."""
     at = _end(known)
     places = without(places, held_spans(known))
     if at == len(data) or not places:
@@ -151,7 +151,7 @@ def _add(pieces: list[Piece], piece: Piece) -> None:
 
 
 def _only_repeats_last_row(data: bytes, pieces: list[Piece], rows: Rows) -> bool:
-    """Two equal rows may stand on either side of a rotation, so that row alone does not make a file a known one."""
+    """Tell whether the archive's last row is all that matched. Equal rows may stand on either side of a rotation."""
     last = rows[rows.rfind(b"\n", 0, len(rows) - 1) + 1 :]
     return bool(pieces) and all(data[piece.start : piece.end] == last for piece in pieces if piece.held)
 

@@ -1,4 +1,4 @@
-"""One run of `ledger archive`: copy the rows that the archive does not hold yet."""
+"""Copy the rows that the archive does not hold yet, and mend a damaged archive for `ledger archive --repair`."""
 
 from contextlib import nullcontext, suppress
 from pathlib import Path
@@ -119,7 +119,7 @@ def salvage(archive: Archive, rotated: bytes, current: bytes) -> Salvage:
 
 
 def _by_checksums(index: Index, rows: bytes, rotated: bytes, current: bytes) -> Salvage:
-    """A bad block is mended from the app's files if its checksum then fits, and is otherwise blanked."""
+    """Mend each bad block from the app's files if its checksum then fits, and otherwise blank it."""
     copies = (
         _overlaid(_overlaid(rows, index.rotated, rotated), index.current, current),
         _overlaid(rows, index.current, rotated),
@@ -143,12 +143,12 @@ def _by_checksums(index: Index, rows: bytes, rotated: bytes, current: bytes) -> 
 
 
 def _unplaced(index: Index, size: int) -> Index:
-    """It no longer says where the app's files lie in the rows, so that each of their lines is looked up."""
+    """Make the index forget where the app's files lie in the rows, so that each of their lines is looked up."""
     return structs.replace(index, size=size, rotated=[], current=[], dropped=[(0, size)] if size else [])
 
 
 def _overlaid(rows: bytes, spans: list[Span], data: bytes) -> bytes:
-    """The rows, with these spans taken from the file that they spell."""
+    """Return the rows with these spans taken from the file that they spell."""
     result, at = bytearray(rows), 0
     for start, end in spans:
         piece = data[at : at + end - start]

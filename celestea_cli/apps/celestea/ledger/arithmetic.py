@@ -1,4 +1,4 @@
-"""Costs in whole millionths of a currency unit, rounded exactly as Celestea rounds them."""
+"""Recompute costs and turn totals in whole millionths of a currency unit, rounded exactly as Celestea rounds them."""
 
 import sys
 from math import floor
@@ -6,17 +6,17 @@ from math import floor
 from msgspec import Struct
 
 from celestea_cli.apps.celestea.ledger.rows import Cost, Price, Step, TurnTotal, Usage
+from celestea_cli.costs.totals import format_amount
 
-MICRO = 1_000_000
+BILLIONTHS_PER_MICRO = 1000
 DEFAULT_CURRENCY = "CNY"
-PARTS = ("in", "out", "cache", "total")
 
 Micros = tuple[int, int, int, int]
 """A cost's PARTS."""
 
 
 def to_micros(amount: float) -> int:
-    """Halves go up, as in JavaScript; Python's `round` would send them to the even neighbour."""
+    """Round an amount to millionths. Halves go up, as in JavaScript, and not to the even neighbour."""
     scaled = amount * 1e6
     try:
         whole = floor(scaled)
@@ -30,7 +30,7 @@ def recorded(cost: Cost) -> Micros:
 
 
 def charge(usage: Usage, price: Price, *, cached_twice: bool = False) -> Micros | None:
-    """What the tokens cost, or None if a rate is not a number. Before 2.6.0 the app charged `cached_twice`."""
+    """Price the tokens, or return None if a rate is no number. Before 2.6.0 the app charged `cached_twice`."""
     input_rate, output_rate, cache_rate = price.input, price.output, price.cache_read
     if type(input_rate) is not float or type(output_rate) is not float or type(cache_rate) is not float:
         return None
@@ -44,7 +44,7 @@ def charge(usage: Usage, price: Price, *, cached_twice: bool = False) -> Micros 
 
 
 def add(first: Micros | None, second: Micros) -> Micros:
-    """As the app adds: the first cost is taken as it is, and after that the total is the sum of the parts."""
+    """Add two costs as the app does: the first is taken as it is, and after that the total is the sum of the parts."""
     if first is None:
         return second
     read, written, cache = first[0] + second[0], first[1] + second[1], first[2] + second[2]
@@ -52,9 +52,7 @@ def add(first: Micros | None, second: Micros) -> Micros:
 
 
 def format_micros(micros: int) -> str:
-    """`0.001040`."""
-    units, fraction = divmod(abs(micros), MICRO)
-    return f"{'-' if micros < 0 else ''}{units}.{fraction:06}"
+    return format_amount(micros * BILLIONTHS_PER_MICRO)
 
 
 Tokens = tuple[float, float, float, float, float]
@@ -79,7 +77,7 @@ class Turn(Struct, gc=False):
 
 
 class OpenTurns:
-    """Give it the rows in file order, the rotated file first."""
+    """Pairs each turn's total with its steps. It must be given the rows in file order, the rotated file first."""
 
     def __init__(self) -> None:
         self._turns: dict[tuple[str, str | None], Turn] = {}

@@ -1,20 +1,25 @@
 """A ledger row cut down to what a sum needs, since decoding is most of a sum's time."""
 
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, cast
 
 import msgspec
 from msgspec import Meta, Struct, defstruct, field, json
 
-from celestea_cli.apps.celestea.ledger.rows import COUNTERS
-from celestea_cli.formats.jsontext import cleaned
-from celestea_cli.formats.limits import MAX_EXACT_INTEGER
+from celestea_cli.costs.reader import Damage
+from celestea_cli.costs.summary import UNDATED
+from celestea_cli.costs.totals import COUNTERS
+from celestea_cli.formats import jsontext
+from celestea_cli.formats.limits import MAX_EXACT_INTEGER, LimitError
+from celestea_cli.manifest.spec import load_manifest
 
 T = TypeVar("T")
 
+LEDGER = "celestea.usage-ledger"
 KINDS = ("ok", "error", "extraction")
 """The rows that are summed. A `turn_total` only restates them."""
-UNDATED = -1.0
 
 _NAMES = frozenset(("session", "turn_id", "provider"))
 _LAST_SECOND = 253_402_000_000  # Late in the year 9999, in every zone.
@@ -60,13 +65,54 @@ class Entry(Struct, gc=False, kw_only=True):
 
 @cache
 def decoder_for(needed: frozenset[str]) -> json.Decoder[Entry]:
-    """It passes over the names that are not `needed`, and leaves them None."""
+    """Build a decoder that passes over the names that are not `needed`, and leaves them None."""
     unread = [(name, Any, field(name=f"unread {name}", default=None)) for name in _NAMES - needed]
     return json.Decoder(cast(type[Entry], defstruct("Skimmed", unread, bases=(Entry,), kw_only=True, gc=False)))
 
 
 class NotARowError(ValueError):
-    """Its message is why the value cannot be summed."""
+    """A value cannot be summed, and the message says why."""
+
+
+def salvage_line(path: Path, damage: Damage, line: bytes, number: int) -> list[Entry]:
+    """Return what can be summed of a line that the decoder refused, and tell `damage` of the rest."""
+    values, loss = _values_in(line, damage)
+    entries = []
+    for value in values:
+        try:
+            entry, odd = entry_of(value)
+        except NotARowError as error:
+            loss = loss or str(error)
+            continue
+        entries.append(entry)
+        if odd:
+            damage.odd_records += 1
+            damage.note(path, number, f"summed without {', '.join(odd)}: missing or unusable")
+    if loss:
+        damage.skipped_lines += 1
+        damage.note(path, number, f"skipped: {loss}")
+    return entries
+
+
+def _values_in(line: bytes, damage: Damage) -> tuple[list[Any], str | None]:
+    """Return the line's values, and why anything else in it is lost."""
+    with suppress(jsontext.JsonError, LimitError):
+        return [jsontext.parse(line)], None
+    # Only damage pays for loading the validator.
+    from celestea_cli.formats.jsonl import Damaged, Parsed, Unchecked, judge_line
+    from celestea_cli.formats.schema import schema_of
+
+    schema = schema_of(next(file for app in load_manifest().apps for file in app.files if file.id == LEDGER))
+    verdict = judge_line(line, schema)
+    if not isinstance(verdict, Damaged):
+        return [], f"the line is {verdict.limit}" if isinstance(verdict, Unchecked) else None
+    # No row holds another, so one that lies where a torn row expects a value is a row all the same.
+    texts = [line[piece.start : piece.end] for piece in verdict.pieces]
+    values = [it.value for text in texts if isinstance(it := judge_line(text, schema), Parsed)]
+    damage.recovered_records += len(values)
+    if len(values) == len(texts) and sum(map(len, texts)) == len(line):
+        return values, None
+    return values, "a fragment beside a whole row, which was kept" if values else verdict.reason
 
 
 def entry_of(value: Any) -> tuple[Entry, list[str]]:
@@ -77,7 +123,7 @@ def entry_of(value: Any) -> tuple[Entry, list[str]]:
         raise NotARowError("a row of an unknown kind")
     if value.get("v", 1) != 1:
         raise NotARowError("a row of an unknown version")
-    row, odd = cleaned(value), list[str]()
+    row, odd = jsontext.cleaned(value), list[str]()
 
     def usable(found: Any, shape: Any, name: str, otherwise: T) -> Any | T:
         try:

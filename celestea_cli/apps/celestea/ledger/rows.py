@@ -5,8 +5,6 @@ from typing import Any
 
 from msgspec import Struct, field, json
 
-COUNTERS = ("prompt_tokens", "completion_tokens", "total_tokens", "cache_read", "reasoning_tokens")
-
 # The format does not type a price's values, and a row with an odd one still counts.
 _Rate = float | str | bool | list[Any] | dict[str, Any] | None
 
@@ -21,7 +19,7 @@ class Usage(Struct, frozen=True, gc=False):
 
 
 class Price(Struct, frozen=True, gc=False):
-    """Per million tokens, when the row was written."""
+    """The rates per million tokens when the row was written."""
 
     version: Any = None
     currency: Any = None
@@ -76,7 +74,7 @@ class Extraction(Call, frozen=True, kw_only=True, tag="extraction"):
 
 
 class TurnTotal(BaseRow, frozen=True, kw_only=True, tag="turn_total"):
-    """Restates the steps of one turn."""
+    """A row that restates the steps of one turn."""
 
     steps: float = 0
     attempts: float = 0

@@ -93,7 +93,7 @@ class CelesteaSessions(SessionSource):
     def cost(self, home: Home, session: Session) -> str | None:
         if session.workspace is None:
             return None
-        from celestea_cli.costs.summary import session_cost
+        from celestea_cli.apps.celestea.ledger.source import session_cost
 
         name = session.path.name
         if session.status is Status.TRASHED:  # Deleting adds a time to the name that the ledger knows.
