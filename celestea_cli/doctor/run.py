@@ -91,20 +91,28 @@ def _worst_first(findings: Iterable[Finding]) -> list[Finding]:
     )
 
 
+def owners_by_kind(checks: Iterable[Check]) -> dict[str, Check]:
+    """Map each kind of file to the check that is given it. Two claims are a bug, as one check would never run."""
+    owners: dict[str, Check] = {}
+    for check in checks:
+        for file_id in check.file_ids:
+            if owners.setdefault(file_id, check) != check:
+                raise ValueError(f"both {owners[file_id].run.__name__} and {check.run.__name__} claim {file_id}")
+    return owners
+
+
 def _units(target: Target, selection: Selection) -> Iterator[Unit]:
     home = target.home
     checks = adapter_of(home.app).declared("checks", Check)
-    owners = {file_id: check for check in checks for file_id in check.file_ids}
+    owners = owners_by_kind(checks)
     groups: dict[tuple[Check | None, Path | None], list[DataFile]] = defaultdict(list)
     for check in checks:
         if check.per == "home" and home.is_whole:
             groups[check, None] = []
     for file in target.found.files:
         owner = owners.get(file.spec.id)
-        per = owner.per if owner else "file"
-        groups[owner, None if per == "home" else file.base if per == "place" else file.temp_of or file.path].append(
-            file
-        )
+        scopes = {"home": None, "place": file.base, "file": file.temp_of or file.path}
+        groups[owner, scopes[owner.per if owner else "file"]].append(file)
     for (owner, _), files in groups.items():
         yield Unit(home, selection, owner, files)
 
