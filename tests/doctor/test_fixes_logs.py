@@ -60,6 +60,7 @@ SAFE = {
     "glued in UTF-16": (GLUED, utf16(B + TORN + B + C), B + B + C),
     "doubtful object": (BAD, A + AWAITS_VALUE + B + C, A + C),
     "nested object": (TAIL, A + AWAITS_VALUE + B[:-1] + b',"err', A),
+    "object after a comma in an array": (BAD, A + AWAITS_VALUE + b"[1," + B + C, A + C),
     "BOM": ("syntax/bom", BOM + A, A),
     "UTF-16": ("syntax/utf-16", utf16(crlf(A + B), "be"), crlf(A + B)),
     "several faults": (BAD, BOM + b"x\n" + A[:-1] + B + b" \n" + NULS + C + TORN, A + B + C),
