@@ -10,19 +10,17 @@ import msgspec
 from msgspec.structs import replace
 
 from celestea_cli.apps.base import App, adapter_of
-from celestea_cli.formats.documents import read_document, require_document
+from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.jsontext import cleaned
-from celestea_cli.formats.schema import Schema, schema_of
+from celestea_cli.formats.schema import schema_of
 from celestea_cli.manifest.external import ManifestError, adopt, is_package_shape, package_apps, refuse_code
 from celestea_cli.manifest.home import Home
 from celestea_cli.manifest.roots import absolute, homes_around
-from celestea_cli.manifest.spec import AppSpec, Manifest, load_manifest, schemas_dir
+from celestea_cli.manifest.spec import AppSpec, Manifest, load_manifest
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.guards import Guard, NotOpen
 
 T = TypeVar("T")
-
-_MOST_COMPLAINTS = 5
 
 
 class OtherApp(App):
@@ -59,8 +57,10 @@ def _apps_in(fields: Any, folder: Path) -> list[AppSpec]:
     refuse_code(fields)
     if is_package_shape(fields):
         return package_apps(fields, folder)
-    violations = Schema(require_document(schemas_dir() / "manifest.schema.json").value).violations(fields)
-    if violations:
-        more = f"; and {len(violations) - _MOST_COMPLAINTS} more" if len(violations) > _MOST_COMPLAINTS else ""
-        raise ManifestError("; ".join(violation.message for violation in violations[:_MOST_COMPLAINTS]) + more)
+    if type(fields.get("version")) is int and fields["version"] > 1:
+        raise ManifestError(f"`version` is {fields['version']}, a later version than this celestea reads")
+    from celestea_cli.formats.schema_faults import manifest_faults
+
+    if faults := manifest_faults(fields):
+        raise ManifestError(faults)
     return adopt(msgspec.convert(fields, Manifest).apps, folder)

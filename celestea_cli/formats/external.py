@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-import re
 from collections.abc import Iterator
 from functools import cached_property, reduce
 from itertools import islice
@@ -11,18 +10,16 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urldefrag, urlsplit
 
-import jsonschema_rs
-
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.jsontext import cleaned, pointer_to
 from celestea_cli.formats.loose import text_in
 from celestea_cli.formats.schema import Breach, Schema, Violation
+from celestea_cli.formats.schema_faults import schema_faults
 from celestea_cli.manifest.external import ExternalFile
 from celestea_cli.manifest.home import lies_in
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.findings import Severity
 
-_KNOWN_DRAFT = re.compile(r"https?://json-schema\.org/(draft-0[467]|draft/2019-09|draft/2020-12)/schema#?")
 _MOST_NAMES_SEARCHED = 5000
 
 
@@ -47,13 +44,8 @@ class SchemaFiles:
         if not isinstance(document.value, dict):
             raise _unusable(path, "it is not a JSON object")
         definition: dict[str, Any] = cleaned(document.value)
-        # Only the drafts that are built in: any other would have to be fetched.
-        if "$schema" in definition and not _KNOWN_DRAFT.fullmatch(text_in(definition, "$schema")):
-            raise _unusable(path, "its `$schema` is none of the drafts 4, 6, 7, 2019-09 and 2020-12")
-        try:
-            jsonschema_rs.meta.validate(definition)
-        except ValueError as error:
-            raise _unusable(path, _reason_in(error)) from None
+        if faults := schema_faults(definition):
+            raise _unusable(path, faults)
         self._read[path] = definition
         return definition
 
@@ -73,7 +65,7 @@ class SchemaFiles:
     def _locate(self, uri: str) -> Path:
         address = urlsplit(uri)
         if address.scheme == "file" and not address.netloc:
-            return Path(unquote(address.path).removeprefix("/" * (os.name == "nt")))
+            return Path(unquote(address.path).removeprefix("/" if os.name == "nt" else ""))
         near = [path for path in self._near(uri) if os.path.isfile(path) and lies_in(path, self._package)]
         exact = next((path for path in near if _id_of(read_document(path).fields) == uri), None)
         if found := exact or self._by_id.get(uri) or next(iter(near), None):

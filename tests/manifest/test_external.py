@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -119,8 +120,11 @@ def test_a_built_in_id_brings_no_built_in_check(jotter):
         ({"commands": []}, "`commands` stands for code"),
         ({"version": 2}, "a later version"),
         ({"apps": []}, "lists no file"),
-        ({"apps": 7}, "`apps` must be of type array"),
-        ({"notes": {"formt": "x"}}, "`apps[0].files[1].formt` is not a known key"),
+        ({"apps": 7}, "at /apps, 7 is not of type 'array'"),
+        ({"apps": "x" * 300}, "at /apps, the value breaks the `type` rule"),
+        ({"apps": [{}, {}]}, "is a required property; and 3 more"),
+        ({"app": {"id": "j\n"}}, "at /apps/0/id, 'j\\n' does not match"),
+        ({"notes": {"formt": "x"}}, "at /apps/0/files/1, Additional properties are not allowed ('formt'"),
         ({"notes": {"id": "j.settings"}}, "more than one file"),
         ({"notes": {"format": "tsv"}}, "needs `columns`"),
         ({"notes": {"paths": ["{home}/a/../../x"]}}, "must stay inside"),
@@ -154,6 +158,25 @@ def test_a_bad_schema_is_named(jotter, name, content):
     if content is None:
         path.unlink()
     assert f"cannot use the schema {path}" in jotter.refusal()
+
+
+def test_jsonschema_is_not_loaded_without_a_manifest():
+    probe = "import sys, celestea_cli.cli.commands.doctor; sys.exit('jsonschema' in sys.modules)"
+    subprocess.run([sys.executable, "-c", probe], check=True, cwd=Path(__file__).parents[2])
+
+
+def test_a_schema_is_judged_by_its_own_draft(jotter):
+    jotter.package.write("note.json", {"properties": {"n": {"minimum": 0, "exclusiveMinimum": True}}})
+    assert "at /properties/n/exclusiveMinimum, True is not of type 'number'" in jotter.refusal()
+    old = {"$schema": "http://json-schema.org/draft-04/schema#", "minimum": 0, "exclusiveMinimum": True}
+    jotter.package.write("old.json", old)
+    jotter.describe(notes={"schema": "old.json"})
+    assert jotter.doctor().json["findings"] == []
+
+
+def test_a_schema_too_deep_to_check_is_refused(jotter):
+    jotter.package.write("note.json", '{"not":' * 190 + "{}" + "}" * 190)
+    assert "nested too deeply" in jotter.refusal()
 
 
 @pytest.mark.parametrize(
