@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from celestea_cli.apps.base import App, DemoFile
-from celestea_cli.apps.reasonix.formats.transcripts.sidecars import LEASE, SAVE_LOCK, sidecar, transcript_of
-from celestea_cli.apps.reasonix.layout import read_layout
+from celestea_cli.apps.reasonix.formats.folders import read_layout
+from celestea_cli.apps.reasonix.layout import LEASE, SAVE_LOCK, sidecar, transcript_of
 from celestea_cli.manifest.discovery import Places
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.guards import Flock, Guard
@@ -22,12 +22,12 @@ class Reasonix(App):
         }
 
     def settings_places(self, home: Home) -> Places:
-        from celestea_cli.apps.reasonix.formats.desktop.project_folders import project_folders
+        from celestea_cli.apps.reasonix.formats.desktop.projects import project_folders
 
         return {"project": home.once(project_folders)}
 
     def file_guards(self, path: Path) -> list[Flock]:
-        from celestea_cli.apps.reasonix.formats.stores.store import OWN_FILES, locks_of
+        from celestea_cli.apps.reasonix.layout import OWN_FILES, locks_of
 
         if path.name in OWN_FILES:
             return [Flock(lock, app="Reasonix") for lock in locks_of(path.parent)]

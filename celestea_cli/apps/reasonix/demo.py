@@ -9,7 +9,8 @@ from celestea_cli.apps.base import DemoFile
 from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.stores import frames
 from celestea_cli.apps.reasonix.formats.stores.new_store import message_batches, session_files
-from celestea_cli.apps.reasonix.formats.stores.store import FRAME_LOG, StoreManifest
+from celestea_cli.apps.reasonix.formats.stores.store import StoreManifest
+from celestea_cli.apps.reasonix.layout import FRAME_LOG
 
 _SESSION = "708091f0c2d34e56a7b8c9d0e1f2a3b4"
 _TIME = "2026-09-20T10:00:00Z"

@@ -2,9 +2,8 @@
 
 import os
 
-from celestea_cli.apps.reasonix.formats.desktop.ledger import ledger_path
-from celestea_cli.apps.reasonix.formats.desktop.registry import registry_path
 from celestea_cli.apps.reasonix.formats.desktop.registry_edits import lock_of
+from celestea_cli.apps.reasonix.layout import ledger_path, registry_path
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.guards import Flock
 

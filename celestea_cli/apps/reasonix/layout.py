@@ -1,43 +1,47 @@
-"""Where Reasonix keeps sessions, found by listing folders and never through an index."""
+"""The names of Reasonix's files and folders, and where each lies. Nothing here reads the disk."""
 
-import os
+from collections.abc import Iterator
 from pathlib import Path
 
-from msgspec import Struct
-
-from celestea_cli.apps.reasonix.formats.desktop.projects import read_tabs
-from celestea_cli.apps.reasonix.formats.paths import slug_of
-from celestea_cli.apps.reasonix.formats.transcripts.sidecars import EVENT_LOG, is_transcript_name, transcript_of
 from celestea_cli.manifest.home import Home
 
 V5_ROOT = "desktop-sessions-v5/by-id"
 STORE_ROOTS = ("sessions-v4", "sessions-v3")
 TRANSCRIPTS = "sessions"
 
+MANIFEST = "manifest.json"
+HEADER = "header.json"
+FRAME_LOG = "events.frames"
+LINE_LOG = "events.jsonl"
+OWN_FILES = (MANIFEST, HEADER, FRAME_LOG, LINE_LOG)
 
-class Base(Struct, frozen=True):
-    """A folder with `sessions`, `sessions-v3` and `sessions-v4` in it, all of one workspace."""
-
-    path: Path
-    is_global: bool
-    tab_root: str | None = None
-    """For a folder that only a saved tab names: that tab's project."""
-
-
-class Located(Struct, frozen=True):
-    path: Path
-    base: Base
-
-
-class Layout(Struct, frozen=True):
-    bases: list[Base]
-    v5: list[Path]
-    stores: list[Located]
-    transcripts: list[Located]
-    unreadable: dict[Path, str]
-    """Folders that could not be listed, with the reason."""
-    orphans: list[Located] = []
-    """Transcripts that are gone, though an event log of their name is left. The app does not find these."""
+EVENT_LOG = ".events.jsonl"
+META = ".jsonl.meta"
+LEASE = ".jsonl.lease.lock"
+SAVE_LOCK = ".jsonl.lock"
+STAMPED = (
+    *(".jsonl", META, ".goal-state.json", EVENT_LOG, f"{EVENT_LOG}.damaged", f"{EVENT_LOG}.rotating"),
+    *(".turns.jsonl", ".turns.jsonl.damaged", ".conflicts.jsonl", ".recovery.json", ".context.json"),
+    ".pinned-context.json",
+)
+"""The endings of the files whose change makes the app look at a transcript again."""
+FROZEN = (*STAMPED, ".event-index.json", ".display-index.json", ".transcript-projection.json")
+"""The endings of the files that a conversion keeps."""
+FAMILY = (
+    *FROZEN,
+    *(
+        SAVE_LOCK,
+        LEASE,
+        ".jsonl.lease.json",
+        ".guardian.jsonl",
+        ".cleanup-pending.json",
+        ".ckpt",
+        ".jobs",
+        ".inbox",
+    ),
+)
+"""The endings of all that belongs to a transcript."""
+_NOT_TRANSCRIPTS = (EVENT_LOG, ".turns.jsonl", ".conflicts.jsonl", ".guardian.jsonl")
 
 
 def global_root(home: Home) -> Path:
@@ -45,49 +49,36 @@ def global_root(home: Home) -> Path:
     return home.root("home") / "global-workspace"
 
 
-def read_layout(home: Home) -> Layout:
-    """Call it as `home.once(read_layout)`."""
-    layout = Layout([], [], [], [], {})
-    if not home.is_whole:
-        return layout
-    state, global_slug = home.root("state"), slug_of(str(global_root(home)))
-    layout.v5.extend(_session_folders(state / V5_ROOT, layout))
-    projects = [Path(entry.path) for entry in _entries(state / "projects", layout) if os.path.isdir(entry.path)]
-    bases = [Base(state, True), *(Base(folder, folder.name == global_slug) for folder in projects)]
-    folders = {base.path / TRANSCRIPTS: base for base in bases}
-    known = set(map(os.path.realpath, folders))
-    for tab in read_tabs(home):
-        folder = tab.transcript and tab.transcript.parent
-        if folder and os.path.realpath(folder) not in known and not _is_original_of(home, tab.transcript, bases):
-            known.add(os.path.realpath(folder))
-            folders[folder] = Base(folder.parent, tab.root is None, tab.root)
-    for folder, base in folders.items():
-        names = [entry.name for entry in _entries(folder, layout) if not os.path.isdir(entry.path)]
-        layout.transcripts.extend(Located(folder / name, base) for name in names if is_transcript_name(name))
-        logged = {transcript_of(folder / name).name for name in names if name.endswith(EVENT_LOG)}
-        layout.orphans.extend(Located(folder / name, base) for name in sorted(logged.difference(names)))
-        if all(base.path != other.path for other in layout.bases):
-            layout.bases.append(base)
-            for root in STORE_ROOTS:
-                layout.stores.extend(Located(path, base) for path in _session_folders(base.path / root, layout))
-    return layout
+def registry_path(home: Home) -> Path:
+    return home.root("state") / "desktop" / "workspace-state-v1.json"
 
 
-def _is_original_of(home: Home, transcript: Path | None, bases: list[Base]) -> bool:
-    """The tabs of a copied home still name the files that it was copied from."""
-    name = transcript.name if transcript else ""
-    return home.confined and any(os.path.isfile(base.path / TRANSCRIPTS / name) for base in bases)
+def ledger_path(home: Home) -> Path:
+    return home.root("home") / "desktop" / "session-migration-v5.json"
 
 
-def _session_folders(root: Path, layout: Layout) -> list[Path]:
-    return [root / entry.name for entry in _entries(root, layout) if entry.is_dir(follow_symlinks=False)]
+def locks_of(folder: Path) -> tuple[Path, Path]:
+    """A session's locks, in the order in which the app takes them."""
+    return folder.with_name(f".{folder.name}.ownership.lock"), folder / "writer.lock"
 
 
-def _entries(folder: Path, layout: Layout) -> list[os.DirEntry[str]]:
-    try:
-        return sorted((entry for entry in os.scandir(folder) if not entry.name.startswith(".")), key=lambda it: it.name)
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-    except OSError as error:
-        layout.unreadable[folder] = error.strerror or str(error)
-        return []
+def is_transcript_name(name: str) -> bool:
+    return name.endswith(".jsonl") and not name.startswith(".") and not name.endswith(_NOT_TRANSCRIPTS)
+
+
+def stem_of(transcript: Path) -> str:
+    return transcript.name.removesuffix(".jsonl")
+
+
+def sidecar(transcript: Path, ending: str) -> Path:
+    return transcript.with_name(stem_of(transcript) + ending)
+
+
+def transcript_of(path: Path) -> Path:
+    """The transcript that an event log or a meta file belongs to. Any other path is its own."""
+    ending = next((ending for ending in (EVENT_LOG, META) if path.name.endswith(ending)), None)
+    return path.with_name(path.name.removesuffix(ending) + ".jsonl") if ending else path
+
+
+def pairs_of(transcript: Path) -> Iterator[Path]:
+    return (transcript.parent.parent / root / stem_of(transcript) for root in STORE_ROOTS)

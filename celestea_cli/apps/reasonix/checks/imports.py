@@ -10,10 +10,11 @@ from celestea_cli.apps.reasonix.formats.desktop.keys import REVIEW, mapping_key,
 from celestea_cli.apps.reasonix.formats.desktop.ledger import MigrationLedger, read_ledger
 from celestea_cli.apps.reasonix.formats.desktop.membership import IMPORT_ORIGINS, Membership, read_membership
 from celestea_cli.apps.reasonix.formats.desktop.validity import refusal
+from celestea_cli.apps.reasonix.formats.folders import Layout, read_layout
 from celestea_cli.apps.reasonix.formats.provenance import descends_from_recovery_copy
 from celestea_cli.apps.reasonix.formats.stores.store import open_store
-from celestea_cli.apps.reasonix.formats.transcripts.sidecars import is_recovery_copy, stem_of
-from celestea_cli.apps.reasonix.layout import TRANSCRIPTS, Layout, read_layout
+from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
+from celestea_cli.apps.reasonix.layout import TRANSCRIPTS, stem_of
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.jsontext import pointer_to
 from celestea_cli.model.findings import Finding, Rule, Severity

@@ -12,10 +12,9 @@ from celestea_cli.apps.reasonix.formats.desktop.membership import (
     sessions_of,
     unfinished_operations,
 )
-from celestea_cli.apps.reasonix.formats.desktop.projects import usable_path
 from celestea_cli.apps.reasonix.formats.desktop.registry import GLOBAL, NEWEST_VERSION, Registry
 from celestea_cli.apps.reasonix.formats.desktop.validity import refusal
-from celestea_cli.apps.reasonix.formats.paths import is_same_folder
+from celestea_cli.apps.reasonix.formats.paths import is_same_folder, usable_path
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.documents import FaultKind
 from celestea_cli.formats.jsontext import pointer_to

@@ -11,20 +11,13 @@ from msgspec.structs import replace
 from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.reasonix.checks.locks import check_open, held_lock, open_tail
 from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
+from celestea_cli.apps.reasonix.formats.folders import read_layout
 from celestea_cli.apps.reasonix.formats.stores import content, frames, v3
 from celestea_cli.apps.reasonix.formats.stores.headers import restored_headers
 from celestea_cli.apps.reasonix.formats.stores.records import ZERO_TIME
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
-from celestea_cli.apps.reasonix.formats.stores.store import (
-    HEADER,
-    MANIFEST,
-    OWN_FILES,
-    SessionStore,
-    locks_of,
-    open_store,
-    store_of,
-)
-from celestea_cli.apps.reasonix.layout import STORE_ROOTS, read_layout
+from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store, store_of
+from celestea_cli.apps.reasonix.layout import HEADER, MANIFEST, OWN_FILES, STORE_ROOTS, locks_of
 from celestea_cli.apps.reasonix.sessions.hints import RESCUE, rescue_command
 from celestea_cli.common.words import counted, quoted, sized
 from celestea_cli.formats.documents import read_document

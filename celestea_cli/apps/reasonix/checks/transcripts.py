@@ -9,28 +9,22 @@ from msgspec import Struct
 from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.reasonix.checks.locks import check_open, held_lock, open_tail
 from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
-from celestea_cli.apps.reasonix.formats.desktop.projects import usable_path
-from celestea_cli.apps.reasonix.formats.paths import folder_name, is_same_folder, slug_of
+from celestea_cli.apps.reasonix.formats.folders import Base, read_layout
+from celestea_cli.apps.reasonix.formats.paths import folder_name, is_same_folder, slug_of, usable_path
 from celestea_cli.apps.reasonix.formats.textlog import Line, is_json, read_lines
 from celestea_cli.apps.reasonix.formats.transcripts.bare import read_bare
 from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
+from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
 from celestea_cli.apps.reasonix.formats.transcripts.repeats import REPEATED_ID_REASON
 from celestea_cli.apps.reasonix.formats.transcripts.salvage import holds_whole_entry
 from celestea_cli.apps.reasonix.formats.transcripts.schema1 import USUAL_START, read_schema1
-from celestea_cli.apps.reasonix.formats.transcripts.sidecars import (
-    EVENT_LOG,
-    LEASE,
-    is_recovery_copy,
-    sidecar,
-    transcript_of,
-)
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import (
     later_schema,
     log_schema,
     read_transcript,
     schema_of_log,
 )
-from celestea_cli.apps.reasonix.layout import Base, global_root, read_layout
+from celestea_cli.apps.reasonix.layout import EVENT_LOG, LEASE, global_root, sidecar, transcript_of
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.encoding import converts_without_loss, open_text
 from celestea_cli.formats.key_case import lowered

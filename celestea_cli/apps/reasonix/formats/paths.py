@@ -6,6 +6,9 @@ import re
 import sys
 import unicodedata
 from pathlib import Path
+from typing import Any
+
+from celestea_cli.formats.jsontext import SURROGATE
 
 _LONGEST_SLUG = 255
 _KEPT_OF_A_LONG_SLUG = 238
@@ -72,3 +75,8 @@ def is_session_id(name: str) -> bool:
 
 def _real(path: Path | str) -> str:
     return os.path.realpath(str(path).strip())
+
+
+def usable_path(value: Any) -> str | None:
+    text = value.strip() if isinstance(value, str) else ""
+    return text if text and "\0" not in text and not SURROGATE.search(text) else None

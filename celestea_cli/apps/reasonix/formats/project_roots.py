@@ -8,15 +8,16 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects, read_tabs, usable_path
+from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects, read_tabs
 from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
+from celestea_cli.apps.reasonix.formats.folders import Base, read_layout
 from celestea_cli.apps.reasonix.formats.message import Message
-from celestea_cli.apps.reasonix.formats.paths import is_absolute, slug_of
+from celestea_cli.apps.reasonix.formats.paths import is_absolute, slug_of, usable_path
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
-from celestea_cli.apps.reasonix.formats.stores.store import HEADER, open_store
-from celestea_cli.apps.reasonix.formats.transcripts.sidecars import read_meta
+from celestea_cli.apps.reasonix.formats.stores.store import open_store
+from celestea_cli.apps.reasonix.formats.transcripts.meta import read_meta
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
-from celestea_cli.apps.reasonix.layout import Base, read_layout
+from celestea_cli.apps.reasonix.layout import HEADER
 from celestea_cli.formats.documents import read_document
 from celestea_cli.manifest.home import Home
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from celestea_cli.apps.reasonix.formats.desktop.projects import usable_path
-from celestea_cli.apps.reasonix.formats.stores.store import MANIFEST, SessionStore, open_store
-from celestea_cli.apps.reasonix.formats.transcripts.sidecars import is_recovery_copy, is_transcript_name
+from celestea_cli.apps.reasonix.formats.paths import usable_path
+from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
+from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import log_schema, read_transcript
-from celestea_cli.apps.reasonix.layout import TRANSCRIPTS
+from celestea_cli.apps.reasonix.layout import MANIFEST, TRANSCRIPTS, is_transcript_name
 
 _MOST_STEPS = 32
 

@@ -7,16 +7,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
-from celestea_cli.apps.reasonix.formats.stores.store import FRAME_LOG, LINE_LOG
-from celestea_cli.apps.reasonix.formats.transcripts.sidecars import (
+from celestea_cli.apps.reasonix.formats.folders import read_layout
+from celestea_cli.apps.reasonix.formats.transcripts.transcript import log_schema
+from celestea_cli.apps.reasonix.layout import (
     EVENT_LOG,
+    FRAME_LOG,
+    LINE_LOG,
     is_transcript_name,
     sidecar,
     stem_of,
     transcript_of,
 )
-from celestea_cli.apps.reasonix.formats.transcripts.transcript import log_schema
-from celestea_cli.apps.reasonix.layout import read_layout
 from celestea_cli.apps.session_source import SessionMark, SessionTracker
 from celestea_cli.formats.encoding import open_regular
 from celestea_cli.manifest.discovery import stamp_if_reachable

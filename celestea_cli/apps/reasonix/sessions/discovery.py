@@ -8,12 +8,21 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from celestea_cli.apps.reasonix.formats.stores.store import FRAME_LOG, HEADER, LINE_LOG, MANIFEST, open_store
+from celestea_cli.apps.reasonix.formats.folders import read_layout
+from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.apps.reasonix.formats.transcripts.bare import read_bare
 from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
-from celestea_cli.apps.reasonix.formats.transcripts.sidecars import EVENT_LOG, is_transcript_name, sidecar, stem_of
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import format_of, log_schema
-from celestea_cli.apps.reasonix.layout import read_layout
+from celestea_cli.apps.reasonix.layout import (
+    EVENT_LOG,
+    FRAME_LOG,
+    HEADER,
+    LINE_LOG,
+    MANIFEST,
+    is_transcript_name,
+    sidecar,
+    stem_of,
+)
 from celestea_cli.apps.reasonix.sessions.visibility import outgrows_its_pair
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Session

@@ -13,10 +13,11 @@ from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.stores import payloads
 from celestea_cli.apps.reasonix.formats.stores.records import Commit, Event
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
-from celestea_cli.apps.reasonix.formats.stores.store import HEADER, SessionStore, open_store
+from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
 from celestea_cli.apps.reasonix.formats.textlog import Line, read_values
-from celestea_cli.apps.reasonix.formats.transcripts.sidecars import EVENT_LOG, read_meta, sidecar
+from celestea_cli.apps.reasonix.formats.transcripts.meta import read_meta
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
+from celestea_cli.apps.reasonix.layout import EVENT_LOG, HEADER, sidecar
 from celestea_cli.apps.reasonix.sessions.parts import typed_text
 from celestea_cli.formats.documents import read_document
 from celestea_cli.manifest.home import Home

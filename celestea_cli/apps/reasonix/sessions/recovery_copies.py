@@ -12,20 +12,15 @@ from msgspec import Struct
 from celestea_cli.apps.reasonix.formats.desktop.projects import read_tabs
 from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
 from celestea_cli.apps.reasonix.formats.digests import comparable_history
+from celestea_cli.apps.reasonix.formats.folders import read_layout
 from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.provenance import descends_from_recovery_copy
 from celestea_cli.apps.reasonix.formats.stores.replay import read_store
 from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import NO_RESULT
-from celestea_cli.apps.reasonix.formats.transcripts.sidecars import (
-    EVENT_LOG,
-    FAMILY,
-    is_recovery_copy,
-    sidecar,
-    stem_of,
-)
+from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
-from celestea_cli.apps.reasonix.layout import STORE_ROOTS, read_layout
+from celestea_cli.apps.reasonix.layout import EVENT_LOG, FAMILY, STORE_ROOTS, sidecar, stem_of
 from celestea_cli.manifest.home import Home
 
 

@@ -21,11 +21,10 @@ from celestea_cli.apps.reasonix.formats.project_roots import header_cwd
 from celestea_cli.apps.reasonix.formats.stores import content, payloads
 from celestea_cli.apps.reasonix.formats.stores.new_store import Batch, event_of, go_time, message_batches, session_files
 from celestea_cli.apps.reasonix.formats.stores.replay import read_store
-from celestea_cli.apps.reasonix.formats.stores.store import HEADER, StoreManifest, open_store
+from celestea_cli.apps.reasonix.formats.stores.store import StoreManifest, open_store
 from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
 from celestea_cli.apps.reasonix.formats.transcripts.salvage import salvage
-from celestea_cli.apps.reasonix.formats.transcripts.sidecars import EVENT_LOG, sidecar
-from celestea_cli.apps.reasonix.layout import STORE_ROOTS, global_root
+from celestea_cli.apps.reasonix.layout import EVENT_LOG, HEADER, STORE_ROOTS, global_root, sidecar
 from celestea_cli.apps.reasonix.sessions.reader import gap_of, head_of, is_transcript, read_session
 from celestea_cli.apps.reasonix.sessions.visibility import registry_fault
 from celestea_cli.apps.session_source import Rescue

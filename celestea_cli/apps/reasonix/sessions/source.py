@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects
 from celestea_cli.apps.reasonix.formats.desktop.registry import GLOBAL, read_registry
+from celestea_cli.apps.reasonix.formats.folders import Base, read_layout
 from celestea_cli.apps.reasonix.formats.project_roots import header_cwd, root_of
-from celestea_cli.apps.reasonix.layout import Base, global_root, read_layout
+from celestea_cli.apps.reasonix.layout import global_root
 from celestea_cli.apps.reasonix.sessions.discovery import APP, sessions_at, sessions_in
 from celestea_cli.apps.reasonix.sessions.parts import parts_of, shown, title_from
 from celestea_cli.apps.reasonix.sessions.reader import gap_of, read_session, turns_in

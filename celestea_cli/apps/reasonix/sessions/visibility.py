@@ -14,12 +14,13 @@ from celestea_cli.apps.reasonix.formats.desktop.ledger import Receipt, read_ledg
 from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
 from celestea_cli.apps.reasonix.formats.desktop.validity import refusal
 from celestea_cli.apps.reasonix.formats.digests import comparable_history, content_digest, is_prefix
+from celestea_cli.apps.reasonix.formats.folders import read_layout
 from celestea_cli.apps.reasonix.formats.provenance import descends_from_recovery_copy, origin_of
 from celestea_cli.apps.reasonix.formats.stores.replay import read_store
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
-from celestea_cli.apps.reasonix.formats.transcripts.sidecars import is_recovery_copy, stem_of
+from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
-from celestea_cli.apps.reasonix.layout import STORE_ROOTS, TRANSCRIPTS, read_layout
+from celestea_cli.apps.reasonix.layout import STORE_ROOTS, TRANSCRIPTS, stem_of
 from celestea_cli.apps.reasonix.sessions.reader import head_of, is_transcript
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Session, Status

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from celestea_cli.apps.reasonix.formats.digests import hash_of
 from celestea_cli.apps.reasonix.formats.paths import file_key, root_key
-from celestea_cli.apps.reasonix.formats.transcripts.sidecars import EVENT_LOG, sidecar
+from celestea_cli.apps.reasonix.layout import EVENT_LOG, sidecar
 from celestea_cli.store.states import chunks_of
 
 REVIEW = ":review:"

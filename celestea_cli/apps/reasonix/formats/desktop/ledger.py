@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from celestea_cli.apps.reasonix.formats.desktop.keys import REVIEW
 from celestea_cli.apps.reasonix.formats.desktop.shapes import misshapen
+from celestea_cli.apps.reasonix.layout import ledger_path
 from celestea_cli.formats.documents import Document, read_document
 from celestea_cli.formats.encoding import Encoding
 from celestea_cli.formats.loose import objects_by_key, text_in
@@ -52,10 +53,6 @@ class MigrationLedger(Struct, frozen=True):
         if isinstance(version, float):
             return "`version` is not written as a whole number"
         return next((reason for _, reason in misshapen("reasonix.migration-ledger", document)), None)
-
-
-def ledger_path(home: Home) -> Path:
-    return home.root("home") / "desktop" / "session-migration-v5.json"
 
 
 def read_ledger(home: Home) -> MigrationLedger:

@@ -7,11 +7,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from celestea_cli.apps.reasonix.formats.desktop.projects import usable_path
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry, read_registry
-from celestea_cli.apps.reasonix.formats.paths import is_session_id
-from celestea_cli.apps.reasonix.formats.stores.store import HEADER, open_store
-from celestea_cli.apps.reasonix.layout import V5_ROOT, read_layout
+from celestea_cli.apps.reasonix.formats.folders import read_layout
+from celestea_cli.apps.reasonix.formats.paths import is_session_id, usable_path
+from celestea_cli.apps.reasonix.formats.stores.store import open_store
+from celestea_cli.apps.reasonix.layout import HEADER, V5_ROOT
 from celestea_cli.common.times import iso_moment
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.encoding import Encoding

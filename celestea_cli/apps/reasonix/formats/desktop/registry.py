@@ -5,7 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from celestea_cli.apps.reasonix.formats.desktop.projects import usable_path
+from celestea_cli.apps.reasonix.formats.paths import usable_path
+from celestea_cli.apps.reasonix.layout import registry_path
 from celestea_cli.formats.documents import Document, read_document
 from celestea_cli.formats.loose import objects_by_key, text_in, texts_in
 from celestea_cli.manifest.discovery import stamp_if_reachable
@@ -43,10 +44,6 @@ class Registry(Struct, frozen=True):
     def table(self, key: str) -> dict[str, dict[str, Any]]:
         """One of its maps of objects, such as `sourceMappings`."""
         return objects_by_key(self.document.fields.get(key))
-
-
-def registry_path(home: Home) -> Path:
-    return home.root("state") / "desktop" / "workspace-state-v1.json"
 
 
 def read_registry(home: Home) -> Registry:

@@ -4,10 +4,10 @@ import time
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects, usable_path
+from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects
 from celestea_cli.apps.reasonix.formats.desktop.registry import GLOBAL, NEWEST_VERSION, Registry
 from celestea_cli.apps.reasonix.formats.digests import hash_of
-from celestea_cli.apps.reasonix.formats.paths import file_key, folder_name, is_same_folder, root_key
+from celestea_cli.apps.reasonix.formats.paths import file_key, folder_name, is_same_folder, root_key, usable_path
 from celestea_cli.apps.reasonix.formats.stores.new_store import go_time
 from celestea_cli.apps.reasonix.layout import global_root
 from celestea_cli.formats.json_edits import encode

@@ -16,7 +16,8 @@ from celestea_cli.apps.reasonix.formats.message import Message, Ref
 from celestea_cli.apps.reasonix.formats.stores import content, frames
 from celestea_cli.apps.reasonix.formats.stores.payloads import OneMessage
 from celestea_cli.apps.reasonix.formats.stores.records import CODEC, ZERO_TIME, Event, Record
-from celestea_cli.apps.reasonix.formats.stores.store import FRAME_LOG, MANIFEST, StoreManifest
+from celestea_cli.apps.reasonix.formats.stores.store import StoreManifest
+from celestea_cli.apps.reasonix.layout import FRAME_LOG, MANIFEST
 from celestea_cli.model.plan import NewFile
 
 _LARGEST_INLINE = 65536

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.formats import gojson
 from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage, Flaw
 from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.stores import content, payloads
-from celestea_cli.apps.reasonix.formats.stores.newer import note_stored
 from celestea_cli.apps.reasonix.formats.stores.records import Commit, Event
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore
 from celestea_cli.common.words import quoted
@@ -149,3 +149,20 @@ class Replay:
     def _note(self, flaw: Flaw | None) -> None:
         if flaw:
             self.result.flaws.append(replace(flaw, position=len(self.history)))
+
+
+class _Carried(Struct):
+    message: Raw = gojson.NO_RAW
+    messages: tuple[Raw, ...] = ()
+
+
+def note_stored(payload: bytes, as_stored: dict[str, bytes]) -> None:
+    """`payload` is of an event that puts messages in the history, and has been decoded before."""
+    carried = gojson.decode(payload, _Carried)
+    for text in map(bytes, [carried.message] if carried.message else carried.messages):
+        unknown: list[str] = []
+        name = gojson.decode(text, Message, unknown).id
+        if name and unknown:
+            as_stored[name] = gojson.readable(text)
+        else:
+            as_stored.pop(name, None)

@@ -10,15 +10,11 @@ from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw, unread
 from celestea_cli.apps.reasonix.formats.stores import content, frames, v3
 from celestea_cli.apps.reasonix.formats.stores.payloads import Provenance
 from celestea_cli.apps.reasonix.formats.stores.records import CODEC, PROTOTYPE_CODEC, Commit
+from celestea_cli.apps.reasonix.layout import FRAME_LOG, LINE_LOG, MANIFEST
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.documents import Document, FaultKind, read_document
 from celestea_cli.formats.encoding import Encoding
 
-MANIFEST = "manifest.json"
-HEADER = "header.json"
-FRAME_LOG = "events.frames"
-LINE_LOG = "events.jsonl"
-OWN_FILES = (MANIFEST, HEADER, FRAME_LOG, LINE_LOG)
 NEWEST_REVISION = 3
 
 _V3_FORMATS = {
@@ -88,11 +84,6 @@ class SessionStore(Struct, frozen=True):
             yield from frames.read_commits(self.log) if self.has_frames else v3.read_commits(self.log, self.v3_codec)
         except OSError as error:
             yield unreadable(self.log, error)
-
-
-def locks_of(folder: Path) -> tuple[Path, Path]:
-    """A session's locks, in the order in which the app takes them."""
-    return folder.with_name(f".{folder.name}.ownership.lock"), folder / "writer.lock"
 
 
 def open_store(folder: Path, session_id: str | None = None) -> SessionStore:

@@ -21,7 +21,7 @@ from celestea_cli.apps.reasonix.formats.transcripts.schema1 import (
     Header,
     read_schema1,
 )
-from celestea_cli.apps.reasonix.formats.transcripts.sidecars import EVENT_LOG, sidecar, stem_of
+from celestea_cli.apps.reasonix.layout import EVENT_LOG, sidecar, stem_of
 from celestea_cli.formats.encoding import open_text
 
 _PROBED_BYTES = 4096

@@ -12,10 +12,11 @@ from celestea_cli.apps.reasonix.formats.stores import content
 from celestea_cli.apps.reasonix.formats.stores.new_store import Batch, event_of, go_time, message_batches, session_files
 from celestea_cli.apps.reasonix.formats.stores.payloads import Replacement, Tool
 from celestea_cli.apps.reasonix.formats.stores.records import Commit, Event
-from celestea_cli.apps.reasonix.formats.stores.store import MANIFEST, SessionStore, StoreManifest
+from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, StoreManifest
 from celestea_cli.apps.reasonix.formats.transcripts.context import compacted_context
-from celestea_cli.apps.reasonix.formats.transcripts.sidecars import EVENT_LOG, read_meta, sidecar
+from celestea_cli.apps.reasonix.formats.transcripts.meta import read_meta
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
+from celestea_cli.apps.reasonix.layout import EVENT_LOG, MANIFEST, sidecar
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import ClaimPart
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.originals import image_store, images_of
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import SourceFacts, frozen_files

@@ -11,12 +11,13 @@ from msgspec import Struct
 from celestea_cli.apps.reasonix.formats.desktop import keys
 from celestea_cli.apps.reasonix.formats.desktop.ledger import read_ledger
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry, read_registry
+from celestea_cli.apps.reasonix.formats.folders import Layout, read_layout
 from celestea_cli.apps.reasonix.formats.paths import file_key
 from celestea_cli.apps.reasonix.formats.project_roots import root_of
 from celestea_cli.apps.reasonix.formats.provenance import Origin, descends_from_recovery_copy, origin_of
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
-from celestea_cli.apps.reasonix.formats.transcripts.sidecars import EVENT_LOG, is_recovery_copy, sidecar
-from celestea_cli.apps.reasonix.layout import Layout, read_layout
+from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
+from celestea_cli.apps.reasonix.layout import EVENT_LOG, sidecar
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import SourceFacts, Task, examine
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import Conversion, Row, Settled, Source, find_sources
 from celestea_cli.common.parallel import Progress, spread

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from celestea_cli.apps.reasonix.formats.message import Message, Ref
 from celestea_cli.apps.reasonix.formats.stores import content
-from celestea_cli.apps.reasonix.formats.stores.store import HEADER, MANIFEST
-from celestea_cli.apps.reasonix.layout import STORE_ROOTS
+from celestea_cli.apps.reasonix.layout import HEADER, MANIFEST, STORE_ROOTS
 
 _LEFT_OUT = ("writer.lock", "events.offset-index.json", "storage.identity.json", HEADER, MANIFEST, content.FOLDER)
 

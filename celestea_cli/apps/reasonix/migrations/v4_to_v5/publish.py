@@ -13,7 +13,8 @@ from celestea_cli.apps.reasonix.formats.digests import content_digest
 from celestea_cli.apps.reasonix.formats.stores import content
 from celestea_cli.apps.reasonix.formats.stores.new_store import go_time
 from celestea_cli.apps.reasonix.formats.stores.replay import read_store
-from celestea_cli.apps.reasonix.formats.stores.store import FRAME_LOG, HEADER, MANIFEST, SessionStore, open_store
+from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
+from celestea_cli.apps.reasonix.layout import FRAME_LOG, HEADER, MANIFEST
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import Claim
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.convert import transcript_files, v3_files
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.originals import copied_files

@@ -19,27 +19,23 @@ from celestea_cli.apps.reasonix.formats.stores import content
 from celestea_cli.apps.reasonix.formats.stores.payloads import Provenance
 from celestea_cli.apps.reasonix.formats.stores.records import CODEC, Commit
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
-from celestea_cli.apps.reasonix.formats.stores.store import MANIFEST, locks_of, open_store
+from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import as_loaded
-from celestea_cli.apps.reasonix.formats.transcripts.sidecars import (
+from celestea_cli.apps.reasonix.formats.transcripts.meta import Meta, read_meta
+from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
+from celestea_cli.apps.reasonix.layout import (
     EVENT_LOG,
     FROZEN,
     LEASE,
+    MANIFEST,
     STAMPED,
-    Meta,
-    read_meta,
+    locks_of,
+    pairs_of,
     sidecar,
     stem_of,
 )
-from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.originals import copied_files, image_store, images_of
-from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import (
-    Conversion,
-    Source,
-    pairs_of,
-    revision_of,
-    store_format,
-)
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import Conversion, Source, revision_of, store_format
 from celestea_cli.apps.reasonix.sessions.hints import rescue_command
 from celestea_cli.common.times import iso_moment
 from celestea_cli.common.words import counted, located, quoted

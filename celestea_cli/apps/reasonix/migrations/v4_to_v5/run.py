@@ -12,15 +12,16 @@ from msgspec import Struct
 from celestea_cli.apps.base import Assessment, Migration
 from celestea_cli.apps.reasonix.formats.conversation import Damage
 from celestea_cli.apps.reasonix.formats.desktop import validity
-from celestea_cli.apps.reasonix.formats.desktop.ledger import MigrationLedger, ledger_path, read_ledger
+from celestea_cli.apps.reasonix.formats.desktop.ledger import MigrationLedger, read_ledger
 from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects
-from celestea_cli.apps.reasonix.formats.desktop.registry import Registry, read_registry, registry_path
+from celestea_cli.apps.reasonix.formats.desktop.registry import Registry, read_registry
 from celestea_cli.apps.reasonix.formats.desktop.registry_edits import PRIVATE_FOLDER, RegistryEditor, lock_of
 from celestea_cli.apps.reasonix.formats.digests import content_digest
+from celestea_cli.apps.reasonix.formats.folders import read_layout
 from celestea_cli.apps.reasonix.formats.paths import git_work_tree
 from celestea_cli.apps.reasonix.formats.stores.replay import read_store
-from celestea_cli.apps.reasonix.formats.stores.store import HEADER, open_store
-from celestea_cli.apps.reasonix.layout import V5_ROOT, read_layout
+from celestea_cli.apps.reasonix.formats.stores.store import open_store
+from celestea_cli.apps.reasonix.layout import HEADER, V5_ROOT, ledger_path, registry_path
 from celestea_cli.apps.reasonix.migrations.v4_to_v5 import result_rows, write_registry
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import groups_of
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.discovery import mappings_now, read_families, survey

@@ -1,7 +1,7 @@
 """What there is to migrate, and what of it is known to be unchanged from `stat` alone."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from enum import StrEnum
 from functools import cache
@@ -14,9 +14,9 @@ from msgspec import Struct
 from celestea_cli.apps.reasonix.formats.desktop import keys
 from celestea_cli.apps.reasonix.formats.desktop.ledger import MigrationLedger, Receipt
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry
+from celestea_cli.apps.reasonix.formats.folders import Base, Layout
 from celestea_cli.apps.reasonix.formats.paths import root_key
-from celestea_cli.apps.reasonix.formats.transcripts.sidecars import EVENT_LOG, STAMPED, sidecar, stem_of
-from celestea_cli.apps.reasonix.layout import STORE_ROOTS, Base, Layout
+from celestea_cli.apps.reasonix.layout import EVENT_LOG, STAMPED, pairs_of, sidecar, stem_of
 
 
 class SourceOutcome(StrEnum):
@@ -148,10 +148,6 @@ def store_format(folder: Path) -> str:
 
 def _field(record: dict[str, Any], name: str, kind: Any) -> list[Any]:
     return list(msgspec.convert(record.get(name) or [], kind))
-
-
-def pairs_of(transcript: Path) -> Iterator[Path]:
-    return (transcript.parent.parent / root / stem_of(transcript) for root in STORE_ROOTS)
 
 
 def _store_files(folder: str) -> list[str]:

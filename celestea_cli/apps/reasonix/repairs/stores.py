@@ -5,11 +5,15 @@ from celestea_cli.apps.reasonix.checks import stores
 from celestea_cli.apps.reasonix.checks.locks import SESSION_OPEN
 from celestea_cli.apps.reasonix.checks.stores import FRAME_LOG, LINE_LOG
 from celestea_cli.apps.reasonix.formats.conversation import Flaw
+from celestea_cli.apps.reasonix.formats.stores import content
 from celestea_cli.apps.reasonix.formats.stores.frames import read_commits
 from celestea_cli.apps.reasonix.formats.stores.headers import restored_headers
+from celestea_cli.apps.reasonix.formats.stores.replay import read_store
+from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.common.words import counted
 from celestea_cli.model import generic_rules
-from celestea_cli.model.plan import Edit, Plan, Splice
+from celestea_cli.model.plan import Edit, Plan, Splice, Write
+from celestea_cli.model.stamp import Stamp
 
 
 def plan_headers(case: RepairContext) -> Plan:
@@ -36,3 +40,18 @@ def _edit(case: RepairContext, why: str, splices: tuple[Splice, ...], new_lines:
 HEADERS = Repair(plan_headers, (stores.BAD_FRAME, stores.FALSE_TAIL), (FRAME_LOG,))
 TAIL = Repair(plan_tail, (generic_rules.TORN_TAIL, SESSION_OPEN), (FRAME_LOG, LINE_LOG))
 NEWLINE = Repair(plan_newline, (generic_rules.NO_FINAL_NEWLINE,), (LINE_LOG,))
+
+
+def plan_indexes(case: RepairContext) -> Plan:
+    store = open_store(case.path.parent)
+    refs = read_store(store, keep_messages=False).refs
+    steps = []
+    for ref in filter(None, (refs.get(finding.subject or "") for finding in case.findings)):
+        path = store.content_root / content.index_name(ref.digest)
+        stamp = Stamp.of(path)
+        if index := content.rebuilt_index(store.content_root, ref):
+            steps.append(Write(path, stamp, index, None if stamp else 0o600, why="rebuild the content index"))
+    return Plan(tuple(steps), folder_mode=0o700)
+
+
+INDEXES = Repair(plan_indexes, (stores.BAD_INDEX,))

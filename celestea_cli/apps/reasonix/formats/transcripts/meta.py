@@ -1,0 +1,48 @@
+"""What a transcript's meta file says, and whether the transcript is a recovery copy."""
+
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from celestea_cli.apps.reasonix.layout import META, sidecar, stem_of
+from celestea_cli.formats.documents import Fault, read_document
+from celestea_cli.formats.key_case import lowered
+
+_RECOVERY_NAME = re.compile(r"(.+)-recovery-[0-9a-fA-F]{16}", re.DOTALL)
+
+
+class Meta(Struct, frozen=True):
+    fields: dict[str, object]
+    fault: Fault | None
+    """Set if the file is there but cannot be used."""
+
+    def text(self, key: str) -> str:
+        value = self.fields.get(key)
+        return value.strip() if isinstance(value, str) else ""
+
+    @property
+    def title(self) -> str:
+        """One that the user set comes first."""
+        return self.text("custom_title") or self.text("topic_title") or self.text("name")
+
+    @property
+    def marks_recovery(self) -> bool:
+        is_recovered = self.fields.get("recovered") is True
+        return is_recovered or self.text("version_kind") == "recovery" or bool(self.text("recovery_digest"))
+
+
+def read_meta(transcript: Path) -> Meta:
+    document = read_document(sidecar(transcript, META))
+    return Meta(lowered(document.fields), document.fault if document.is_broken else None)
+
+
+def recovered_from(name: str) -> str | None:
+    """The stem or id of which this one, by its name, is a recovery copy."""
+    match = _RECOVERY_NAME.fullmatch(name)
+    return match[1] if match else None
+
+
+def is_recovery_copy(transcript: Path) -> bool:
+    """The transcript need not exist: its name or its meta file is enough."""
+    return recovered_from(stem_of(transcript)) is not None or read_meta(transcript).marks_recovery
