@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from celestea_cli.apps.base import App, DemoFile
+from celestea_cli.apps.reasonix.formats.desktop.projects import project_folders
 from celestea_cli.apps.reasonix.formats.folders import read_layout
-from celestea_cli.apps.reasonix.layout import LEASE, SAVE_LOCK, sidecar, transcript_of
+from celestea_cli.apps.reasonix.layout import TRANSCRIPTS
 from celestea_cli.manifest.discovery import Places
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.guards import Flock, Guard
@@ -16,30 +17,24 @@ class Reasonix(App):
         layout = home.once(read_layout)
         return {
             "base": [base.path for base in layout.bases],
-            "tab": sorted({it.path.parent for it in layout.transcripts if it.path.parent.name != "sessions"}),
+            "tab": sorted({it.path.parent for it in layout.transcripts if it.path.parent.name != TRANSCRIPTS}),
             "store": [*layout.v5, *(store.path for store in layout.stores), *layout.unreadable],
             **self.settings_places(home),
         }
 
     def settings_places(self, home: Home) -> Places:
-        from celestea_cli.apps.reasonix.formats.desktop.projects import project_folders
-
         return {"project": home.once(project_folders)}
 
     def file_guards(self, path: Path) -> list[Flock]:
-        from celestea_cli.apps.reasonix.layout import OWN_FILES, locks_of
+        from celestea_cli.apps.reasonix.guards import session_locks
 
-        if path.name in OWN_FILES:
-            return [Flock(lock, app="Reasonix") for lock in locks_of(path.parent)]
-        endings = (LEASE, SAVE_LOCK) if path.suffix == ".jsonl" else ()
-        return [Flock(sidecar(transcript_of(path), ending), app="Reasonix") for ending in endings]
+        return session_locks(path)
 
     def counts(self, home: Home) -> Mapping[str, int]:
         layout = home.once(read_layout)
         return {"session": len(layout.v5) + len(layout.stores) + len(layout.transcripts)}
 
     def guards(self, home: Home) -> Iterable[Guard]:
-        """The app holds these locks only while it saves, so they keep no repair waiting for an open session."""
         from celestea_cli.apps.reasonix.guards import desktop_locks
 
         return desktop_locks(home)

@@ -8,9 +8,9 @@ from msgspec import json
 from celestea_cli.apps.base import DemoFile
 from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.stores import frames
-from celestea_cli.apps.reasonix.formats.stores.new_store import message_batches, session_files
+from celestea_cli.apps.reasonix.formats.stores.new_store import header_file, message_batches, session_files
 from celestea_cli.apps.reasonix.formats.stores.store import StoreManifest
-from celestea_cli.apps.reasonix.layout import FRAME_LOG
+from celestea_cli.apps.reasonix.layout import FRAME_LOG, GLOBAL_WORKSPACE, V5_ROOT
 
 _SESSION = "708091f0c2d34e56a7b8c9d0e1f2a3b4"
 _TIME = "2026-09-20T10:00:00Z"
@@ -22,13 +22,11 @@ _TURNS = (
 
 
 def demo_files(home: Path) -> dict[str, DemoFile]:
-    root = str(home / "global-workspace")
-    folder = f"desktop-sessions-v5/by-id/{_SESSION}"
-    header = {"schemaVersion": 1, "sessionId": _SESSION, "createdAt": _TIME, "cwd": root, "origin": "new"}
+    root = str(home / GLOBAL_WORKSPACE)
+    folder = f"{V5_ROOT}/{_SESSION}"
     files = {
         "desktop/workspace-state-v1.json": json.encode(_registry(root)),
-        f"{folder}/header.json": json.encode(header),
-        **{f"{folder}/{name}": content for name, content in _damaged_session()},
+        **{f"{folder}/{name}": content for name, content in _damaged_session(root)},
         "sessions/notes.jsonl": _transcript("Sum up today's meeting.", "Ship 2.0 on Friday, once checkout is mended."),
         "sessions/backups.jsonl": _transcript("How often is the database saved?", "Each night, and kept for 30 days."),
     }
@@ -48,7 +46,7 @@ def _registry(root: str) -> dict[str, object]:
     }
 
 
-def _damaged_session() -> Iterator[tuple[str, bytes]]:
+def _damaged_session(root: str) -> Iterator[tuple[str, bytes]]:
     batches = (
         batch
         for number, (question, answer) in enumerate(_TURNS)
@@ -60,7 +58,8 @@ def _damaged_session() -> Iterator[tuple[str, bytes]]:
             ],
         )
     )
-    for file in session_files(StoreManifest(session_id=_SESSION, created_at=_TIME), batches):
+    manifest = StoreManifest(session_id=_SESSION, created_at=_TIME)
+    for file in (header_file(_SESSION, _TIME, root, "new"), *session_files(manifest, batches)):
         if file.name == FRAME_LOG and isinstance(file.content, list):
             yield file.name, _with_flipped_bit(file.content, len(file.content) // len(_TURNS))
         elif isinstance(file.content, bytes):

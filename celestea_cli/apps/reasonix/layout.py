@@ -1,27 +1,41 @@
-"""The names of Reasonix's files and folders, and where each lies. Nothing here reads the disk."""
+"""The names of Reasonix's files and folders, and where each lies."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from celestea_cli.manifest.home import Home
+from celestea_cli.manifest.spec import bundled_path
 
-V5_ROOT = "desktop-sessions-v5/by-id"
+V5_FOLDER = "by-id"
+V5_ROOT = f"desktop-sessions-v5/{V5_FOLDER}"
 STORE_ROOTS = ("sessions-v4", "sessions-v3")
 TRANSCRIPTS = "sessions"
+PROJECTS = "projects"
+GLOBAL_WORKSPACE = "global-workspace"
+TRASH = ".trash"
 
-MANIFEST = "manifest.json"
-HEADER = "header.json"
-FRAME_LOG = "events.frames"
-LINE_LOG = "events.jsonl"
+MANIFEST = bundled_path("reasonix.session-manifest")
+HEADER = bundled_path("reasonix.session-header")
+FRAME_LOG = bundled_path("reasonix.frame-log")
+LINE_LOG = bundled_path("reasonix.v3-log")
 OWN_FILES = (MANIFEST, HEADER, FRAME_LOG, LINE_LOG)
+WRITER_LOCK = "writer.lock"
+STORE_CACHES = ("events.offset-index.json", "storage.identity.json")
+CONTENT = ".content-v1"
+LEGACY = "legacy"
+"""The folder in which a converted session keeps its original files."""
+PROTOTYPE = f"{LEGACY}/prototype"
 
 EVENT_LOG = ".events.jsonl"
 META = ".jsonl.meta"
+GOAL = ".goal-state.json"
+CONTEXT = ".context.json"
+DAMAGED_LOG = f"{EVENT_LOG}.damaged"
 LEASE = ".jsonl.lease.lock"
 SAVE_LOCK = ".jsonl.lock"
 STAMPED = (
-    *(".jsonl", META, ".goal-state.json", EVENT_LOG, f"{EVENT_LOG}.damaged", f"{EVENT_LOG}.rotating"),
-    *(".turns.jsonl", ".turns.jsonl.damaged", ".conflicts.jsonl", ".recovery.json", ".context.json"),
+    *(".jsonl", META, GOAL, EVENT_LOG, DAMAGED_LOG, f"{EVENT_LOG}.rotating"),
+    *(".turns.jsonl", ".turns.jsonl.damaged", ".conflicts.jsonl", ".recovery.json", CONTEXT),
     ".pinned-context.json",
 )
 """The endings of the files whose change makes the app look at a transcript again."""
@@ -46,20 +60,27 @@ _NOT_TRANSCRIPTS = (EVENT_LOG, ".turns.jsonl", ".conflicts.jsonl", ".guardian.js
 
 def global_root(home: Home) -> Path:
     """The workspace of every conversation that has no project."""
-    return home.root("home") / "global-workspace"
+    return home.root("home") / GLOBAL_WORKSPACE
+
+
+def fixed_path(home: Home, file_id: str) -> Path:
+    """Return where the manifest puts a file that has one place. The home must be a whole one."""
+    path = home.locate(file_id)
+    assert path is not None
+    return path
 
 
 def registry_path(home: Home) -> Path:
-    return home.root("state") / "desktop" / "workspace-state-v1.json"
+    return fixed_path(home, "reasonix.registry")
 
 
 def ledger_path(home: Home) -> Path:
-    return home.root("home") / "desktop" / "session-migration-v5.json"
+    return fixed_path(home, "reasonix.migration-ledger")
 
 
 def locks_of(folder: Path) -> tuple[Path, Path]:
     """A session's locks, in the order in which the app takes them."""
-    return folder.with_name(f".{folder.name}.ownership.lock"), folder / "writer.lock"
+    return folder.with_name(f".{folder.name}.ownership.lock"), folder / WRITER_LOCK
 
 
 def is_transcript_name(name: str) -> bool:
@@ -82,3 +103,7 @@ def transcript_of(path: Path) -> Path:
 
 def pairs_of(transcript: Path) -> Iterator[Path]:
     return (transcript.parent.parent / root / stem_of(transcript) for root in STORE_ROOTS)
+
+
+def transcript_beside(store: Path) -> Path:
+    return store.parent.parent / TRANSCRIPTS / f"{store.name}.jsonl"

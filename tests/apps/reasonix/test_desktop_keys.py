@@ -11,6 +11,7 @@ from celestea_cli.apps.reasonix.formats.desktop import keys
 from celestea_cli.apps.reasonix.formats.paths import slug_of
 from celestea_cli.apps.reasonix.formats.provenance import Origin, descends_from_recovery_copy, origin_of
 from celestea_cli.apps.reasonix.formats.stores.store import open_store
+from celestea_cli.apps.reasonix.layout import OWN_FILES
 from tests.support.reasonix import CODEC, REGISTRY, V3_CODECS, ReasonixHome, chat
 
 HOME = Path("/home/ada/.reasonix")
@@ -60,7 +61,7 @@ def test_revision():
         return mock.Mock(st_mode=0o100600, st_size=size, st_mtime_ns=1790000000000000000 + later)
 
     with mock.patch("os.stat", stat):
-        stamp = keys.revision(f"{HOME}/sessions-v4/s1/{name}" for name in keys.STORE_FILES)
+        stamp = keys.revision(f"{HOME}/sessions-v4/s1/{name}" for name in OWN_FILES)
     assert stamp == "stat-v1-f188dda74f02d68fc94984d5647712df6d39e13aeab0a1721ca35e0bde94d013"
     assert keys.go_quoted('é"\n\x7f\xa0\udcff') == r'"é\"\n\x7f\u00a0\xff"'
 

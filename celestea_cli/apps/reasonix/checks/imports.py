@@ -14,7 +14,7 @@ from celestea_cli.apps.reasonix.formats.folders import Layout, read_layout
 from celestea_cli.apps.reasonix.formats.provenance import descends_from_recovery_copy
 from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
-from celestea_cli.apps.reasonix.layout import TRANSCRIPTS, stem_of
+from celestea_cli.apps.reasonix.layout import LEGACY, stem_of, transcript_beside
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.jsontext import pointer_to
 from celestea_cli.model.findings import Finding, Rule, Severity
@@ -157,15 +157,15 @@ def _waiting_sources(ledger: MigrationLedger, membership: Membership, layout: La
     paired = {(it.base.path, stem_of(it.path)) for it in layout.transcripts}
     for store in layout.stores:
         is_settled = (store.base.path, store.path.name) in paired or is_imported(store.path, is_store=True)
-        if not is_settled and not _is_recovery_store(store.path, store.base.path):
+        if not is_settled and not _is_recovery_store(store.path):
             yield store.path
 
 
-def _is_recovery_store(folder: Path, base: Path) -> bool:
+def _is_recovery_store(folder: Path) -> bool:
     """Only a conversion has ancestors to ask, and it keeps their originals in `legacy`."""
-    if os.path.isdir(folder / "legacy"):
+    if os.path.isdir(folder / LEGACY):
         return descends_from_recovery_copy(open_store(folder))
-    return is_recovery_copy(base / TRANSCRIPTS / f"{folder.name}.jsonl")
+    return is_recovery_copy(transcript_beside(folder))
 
 
 IMPORTS = Check(check_imports, per="home")

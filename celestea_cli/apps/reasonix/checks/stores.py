@@ -17,7 +17,7 @@ from celestea_cli.apps.reasonix.formats.stores.headers import restored_headers
 from celestea_cli.apps.reasonix.formats.stores.records import ZERO_TIME
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store, store_of
-from celestea_cli.apps.reasonix.layout import HEADER, MANIFEST, OWN_FILES, STORE_ROOTS, locks_of
+from celestea_cli.apps.reasonix.layout import HEADER, MANIFEST, OWN_FILES, STORE_ROOTS, V5_FOLDER, locks_of
 from celestea_cli.apps.reasonix.sessions.hints import RESCUE, rescue_command
 from celestea_cli.common.words import counted, quoted, sized
 from celestea_cli.formats.documents import read_document
@@ -204,7 +204,6 @@ class LogCheck:
 
 _MANIFEST = "reasonix.session-manifest"
 _HEADER = "reasonix.session-header"
-_V5_FOLDER = "by-id"
 
 
 def check_folder(context: CheckContext) -> Iterator[Finding]:
@@ -213,7 +212,7 @@ def check_folder(context: CheckContext) -> Iterator[Finding]:
         return
     folder, logs = files[0].base, context.files(FRAME_LOG, LINE_LOG)
     # A manifest or a header that is named alone may be a copy that lies anywhere.
-    is_session = folder.parent.name in (*STORE_ROOTS, _V5_FOLDER) or any(log.path.name in OWN_FILES for log in logs)
+    is_session = folder.parent.name in (*STORE_ROOTS, V5_FOLDER) or any(log.path.name in OWN_FILES for log in logs)
     store = None
     for file in context.files(_MANIFEST):
         document = context.document(file)
@@ -265,7 +264,7 @@ def _check_presence(home: Home, store: SessionStore, seen: set[str]) -> Iterator
     needed = {MANIFEST: _MANIFEST}
     if store.has_frames:
         needed[store.log.name] = FRAME_LOG
-    if store.folder.parent.name == _V5_FOLDER:
+    if store.folder.parent.name == V5_FOLDER:
         needed[HEADER] = _HEADER
     for name in needed.keys() - seen:
         path, spec = store.folder / name, home.app.file(needed[name])

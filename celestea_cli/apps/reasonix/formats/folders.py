@@ -9,6 +9,7 @@ from celestea_cli.apps.reasonix.formats.desktop.projects import read_tabs
 from celestea_cli.apps.reasonix.formats.paths import slug_of
 from celestea_cli.apps.reasonix.layout import (
     EVENT_LOG,
+    PROJECTS,
     STORE_ROOTS,
     TRANSCRIPTS,
     V5_ROOT,
@@ -51,7 +52,7 @@ def read_layout(home: Home) -> Layout:
         return layout
     state, global_slug = home.root("state"), slug_of(str(global_root(home)))
     layout.v5.extend(_session_folders(state / V5_ROOT, layout))
-    projects = [Path(entry.path) for entry in _entries(state / "projects", layout) if os.path.isdir(entry.path)]
+    projects = [Path(entry.path) for entry in _entries(state / PROJECTS, layout) if os.path.isdir(entry.path)]
     bases = [Base(state, True), *(Base(folder, folder.name == global_slug) for folder in projects)]
     folders = {base.path / TRANSCRIPTS: base for base in bases}
     known = set(map(os.path.realpath, folders))

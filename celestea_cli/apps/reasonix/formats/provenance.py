@@ -10,7 +10,13 @@ from celestea_cli.apps.reasonix.formats.paths import usable_path
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
 from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import log_schema, read_transcript
-from celestea_cli.apps.reasonix.layout import MANIFEST, TRANSCRIPTS, is_transcript_name
+from celestea_cli.apps.reasonix.layout import (
+    LEGACY,
+    MANIFEST,
+    PROTOTYPE,
+    is_transcript_name,
+    transcript_beside,
+)
 
 _MOST_STEPS = 32
 
@@ -32,7 +38,7 @@ def origin_of(store: SessionStore) -> Origin:
         if ancestor.manifest.source is None or ancestor.is_fork:
             return Origin(path, depth)
         if transcript := _source_transcript(ancestor):
-            legacy_dir = ancestor.folder / "legacy"
+            legacy_dir = ancestor.folder / LEGACY
             head = ancestor.manifest.source.legacy_head_id or _selected_head(legacy_dir / transcript.name)
             return Origin(transcript, depth + 1, True, head, legacy_dir)
     return Origin(store.folder)
@@ -43,9 +49,9 @@ def descends_from_recovery_copy(store: SessionStore) -> bool:
     for path, ancestor in _ancestry(store):
         if ancestor.is_fork:
             return False
-        transcripts = [path.parent.parent / TRANSCRIPTS / f"{path.name}.jsonl"]
+        transcripts = [transcript_beside(path)]
         if transcript := _source_transcript(ancestor):
-            transcripts += [transcript, ancestor.folder / "legacy" / transcript.name]
+            transcripts += [transcript, ancestor.folder / LEGACY / transcript.name]
         if any(map(is_recovery_copy, transcripts)):
             return True
     return False
@@ -60,9 +66,7 @@ def _ancestry(store: SessionStore) -> Iterator[tuple[Path, SessionStore]]:
         parent = _source_path(store)
         if parent is None or _source_transcript(store):
             return
-        folders = (
-            folder for folder in (parent, store.folder / "legacy" / "prototype") if os.path.isfile(folder / MANIFEST)
-        )
+        folders = (folder for folder in (parent, store.folder / PROTOTYPE) if os.path.isfile(folder / MANIFEST))
         if (folder := next(folders, None)) is None:
             return
         path, store = parent, open_store(folder, parent.name)

@@ -13,6 +13,7 @@ from celestea_cli.apps.reasonix.layout import (
     EVENT_LOG,
     FRAME_LOG,
     LINE_LOG,
+    TRASH,
     is_transcript_name,
     sidecar,
     stem_of,
@@ -23,7 +24,6 @@ from celestea_cli.formats.encoding import open_regular
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import Home
 
-_TRASH = ".trash"
 _PROBED_BYTES = 4096
 # Rewriting a log raises this number in its first record.
 _COUNTERS = {1: re.compile(rb'"revision":\s*([0-9]+)'), 2: re.compile(rb'"generation":\s*([0-9]+)')}
@@ -45,7 +45,7 @@ class ReasonixTracker(SessionTracker):
         path = Path(mark.path)
         if home.once(read_registry).lifecycles.get(stem_of(path)) == "deleted":
             return True
-        return any(os.path.lexists(path.parent / _TRASH / name) for name in (path.name, stem_of(path)) if name)
+        return any(os.path.lexists(path.parent / TRASH / name) for name in (path.name, stem_of(path)) if name)
 
     def mark_at(self, path: Path) -> SessionMark | None:
         if os.path.isdir(path):

@@ -17,11 +17,12 @@ from celestea_cli.apps.reasonix.layout import (
     EVENT_LOG,
     FRAME_LOG,
     HEADER,
-    LINE_LOG,
-    MANIFEST,
+    OWN_FILES,
+    STORE_ROOTS,
     is_transcript_name,
     sidecar,
     stem_of,
+    transcript_of,
 )
 from celestea_cli.apps.reasonix.sessions.visibility import outgrows_its_pair
 from celestea_cli.manifest.home import Home
@@ -29,7 +30,7 @@ from celestea_cli.model.sessions import Session
 
 APP = "reasonix"
 
-_ORDER_OF_USE = {"by-id": 0, "sessions-v4": 2, "sessions-v3": 3}
+_ORDER_OF_USE = {STORE_ROOTS[0]: 2, STORE_ROOTS[1]: 3}
 _AHEAD_OF_ITS_PAIR, _LAST = 1, 4
 
 
@@ -58,13 +59,13 @@ def sessions_in(home: Home) -> Iterator[Session]:
 
 def sessions_at(path: Path) -> list[Session]:
     """What a folder or a file is, with no home around it."""
-    if os.path.isfile(path) and path.name in (FRAME_LOG, LINE_LOG, MANIFEST, HEADER):
+    if os.path.isfile(path) and path.name in OWN_FILES:
         path = path.parent
     if os.path.isdir(path):
         is_store = os.path.lexists(path / FRAME_LOG) or open_store(path).manifest.codec.startswith("reasonix.")
         return [_store_session(path, is_v5=os.path.lexists(path / HEADER))] if is_store else []
     if path.name.endswith(EVENT_LOG):
-        transcript = path.with_name(path.name.removesuffix(EVENT_LOG) + ".jsonl")
+        transcript = transcript_of(path)
         return _transcript_sessions(transcript) if _schema_of(transcript) else []
     is_ours = os.path.isfile(path) and is_transcript_name(path.name) and (_schema_of(path) or _holds_messages(path))
     return _transcript_sessions(path) if is_ours else []

@@ -20,7 +20,7 @@ from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import NO_RESULT
 from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
-from celestea_cli.apps.reasonix.layout import EVENT_LOG, FAMILY, STORE_ROOTS, sidecar, stem_of
+from celestea_cli.apps.reasonix.layout import DAMAGED_LOG, EVENT_LOG, FAMILY, pairs_of, sidecar, stem_of
 from celestea_cli.manifest.home import Home
 
 
@@ -173,11 +173,11 @@ def _outline(path: Path) -> _Outline:
 
 def _kept_because(outline: _Outline, in_tabs: set[str]) -> str | None:
     path = outline.path
-    if not outline.is_sound or os.path.lexists(sidecar(path, f"{EVENT_LOG}.damaged")):
+    if not outline.is_sound or os.path.lexists(sidecar(path, DAMAGED_LOG)):
         return "it is damaged, so some of it could not be compared"
     if outline.has_unreached:
         return "its event log holds more than its history"
-    if any(os.path.lexists(path.parent.parent / root / stem_of(path)) for root in STORE_ROOTS):
+    if any(map(os.path.lexists, pairs_of(path))):
         return "a session's folder of the same name continues it"
     return "a saved tab has it open" if path.name in in_tabs else None
 

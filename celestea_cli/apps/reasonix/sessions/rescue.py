@@ -19,12 +19,19 @@ from celestea_cli.apps.reasonix.formats.digests import content_digest, hash_of
 from celestea_cli.apps.reasonix.formats.message import Message, Ref
 from celestea_cli.apps.reasonix.formats.project_roots import header_cwd
 from celestea_cli.apps.reasonix.formats.stores import content, payloads
-from celestea_cli.apps.reasonix.formats.stores.new_store import Batch, event_of, go_time, message_batches, session_files
+from celestea_cli.apps.reasonix.formats.stores.new_store import (
+    Batch,
+    event_of,
+    go_time,
+    header_file,
+    message_batches,
+    session_files,
+)
 from celestea_cli.apps.reasonix.formats.stores.replay import read_store
 from celestea_cli.apps.reasonix.formats.stores.store import StoreManifest, open_store
 from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
 from celestea_cli.apps.reasonix.formats.transcripts.salvage import salvage
-from celestea_cli.apps.reasonix.layout import EVENT_LOG, HEADER, STORE_ROOTS, global_root, sidecar
+from celestea_cli.apps.reasonix.layout import CONTENT, EVENT_LOG, STORE_ROOTS, global_root, sidecar
 from celestea_cli.apps.reasonix.sessions.reader import gap_of, head_of, is_transcript, read_session
 from celestea_cli.apps.reasonix.sessions.visibility import registry_fault
 from celestea_cli.apps.session_source import Rescue
@@ -53,7 +60,7 @@ def plan_rescue(home: Home, session: Session) -> Rescue:
         cause = f": {found.flaws[0].reason}" if found.flaws else ""
         raise NoDataError(f"no message of {session.id} can be read{cause}")
     root = session.path.parent if is_v5 else session.path.parent.parent / STORE_ROOTS[0]
-    objects = _Objects(root / content.FOLDER if is_transcript(session) else open_store(session.path).content_root)
+    objects = _Objects(root / CONTENT if is_transcript(session) else open_store(session.path).content_root)
     rescued = replace(found, messages=[objects.with_sound_images(it) for it in _with_unique_ids(found.messages)])
     folder = root / _new_id(home, session, rescued)
     header, attaching = _placement(home, session, folder.name) if is_v5 else (None, Plan())
@@ -99,8 +106,8 @@ class _Objects:
 
     def files(self) -> Iterator[NewFile]:
         for digest, index in self.indexes.items():
-            yield NewFile(f"{content.FOLDER}/{content.object_name(digest)}", self._root / content.object_name(digest))
-            yield NewFile(f"{content.FOLDER}/{content.index_name(digest)}", index)
+            yield NewFile(f"{CONTENT}/{content.object_name(digest)}", self._root / content.object_name(digest))
+            yield NewFile(f"{CONTENT}/{content.index_name(digest)}", index)
 
     def _keep(self, ref: Ref) -> bool:
         if content.load(self._root, replace(ref, index_digest=""), keep=False)[1]:
@@ -125,7 +132,7 @@ def _new_id(home: Home, session: Session, rescued: Conversation) -> str:
     return next(name for name in names if home.once(read_registry).lifecycles.get(name) != "deleted")
 
 
-def _placement(home: Home, session: Session, name: str) -> tuple[bytes, Plan]:
+def _placement(home: Home, session: Session, name: str) -> tuple[NewFile, Plan]:
     """The header of a new v5 session, and the change that lists it in its original's workspace."""
     registry = home.once(read_registry)
     workspace = registry.members.get(session.path.name)
@@ -138,8 +145,7 @@ def _placement(home: Home, session: Session, name: str) -> tuple[bytes, Plan]:
         editor = RegistryEditor(home, registry)
         editor.attach(name, workspace.id if workspace else editor.workspace_for(cwd))
         plan = editor.plan(f"list {name} in its workspace")
-    header = {"schemaVersion": 1, "sessionId": name, "createdAt": _created(session), "cwd": cwd, "origin": "new"}
-    return gojson.encode(header) + b"\n", plan
+    return header_file(name, _created(session), cwd, "new"), plan
 
 
 def _created(session: Session) -> str:
@@ -151,7 +157,7 @@ def _created(session: Session) -> str:
 
 
 def _files(
-    session: Session, name: str, rescued: Conversation, objects: _Objects, header: bytes | None
+    session: Session, name: str, rescued: Conversation, objects: _Objects, header: NewFile | None
 ) -> Iterator[NewFile]:
     settings = []
     if rescued.title:
@@ -167,7 +173,7 @@ def _files(
         StoreManifest(session_id=name, created_at=_created(session)), batches, stored=objects.indexes
     )
     if header:
-        yield NewFile(HEADER, header)
+        yield header
 
 
 def _verify(name: str, expected: Conversation, staged: Path) -> None:

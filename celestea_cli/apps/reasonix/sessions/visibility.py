@@ -20,7 +20,7 @@ from celestea_cli.apps.reasonix.formats.stores.replay import read_store
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
 from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
-from celestea_cli.apps.reasonix.layout import STORE_ROOTS, TRANSCRIPTS, stem_of
+from celestea_cli.apps.reasonix.layout import pairs_of, transcript_beside
 from celestea_cli.apps.reasonix.sessions.reader import head_of, is_transcript
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Session, Status
@@ -100,7 +100,7 @@ def _receipts_of(home: Home, session: Session) -> list[Receipt]:
     if not ledger.receipts:
         return []
     if not is_transcript(session):  # A paired store is recorded under its transcript.
-        sources = [keys.store_key(path), keys.transcript_key(_transcript_beside(path))]
+        sources = [keys.store_key(path), keys.transcript_key(transcript_beside(path))]
     else:
         plain = keys.transcript_key(path)
         is_primary = ledger.records.get(plain, {}).get("legacyPrimaryHead") in (None, "", head)
@@ -116,7 +116,7 @@ def _fingerprint(session: Session) -> str | None:
 
 def _as_paired(home: Home, session: Session, conversation: Conversation) -> Visibility | None:
     if not is_transcript(session):
-        transcript = _transcript_beside(session.path)
+        transcript = transcript_beside(session.path)
         pair = _pair_of(home, transcript) if os.path.isfile(transcript) else None
         if pair and pair.folder == session.path and _is_outgrown(pair, transcript):
             return _replaced("the transcript of the same name holds all of it and more", transcript)
@@ -165,12 +165,7 @@ def _is_whole(conversation: Conversation) -> bool:
 
 
 def _pair_of(home: Home, transcript: Path) -> SessionStore | None:
-    folders = (transcript.parent.parent / root / stem_of(transcript) for root in STORE_ROOTS)
-    return next((open_store(folder) for folder in folders if folder in home.once(_store_folders)), None)
-
-
-def _transcript_beside(folder: Path) -> Path:
-    return folder.parent.parent / TRANSCRIPTS / f"{folder.name}.jsonl"
+    return next((open_store(folder) for folder in pairs_of(transcript) if folder in home.once(_store_folders)), None)
 
 
 def _store_folders(home: Home) -> set[Path]:

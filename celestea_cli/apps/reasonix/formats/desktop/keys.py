@@ -9,11 +9,10 @@ from pathlib import Path
 
 from celestea_cli.apps.reasonix.formats.digests import hash_of
 from celestea_cli.apps.reasonix.formats.paths import file_key, root_key
-from celestea_cli.apps.reasonix.layout import EVENT_LOG, sidecar
+from celestea_cli.apps.reasonix.layout import EVENT_LOG, OWN_FILES, sidecar
 from celestea_cli.store.states import chunks_of
 
 REVIEW = ":review:"
-STORE_FILES = ("events.frames", "events.jsonl", "header.json", "manifest.json")
 
 _GO_ESCAPES = dict(zip('"\\\a\b\f\n\r\t\v', '"\\abfnrtv', strict=True))
 
@@ -40,7 +39,7 @@ def collision_id(key: str, digest: str) -> str:
 
 
 def source_fingerprint(path: Path, *, is_transcript: bool) -> str:
-    return fingerprint([path, sidecar(path, EVENT_LOG)] if is_transcript else [path / name for name in STORE_FILES])
+    return fingerprint([path, sidecar(path, EVENT_LOG)] if is_transcript else [path / name for name in OWN_FILES])
 
 
 def fingerprint(paths: Iterable[Path]) -> str:

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
 from celestea_cli.apps.reasonix.formats.paths import usable_path
+from celestea_cli.apps.reasonix.layout import PROJECTS, fixed_path
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.key_case import lowered
 from celestea_cli.formats.loose import objects_in, text_in, texts_in
@@ -33,7 +34,7 @@ class Tab(Struct, frozen=True):
 
 def read_projects(home: Home) -> list[Project]:
     """The global workspace first."""
-    fields = lowered(read_document(home.root("home") / "desktop-projects.json").fields)
+    fields = lowered(read_document(fixed_path(home, "reasonix.projects")).fields)
     topics = [texts_in(fields, key) for key in ("globaltopics", "globalpinnedtopics")]
     return [Project(None, text_in(fields, "globaltitle").strip(), *topics)] + [
         Project(root, text_in(row, "title").strip(), texts_in(row, "topics"), texts_in(row, "pinnedtopics"))
@@ -44,7 +45,7 @@ def read_projects(home: Home) -> list[Project]:
 
 def read_tabs(home: Home) -> list[Tab]:
     tabs = []
-    for row in _rows(lowered(read_document(home.root("home") / "desktop-tabs.json").fields), "tabs"):
+    for row in _rows(lowered(read_document(fixed_path(home, "reasonix.tabs")).fields), "tabs"):
         root = usable_path(row.get("workspaceroot")) if row.get("scope") == "project" else None
         transcript = usable_path(row.get("sessionpath"))
         tabs.append(Tab(root, Path(os.path.normpath(transcript)) if transcript and os.path.isabs(transcript) else None))
@@ -59,7 +60,7 @@ def project_folders(home: Home) -> list[Path]:
     listed = [project.root for project in read_projects(home)]
     listed += [workspace.root for workspace in home.once(read_registry).workspaces.values()]
     folders = [*home.projects, *(Path(root) for root in map(usable_path, listed) if root and os.path.isabs(root))]
-    for base in (home.root("state") / "projects").glob("*-*"):
+    for base in (home.root("state") / PROJECTS).glob("*-*"):
         folders += _spelt_by(base.name)
     return list(dict.fromkeys(folders))
 

@@ -11,11 +11,11 @@ from typing import Any
 from celestea_cli.apps.reasonix.formats import gojson
 from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw, unreadable
 from celestea_cli.apps.reasonix.formats.message import Ref
+from celestea_cli.apps.reasonix.layout import CONTENT
 from celestea_cli.formats.encoding import open_regular
 from celestea_cli.formats.limits import MAX_BYTES, TOO_LARGE
 from celestea_cli.model.plan import NewFile
 
-FOLDER = ".content-v1"
 BLOCK_BYTES = 1 << 20
 
 _DIGEST = re.compile("[0-9a-f]{64}")
@@ -94,7 +94,7 @@ def rebuilt_index(root: Path, ref: Ref) -> bytes | None:
 def files_of(root: Path, refs: Iterable[Ref]) -> Iterator[NewFile]:
     """Those of these objects and their indexes that exist, for a session that is to hold its own content."""
     names = (name(ref.digest) for ref in refs if is_digest(ref.digest) for name in (object_name, index_name))
-    return (NewFile(f"{FOLDER}/{name}", root / name) for name in names if (root / name).is_file())
+    return (NewFile(f"{CONTENT}/{name}", root / name) for name in names if (root / name).is_file())
 
 
 def refs_within(payload: bytes) -> Iterator[Ref]:

@@ -17,7 +17,7 @@ from celestea_cli.apps.reasonix.formats.stores import content, frames
 from celestea_cli.apps.reasonix.formats.stores.payloads import OneMessage
 from celestea_cli.apps.reasonix.formats.stores.records import CODEC, ZERO_TIME, Event, Record
 from celestea_cli.apps.reasonix.formats.stores.store import StoreManifest
-from celestea_cli.apps.reasonix.layout import FRAME_LOG, MANIFEST
+from celestea_cli.apps.reasonix.layout import CONTENT, FRAME_LOG, HEADER, MANIFEST
 from celestea_cli.model.plan import NewFile
 
 _LARGEST_INLINE = 65536
@@ -41,6 +41,14 @@ class _HashedEvent(Struct, kw_only=True, omit_defaults=True):
     payload: Raw = gojson.NO_RAW
 
 
+class _Header(Struct, rename="camel"):
+    schema_version: int
+    session_id: str
+    created_at: str
+    cwd: str
+    origin: str
+
+
 class _Operation(Struct, rename="camel"):
     session_id: str
     turn_id: str
@@ -49,6 +57,11 @@ class _Operation(Struct, rename="camel"):
 
 def go_time(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S.%f").rstrip("0").rstrip(".") + "Z"
+
+
+def header_file(session_id: str, created_at: str, cwd: str, origin: str) -> NewFile:
+    """Return the header of a v5 session, with its keys in the app's order."""
+    return NewFile(HEADER, gojson.encode(_Header(1, session_id, created_at, cwd, origin)) + b"\n")
 
 
 def event_of(kind: str, payload: object, *, optional: bool = False) -> Event:
@@ -77,7 +90,7 @@ def session_files(
         log += encoder.frames(batch)
         yield from encoder.take_new_files()
     yield NewFile(FRAME_LOG, log, mtime_ns)
-    manifest = replace(manifest, schema_version=4, codec=CODEC, content_root=content.FOLDER, writer_generation=1)
+    manifest = replace(manifest, schema_version=4, codec=CODEC, content_root=CONTENT, writer_generation=1)
     text = gojson.encode(replace(manifest, storage_revision=encoder.revision))
     yield NewFile(MANIFEST, msgspec.json.format(text, indent=2) + b"\n")
 
@@ -135,8 +148,8 @@ class _Encoder:
         index = content.index_of(data[start : start + step] for start in range(0, len(data), step))
         if digest not in self._stored:
             self._stored.add(digest)
-            self._new_files.append(NewFile(f"{content.FOLDER}/{content.object_name(digest)}", data))
-            self._new_files.append(NewFile(f"{content.FOLDER}/{content.index_name(digest)}", index))
+            self._new_files.append(NewFile(f"{CONTENT}/{content.object_name(digest)}", data))
+            self._new_files.append(NewFile(f"{CONTENT}/{content.index_name(digest)}", index))
         index_digest = hashlib.sha256(index).hexdigest()
         return Ref(
             digest=digest,

@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from celestea_cli.apps.reasonix.formats import gojson
 from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw, unreadable
-from celestea_cli.apps.reasonix.formats.stores import content, frames, v3
+from celestea_cli.apps.reasonix.formats.stores import frames, v3
 from celestea_cli.apps.reasonix.formats.stores.payloads import Provenance
 from celestea_cli.apps.reasonix.formats.stores.records import CODEC, PROTOTYPE_CODEC, Commit
-from celestea_cli.apps.reasonix.layout import FRAME_LOG, LINE_LOG, MANIFEST
+from celestea_cli.apps.reasonix.layout import CONTENT, FRAME_LOG, LINE_LOG, MANIFEST, PROTOTYPE
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.documents import Document, FaultKind, read_document
 from celestea_cli.formats.encoding import Encoding
@@ -62,7 +62,7 @@ class SessionStore(Struct, frozen=True):
         source = self.manifest.source
         if source is None or source.version != self.manifest.codec:
             return False
-        original = read_document(self.folder / "legacy" / "prototype" / MANIFEST).fields
+        original = read_document(self.folder / PROTOTYPE / MANIFEST).fields
         return original.get("sessionId") != Path(source.path).name
 
     @property
@@ -71,9 +71,9 @@ class SessionStore(Struct, frozen=True):
 
     @property
     def content_root(self) -> Path:
-        own = self.folder / content.FOLDER
-        is_own = self.manifest.content_root == content.FOLDER if self.manifest.codec else own.is_dir()
-        return own if is_own else self.folder.parent / content.FOLDER
+        own = self.folder / CONTENT
+        is_own = self.manifest.content_root == CONTENT if self.manifest.codec else own.is_dir()
+        return own if is_own else self.folder.parent / CONTENT
 
     @property
     def v3_codec(self) -> str | None:

@@ -16,7 +16,7 @@ from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, StoreM
 from celestea_cli.apps.reasonix.formats.transcripts.context import compacted_context
 from celestea_cli.apps.reasonix.formats.transcripts.meta import read_meta
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
-from celestea_cli.apps.reasonix.layout import EVENT_LOG, MANIFEST, sidecar
+from celestea_cli.apps.reasonix.layout import CONTEXT, EVENT_LOG, GOAL, LEGACY, MANIFEST, PROTOTYPE, sidecar
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import ClaimPart
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.originals import image_store, images_of
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import SourceFacts, frozen_files
@@ -39,7 +39,7 @@ def transcript_files(part: ClaimPart, target: str) -> tuple[str, Iterator[NewFil
 
 
 def _files(path: Path, head_id: str, manifest: StoreManifest, mtime_ns: int) -> Iterator[NewFile]:
-    yield from (NewFile(f"legacy/{file.name}", file) for file in frozen_files(path))
+    yield from (NewFile(f"{LEGACY}/{file.name}", file) for file in frozen_files(path))
     messages = [message for head in read_transcript(path).heads if head.id == head_id for message in head.messages]
     images = {ref.digest: ref for ref in images_of(messages)}
     yield from content.files_of(image_store(path), images.values())
@@ -49,7 +49,7 @@ def _files(path: Path, head_id: str, manifest: StoreManifest, mtime_ns: int) -> 
 
 def _batches(path: Path, messages: list[Message], prefix: str) -> Iterator[Batch]:
     yield from message_batches(prefix, messages)
-    document = read_document(sidecar(path, ".context.json"))
+    document = read_document(sidecar(path, CONTEXT))
     if context := compacted_context(document, messages):
         payload = Replacement(messages=context, reason="legacy-import-projection")
         yield Batch(f"{prefix}model-context", [event_of("model/context-replace", payload)])
@@ -60,7 +60,7 @@ def _batches(path: Path, messages: list[Message], prefix: str) -> Iterator[Batch
     if meta.text("model"):
         config = cleaned({"modelIdentity": meta.text("model_identity"), "modelRef": meta.text("model")})
         yield Batch(f"{prefix}model", [event_of("session/config", config)])
-    goal = read_document(sidecar(path, ".goal-state.json")).value
+    goal = read_document(sidecar(path, GOAL)).value
     if isinstance(goal, dict):
         kept = {key: value for key, value in cleaned(goal).items() if key not in _NOT_OF_THE_GOAL}
         yield Batch(f"{prefix}goal", [event_of("goal/state", kept)])
@@ -72,7 +72,7 @@ _CLOSERS = {"tool/result": "tool", "interaction/resolved": "interaction", "step/
 
 def v3_files(store: SessionStore, reading: SourceFacts, target: str, created: str) -> Iterator[NewFile]:
     originals = [path for path in (store.folder / MANIFEST, store.log) if path.exists()]
-    yield from (NewFile(f"legacy/prototype/{path.name}", path) for path in originals)
+    yield from (NewFile(f"{PROTOTYPE}/{path.name}", path) for path in originals)
     count = sum(len(commit.events) for commit in store.commits() if isinstance(commit, Commit))
     manifest = StoreManifest(
         session_id=target, created_at=created, inherited_event_count=count, source=reading.provenance

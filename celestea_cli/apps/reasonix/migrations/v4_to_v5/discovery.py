@@ -17,7 +17,7 @@ from celestea_cli.apps.reasonix.formats.project_roots import root_of
 from celestea_cli.apps.reasonix.formats.provenance import Origin, descends_from_recovery_copy, origin_of
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
 from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
-from celestea_cli.apps.reasonix.layout import EVENT_LOG, sidecar
+from celestea_cli.apps.reasonix.layout import EVENT_LOG, FRAME_LOG, LINE_LOG, PROJECTS, sidecar
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import SourceFacts, Task, examine
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import Conversion, Row, Settled, Source, find_sources
 from celestea_cli.common.parallel import Progress, spread
@@ -149,7 +149,7 @@ def _conversion(store: SessionStore, origin: Origin) -> Conversion:
 
 def _weight(source: Source) -> int:
     path = source.path
-    logs = (path, sidecar(path, EVENT_LOG)) if source.is_transcript else (path / "events.frames", path / "events.jsonl")
+    logs = (path, sidecar(path, EVENT_LOG)) if source.is_transcript else (path / FRAME_LOG, path / LINE_LOG)
     return _SOURCE_WEIGHT + sum(stamp.size for stamp in map(stamp_if_reachable, logs) if stamp)
 
 
@@ -169,4 +169,4 @@ def mappings_now(registry: Registry, layout: Layout, state: Path) -> dict[str, d
 
 
 def _within_home(parts: tuple[str, ...]) -> Iterable[str]:
-    return parts[-4:] if parts[-4:-3] == ("projects",) else parts[-2:]
+    return parts[-4:] if parts[-4:-3] == (PROJECTS,) else parts[-2:]

@@ -7,10 +7,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from celestea_cli.apps.reasonix.formats.message import Message, Ref
-from celestea_cli.apps.reasonix.formats.stores import content
-from celestea_cli.apps.reasonix.layout import HEADER, MANIFEST, STORE_ROOTS
+from celestea_cli.apps.reasonix.layout import CONTENT, HEADER, MANIFEST, STORE_CACHES, STORE_ROOTS, WRITER_LOCK
 
-_LEFT_OUT = ("writer.lock", "events.offset-index.json", "storage.identity.json", HEADER, MANIFEST, content.FOLDER)
+_LEFT_OUT = (WRITER_LOCK, *STORE_CACHES, HEADER, MANIFEST, CONTENT)
 
 
 def copied_files(folder: Path) -> dict[str, os.stat_result]:
@@ -34,4 +33,4 @@ def images_of(messages: Iterable[Message]) -> Iterator[Ref]:
 
 
 def image_store(transcript: Path) -> Path:
-    return transcript.parent.parent / STORE_ROOTS[0] / content.FOLDER
+    return transcript.parent.parent / STORE_ROOTS[0] / CONTENT

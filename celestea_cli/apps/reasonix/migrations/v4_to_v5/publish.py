@@ -7,14 +7,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from celestea_cli.apps.reasonix.formats import gojson
 from celestea_cli.apps.reasonix.formats.conversation import Flaw
 from celestea_cli.apps.reasonix.formats.digests import content_digest
 from celestea_cli.apps.reasonix.formats.stores import content
-from celestea_cli.apps.reasonix.formats.stores.new_store import go_time
+from celestea_cli.apps.reasonix.formats.stores.new_store import go_time, header_file
 from celestea_cli.apps.reasonix.formats.stores.replay import read_store
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
-from celestea_cli.apps.reasonix.layout import FRAME_LOG, HEADER, MANIFEST
+from celestea_cli.apps.reasonix.layout import CONTENT, FRAME_LOG, MANIFEST
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import Claim
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.convert import transcript_files, v3_files
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.originals import copied_files
@@ -28,14 +27,6 @@ from celestea_cli.model.plan import NewFile, Publish, StepError
 from celestea_cli.store.states import chunks_of, digest_of
 
 CHANGED = "it changed while it was being imported; run this again"
-
-
-class _Header(gojson.GoStruct, kw_only=True, rename="camel"):
-    schema_version: int
-    session_id: str
-    created_at: str
-    cwd: str
-    origin: str
 
 
 def publish_step(decision: Decision, folder: Path, cwd: str, on_staged: Callable[[], None]) -> Publish:
@@ -79,8 +70,7 @@ def _files(decision: Decision, cwd: str) -> Iterator[NewFile]:
     except (OSError, InputError) as error:
         raise StepError(f"cannot be read: {error}") from None
     origin = "legacy-import" if decision.claim.part.reading.source.is_transcript else "canonical-v4-import"
-    header = _Header(schema_version=1, session_id=decision.target, created_at=created, cwd=cwd, origin=origin)
-    yield NewFile(HEADER, gojson.encode(header) + b"\n")
+    yield header_file(decision.target, created, cwd, origin)
 
 
 def _chunks(path: Path) -> Iterator[bytes]:
@@ -94,7 +84,7 @@ def _copy(folder: Path, target: str) -> Iterator[NewFile]:
     """Byte for byte, the log included."""
     for name, status in copied_files(folder).items():
         yield NewFile(name, folder / name, status.st_mtime_ns if name == FRAME_LOG else None)
-    manifest = read_document(folder / MANIFEST).fields | {"contentRoot": content.FOLDER, "sessionId": target}
+    manifest = read_document(folder / MANIFEST).fields | {"contentRoot": CONTENT, "sessionId": target}
     yield NewFile(MANIFEST, encode(manifest, indent=2) + b"\n")
 
 

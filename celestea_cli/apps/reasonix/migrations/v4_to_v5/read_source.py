@@ -26,8 +26,10 @@ from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_trans
 from celestea_cli.apps.reasonix.layout import (
     EVENT_LOG,
     FROZEN,
+    GLOBAL_WORKSPACE,
     LEASE,
     MANIFEST,
+    META,
     STAMPED,
     locks_of,
     pairs_of,
@@ -48,7 +50,7 @@ _DECIDING_META = (
     *("scope", "workspace_root", "model", "model_identity", "topic_id", "topic_title", "custom_title"),
     *("recovered", "version_kind", "recovery_digest"),
 )
-_OTHER_SIDECARS = [ending for ending in STAMPED if ending not in (".jsonl", ".jsonl.meta", EVENT_LOG)]
+_OTHER_SIDECARS = [ending for ending in STAMPED if ending not in (".jsonl", META, EVENT_LOG)]
 _GO_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d([.,]\d+)?(Z|[+-]\d\d:\d\d)")
 _BLOCK = 4096
 _OVERHEAD = 5 * _BLOCK  # A target's folder, header and manifest, and its rows in the registry, ledger and journal.
@@ -223,9 +225,7 @@ def _meta_problem(meta: Meta, task: Task) -> Problem | None:
         return Problem("legacy_import", f"its .meta file cannot be used: {meta.fault}")
     named, is_global = meta.text("workspace_root"), task.source.base.is_global
     # By its name alone, since a copied home still names the global workspace of the original.
-    fits = (
-        Path(named).name == "global-workspace" if is_global else task.root is None or is_same_folder(named, task.root)
-    )
+    fits = Path(named).name == GLOBAL_WORKSPACE if is_global else task.root is None or is_same_folder(named, task.root)
     if named and not fits:
         return Problem(
             "legacy_import", f"its .meta file names the workspace {quoted(named)}, which is not its folder's"

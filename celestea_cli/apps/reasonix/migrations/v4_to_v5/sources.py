@@ -16,7 +16,7 @@ from celestea_cli.apps.reasonix.formats.desktop.ledger import MigrationLedger, R
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry
 from celestea_cli.apps.reasonix.formats.folders import Base, Layout
 from celestea_cli.apps.reasonix.formats.paths import root_key
-from celestea_cli.apps.reasonix.layout import EVENT_LOG, STAMPED, pairs_of, sidecar, stem_of
+from celestea_cli.apps.reasonix.layout import EVENT_LOG, LINE_LOG, OWN_FILES, STAMPED, pairs_of, sidecar, stem_of
 
 
 class SourceOutcome(StrEnum):
@@ -143,7 +143,7 @@ class Settled:
 
 
 def store_format(folder: Path) -> str:
-    return "v3" if os.access(f"{folder}/events.jsonl", os.F_OK) else "v4"
+    return "v3" if os.access(f"{folder}/{LINE_LOG}", os.F_OK) else "v4"
 
 
 def _field(record: dict[str, Any], name: str, kind: Any) -> list[Any]:
@@ -151,4 +151,4 @@ def _field(record: dict[str, Any], name: str, kind: Any) -> list[Any]:
 
 
 def _store_files(folder: str) -> list[str]:
-    return [f"{folder}{os.sep}{name}" for name in keys.STORE_FILES]
+    return [f"{folder}{os.sep}{name}" for name in OWN_FILES]
