@@ -124,16 +124,31 @@ def _known_spans(text: str, pieces: list[_Piece], shortest_middle: int) -> Itera
     """Each stretch that the text shares with a secret. A short one from its middle may be chance, as in an id."""
     reaches: dict[tuple[str, int], int] = {}  # By secret and alignment, so that each stretch is measured once.
     for piece in [piece for piece in pieces if piece.text in text]:
-        at = -1
+        at = previous = -1
         while (at := text.find(piece.text, at + 1)) >= 0:
             if at < reaches.get((piece.secret, at - piece.offset), 0):
                 continue
+            repeated = _repeated_length(text, previous, at, piece)
             head, tail = piece.secret[: piece.offset], piece.secret[piece.offset :]
             before = _shared(head[::-1], text[max(at - len(head), 0) : at][::-1])
             after = _shared(tail, text[at : at + len(tail)])
             reaches[piece.secret, at - piece.offset] = at + after
             if before == len(head) or after == len(tail) or before + after >= shortest_middle:
-                yield at - before, at + after
+                yield at - before, at + repeated + after
+            previous = at = at + repeated
+
+
+def _repeated_length(text: str, previous: int, at: int, piece: _Piece) -> int:
+    """Return how far on every match has the same surroundings as this one, as inside a long run of one character."""
+    size, step = len(piece.secret), at - previous
+    if (
+        previous < size
+        or step > len(piece.text)
+        or text[previous - size : previous + size] != text[at - size : at + size]
+    ):
+        return 0
+    run = re.compile(f"(?:{re.escape(text[previous:at])})*+").match(text, at)
+    return max(run.end() - at - size, 0) // step * step if run else 0
 
 
 def _shared(one: str, other: str) -> int:

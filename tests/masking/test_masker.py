@@ -68,3 +68,10 @@ def test_ids_names_and_code_are_left_alone(text):
 
 def test_a_masker_does_not_show_its_secrets():
     assert KEY not in repr(MASKER)
+
+
+@pytest.mark.parametrize("unit", ["0", "ab"])
+def test_a_key_is_found_inside_a_long_run_of_its_own_characters(unit):
+    key, run = f"q7Zk3x{unit * (14 // len(unit))}9fW2p", unit * 200_000
+    assert Masker(frozenset({key})).mask_raw(f"{run}{key}{run}") == "[masked]" * 3
+    assert Masker(frozenset({key})).mask(f"{run}{key}{run}") == f"{run}[masked]{run}"
