@@ -152,12 +152,15 @@ class Archive(Struct, frozen=True):
     def commit(self, old: Index, new: Index, chunks: Iterable[bytes]) -> None:
         """Add these lines. Hold `locked` from before `old` is read."""
         from celestea_cli.store import atomic
+        from celestea_cli.store.states import chunks_of
 
         atomic.make_folders(self.folder, PRIVATE)
         for leftover in self.folder.glob(f"{atomic.TEMP_PREFIX}*"):
             leftover.unlink()
         if not self.index_path.exists():  # Or the rows of a first run that crashed would count.
             atomic.write_file(self.index_path, _sealed(old), is_output=False)
+        if self.rows_path.exists() and self.rows_path.stat().st_nlink > 1:  # A backup's link must not grow with it.
+            atomic.write_file(self.rows_path, chunks_of(self.rows_path), is_output=False)
         descriptor = os.open(self.rows_path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | atomic.BINARY, 0o600)
         try:
             if os.fstat(descriptor).st_size > old.size:

@@ -398,3 +398,12 @@ def test_the_ledger_proves_the_version_1_rows_that_it_still_holds(ledger, rotate
             ledger.history()
         flip(ledger.store.rows_path, bit)
     ledger.expect(rows(1, 2, 3, 4))
+
+
+def test_a_hard_linked_backup_of_the_archive_does_not_change(ledger, tmp_path):
+    ledger.path.write_bytes(rows(1))
+    ledger.archive()
+    (tmp_path / "backup").hardlink_to(ledger.store.rows_path)
+    ledger.append(rows(2))
+    ledger.expect(rows(1, 2))
+    assert (tmp_path / "backup").read_bytes() == rows(1)
