@@ -77,3 +77,14 @@ def test_one_unreadable_session_among_several(celestea, tmp_path, target, status
     assert export(celestea, *args).exit_code == status
     kept = "".join(path.read_text() for path in (tmp_path / "out").iterdir())
     assert ("walnut" in kept, "hazel" in kept) == (True, status == 1)
+
+
+@each_format
+def test_a_log_cut_at_the_end_of_a_line_costs_no_messages_silently(celestea, tmp_path, form):
+    args = SESSION_ID, "--format", form, "-o", tmp_path / "chat"
+    celestea.write(celestea.log, jsonl(*turn(0), *turn(1, "walnut " * 50)))
+    export(celestea, *args)
+    celestea.write(celestea.log, jsonl(*turn(0)))
+    assert (export(celestea, *args).exit_code, "walnut" in (tmp_path / "chat").read_text()) == (3, True)
+    celestea.write(celestea.log, jsonl(*turn(0), *turn(1, "hazel")))
+    assert "the new export lacks" in " ".join(export(celestea, *args).stderr.split())

@@ -74,12 +74,20 @@ class _Export(Struct):
         return True
 
     def _checked(self, file: Path, sessions: Sequence[SessionHandle], may_lack_sessions: bool) -> Iterator[bytes]:
-        earlier_gaps = len(self.gaps)
-        yield from (piece.encode() for piece in self.document(sessions))
-        if file.exists() and (may_lack_sessions or len(self.gaps) > earlier_gaps or any(map(_is_suspect, sessions))):
-            again = "".join(_Export(self.form, self.masked).document(sessions))
-            if is_fuller(file.read_text(encoding="utf-8", errors="replace"), again, self.form):
-                raise _FullerFileError
+        earlier_gaps, size = len(self.gaps), 0
+        for piece in map(str.encode, self.document(sessions)):
+            size += len(piece)
+            yield piece
+        if not file.exists():
+            return
+        is_damaged = may_lack_sessions or len(self.gaps) > earlier_gaps or any(map(_is_suspect, sessions))
+        if is_damaged or size < file.stat().st_size:  # A log that was cut at a line's end shows no damage.
+            old = file.read_text(encoding="utf-8", errors="replace")
+            new = "".join(_Export(self.form, self.masked).document(sessions))
+            if is_fuller(old, new, self.form):
+                if is_damaged or not is_fuller(new, old, self.form):
+                    raise _FullerFileError
+                say(f"{file} held text that the new export lacks.")
 
     def document(self, sessions: Sequence[SessionHandle]) -> Iterator[str]:
         renderer = import_module(f"celestea_cli.render.export.as_{self.form}")  # Each has its own heavy imports.
