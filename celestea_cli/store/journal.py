@@ -5,6 +5,7 @@ import os
 import secrets
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
@@ -26,6 +27,7 @@ VERSION = 2
 
 _FINISHED = "operation.json"
 _UNFINISHED = "unfinished.json"
+_WITNESS = "recorded"
 
 
 class RecordError(InputError):
@@ -122,6 +124,8 @@ class Operation(Struct, forbid_unknown_fields=True):
             self.folder / (_UNFINISHED if self.is_unfinished else _FINISHED), text.encode(), is_output=False
         )
         if not self.is_unfinished:
+            with suppress(OSError):  # The record stands, so a full disk must not fail the operation now.
+                (self.folder / _WITNESS).touch(0o600)
             self.forget_attempt()
 
     def forget_attempt(self) -> None:
@@ -181,8 +185,13 @@ def _records(names: Sequence[str]) -> Iterator[Path]:
     for folder in root.iterdir() if root.is_dir() else ():
         if record := next((folder / name for name in names if (folder / name).exists()), None):
             yield record
-        elif _FINISHED in names and any(folder.glob("*.original")):  # Originals never outlive their record.
+        elif _FINISHED in names and _had_record(folder):
             yield folder / _FINISHED
+
+
+def _had_record(folder: Path) -> bool:
+    """Return whether the folder holds a file that never outlives its record. A crash can leave an empty one."""
+    return (folder / _WITNESS).exists() or any(folder.glob("*.original"))
 
 
 def _read(record: Path) -> Operation:
@@ -198,7 +207,7 @@ def _read(record: Path) -> Operation:
         if not is_summed:
             _cross_check(operation)
     except (OSError, ValueError, RecursionError) as error:
-        is_lost = record.name == _FINISHED and any(record.parent.glob("*.original"))
+        is_lost = record.name == _FINISHED and _had_record(record.parent)
         if isinstance(error, FileNotFoundError) and not is_lost:
             raise
         advice = "move its folder out of the journal to go on without it"

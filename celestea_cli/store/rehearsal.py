@@ -16,7 +16,10 @@ from celestea_cli.common.overlay import Node, Overlay, shown
 from celestea_cli.formats.encoding import CHUNK
 from celestea_cli.formats.splices import edited_chunks
 from celestea_cli.model.plan import Append, Chmod, Edit, Move, Plan, Publish, Remove, Step, Write
+from celestea_cli.store.conflicts import entries_to_revert
 from celestea_cli.store.folders import PRIVATE
+from celestea_cli.store.journal import Operation
+from celestea_cli.store.states import ABSENT
 from celestea_cli.store.steps import default_mode
 
 
@@ -52,10 +55,29 @@ class Rehearsal(ExitStack):
                 _remove(path, nodes, before)
             else:
                 nodes[str(path)] = _after(step, path, before)
+        self._show(nodes)
+        return [Preview(step, before) for step in plan.steps]
+
+    def take_back(self, operation: Operation) -> None:
+        """Show the files as settling this interrupted operation would leave them."""
+        for entry in entries_to_revert(operation):
+            path, state, before = entry.path, entry.before, self._overlay
+            nodes = dict(before.nodes)
+            source = entry.moved_to or (operation.folder / entry.original if entry.original else path)
+            if state == ABSENT:
+                _remove(path, nodes, before)
+            elif state.kind == "file":
+                old = _current(source, before)
+                status = _status(old.status, stat.S_IFREG | state.mode, state.size, state.mtime_ns)
+                nodes[str(path)] = Node(status, chunks=partial(_start_of, old, state.size))
+            else:
+                nodes[str(path)] = _current(source, before)
+            self._show(nodes)
+
+    def _show(self, nodes: dict[str, Node | None]) -> None:
         self.close()
         self._overlay = Overlay(nodes)
         self.enter_context(shown(self._overlay))
-        return [Preview(step, before) for step in plan.steps]
 
 
 def _after(step: Edit | Write | Append | Chmod | Publish, path: Path, before: Overlay) -> Node:
@@ -97,6 +119,11 @@ def _remove(path: Path, nodes: dict[str, Node | None], before: Overlay) -> None:
 
 def _edited(edit: Edit, old: Node) -> Iterator[bytes]:
     yield from edited_chunks(edit, old.open())
+
+
+def _start_of(node: Node, size: int) -> Iterator[bytes]:
+    with node.open() as stream:
+        yield from (stream.read(min(CHUNK, size - at)) for at in range(0, size, CHUNK))
 
 
 def _joined(*parts: bytes | Node) -> Iterator[bytes]:

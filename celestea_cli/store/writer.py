@@ -168,6 +168,10 @@ def writing(request: Request) -> Iterator[Writer]:
     writer = Writer(request)
     if request.dry_run:
         with writer.rehearsal:
+            for operation in rehearse_access(request, request.homes) if _unfinished_in(request.homes) else ():
+                writer.rehearsal.take_back(operation)
+                what = "finish undoing" if operation.status is Status.UNDOING else "take back the interrupted"
+                writer.outcome.notes.append(f"would first {what} `{operation.command}`")
             yield writer
         return
     EFFECTS.is_complete = False

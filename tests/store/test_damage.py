@@ -7,7 +7,8 @@ import pytest
 
 from celestea_cli.model.guards import Flock
 from celestea_cli.model.plan import Append, Chmod, Edit, Move, Remove, Splice
-from celestea_cli.store.journal import journal_folder
+from celestea_cli.store.journal import Status, find_operation, journal_folder
+from celestea_cli.store.writer import Request, writing
 from tests.support.crashes import put_back, remember, without_flushing
 from tests.support.homes import snapshot
 from tests.support.plans import apply, on, other_process, write
@@ -41,7 +42,7 @@ def test_after_a_flipped_bit_undo_restores_the_bytes_or_refuses(home, version, p
     new, chance = snapshot(home.path), random.Random(11)
     if version == 1:
         as_version_1(folder / "operation.json")
-    files = sorted(path for path in folder.glob(pattern) if path.is_file())
+    files = sorted(path for path in folder.glob(pattern) if path.is_file() and path.stat().st_size)
     saved = remember([home.path, journal_folder()])
     with without_flushing():
         for _ in range(flips):
@@ -66,9 +67,10 @@ def test_a_wrong_size_in_a_record_without_a_checksum_cuts_no_log(home):
     assert (home.run("undo").exit_code, (home.path / "a").read_text()) == (3, "old a\nmore")
 
 
-def test_a_lost_record_does_not_send_undo_to_an_earlier_operation(home):
+@pytest.mark.parametrize("name", ["b", "created"])
+def test_a_lost_record_does_not_send_undo_to_an_earlier_operation(home, name):
     apply(home.path, [write(home.path / "a")])
-    (journal_folder() / apply(home.path, [write(home.path / "b")]).operation / "operation.json").unlink()
+    (journal_folder() / apply(home.path, [write(home.path / name)]).operation / "operation.json").unlink()
     assert (home.run("undo").exit_code, (home.path / "a").read_text()) == (3, "new")
 
 
@@ -95,3 +97,16 @@ def test_doctor_finds_damage_in_the_journal(celestea, pattern):
     file = next(folder.glob(pattern))
     file.write_bytes(file.read_bytes().replace(b"e", b"d", 1))
     assert celestea.doctor().finding("state/damaged-journal")["path"] == str(file)
+
+
+def test_a_dry_run_plans_on_what_settling_would_leave(home):
+    old = contents(home.path)
+    operation = find_operation(every_step(home.path))
+    (operation.folder / "operation.json").unlink()
+    operation.status = Status.APPLYING
+    operation.save()
+    interrupted = snapshot(home.path)
+    with writing(Request(command="again", homes=[home.path], dry_run=True)) as writer:
+        assert contents(home.path) == old
+    assert writer.outcome.notes == [f"would first take back the interrupted `{operation.command}`"]
+    assert snapshot(home.path) == interrupted
