@@ -100,12 +100,13 @@ def sum_ledgers(source: CostSource[Any], spans: Iterable[Span], query: Query) ->
 
 
 def _sum_span(source: CostSource[R], query: Query, span: Span) -> Summary:
-    summary, day_of = Summary(), _calendar(query)
+    summary, day_of, has_period = Summary(), _calendar(query), query.period != Period()
     for labels, batch in source.batches(span, {"kind", *query.by, *query.only} - CALENDAR.keys(), summary):
-        summary.seen.update((name, labels[name]) for name in query.only)
+        for name in query.only:
+            summary.seen.add((name, labels[name]))
         if not query.keeps(labels):
             continue
-        if query.period != Period():
+        if has_period:
             dated = [row for row in batch if row.ts != UNDATED]
             summary.undated += len(batch) - len(dated)
             batch = [row for row in dated if query.period.holds(row.ts)]
@@ -117,6 +118,7 @@ def _sum_span(source: CostSource[R], query: Query, span: Span) -> Summary:
     return summary
 
 
+@lru_cache(4096)
 def _date_label(dimension: str, day: date | None) -> str:
     return day.strftime(CALENDAR[dimension]) if day else "(unknown date)"
 
