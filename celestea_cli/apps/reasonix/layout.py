@@ -43,16 +43,8 @@ FROZEN = (*STAMPED, ".event-index.json", ".display-index.json", ".transcript-pro
 """The endings of the files that a conversion keeps."""
 FAMILY = (
     *FROZEN,
-    *(
-        SAVE_LOCK,
-        LEASE,
-        ".jsonl.lease.json",
-        ".guardian.jsonl",
-        ".cleanup-pending.json",
-        ".ckpt",
-        ".jobs",
-        ".inbox",
-    ),
+    *(SAVE_LOCK, LEASE, ".jsonl.lease.json"),
+    *(".guardian.jsonl", ".cleanup-pending.json", ".ckpt", ".jobs", ".inbox"),
 )
 """The endings of all that belongs to a transcript."""
 _NOT_TRANSCRIPTS = (EVENT_LOG, ".turns.jsonl", ".conflicts.jsonl", ".guardian.jsonl")

@@ -8,11 +8,11 @@ from pathlib import Path
 from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.reasonix.formats.desktop.keys import REVIEW, mapping_key, store_key, transcript_key
 from celestea_cli.apps.reasonix.formats.desktop.ledger import MigrationLedger, read_ledger
-from celestea_cli.apps.reasonix.formats.desktop.membership import IMPORT_ORIGINS, Membership, read_membership
+from celestea_cli.apps.reasonix.formats.desktop.membership import Membership, read_membership
 from celestea_cli.apps.reasonix.formats.desktop.validity import refusal
 from celestea_cli.apps.reasonix.formats.folders import Layout, read_layout
 from celestea_cli.apps.reasonix.formats.provenance import descends_from_recovery_copy
-from celestea_cli.apps.reasonix.formats.stores.store import open_store
+from celestea_cli.apps.reasonix.formats.stores.store import IMPORT_ORIGINS, open_store
 from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
 from celestea_cli.apps.reasonix.layout import LEGACY, stem_of, transcript_beside
 from celestea_cli.common.words import counted, quoted
@@ -84,7 +84,8 @@ def _failures(ledger: MigrationLedger, layout: Layout) -> Iterator[Finding]:
     sources |= {transcript_key(it.path): it.path for it in layout.transcripts}
     for key, path in list(sources.items()):
         heads = ledger.records.get(key, {}).get("legacyHeads")
-        sources |= {transcript_key(path, str(head)): path for head in heads} if isinstance(heads, list) else {}
+        if isinstance(heads, list):
+            sources |= {transcript_key(path, str(head)): path for head in heads}
     for key, row in records.items():
         source, has_failed = sources.get(key.partition(REVIEW)[0]), row["status"] == "failed"
         outcome = f"failed with {quoted(row.get('errorCode') or 'no code')}" if has_failed else "has not finished"

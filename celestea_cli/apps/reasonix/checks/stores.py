@@ -82,6 +82,8 @@ BAD_INDEX = Rule(
 
 FRAME_LOG = "reasonix.frame-log"
 LINE_LOG = "reasonix.v3-log"
+_MANIFEST = "reasonix.session-manifest"
+_HEADER = "reasonix.session-header"
 REFUSED = "Reasonix cannot open the session"
 
 _DAMAGE_RULES = {
@@ -158,9 +160,8 @@ class LogCheck:
             return  # It is growing.
         torn = self._tail(flaw)
         if held_lock(locks_of(self._store.folder)):
-            yield open_tail(
-                replace(flaw, offset=torn.offset), torn.fix if torn.rule == generic_rules.TORN_TAIL.id else None
-            )
+            fix = torn.fix if torn.rule == generic_rules.TORN_TAIL.id else None
+            yield open_tail(replace(flaw, offset=torn.offset), fix)
         else:
             yield torn
 
@@ -202,10 +203,6 @@ class LogCheck:
         return rule.at(self._file.path, f"{flaw.reason}: {flaw.path}; Reasonix cannot read that content", **details)
 
 
-_MANIFEST = "reasonix.session-manifest"
-_HEADER = "reasonix.session-header"
-
-
 def check_folder(context: CheckContext) -> Iterator[Finding]:
     files = context.files()
     if not files:
@@ -245,7 +242,8 @@ def _check_log(store: SessionStore, file: DataFile) -> Iterator[Finding]:
         yield generic_rules.UNREADABLE.at(file.path, f"it is a folder, not a log; {REFUSED}")
     elif file.stamp and stat.S_ISREG(file.stamp.mode) and os.access(file.path, os.R_OK):
         is_used = file.path.name not in OWN_FILES or file.path.name == store.log.name
-        yield from LogCheck(store, file).findings() if is_used else ()
+        if is_used:
+            yield from LogCheck(store, file).findings()
 
 
 def _check_header(context: CheckContext, file: DataFile, name: str | None) -> Iterator[Finding]:
@@ -276,7 +274,9 @@ def _check_presence(home: Home, store: SessionStore, seen: set[str]) -> Iterator
 def _has_spare(home: Home, path: Path, file_id: str) -> bool:
     """Then the generic check reports the missing file, and offers that one in its place."""
     spec = home.app.file(file_id)
-    spares = map(read_document, path.parent.glob(f"{path.name}.tmp*")) if home.is_whole and spec.schema else ()
+    if not home.is_whole or not spec.schema:
+        return False
+    spares = map(read_document, path.parent.glob(f"{path.name}.tmp*"))
     return any(not spare.fault and not schema_of(spec).violations(spare.value) for spare in spares)
 
 

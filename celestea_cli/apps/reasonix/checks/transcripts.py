@@ -1,4 +1,4 @@
-"""Check a transcript or its event log, whichever holds the history. Each file is read by a check of its own."""
+"""Check transcripts, their event logs and their meta files. Of the first two, the one with the history counts."""
 
 import os
 from collections.abc import Iterator
@@ -183,7 +183,8 @@ def _foreign_bytes(file: DataFile) -> Iterator[Finding]:
 def _pointer_to_log(path: Path) -> Iterator[Finding]:
     """A transcript that was named alone must not pass for sound when its log is not."""
     log = sidecar(path, EVENT_LOG)
-    for flaw in [it for it in read_transcript(path).flaws if it.path == log and not _is_being_written(it, path)][:1]:
+    flaws = (flaw for flaw in read_transcript(path).flaws if flaw.path == log and not _is_being_written(flaw, path))
+    if flaw := next(flaws, None):
         message = f"its history is in {log.name}, where {flaw.reason}"
         yield _rule_of(flaw).at(path, message, hint=f"run doctor on {log.name}")
 
@@ -286,10 +287,6 @@ def _fix_for(flaw: Flaw, reading: _Reading) -> Fix | None:
     return Fix.UNSAFE if has_cache and len(read_bare(transcript).messages) > reading.messages else Fix.SAFE
 
 
-CHECK_TRANSCRIPT = Check(check_transcript, (TRANSCRIPT,))
-CHECK_LOG = Check(check_log, (LOG,))
-
-
 def check_meta(context: CheckContext) -> Iterator[Finding]:
     home = context.home
     for file in context.files():
@@ -314,4 +311,6 @@ def _is_workspace_of(home: Home, base: Base, root: str) -> bool:
     return base.path.name in (slug_of(root), slug_of(os.path.realpath(root)))
 
 
+CHECK_TRANSCRIPT = Check(check_transcript, (TRANSCRIPT,))
+CHECK_LOG = Check(check_log, (LOG,))
 CHECK_META = Check(check_meta, ("reasonix.transcript-meta",))

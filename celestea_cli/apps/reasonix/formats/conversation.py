@@ -53,7 +53,6 @@ class Conversation(Struct):
     title: str = ""
     model: str = ""
     model_identity: str = ""
-    turns: int = 0
     flaws: list[Flaw] = []
     refs: dict[str, Ref] = {}
     """The content objects that it needs, by digest."""

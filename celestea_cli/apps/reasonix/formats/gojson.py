@@ -94,7 +94,8 @@ def _normal_struct(value: Raw, shape: inspect.StructType, unknown: list[str]) ->
     for key, member in msgspec.json.decode(value, type=dict[str, Raw]).items():
         field = fields.get(key.lower())
         if field is None:
-            unknown += [key] if shape.forbid_unknown_fields else []
+            if shape.forbid_unknown_fields:
+                unknown.append(key)
         elif member != Raw(b"null") or isinstance(field.type, inspect.RawType):
             given[field.encode_name] = member
     members = (

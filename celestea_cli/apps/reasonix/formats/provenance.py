@@ -9,7 +9,7 @@ from msgspec import Struct
 from celestea_cli.apps.reasonix.formats.paths import usable_path
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
 from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
-from celestea_cli.apps.reasonix.formats.transcripts.transcript import log_schema, read_transcript
+from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript, readable_schema
 from celestea_cli.apps.reasonix.layout import (
     LEGACY,
     MANIFEST,
@@ -39,7 +39,9 @@ def origin_of(store: SessionStore) -> Origin:
             return Origin(path, depth)
         if transcript := _source_transcript(ancestor):
             legacy_dir = ancestor.folder / LEGACY
-            head = ancestor.manifest.source.legacy_head_id or _selected_head(legacy_dir / transcript.name)
+            head, frozen = ancestor.manifest.source.legacy_head_id, legacy_dir / transcript.name
+            if not head and readable_schema(frozen) == 2:
+                head = read_transcript(frozen).selected.id
             return Origin(transcript, depth + 1, True, head, legacy_dir)
     return Origin(store.folder)
 
@@ -80,10 +82,3 @@ def _source_path(store: SessionStore) -> Path | None:
 def _source_transcript(store: SessionStore) -> Path | None:
     source, path = store.manifest.source, _source_path(store)
     return path if source and path and source.version in ("", "legacy") and is_transcript_name(path.name) else None
-
-
-def _selected_head(frozen: Path) -> str:
-    try:
-        return read_transcript(frozen).selected.id if log_schema(frozen) == 2 else ""
-    except OSError:
-        return ""

@@ -37,12 +37,10 @@ def read_lines(path: Path, piped: bytes | None = None) -> Iterator[Line | Flaw]:
             cause = f"is encoded as {encoding.family}" if encoding.is_wide else "starts with a byte order mark (BOM)"
             yield Flaw(Damage.ENCODING, path, f"the file {cause}", 0, 1)
         for number, offset, data in numbered_lines(text):
-            too_large = data is None
-            yield (
-                Flaw(Damage.PAST_LIMIT, path, f"a line is {TOO_LARGE}", offset, number)
-                if too_large
-                else Line(path, number, offset, data or b"")
-            )
+            if data is None:
+                yield Flaw(Damage.PAST_LIMIT, path, f"a line is {TOO_LARGE}", offset, number)
+            else:
+                yield Line(path, number, offset, data)
 
 
 def read_values(path: Path, keys: tuple[str, ...], piped: bytes | None = None) -> Iterator[Line | Flaw]:
@@ -70,7 +68,8 @@ def _values(lines: Iterable[Line | Flaw], keys: tuple[str, ...], *, may_nest: bo
             if depth <= 0 or b'"' in bare or line.offset - pending[0].offset > MAX_BYTES:
                 yield from _settled(pending, keys)
                 pending, depth = [], 0
-    yield from _settled(pending, keys) if pending else ()
+    if pending:
+        yield from _settled(pending, keys)
 
 
 def _settled(lines: list[Line], keys: tuple[str, ...]) -> Iterable[Line | Flaw]:
@@ -131,9 +130,8 @@ def _salvage(line: Line, keys: tuple[str, ...]) -> Iterator[Line | Flaw]:
         junk = Line(line.path, line.number, line.offset + position, line.data[position:start])
         if junk.data.strip():
             is_last = start == len(line.data) and not line.data.endswith(b"\n")
-            yield junk.flaw(
-                *((Damage.TORN_TAIL, "the last record breaks off") if is_last else (Damage.RECORD, "not JSON"))
-            )
+            damage, why = (Damage.TORN_TAIL, "the last record breaks off") if is_last else (Damage.RECORD, "not JSON")
+            yield junk.flaw(damage, why)
         if end > start:
             yield Line(line.path, line.number, line.offset + start, line.data[start:end])
         position = end

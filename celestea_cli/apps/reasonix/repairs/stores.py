@@ -1,4 +1,4 @@
-"""Mend a session folder's log. Its mtime stays, since the app shows that as the session's last activity."""
+"""Mend a session folder's log and content indexes. The log keeps its mtime, which the app shows as last activity."""
 
 from celestea_cli.apps.base import Repair, RepairContext
 from celestea_cli.apps.reasonix.checks import stores
@@ -32,16 +32,6 @@ def plan_newline(case: RepairContext) -> Plan:
     return _edit(case, "end the last commit with a newline", (), b"")
 
 
-def _edit(case: RepairContext, why: str, splices: tuple[Splice, ...], new_lines: bytes | None = None) -> Plan:
-    binary = case.file.spec.id == FRAME_LOG
-    return Plan((Edit(case.path, case.stamp(case.path), splices, new_lines, keep_mtime=True, binary=binary, why=why),))
-
-
-HEADERS = Repair(plan_headers, (stores.BAD_FRAME, stores.FALSE_TAIL), (FRAME_LOG,))
-TAIL = Repair(plan_tail, (generic_rules.TORN_TAIL, SESSION_OPEN), (FRAME_LOG, LINE_LOG))
-NEWLINE = Repair(plan_newline, (generic_rules.NO_FINAL_NEWLINE,), (LINE_LOG,))
-
-
 def plan_indexes(case: RepairContext) -> Plan:
     store = open_store(case.path.parent)
     refs = read_store(store, keep_messages=False).refs
@@ -54,4 +44,12 @@ def plan_indexes(case: RepairContext) -> Plan:
     return Plan(tuple(steps), folder_mode=0o700)
 
 
+def _edit(case: RepairContext, why: str, splices: tuple[Splice, ...], new_lines: bytes | None = None) -> Plan:
+    binary = case.file.spec.id == FRAME_LOG
+    return Plan((Edit(case.path, case.stamp(case.path), splices, new_lines, keep_mtime=True, binary=binary, why=why),))
+
+
+HEADERS = Repair(plan_headers, (stores.BAD_FRAME, stores.FALSE_TAIL), (FRAME_LOG,))
+TAIL = Repair(plan_tail, (generic_rules.TORN_TAIL, SESSION_OPEN), (FRAME_LOG, LINE_LOG))
+NEWLINE = Repair(plan_newline, (generic_rules.NO_FINAL_NEWLINE,), (LINE_LOG,))
 INDEXES = Repair(plan_indexes, (stores.BAD_INDEX,))

@@ -12,7 +12,7 @@ from celestea_cli.apps.reasonix.formats.folders import read_layout
 from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.apps.reasonix.formats.transcripts.bare import read_bare
 from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
-from celestea_cli.apps.reasonix.formats.transcripts.transcript import format_of, log_schema
+from celestea_cli.apps.reasonix.formats.transcripts.transcript import format_of, readable_schema
 from celestea_cli.apps.reasonix.layout import (
     EVENT_LOG,
     FRAME_LOG,
@@ -41,7 +41,7 @@ def sessions_in(home: Home) -> Iterator[Session]:
     for transcript in layout.transcripts:
         heads = _transcript_sessions(transcript.path)
         copies.append((_AHEAD_OF_ITS_PAIR if outgrows_its_pair(home, heads[0]) else _LAST, heads))
-    copies += [(_LAST, _transcript_sessions(it.path)) for it in layout.orphans if _schema_of(it.path)]
+    copies += [(_LAST, _transcript_sessions(it.path)) for it in layout.orphans if readable_schema(it.path)]
     # The copy that the app would use comes first, and so gets the plain id.
     copies.sort(key=lambda copy: copy[0])
     plain_ids = {heads[0].id for _, heads in copies}
@@ -66,8 +66,10 @@ def sessions_at(path: Path) -> list[Session]:
         return [_store_session(path, is_v5=os.path.lexists(path / HEADER))] if is_store else []
     if path.name.endswith(EVENT_LOG):
         transcript = transcript_of(path)
-        return _transcript_sessions(transcript) if _schema_of(transcript) else []
-    is_ours = os.path.isfile(path) and is_transcript_name(path.name) and (_schema_of(path) or _holds_messages(path))
+        return _transcript_sessions(transcript) if readable_schema(transcript) else []
+    is_ours = (
+        os.path.isfile(path) and is_transcript_name(path.name) and (readable_schema(path) or _holds_messages(path))
+    )
     return _transcript_sessions(path) if is_ours else []
 
 
@@ -86,7 +88,7 @@ def _store_session(folder: Path, *, is_v5: bool = False) -> Session:
 
 def _transcript_sessions(path: Path) -> list[Session]:
     """One for each live head, the selected one first."""
-    schema, log = _schema_of(path), sidecar(path, EVENT_LOG)
+    schema, log = readable_schema(path), sidecar(path, EVENT_LOG)
     size, updated = _measure([path, log] if schema else [path])
     session = Session(app=APP, id=stem_of(path), format=format_of(schema), path=path, bytes=size, updated=updated)
     with suppress(OSError):
@@ -97,13 +99,6 @@ def _transcript_sessions(path: Path) -> list[Session]:
                 *(replace(session, id=f"{session.id}#{it}", details={"head": it, "selected": False}) for it in others),
             ]
     return [session]
-
-
-def _schema_of(transcript: Path) -> int:
-    try:
-        return log_schema(transcript)
-    except OSError:
-        return 0  # Reading it will say what is wrong.
 
 
 def _holds_messages(path: Path) -> bool:

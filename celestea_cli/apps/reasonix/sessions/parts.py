@@ -46,14 +46,10 @@ def shown(
         fields = {"role": message.role} | msgspec.json.decode(stored or gojson.encode(message))
     except (ValueError, RecursionError):  # A raw value may hold what only Go takes, such as 1e999.
         fields = {"role": message.role, "id": message.id, "content": message.content}
-    return sessions.Message(fields, parts_of(message, view), unseen)
+    return sessions.Message(fields, list(parts_of(message, view)), unseen)
 
 
-def parts_of(message: Message, view: View = View.STUDIO) -> list[Part]:
-    return list(_parts(message, view))
-
-
-def _parts(message: Message, view: View) -> Iterator[Part]:
+def parts_of(message: Message, view: View = View.STUDIO) -> Iterator[Part]:
     thinking = message.reasoning_content or "\n".join(filter(None, (it.thinking for it in message.thinking_blocks)))
     if thinking:
         yield Part(Voice.THINKING, thinking)

@@ -13,17 +13,16 @@ from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.stores import payloads
 from celestea_cli.apps.reasonix.formats.stores.records import Commit, Event
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
-from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
+from celestea_cli.apps.reasonix.formats.stores.store import ORIGINS, SessionStore, open_store
 from celestea_cli.apps.reasonix.formats.textlog import Line, read_values
 from celestea_cli.apps.reasonix.formats.transcripts.meta import read_meta
+from celestea_cli.apps.reasonix.formats.transcripts.schema1 import RECORD_KEYS
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
 from celestea_cli.apps.reasonix.layout import EVENT_LOG, HEADER, sidecar
 from celestea_cli.apps.reasonix.sessions.parts import typed_text
 from celestea_cli.formats.documents import read_document
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Session, Skipped
-
-_ORIGINS = ("new", "fork", "canonical-v4-import", "legacy-import")
 
 
 class LoadedSession(Struct, frozen=True):
@@ -85,9 +84,10 @@ def _read_heads(path: Path) -> dict[str, LoadedSession]:
 
 def _ever_logged(transcript: Path) -> Iterator[Message]:
     with suppress(OSError):
-        for value in read_values(sidecar(transcript, EVENT_LOG), ("schema_version", "type")):
+        for value in read_values(sidecar(transcript, EVENT_LOG), RECORD_KEYS):
             with suppress(gojson.GoError):
-                yield from gojson.decode(value.data, _Snapshot).messages if isinstance(value, Line) else ()
+                if isinstance(value, Line):
+                    yield from gojson.decode(value.data, _Snapshot).messages
 
 
 def _read_store(home: Home, session: Session) -> LoadedSession:
@@ -113,7 +113,7 @@ def _header_flaws(folder: Path) -> list[Flaw]:
     document = read_document(folder / HEADER)
     fields = document.fields
     is_sound = fields.get("schemaVersion") == 1 and fields.get("sessionId") == folder.name
-    if is_sound and fields.get("origin") in _ORIGINS:
+    if is_sound and fields.get("origin") in ORIGINS:
         return []
     return [Flaw(Damage.MANIFEST, folder / HEADER, str(document.fault or "its version, sessionId or origin is wrong"))]
 

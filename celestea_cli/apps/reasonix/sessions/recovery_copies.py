@@ -136,7 +136,9 @@ def _search(home: Home, copies: list[_Outline], *, wants_covers: bool) -> tuple[
 
 
 def _cover_with(outline: _Outline, uncovered: set[bytes], covers: dict[bytes, Cover]) -> None:
-    for end in uncovered & outline.starts if outline.is_sound else ():
+    if not outline.is_sound:
+        return
+    for end in uncovered & outline.starts:
         covers[end] = Cover(outline.path, end in outline.ends)
         uncovered.remove(end)
 

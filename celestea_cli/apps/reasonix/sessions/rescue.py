@@ -68,7 +68,9 @@ def plan_rescue(home: Home, session: Session) -> Rescue:
     if not os.path.lexists(folder):
         files = partial(_files, session, folder.name, rescued, objects, header)
         why = f"write {counted(len(rescued.messages), 'message')} of {session.id} as a new session"
-        notes = [f"left out {counted(objects.lost, 'image')} whose content is missing or altered"] * bool(objects.lost)
+        notes = []
+        if objects.lost:
+            notes.append(f"left out {counted(objects.lost, 'image')} whose content is missing or altered")
         stray = {it.id for it in reading.ever_held} - {it.id for it in found.messages}
         if session.format == "schema-2" and found.flaws and stray:
             notes.append(f"left out {counted(len(stray), 'message')} on no live head; a search finds them")
@@ -165,9 +167,9 @@ def _files(
     if rescued.model:
         config = payloads.Config(model_ref=rescued.model, model_identity=rescued.model_identity)
         settings.append(event_of("session/config", config))
-    batches = chain(
-        message_batches(_OPERATIONS, rescued.messages), [Batch(f"{_OPERATIONS}settings", settings)] * bool(settings)
-    )
+    batches = message_batches(_OPERATIONS, rescued.messages)
+    if settings:
+        batches = chain(batches, [Batch(f"{_OPERATIONS}settings", settings)])
     yield from objects.files()
     yield from session_files(
         StoreManifest(session_id=name, created_at=_created(session)), batches, stored=objects.indexes

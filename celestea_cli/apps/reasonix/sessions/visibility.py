@@ -104,7 +104,7 @@ def _receipts_of(home: Home, session: Session) -> list[Receipt]:
     else:
         plain = keys.transcript_key(path)
         is_primary = ledger.records.get(plain, {}).get("legacyPrimaryHead") in (None, "", head)
-        sources = [keys.transcript_key(path, head), *[plain] * is_primary]
+        sources = [keys.transcript_key(path, head), plain] if is_primary else [keys.transcript_key(path, head)]
     return [receipt for key in dict.fromkeys(sources) for receipt in ledger.receipts.get(key, ())]
 
 

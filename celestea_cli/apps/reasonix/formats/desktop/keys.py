@@ -4,7 +4,7 @@ import errno
 import hashlib
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from celestea_cli.apps.reasonix.formats.digests import hash_of
@@ -17,12 +17,8 @@ REVIEW = ":review:"
 _GO_ESCAPES = dict(zip('"\\\a\b\f\n\r\t\v', '"\\abfnrtv', strict=True))
 
 
-def store_key(folder: Path) -> str:
-    return key_in_store(root_key(folder.parent), folder.name)
-
-
-def key_in_store(store_root_key: str, name: str) -> str:
-    return hash_of(store_root_key, name)
+def store_key(folder: Path, key_of_root: Callable[[Path], str] = root_key) -> str:
+    return hash_of(key_of_root(folder.parent), folder.name)
 
 
 def transcript_key(path: Path, head: str | None = None) -> str:

@@ -17,6 +17,7 @@ from celestea_cli.manifest.home import Home
 from celestea_cli.model.stamp import Stamp
 
 VERSION = 1
+RECEIPT_FIELDS = ("targetSessionId", "contentDigest", "sourceRevision")
 
 
 class Receipt(Struct, frozen=True):
@@ -63,9 +64,8 @@ def read_ledger(home: Home) -> MigrationLedger:
     receipts: dict[str, list[Receipt]] = defaultdict(list)
     for key in sorted(records):
         is_current = records[key].get("status") == "completed"
-        if receipt := receipt_in(
-            key, records[key] if is_current else records[key].get("previousCompletion"), is_current
-        ):
+        fields = records[key] if is_current else records[key].get("previousCompletion")
+        if receipt := receipt_in(key, fields, is_current):
             receipts[key.partition(REVIEW)[0]].append(receipt)
     return MigrationLedger(path, stamp, document, records, dict(receipts))
 
@@ -73,7 +73,5 @@ def read_ledger(home: Home) -> MigrationLedger:
 def receipt_in(key: str, fields: Any, is_current: bool = True) -> Receipt | None:
     if not isinstance(fields, dict):
         return None
-    target, digest, revision = (
-        text_in(fields, name) for name in ("targetSessionId", "contentDigest", "sourceRevision")
-    )
+    target, digest, revision = (text_in(fields, name) for name in RECEIPT_FIELDS)
     return Receipt(key, target, digest, revision, is_current) if target else None

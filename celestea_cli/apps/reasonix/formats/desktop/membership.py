@@ -10,7 +10,7 @@ from msgspec import Struct
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry, read_registry
 from celestea_cli.apps.reasonix.formats.folders import read_layout
 from celestea_cli.apps.reasonix.formats.paths import is_session_id, usable_path
-from celestea_cli.apps.reasonix.formats.stores.store import open_store
+from celestea_cli.apps.reasonix.formats.stores.store import ORIGINS, open_store
 from celestea_cli.apps.reasonix.layout import HEADER, V5_ROOT
 from celestea_cli.common.times import iso_moment
 from celestea_cli.formats.documents import read_document
@@ -19,8 +19,6 @@ from celestea_cli.formats.loose import texts_in
 from celestea_cli.manifest.home import Home
 
 GRACE_SECONDS = 3600
-IMPORT_ORIGINS = ("canonical-v4-import", "legacy-import")
-_ORIGINS = ("new", "fork", *IMPORT_ORIGINS)
 
 
 class Owner(Struct, frozen=True):
@@ -104,7 +102,7 @@ def _owner(folder: Path) -> Owner | None:
         document.encoding is Encoding.UTF8
         and (type(version), version, fields.get("sessionId")) == (int, 1, folder.name)
         and is_session_id(folder.name)
-        and fields.get("origin") in _ORIGINS
+        and fields.get("origin") in ORIGINS
         and _seconds(fields.get("createdAt")) is not None
     )
     is_absolute = cwd and (cwd.startswith("/") or PureWindowsPath(cwd).is_absolute())

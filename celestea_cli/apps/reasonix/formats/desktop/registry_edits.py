@@ -88,11 +88,9 @@ class RegistryEditor:
         if same:
             return min(same, key=lambda key: (key != GLOBAL, str(rows[key].get("createdAt"))))
         usual = f"project-{hash_of(root_key(root, git_step=True))[:24]}"
-        return (
-            f"project-v2-{hash_of('reasonix-workspace-pathidentity-v2', file_key(root))[:24]}"
-            if usual in rows
-            else usual
-        )
+        if usual not in rows:
+            return usual
+        return f"project-v2-{hash_of('reasonix-workspace-pathidentity-v2', file_key(root))[:24]}"
 
     def _new_workspace(self, key: str, root: str | None) -> dict[str, Any]:
         root = None if key == GLOBAL else root

@@ -15,6 +15,7 @@ from celestea_cli.apps.reasonix.layout import CONTENT
 from celestea_cli.formats.encoding import open_regular
 from celestea_cli.formats.limits import MAX_BYTES, TOO_LARGE
 from celestea_cli.model.plan import NewFile
+from celestea_cli.store.states import digest_of
 
 BLOCK_BYTES = 1 << 20
 
@@ -71,12 +72,13 @@ def load(root: Path, ref: Ref, *, keep: bool = True) -> tuple[bytes, Flaw | None
     return b"".join(blocks), _index_flaw(root / index_name(ref.digest), ref) if ref.index_digest else None
 
 
+def flaws_of(root: Path, refs: Iterable[Ref]) -> list[Flaw]:
+    return [flaw for ref in refs if (flaw := load(root, ref, keep=False)[1])]
+
+
 def _index_flaw(path: Path, ref: Ref) -> Flaw | None:
     try:
-        digest = hashlib.sha256()
-        for block in blocks_of(path):
-            digest.update(block)
-        if digest.hexdigest() == ref.index_digest:
+        if digest_of(blocks_of(path)) == ref.index_digest:
             return None
     except (FileNotFoundError, NotADirectoryError):
         return Flaw(Damage.CONTENT_INDEX, path, "a content object's index is missing")

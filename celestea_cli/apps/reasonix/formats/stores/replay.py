@@ -1,4 +1,4 @@
-"""Replay a store's events into its history, title, model and turns."""
+"""Replay a store's events into its history, title and model."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -32,16 +32,12 @@ class Replay:
         self.result = Conversation(flaws=[store.flaw] if store.flaw else [])
         self.history: dict[str | int, Message] = {}
         """By id. A replacement may hold messages with no id, or with one id twice; those go by position."""
-        self.open_turn = ""
         self._store = store
         self._log = log or store.log
         self._keeps = keep_messages
         self._has_images = store.manifest.storage_revision >= _FIRST_REVISION_WITH_IMAGES
         self._next_seq: int | None = 1
         self._operations: dict[str, str] = {}
-        self._closed_turns: set[str] = set()
-        self._questions: dict[str, str] = {}
-        """The id of each turn's first user message."""
 
     def take(self, commit: Commit | Flaw) -> None:
         if isinstance(commit, Flaw):
@@ -58,13 +54,9 @@ class Replay:
             payload = self.payload_of(event, commit)
             if payload is not None:
                 self._apply(event.kind, payload, commit)
-            elif event.kind == "turn/start":
-                self.open_turn = begin.turn_id
 
     def finish(self) -> Conversation:
         self.result.messages = list(self.history.values()) if self._keeps else []
-        asked = self._questions
-        self.result.turns = sum(turn not in asked or bool(asked[turn]) for turn in self._closed_turns)
         return self.result
 
     def payload_of(self, event: Event, commit: Commit) -> payloads.Payload | None:
@@ -88,7 +80,7 @@ class Replay:
             self._fail(commit, Damage.PAYLOAD, f"event {event.seq} ({event.kind}) has a missing or invalid value")
             return None
         if (unknown or self.result.as_stored) and self._keeps and event.kind in _WRITING_HISTORY:
-            note_stored(data, self.result.as_stored)
+            _note_stored(data, self.result.as_stored)
         return payload
 
     def _data_of(self, event: Event, commit: Commit) -> bytes | None:
@@ -100,9 +92,8 @@ class Replay:
             self.result.refs[ref.digest] = ref
             data, flaw = content.load(self._store.content_root, ref)
             if flaw:
-                self._note(
-                    replace(flaw, reason=f"{flaw.reason} (event {event.seq}, at byte {commit.offset:,} of the log)")
-                )
+                reason = f"{flaw.reason} (event {event.seq}, at byte {commit.offset:,} of the log)"
+                self._note(replace(flaw, reason=reason))
                 if not data:
                     return None
         if self._has_images and b'"digest"' in data:
@@ -115,13 +106,9 @@ class Replay:
         result = self.result
         if isinstance(payload, payloads.OneMessage):
             self._add(payload.message, commit, is_new=kind == "message/complete")
-        elif isinstance(payload, payloads.TurnEnd):
-            self._closed_turns.update([self.open_turn] if self.open_turn else [])
-            self.open_turn = ""
         elif isinstance(payload, payloads.Retraction):
             for message_id in payload.message_ids:
                 self.history.pop(message_id, None)
-            self._questions = {turn: "" if it in payload.message_ids else it for turn, it in self._questions.items()}
         elif isinstance(payload, payloads.Title):
             result.title = payload.title
         elif isinstance(payload, payloads.Messages) and kind in ("history/replace", "legacy/import"):
@@ -134,8 +121,6 @@ class Replay:
             self._fail(commit, Damage.PAYLOAD, f"the message {quoted(message.id)} is added twice")
             return
         self.history[message.id] = message if self._keeps else _NOT_KEPT
-        if message.is_from_user:
-            self._questions.setdefault(commit.begin.turn_id or self.open_turn, message.id)
 
     def _replace(self, messages: Iterable[Message]) -> None:
         self.history = {}
@@ -156,7 +141,7 @@ class _Carried(Struct):
     messages: tuple[Raw, ...] = ()
 
 
-def note_stored(payload: bytes, as_stored: dict[str, bytes]) -> None:
+def _note_stored(payload: bytes, as_stored: dict[str, bytes]) -> None:
     """`payload` is of an event that puts messages in the history, and has been decoded before."""
     carried = gojson.decode(payload, _Carried)
     for text in map(bytes, [carried.message] if carried.message else carried.messages):

@@ -16,6 +16,8 @@ from celestea_cli.formats.documents import Document, FaultKind, read_document
 from celestea_cli.formats.encoding import Encoding
 
 NEWEST_REVISION = 3
+IMPORT_ORIGINS = ("canonical-v4-import", "legacy-import")
+ORIGINS = ("new", "fork", *IMPORT_ORIGINS)
 
 _V3_FORMATS = {
     PROTOTYPE_CODEC: "v3-prototype",

@@ -27,7 +27,9 @@ class _Line(Record, kw_only=True):
 
 def read_commits(path: Path, codec: str | None) -> Iterator[Commit | Flaw]:
     """Raises OSError. A missing log is an empty one. With no manifest to name the `codec`, any will do."""
-    for line in read_lines(path) if path.exists() else ():
+    if not path.exists():
+        return
+    for line in read_lines(path):
         if isinstance(line, Flaw):
             yield line
         elif not line.data.endswith(b"\n"):  # The app ignores it even if it is whole.

@@ -59,7 +59,7 @@ class Dag:
         self._redacted: dict[str, Message] = {}
         self._selection = ""
         for line in read_lines(path, piped):
-            if flaw := line if isinstance(line, Flaw) else None if line.data.isspace() else self._take(line):
+            if flaw := line if isinstance(line, Flaw) else self._take(line):
                 self.flaws.append(replace(flaw, position=len(self._nodes)))
         if not self.live_heads():
             self.flaws.append(Flaw(Damage.SEQUENCE, path, "every head is retired"))
@@ -95,6 +95,8 @@ class Dag:
         return [replace(self._redacted.get(node, message), id=node) for node, message in lost]
 
     def _take(self, line: Line) -> Flaw | None:
+        if line.data.isspace():
+            return None
         self.records += 1
         entry = read_entry(line)
         if isinstance(entry, Flaw):

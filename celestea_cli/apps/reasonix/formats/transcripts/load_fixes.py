@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator
 from itertools import islice, takewhile
 
-import msgspec
 from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.formats.digests import identity
 from celestea_cli.apps.reasonix.formats.message import Call, Message
+from celestea_cli.apps.reasonix.formats.textlog import is_json
 from celestea_cli.apps.reasonix.formats.transcripts.typed_text import unwrapped
 
 # The app's own words, to the byte, since they go into its digests.
@@ -102,11 +102,7 @@ def _closed(text: str) -> str:
 
 
 def _is_json(text: str) -> bool:
-    try:
-        msgspec.json.decode(re.sub(r"\\u[dD]", r"\\u0", text), type=msgspec.Raw)  # Go takes a lone surrogate.
-    except (ValueError, RecursionError):
-        return False
-    return True
+    return is_json(re.sub(r"\\u[dD]", r"\\u0", text).encode())  # Go takes a lone surrogate.
 
 
 def _with_typed_text(message: Message) -> Message:

@@ -7,7 +7,7 @@ from celestea_cli.apps.reasonix.formats import gojson
 from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
 from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.textlog import Line, members_of, read_lines, read_values, split_values
-from celestea_cli.apps.reasonix.formats.transcripts.bare import MESSAGE_KEYS
+from celestea_cli.apps.reasonix.formats.transcripts.bare import MESSAGE_KEYS, read_message
 from celestea_cli.apps.reasonix.formats.transcripts.dag import MAIN, Entry, read_entry
 from celestea_cli.apps.reasonix.formats.transcripts.repeats import repeats
 from celestea_cli.apps.reasonix.formats.transcripts.schema1 import (
@@ -38,14 +38,12 @@ def holds_whole_entry(path: Path, flaw: Flaw) -> bool:
 def _bare(path: Path) -> Iterator[Splice]:
     messages, lines = [], []
     for value in read_values(path, MESSAGE_KEYS):
-        if isinstance(value, Flaw):
-            yield from _cut(value)
-            continue
-        try:
-            messages.append(gojson.decode(value.data, Message))
+        message = value if isinstance(value, Flaw) else read_message(value)
+        if isinstance(message, Flaw):
+            yield from _cut(message)
+        elif isinstance(value, Line):
+            messages.append(message)
             lines.append(value)
-        except gojson.GoError:
-            yield _without(value)
     for position in repeats(messages):
         yield _set(lines[position], "id", "")
 
@@ -58,7 +56,7 @@ def _schema1(path: Path) -> Iterator[Splice]:
         if isinstance(record, Flaw):
             yield from _cut(record)
         elif isinstance(value, Line) and is_written_twice(record, history):
-            yield _without(value)
+            yield Splice(value.offset, value.offset + len(value.data))
         elif isinstance(value, Line):
             if record.type == "replace":
                 del history[:], places[:]
@@ -138,10 +136,6 @@ def _cut(flaw: Flaw) -> Iterator[Splice]:
 def _refuse_unknown(flaw: Flaw) -> None:
     if flaw.damage in (Damage.UNSUPPORTED, Damage.PAST_LIMIT):
         raise InputError(f"line {flaw.line} may be sound ({flaw.reason})")
-
-
-def _without(line: Line) -> Splice:
-    return Splice(line.offset, line.offset + len(line.data))
 
 
 def _set(line: Line, key: str, value: object, container: Span | None = None) -> Splice:

@@ -42,7 +42,6 @@ class Transcript(Struct, frozen=True):
     heads: list[Head]
     """The live ones, oldest first. There is always one, though a flaw may leave it empty."""
     flaws: list[Flaw]
-    records: int = 0
     unreached: list[Message] = []
 
     @property
@@ -54,6 +53,14 @@ def log_schema(transcript: Path) -> int:
     """The schema of the event log that overrides this transcript, or 0 if none does."""
     log = sidecar(transcript, EVENT_LOG)
     return schema_of_log(log) if os.path.isfile(log) else 0
+
+
+def readable_schema(transcript: Path) -> int:
+    """Return what `log_schema` does, or 0 for a log that cannot be read. Reading it will say what is wrong."""
+    try:
+        return log_schema(transcript)
+    except OSError:
+        return 0
 
 
 def schema_of_log(log: Path, piped: bytes | None = None) -> int:
@@ -77,18 +84,18 @@ def format_of(schema: int) -> str:
 
 def read_transcript(path: Path) -> Transcript:
     """All that is readable, as the Desktop app would import it. The meta file is not read."""
-    log, schema, records = sidecar(path, EVENT_LOG), 0, 0
+    log, schema = sidecar(path, EVENT_LOG), 0
     try:
         schema = log_schema(path)
         if schema == 2:
             return _from_dag(path, Dag(log))
-        stored, records = read_schema1(log) if schema == 1 else (read_bare(path), 0)
+        stored = read_schema1(log)[0] if schema == 1 else read_bare(path)
     except OSError as error:
         stored = Conversation(flaws=[unreadable(Path(error.filename or path), error)])
     if schema > 2:  # The transcript is then only a cache, but it is all that can be read.
         stored.flaws.append(later_schema(log, schema))
     messages = as_loaded(stored.messages, stem_of(path))
-    return Transcript(path, format_of(schema), [Head("", "", True, messages)], stored.flaws, records)
+    return Transcript(path, format_of(schema), [Head("", "", True, messages)], stored.flaws)
 
 
 def later_schema(log: Path, schema: int) -> Flaw:
@@ -98,4 +105,4 @@ def later_schema(log: Path, schema: int) -> Flaw:
 def _from_dag(path: Path, dag: Dag) -> Transcript:
     selected = dag.selected()
     heads = [Head(head.id, head.name, head is selected, dag.messages(head)) for head in dag.live_heads()]
-    return Transcript(path, format_of(2), heads or [Head("", "", True, [])], dag.flaws, dag.records, dag.unreached())
+    return Transcript(path, format_of(2), heads or [Head("", "", True, [])], dag.flaws, dag.unreached())

@@ -1,4 +1,4 @@
-"""Convert a transcript, or one head of it."""
+"""Convert a transcript, one head of it, or a v3 store into the files of a v5 session."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,6 +25,8 @@ from celestea_cli.formats.jsontext import cleaned
 from celestea_cli.model.plan import NewFile
 
 _NOT_OF_THE_GOAL = ("todos", "todo", "auto_continue", "autoContinue")
+_OPENERS = {"tool/call": "tool", "tool/start": "tool", "interaction/created": "interaction", "step/start": "step"}
+_CLOSERS = {"tool/result": "tool", "interaction/resolved": "interaction", "step/end": "step"}
 
 
 def transcript_files(part: ClaimPart, target: str) -> tuple[str, Iterator[NewFile]]:
@@ -64,10 +66,6 @@ def _batches(path: Path, messages: list[Message], prefix: str) -> Iterator[Batch
     if isinstance(goal, dict):
         kept = {key: value for key, value in cleaned(goal).items() if key not in _NOT_OF_THE_GOAL}
         yield Batch(f"{prefix}goal", [event_of("goal/state", kept)])
-
-
-_OPENERS = {"tool/call": "tool", "tool/start": "tool", "interaction/created": "interaction", "step/start": "step"}
-_CLOSERS = {"tool/result": "tool", "interaction/resolved": "interaction", "step/end": "step"}
 
 
 def v3_files(store: SessionStore, reading: SourceFacts, target: str, created: str) -> Iterator[NewFile]:
@@ -116,14 +114,17 @@ class _OpenTurn:
         elif event.kind in _OPENERS:
             named = gojson.decode(event.payload, Tool)
             self._open[_OPENERS[event.kind]][named.id] = named.name
-            self._started.update([named.id] if event.kind == "tool/start" else [])
+            if event.kind == "tool/start":
+                self._started.add(named.id)
         elif event.kind in _CLOSERS:
             self._open[_CLOSERS[event.kind]].pop(gojson.decode(event.payload, Tool).id, None)
 
     def ending(self) -> Iterator[Event]:
         """As the app closes it. No message is added."""
         for call_id, name in sorted(self._open["tool"].items()):
-            run_state, state = ("unknown", "result_unknown") if call_id in self._started else ("not_started",) * 2
+            run_state, state = (
+                ("unknown", "result_unknown") if call_id in self._started else ("not_started", "not_started")
+            )
             error = "previous runtime exited before recording a result"
             yield event_of(
                 "tool/result", {"error": error, "id": call_id, "name": name, "runState": run_state, "state": state}

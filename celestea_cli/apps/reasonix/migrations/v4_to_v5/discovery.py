@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -100,11 +100,9 @@ def _narrowed(sources: list[Source], only: Sequence[Path]) -> list[Source]:
 
 
 def _is_excluded(source: Source, store: SessionStore | None = None) -> bool:
-    return (
-        is_recovery_copy(source.path)
-        if source.is_transcript
-        else descends_from_recovery_copy(store or open_store(source.path))
-    )
+    if source.is_transcript:
+        return is_recovery_copy(source.path)
+    return descends_from_recovery_copy(store or open_store(source.path))
 
 
 def _families(sources: list[Source]) -> list[Family]:
@@ -161,12 +159,9 @@ def mappings_now(registry: Registry, layout: Layout, state: Path) -> dict[str, d
     for key, mapping in mappings.items():
         path = str(mapping.get("path") or "")
         if path not in sources and not Path(path).is_relative_to(state):
-            here = state.joinpath(*_within_home(Path(path).parts))
+            parts = Path(path).parts
+            here = state.joinpath(*(parts[-4:] if parts[-4:-3] == (PROJECTS,) else parts[-2:]))
             if str(here) in sources:
                 _, review, fingerprint = key.partition(keys.REVIEW)
                 moved[keys.mapping_key(here, str(mapping.get("headId") or "")) + review + fingerprint] = mapping
     return moved | mappings
-
-
-def _within_home(parts: tuple[str, ...]) -> Iterable[str]:
-    return parts[-4:] if parts[-4:-3] == (PROJECTS,) else parts[-2:]

@@ -120,7 +120,8 @@ class Planner:
             or any(part.mapping_key in self._mappings for part in claim.parts)
             or any(self._sound(it) and not self._holds(claim, name, it) for name, it in self._begun(claim).items())
         )
-        return Decision(claim=claim, outcome=SourceOutcome.IMPORTED, key=claim.key + review * is_new_work)
+        key = claim.key + review if is_new_work else claim.key
+        return Decision(claim=claim, outcome=SourceOutcome.IMPORTED, key=key)
 
     def _by_receipt(self, claim: Claim) -> tuple[str, str] | None:
         """The key to record it under, and its target."""

@@ -7,12 +7,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from celestea_cli.apps.reasonix.formats.conversation import Flaw
 from celestea_cli.apps.reasonix.formats.digests import content_digest
 from celestea_cli.apps.reasonix.formats.stores import content
 from celestea_cli.apps.reasonix.formats.stores.new_store import go_time, header_file
 from celestea_cli.apps.reasonix.formats.stores.replay import read_store
-from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
+from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.apps.reasonix.layout import CONTENT, FRAME_LOG, MANIFEST
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import Claim
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.convert import transcript_files, v3_files
@@ -59,11 +58,10 @@ def _files(decision: Decision, cwd: str) -> Iterator[NewFile]:
             store = open_store(path)
             created = store.manifest.created_at
             created = created if created[:4] > "0001" else go_time(path.stat().st_mtime)
-            files = (
-                _copy(path, decision.target)
-                if reading.is_native
-                else v3_files(store, reading, decision.target, created)
-            )
+            if reading.is_native:
+                files = _copy(path, decision.target)
+            else:
+                files = v3_files(store, reading, decision.target, created)
             files = chain(content.files_of(store.content_root, reading.refs), files)
         for file in files:
             yield replace(file, content=_chunks(file.content)) if isinstance(file.content, Path) else file
@@ -97,7 +95,9 @@ def _verify(decision: Decision, on_staged: Callable[[], None], staged: Path) -> 
         raise StepError("it was opened in Reasonix meanwhile; close it there and run this again")
     store = open_store(staged, decision.target)
     if reading.is_native:
-        flaws, is_same = _copy_flaws(store, reading), digest_of(chunks_of(store.log)) == reading.log_digest
+        # A log whose bytes equal those that were replayed needs no second replay, but what lies around it is checked.
+        flaws = [store.flaw] if store.flaw else content.flaws_of(store.content_root, reading.refs)
+        is_same = digest_of(chunks_of(store.log)) == reading.log_digest
     else:
         replayed = read_store(store)
         flaws, is_same = replayed.flaws, content_digest(replayed.messages) == claim.content.history.digest
@@ -105,9 +105,3 @@ def _verify(decision: Decision, on_staged: Callable[[], None], staged: Path) -> 
         raise StepError(f"its copy does not replay: {flaws[0].reason}")
     if not is_same:
         raise StepError(CHANGED)
-
-
-def _copy_flaws(store: SessionStore, reading: SourceFacts) -> list[Flaw]:
-    """A log whose bytes equal those that were replayed needs no second replay, but what lies around it is checked."""
-    objects = (content.load(store.content_root, ref, keep=False)[1] for ref in reading.refs)
-    return [flaw for flaw in (store.flaw, *objects) if flaw]

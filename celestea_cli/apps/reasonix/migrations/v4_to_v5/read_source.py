@@ -117,9 +117,8 @@ def examine(task: Task) -> SourceFacts:
     try:
         reading.revision = revision_of(source, task.conversions)  # First, so that any later write shows.
         reading.fingerprint, reading.substance = substance_of(source)
-        reading.problem = (_read_transcript if source.is_transcript else _read_store)(reading, task) or _obstacle(
-            source
-        )
+        read = _read_transcript if source.is_transcript else _read_store
+        reading.problem = read(reading, task) or _obstacle(source)
     except OSError as error:
         reading.problem = Problem("source_read", f"{error.filename or source.path} cannot be read ({error.strerror})")
     reading.histories = reading.histories or [History()]
@@ -170,9 +169,8 @@ def _read_store(reading: SourceFacts, task: Task) -> Problem | None:
         conversation.flaws.append(Flaw(Damage.MANIFEST, store.folder / MANIFEST, reason))
     # The app ignores the unfinished end of a v3 log, and a newer one may know a key that we do not.
     tolerated = Damage.UNKNOWN_KEY if reading.is_native else None if store.has_frames else Damage.TORN_TAIL
-    if problem := _judge(
-        reading, conversation.flaws, tolerated, "source_read" if reading.is_native else "preview_import"
-    ):
+    code = "source_read" if reading.is_native else "preview_import"
+    if problem := _judge(reading, conversation.flaws, tolerated, code):
         return problem
     reading.provenance, preferred = store.manifest.source, store.folder.name
     if reading.is_native:
@@ -201,10 +199,7 @@ def _read_transcript(reading: SourceFacts, task: Task) -> Problem | None:
     digest, reading.format, reading.meta = _frozen_digest(files), transcript.format, read_meta(path)
     reading.refs = list({ref.digest: ref for head in transcript.heads for ref in images_of(head.messages)}.values())
     reading.size = _space([_size(files), *(file.stat().st_size for file in files)], reading.refs)
-    flaws = [
-        *transcript.flaws,
-        *filter(None, (content.load(image_store(path), it, keep=False)[1] for it in reading.refs)),
-    ]
+    flaws = [*transcript.flaws, *content.flaws_of(image_store(path), reading.refs)]
     reading.provenance = Provenance(path=file_key(path), size=_size(files), sha256=digest, version="legacy")
     for head in transcript.heads:
         history = _history(head.messages, task, hash_of(file_key(path), digest, head.id, CODEC)[:24])

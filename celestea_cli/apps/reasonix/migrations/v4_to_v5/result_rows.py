@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry
-from celestea_cli.apps.reasonix.formats.transcripts.transcript import format_of, log_schema
+from celestea_cli.apps.reasonix.formats.transcripts.transcript import format_of, readable_schema
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import keeping_hint, name_of
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.planner import Decision
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import Row, Source, SourceOutcome, store_format
@@ -50,14 +50,8 @@ def excluded_rows(home: Home, sources: Sequence[Source]) -> Iterator[Row]:
         reason = "a recovery copy, or made from one"
         if turns := unique.get(source.path):
             reason += f"; only it holds {counted(turns, 'turn')}; {keeping_hint(source.path)}"
-        yield Row(source.path, None, _format(source), SourceOutcome.EXCLUDED, None, reason)
-
-
-def _format(source: Source) -> str:
-    try:
-        return format_of(log_schema(source.path)) if source.is_transcript else store_format(source.path)
-    except OSError:
-        return format_of(0)
+        form = format_of(readable_schema(source.path)) if source.is_transcript else store_format(source.path)
+        yield Row(source.path, None, form, SourceOutcome.EXCLUDED, None, reason)
 
 
 def _fate(target: str, registry: Registry, present: Collection[str]) -> str | None:

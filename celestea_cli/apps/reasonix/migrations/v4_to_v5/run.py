@@ -109,7 +109,7 @@ def _publish(
         if it.is_published
     )
     refused = writer.apply(Plan(tuple(steps), folder_mode=PRIVATE_FOLDER))
-    for decision in decisions if refused else ():
+    for decision in decisions:
         if (reason := refused.get(store / decision.target)) and decision.outcome is not SourceOutcome.UNCHANGED:
             decision.fail(Problem("source_changed" if reason == CHANGED else "import", reason))
 
@@ -172,10 +172,8 @@ def _require(path: Path, refusal: str | None) -> None:
 def _occupant(store: Path, name: str) -> Occupant | None:
     session = open_store(store / name)
     conversation = read_store(session)
-    if (
-        any(flaw.damage is not Damage.UNKNOWN_KEY for flaw in conversation.flaws)
-        or not (store / name / HEADER).is_file()
-    ):
+    is_damaged = any(flaw.damage is not Damage.UNKNOWN_KEY for flaw in conversation.flaws)
+    if is_damaged or not (store / name / HEADER).is_file():
         return None
     return Occupant(content_digest(conversation.messages, conversation.as_stored), session.manifest.source)
 

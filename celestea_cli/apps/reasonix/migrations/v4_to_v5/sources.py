@@ -65,20 +65,12 @@ class Conversion(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="
 
 def find_sources(layout: Layout) -> list[Source]:
     stores = {store.path for store in layout.stores}
-    transcripts = [
-        Source(
-            it.path,
-            it.base,
-            True,
-            keys.transcript_key(it.path),
-            next(filter(stores.__contains__, pairs_of(it.path)), None),
-        )
-        for it in layout.transcripts
-    ]
-    sources, key_of_root = list(transcripts), cache(root_key)  # Resolving a path costs more than all its stats.
-    for it in layout.stores:
-        root, name = os.path.split(it.path)
-        sources.append(Source(it.path, it.base, False, keys.key_in_store(key_of_root(root), name)))
+    key_of_root = cache(root_key)  # Resolving a path costs more than all its stats.
+    sources = []
+    for transcript in layout.transcripts:
+        pair = next((folder for folder in pairs_of(transcript.path) if folder in stores), None)
+        sources.append(Source(transcript.path, transcript.base, True, keys.transcript_key(transcript.path), pair))
+    sources += [Source(it.path, it.base, False, keys.store_key(it.path, key_of_root)) for it in layout.stores]
     return list({source.key: source for source in reversed(sources)}.values())[::-1]  # Symlinks may lead to one twice.
 
 

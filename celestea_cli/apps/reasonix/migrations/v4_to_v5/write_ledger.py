@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from celestea_cli.apps.reasonix.formats.desktop import keys
-from celestea_cli.apps.reasonix.formats.desktop.ledger import VERSION, MigrationLedger, Receipt
+from celestea_cli.apps.reasonix.formats.desktop.ledger import RECEIPT_FIELDS, VERSION, MigrationLedger, Receipt
 from celestea_cli.apps.reasonix.formats.desktop.registry_edits import PRIVATE_FOLDER, lock_of
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import earlier_adoptions, primary_head, selected
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.planner import Decision
@@ -15,8 +15,6 @@ from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import Problem, 
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import SourceOutcome
 from celestea_cli.formats.json_edits import encode
 from celestea_cli.model.plan import Plan, Write
-
-_RECEIPT_FIELDS = ("targetSessionId", "contentDigest", "sourceRevision")
 
 
 class LedgerEditor:
@@ -104,7 +102,7 @@ class LedgerEditor:
     def _leave_completion(self, key: str) -> dict[str, Any]:
         record = self._record(key)
         if record["status"] == "completed":
-            record["previousCompletion"] = {name: record[name] for name in _RECEIPT_FIELDS if record.get(name)}
+            record["previousCompletion"] = {name: record[name] for name in RECEIPT_FIELDS if record.get(name)}
         _set(record, sourceRevision=None)
         return record
 
@@ -116,7 +114,7 @@ class LedgerEditor:
             record["status"] = "completed" if earlier.get("targetSessionId") else ""
             _set(record, errorCode=None)
             if record["status"]:
-                _set(record, **{name: earlier.get(name) for name in _RECEIPT_FIELDS})
+                _set(record, **{name: earlier.get(name) for name in RECEIPT_FIELDS})
 
     @staticmethod
     def _count_attempt(record: dict[str, Any], decision: Decision) -> None:
@@ -134,7 +132,7 @@ def _set(record: dict[str, Any], **values: Any) -> None:
 
 
 def _fields_of(receipt: Receipt) -> dict[str, str]:
-    values = zip(_RECEIPT_FIELDS, (receipt.target, receipt.digest, receipt.revision), strict=True)
+    values = zip(RECEIPT_FIELDS, (receipt.target, receipt.digest, receipt.revision), strict=True)
     return {name: value for name, value in values if value}
 
 

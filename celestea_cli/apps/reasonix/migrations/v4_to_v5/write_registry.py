@@ -60,17 +60,19 @@ def commit(editor: RegistryEditor, registry: Registry, decisions: Iterable[Decis
         if decision.outcome is not SourceOutcome.UNCHANGED or has_lost_title:
             shown = editor.table("presentation")
             shown[target] = _presented(_object(shown, target), decision.claim.part, places)
-    for workspace in editor.table("workspaces").values() if renames else ():
-        if workspace.get("organization"):
-            workspace["organization"] = _renamed(workspace["organization"], renames)
+    if renames:
+        for workspace in editor.table("workspaces").values():
+            if workspace.get("organization"):
+                workspace["organization"] = _renamed(workspace["organization"], renames)
 
 
 def _close_operations(editor: RegistryEditor, decision: Decision) -> None:
     if decision.outcome is SourceOutcome.FAILED:
-        void, finished = [decision.operation_id] * decision.is_published, []
+        void, finished = ([decision.operation_id] if decision.is_published else []), []
     else:
-        void = decision.void
-        finished = decision.stranded + [decision.operation_id] * (decision.outcome is SourceOutcome.IMPORTED)
+        void, finished = decision.void, list(decision.stranded)
+        if decision.outcome is SourceOutcome.IMPORTED:
+            finished.append(decision.operation_id)
     for name in void:
         editor.table("pendingOperations").pop(name, None)
     for operation in filter(None, (editor.table("pendingOperations").get(name) for name in finished)):
