@@ -1,4 +1,7 @@
-"""A family's sources as claims to a session, in groups whose histories may cover each other."""
+"""Turn a family's sources into claims to a session, in groups whose histories may cover each other.
+
+docs/reasonix-upgrade.md defines the terms and tabulates the cases.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -10,6 +13,8 @@ from msgspec.structs import replace
 from celestea_cli.apps.reasonix.formats.desktop import keys
 from celestea_cli.apps.reasonix.formats.desktop.ledger import MigrationLedger, Receipt, receipt_in
 from celestea_cli.apps.reasonix.formats.digests import is_prefix
+from celestea_cli.apps.reasonix.formats.provenance import Origin
+from celestea_cli.apps.reasonix.formats.transcripts.dag import MAIN
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.discovery import Family
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import History, Problem, SourceFacts
 from celestea_cli.apps.reasonix.sessions.hints import rescue_command
@@ -79,32 +84,62 @@ def earlier_adoptions(transcript: SourceFacts, ledger: MigrationLedger) -> list[
     return ([kept] if kept else []) + ([] if is_listed else ledger.receipts.get(key, []))
 
 
-def groups_of(family: Family, readings: Mapping[Path, SourceFacts], ledger: MigrationLedger) -> list[list[Claim]]:
-    """Within a group, of two equal histories the first is kept."""
-    transcript = family.transcript and readings[family.transcript.path]
-    chosen = selected(transcript).head if transcript else ""
-    heads = {history.head for history in transcript.histories} if transcript else set()
+def groups_of(family: Family, facts: Mapping[Path, SourceFacts], ledger: MigrationLedger) -> list[list[Claim]]:
+    """Return a family's claims, in one group for each head. Of two equal histories in a group the first is kept."""
+    transcript = family.transcript and facts[family.transcript.path]
     groups: dict[str, list[Claim]] = defaultdict(list)
     for source, origin in family.stores:
-        # A transcript that has become a DAG since its conversion carries on in its first head.
-        head = origin.head or ("main" if origin.is_transcript and "main" in heads else chosen)
-        groups[head].append(_store_claim(readings[source.path], ledger, head))
-    claims = list(_head_claims(transcript, ledger)) if transcript else []
-    paired = _head_adopted_as(readings[family.pair.path], claims) or chosen if family.pair else None
-    for claim in claims:
-        group = groups[claim.part.history.head]
-        if family.pair and claim.part.history.head == paired:
-            pair = _store_claim(readings[family.pair.path], ledger, claim.part.history.head)
-            is_conversion = any(source == family.pair for source, _ in family.stores)
-            if pair.part.reading.is_native and not claim.part.reading.fingerprint:
-                group[:0] = [] if is_conversion else [pair]  # A transcript that cannot be opened cannot be mapped.
-            elif not group and not is_conversion:
-                claim = _paired(claim, pair)
-            elif not is_conversion or any(other.key == pair.key for other in group):
-                group[:0] = [] if is_conversion else [pair]
-                claim = _yielding(claim, pair) if pair.part.reading.is_native else claim
-        group.append(claim)
+        head = _head_of_store(origin, transcript)
+        groups[head].append(_store_claim(facts[source.path], ledger, head))
+    if transcript:
+        claims = list(_head_claims(transcript, ledger))
+        pair = family.pair and facts[family.pair.path]
+        for claim in claims:
+            head = claim.part.history.head
+            if pair and head == _head_of_pair(pair, transcript, claims):
+                is_conversion = any(source == family.pair for source, _ in family.stores)
+                arrange = _with_converted_pair if is_conversion else _with_pair
+                groups[head] = arrange(groups[head], claim, _store_claim(pair, ledger, head))
+            else:
+                groups[head].append(claim)
     return list(groups.values())
+
+
+def _head_of_store(origin: Origin, transcript: SourceFacts | None) -> str:
+    if origin.head or not transcript:
+        return origin.head
+    # A transcript that has become a DAG since its conversion carries on in its first head.
+    has_main = any(history.head == MAIN for history in transcript.histories)
+    return MAIN if origin.is_transcript and has_main else selected(transcript).head
+
+
+def _with_pair(stores: list[Claim], head: Claim, pair: Claim) -> list[Claim]:
+    """Return the group of a head whose pair is not among the family's other stores."""
+    if stores or _is_unmappable(head, pair):
+        return [pair, *stores, _beside(head, pair)]
+    return [_paired(head, pair)]
+
+
+def _with_converted_pair(stores: list[Claim], head: Claim, pair: Claim) -> list[Claim]:
+    """Return the group of a head whose pair is a conversion, and so has its claim in some group already."""
+    is_of_this_head = any(store.key == pair.key for store in stores)
+    return [*stores, _beside(head, pair) if is_of_this_head else head]
+
+
+def _beside(head: Claim, pair: Claim) -> Claim:
+    """Return the claim of a head whose pair has a claim of its own."""
+    return _yielding(head, pair) if pair.part.reading.is_native and not _is_unmappable(head, pair) else head
+
+
+def _is_unmappable(head: Claim, pair: Claim) -> bool:
+    """Tell whether a finished v4 pair must do without its transcript, which cannot be opened and so not mapped."""
+    return pair.part.reading.is_native and not head.part.reading.fingerprint
+
+
+def _head_of_pair(pair: SourceFacts, transcript: SourceFacts, heads: list[Claim]) -> str:
+    """Return the head that a pair goes with: the one that it was imported for, or else the selected one."""
+    adopted = {receipt.digest: claim.part.history.head for claim in heads for receipt in claim.receipts}
+    return adopted.get(pair.histories[0].digest) or selected(transcript).head
 
 
 def coverer_of(claim: Claim, group: list[Claim]) -> Claim:
@@ -113,12 +148,6 @@ def coverer_of(claim: Claim, group: list[Claim]) -> Claim:
     own = (claim.yields_to or claim.content).history.comparable
     holders = [other for other in rivals if is_prefix(own, other.content.history.comparable)]
     return max(holders, key=lambda other: (len(other.content.history.comparable), not other.problem), default=claim)
-
-
-def _head_adopted_as(pair: SourceFacts, heads: list[Claim]) -> str | None:
-    """A store that was imported for one head stays with it, whichever is selected later."""
-    adopted = {receipt.digest: claim.part.history.head for claim in heads for receipt in claim.receipts}
-    return adopted.get(pair.histories[0].digest)
 
 
 def _is_held_up(claim: Claim) -> bool:
