@@ -71,9 +71,8 @@ def select_first(
             chosen.append(handle)
             missing -= counts(handle)
             if not missing:
-                place = next(
-                    n for n, it in enumerate(batch) if it.home is handle.home and it.session.id == handle.session.id
-                )
+                keys = [(id(other.home), other.session.id) for other in batch]
+                place = keys.index((id(handle.home), handle.session.id))
                 return chosen, len(sessions) - start - place - 1
         start += len(batch)
     return chosen, len(sessions) - start
@@ -81,7 +80,8 @@ def select_first(
 
 def ordered(sessions: Sequence[SessionHandle], order: Order, *, reverse: bool = False) -> list[SessionHandle]:
     key = _KEYS[order]
-    return sorted(sessions, key=lambda handle: key(handle.session))[:: -1 if reverse else 1]
+    in_order = sorted(sessions, key=lambda handle: key(handle.session))
+    return in_order[::-1] if reverse else in_order
 
 
 def verified(sessions: Sequence[SessionHandle]) -> list[SessionHandle]:

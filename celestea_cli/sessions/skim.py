@@ -34,7 +34,8 @@ class Probe(Struct, frozen=True):
 
     def fires(self, chunk: bytes) -> bool:
         # CPython's `rfind` is two to four times as fast as its `find` here.
-        if chunk.rfind(self.word) >= 0 if isinstance(self.word, bytes) else self.word.search(chunk):
+        has_word = chunk.rfind(self.word) >= 0 if isinstance(self.word, bytes) else self.word.search(chunk)
+        if has_word:
             return True
         # A search for one byte is far faster than one for several.
         if any(letter[0] in chunk and letter in chunk for letter in self.rare_letters):

@@ -7,8 +7,10 @@ from typing import Any
 from msgspec import json
 
 from celestea_cli.apps.base import DemoFile
+from celestea_cli.apps.celestea import layout
+from celestea_cli.apps.celestea.layout import LOG_NAME, META_NAME
 
-_SESSIONS = "workspaces/shop/sessions"
+_SESSIONS = f"{layout.STORES}/shop/sessions"
 _CHECKOUT = "checkout_bug-1790000000.0"
 _RELEASE = "发布说明-1790003600.0"
 _DAY = 86_400
@@ -34,14 +36,14 @@ def demo_files(home: Path) -> dict[str, DemoFile]:
     steps = [_step(f"shop/{_CHECKOUT}", 0, 2), _step(f"shop/{_CHECKOUT}", 1, 1), _step(f"shop/{_RELEASE}", 0, 0)]
     return {
         "projects/shop/README.md": DemoFile(b"# shop\n"),
-        "workspaces.json": DemoFile(_pretty(registry)),
-        "providers.json": DemoFile(_pretty({"providers": [provider], "default_model": "acme-large"})),
-        "worker-registry.tsv": DemoFile(_WORKER),
-        "usage-ledger.jsonl": DemoFile(_lines(steps), 0o600),
-        f"{_SESSIONS}/{_CHECKOUT}/cli-main.jsonl": DemoFile(checkout),
-        f"{_SESSIONS}/{_CHECKOUT}/session.json": DemoFile(_pretty({"title": "checkout bug", "model": "acme-large"})),
-        f"{_SESSIONS}/{_RELEASE}/cli-main.jsonl": DemoFile(release),
-        f"{_SESSIONS}/{_RELEASE}/session.json": DemoFile(_pretty({"title": "发布说明"})),
+        layout.REGISTRY_NAME: DemoFile(_pretty(registry)),
+        layout.PROVIDERS_NAME: DemoFile(_pretty({"providers": [provider], "default_model": "acme-large"})),
+        layout.WORKER_TABLE_NAME: DemoFile(_WORKER),
+        layout.LEDGER_NAME: DemoFile(_lines(steps), 0o600),
+        f"{_SESSIONS}/{_CHECKOUT}/{LOG_NAME}": DemoFile(checkout),
+        f"{_SESSIONS}/{_CHECKOUT}/{META_NAME}": DemoFile(_pretty({"title": "checkout bug", "model": "acme-large"})),
+        f"{_SESSIONS}/{_RELEASE}/{LOG_NAME}": DemoFile(release),
+        f"{_SESSIONS}/{_RELEASE}/{META_NAME}": DemoFile(_pretty({"title": "发布说明"})),
     }
 
 

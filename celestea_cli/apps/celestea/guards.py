@@ -5,16 +5,14 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from celestea_cli.apps.celestea.formats.checkpoint import CHECKPOINT_NAME
-from celestea_cli.apps.celestea.layout import LOG_NAME, Tier, read_layout
+from celestea_cli.apps.celestea.layout import CHECKPOINT_NAME, LOG_NAME, STORES, Tier, both_ends, read_layout
 from celestea_cli.apps.celestea.workers.status import owner_of
-from celestea_cli.apps.celestea.workers.table import RUNNING, parse_stamp, read_table
+from celestea_cli.apps.celestea.workers.table import RUNNING, locks_of, parse_stamp, read_table
 from celestea_cli.manifest.home import Home
 from celestea_cli.manifest.roots import has_marker
-from celestea_cli.model.guards import Guard, LockFile, NoProcess, NotOpen, PidFiles
+from celestea_cli.model.guards import Guard, NoProcess, NotOpen, PidFiles
 
 _LOG_NAMES = (LOG_NAME, f"{LOG_NAME}.[0-9]*")
-_LOCK_SECONDS = 10
 
 
 def home_guards(home: Home) -> Iterator[Guard]:
@@ -22,36 +20,32 @@ def home_guards(home: Home) -> Iterator[Guard]:
     if not home.is_whole:
         for folder in home.named_folders:
             yield _checkpoints(folder, "", home)
-            if around := next((it for it in (folder, *folder.parents) if has_marker(home.app, it)), None):
-                yield _checkpoints(around / "workspaces", "*/*/*/", home)
+            if around := next((path for path in (folder, *folder.parents) if has_marker(home.app, path)), None):
+                yield _checkpoints(around / STORES, "*/*/*/", home)
         return
     app, table = home.app.name, home.locate("celestea.worker-registry")
     if ledger := home.locate("celestea.usage-ledger"):
-        for path in _both_ends(ledger):
+        for path in both_ends(ledger):
             yield NotOpen((path.parent,), (glob.escape(path.name), glob.escape(f"{path.name}.1")), app=app)
-    for path in _both_ends(table) if table else ():
-        yield LockFile(Path(f"{path}.lock"), _LOCK_SECONDS, take=False, app=app)
+    if table:
+        yield from locks_of(table, app, take=False)
     yield from _session_guards(home)
     if table:
         yield from _worker_owners(table, app)
 
 
-def _both_ends(path: Path) -> list[Path]:
-    return [path, Path(os.path.realpath(path))] if os.path.islink(path) else [path]
-
-
 def _session_guards(home: Home) -> Iterator[Guard]:
-    """By shelf, not by session: guards are journalled, and must also cover a session that is made later."""
-    stores, sessions = home.root("home") / "workspaces", home.once(read_layout).sessions.values()
+    """By root, not by session: guards are journalled, and must also cover a session that is made later."""
+    stores, sessions = home.root("home") / STORES, home.once(read_layout).sessions.values()
     # A copy of a home still names the original's projects, and what runs there is no concern of the copy.
     tiers = {session.path.parent: session.tier for session in sessions}
-    shelves = [shelf for shelf in tiers if home.may_change(shelf)]
+    roots = [root for root in tiers if home.may_change(root)]
     links = [session.path for session in sessions if session.is_link and home.may_change(session.path)]
     real_stores = os.path.realpath(stores)
-    elsewhere = [path for path in shelves + links if not Path(os.path.realpath(path)).is_relative_to(real_stores)]
+    elsewhere = [path for path in roots + links if not Path(os.path.realpath(path)).is_relative_to(real_stores)]
     yield NotOpen((stores, *elsewhere), _LOG_NAMES, app=home.app.name)
     yield _checkpoints(stores, "*/*/*/", home)
-    yield from (_checkpoints(shelf, "*/", home) for shelf in shelves if tiers[shelf] is not Tier.CANONICAL)
+    yield from (_checkpoints(root, "*/", home) for root in roots if tiers[root] is not Tier.CANONICAL)
 
 
 def _checkpoints(folder: Path, below: str, home: Home) -> PidFiles:

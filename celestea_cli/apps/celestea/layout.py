@@ -10,10 +10,30 @@ from msgspec import Struct
 
 from celestea_cli.formats.documents import Document, read_document
 from celestea_cli.formats.jsontext import JS_WHITESPACE
+from celestea_cli.formats.loose import objects_in, text_in
 from celestea_cli.manifest.home import Home
+from celestea_cli.manifest.spec import bundled_path
 
-LOG_NAME = "cli-main.jsonl"
-PRECOMPACT_NAME = f"{LOG_NAME}.precompact"
+# Within the home or its data folder.
+STORES = "workspaces"
+REGISTRY_NAME = bundled_path("celestea.workspaces")
+PROVIDERS_NAME = bundled_path("celestea.providers")
+PROMPTS_NAME = bundled_path("celestea.prompts")
+LEDGER_NAME = bundled_path("celestea.usage-ledger")
+WORKER_TABLE_NAME = bundled_path("celestea.worker-registry")
+WORKER_REPORTS = "worker-results"
+
+# Within a session's folder.
+LOG_NAME = bundled_path("celestea.session-log")
+PRECOMPACT_NAME = bundled_path("celestea.precompact")
+META_NAME = bundled_path("celestea.session-meta")
+CHECKPOINT_NAME = bundled_path("celestea.checkpoint")
+GRANTS_NAME = bundled_path("celestea.grants")
+COMPRESSION_NAME = bundled_path("celestea.compression")
+ATTACHMENTS = bundled_path("celestea.attachment").partition("/")[0]
+RENAMABLE_SIDECARS = ("celestea.checkpoint", "celestea.session-permission", "celestea.session-tools", "celestea.goal")
+"""The files whose session id we may correct. Never the grants: only the user may give privileges back."""
+RENAMABLE_NAMES = tuple(map(bundled_path, RENAMABLE_SIDECARS))
 
 _SEGMENT = re.compile(rf"{re.escape(LOG_NAME)}\.(0*[1-9][0-9]*)")
 _UNSAFE_IN_NAME = re.compile(f"[/\\\\\x00-\x1f\x7f-\x9f{JS_WHITESPACE}]")
@@ -49,7 +69,7 @@ class Workspace(Struct, frozen=True):
 
     def prompt_files(self) -> dict[Tier, Path]:
         """The app reads only the first that exists."""
-        return self._tiers("prompts.json", ".celestea-prompts.json")
+        return self._tiers(PROMPTS_NAME, ".celestea-prompts.json")
 
     def _tiers(self, name: str, oldest_name: str) -> dict[Tier, Path]:
         tiers = {Tier.CANONICAL: self.store / name}
@@ -73,6 +93,10 @@ class SessionFolder(Struct, frozen=True):
     @property
     def id(self) -> str:
         return f"{self.workspace.name}/{self.path.name}"
+
+    @property
+    def canonical_path(self) -> Path:
+        return self.workspace.shelves(self.shelf)[Tier.CANONICAL] / self.path.name
 
 
 class Layout(Struct, frozen=True):
@@ -102,7 +126,7 @@ def read_layout(home: Home) -> Layout:
     layout = Layout(registry, [], {}, [])
     if not home.is_whole:
         return layout
-    stores = home.root("home") / "workspaces"
+    stores = home.root("home") / STORES
     for row, project in registered_paths(registry):
         name = basename(project)
         if name not in ("", ".", "..") and _can_name_a_file(project):
@@ -120,9 +144,7 @@ def read_layout(home: Home) -> Layout:
 
 def registered_paths(registry: Document) -> list[tuple[int, str]]:
     """(row index, path) of the rows that the app keeps."""
-    rows = registry.fields.get("workspaces")
-    paths = [row.get("path") if isinstance(row, dict) else None for row in rows] if isinstance(rows, list) else []
-    return [(index, path) for index, path in enumerate(paths) if isinstance(path, str) and path]
+    return [(index, path) for index, row in objects_in(registry.fields, "workspaces") if (path := text_in(row, "path"))]
 
 
 def v1_names(registry: Document) -> list[tuple[int, str, str]]:
@@ -132,8 +154,7 @@ def v1_names(registry: Document) -> list[tuple[int, str, str]]:
 
 
 def active_session(registry: Document) -> str | None:
-    active = registry.fields.get("active_session")
-    return active if isinstance(active, str) and active else None
+    return text_in(registry.fields, "active_session") or None
 
 
 def active_session_in_v2(registry: Document) -> str | None:
@@ -149,14 +170,19 @@ def basename(project: str) -> str:
     return windows.name if windows.drive and not project.startswith("/") else project.rstrip("/").rpartition("/")[2]
 
 
-def sanitise(name: str) -> str:
-    return _UNSAFE_IN_NAME.sub("_", name)
-
-
 def normal_id(session_id: str) -> str | None:
     """The id that the app would look up for this text, or None if it would refuse it."""
     workspace, _, name = session_id.strip(JS_WHITESPACE).partition("/")
-    return f"{workspace}/{sanitise(name)}" if workspace and name and not name.startswith(".") else None
+    return f"{workspace}/{_UNSAFE_IN_NAME.sub('_', name)}" if workspace and name and not name.startswith(".") else None
+
+
+def both_ends(path: Path) -> list[Path]:
+    """Return the path and, if it is a symlink, its target. The app may have been given either."""
+    return [path, Path(os.path.realpath(path))] if os.path.islink(path) else [path]
+
+
+def is_history_name(name: str) -> bool:
+    return name == LOG_NAME or segment_number(name) is not None
 
 
 def segment_number(name: str) -> int | None:
@@ -193,7 +219,7 @@ def _has_remains(folder: str, in_project: bool, layout: Layout) -> bool:
         if not in_project:
             layout.unreadable.append(Path(folder))
         return False
-    return any(name.startswith(LOG_NAME) or (name == "session.json" and not in_project) for name in names)
+    return any(name.startswith(LOG_NAME) or (name == META_NAME and not in_project) for name in names)
 
 
 def _subfolders(root: Path, layout: Layout) -> list[os.DirEntry[str]]:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from celestea_cli.apps.codelark.layout import RUNTIME
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.guards import Guard, PidFiles
 
@@ -13,8 +14,8 @@ _DEEPEST_FILE = 3  # As in backups/config-migrations/v1.
 
 def home_guards(home: Home) -> Iterator[Guard]:
     """Only pids count. A `running` flag can be wrong either way, as when the bridge was killed."""
-    for folder in [home.path] if home.is_whole else _possible_homes(home):
-        runtime, app = folder / "runtime", home.app.name
+    for folder in _possible_homes(home):
+        runtime, app = folder / RUNTIME, home.app.name
         yield PidFiles(runtime, "bridge.instance.lock", "pid", app=app)
         yield PidFiles(runtime, "bridge.pid", app=app)
         yield PidFiles(runtime, "status.json", "pid", app=app)
@@ -24,5 +25,7 @@ def home_guards(home: Home) -> Iterator[Guard]:
 
 def _possible_homes(home: Home) -> list[Path]:
     """A file that is named by itself may still lie in a home whose bridge runs."""
+    if home.is_whole:
+        return [home.path]
     above = (path for folder in home.named_folders for path in (folder, *folder.parents[:_DEEPEST_FILE]))
-    return [path for path in dict.fromkeys(above) if os.path.isdir(path / "runtime")]
+    return [path for path in dict.fromkeys(above) if os.path.isdir(path / RUNTIME)]

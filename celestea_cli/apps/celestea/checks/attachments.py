@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from celestea_cli.apps.celestea.checks.history import Spot
-from celestea_cli.apps.celestea.layout import PRECOMPACT_NAME
+from celestea_cli.apps.celestea.layout import ATTACHMENTS, PRECOMPACT_NAME
 from celestea_cli.formats.encoding import open_regular
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Finding, Rule, Severity
@@ -55,7 +55,7 @@ def check_mentions(mentions: Mapping[str, Spot], session: Path) -> Iterator[Find
     if not mentions:
         return
     try:
-        names = os.listdir(session / "attachments")
+        names = os.listdir(session / ATTACHMENTS)
     except (FileNotFoundError, NotADirectoryError):
         names = []
     except OSError:

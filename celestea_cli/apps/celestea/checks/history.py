@@ -145,7 +145,9 @@ class History:
             self.compaction = spot if row.type == "compaction_start" else None
 
     def _note_attachments(self, items: Any, spot: Spot) -> None:
-        for item in items if isinstance(items, list) else ():
+        if not isinstance(items, list):
+            return
+        for item in items:
             if isinstance(item, dict) and "media_type" in item and isinstance(item.get("attachment_id"), str):
                 self.attachments.setdefault(item["attachment_id"], spot)
 

@@ -25,8 +25,10 @@ def check_mcp(context: CheckContext) -> Iterator[Finding]:
         document = context.document(file)
         spans = Spans(document.data)
         servers = spans.find("/servers") if "servers" in document.fields else None
+        if not servers:
+            continue
         seen: set[str] = set()
-        for name, span in spans.entries(servers) if servers else ():
+        for name, span in spans.entries(servers):
             if name in seen:
                 yield DUPLICATE_SERVER.at(
                     file.path,

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from celestea_cli.apps.celestea.formats.checkpoint import Checkpoint, is_first_version, owner_of
+from celestea_cli.apps.celestea.layout import RENAMABLE_SIDECARS
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.documents import Document, read_document
+from celestea_cli.formats.loose import objects_in, text_in
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 
@@ -42,7 +44,7 @@ DEGRADED_LOG = Rule(
 CHECKPOINT = "celestea.checkpoint"
 _GRANTS = "celestea.grants"
 _PERMISSION = "celestea.session-permission"
-SIDECARS = (CHECKPOINT, _GRANTS, _PERMISSION, "celestea.session-tools", "celestea.goal")
+SIDECARS = (*RENAMABLE_SIDECARS, _GRANTS)
 
 _BUILT_IN_PRESETS = frozenset({"read-only", "write-read", "full-access"})
 
@@ -75,7 +77,6 @@ def _custom_presets(home: Home) -> frozenset[str] | None:
     document = read_document(path) if path else None
     if document is None or document.is_missing:
         return frozenset()
-    presets = document.fields.get("presets", [])
-    if not is_first_version(document) or not isinstance(presets, list):
+    if not is_first_version(document) or not isinstance(document.fields.get("presets", []), list):
         return None
-    return frozenset(row["id"] for row in presets if isinstance(row, dict) and isinstance(row.get("id"), str))
+    return frozenset(text_in(row, "id") for _, row in objects_in(document.fields, "presets"))

@@ -11,9 +11,9 @@ from celestea_cli.apps.celestea.layout import (
     Layout,
     SessionFolder,
     Tier,
+    is_history_name,
     read_layout,
     registered_paths,
-    segment_number,
 )
 from celestea_cli.apps.celestea.migrations.preconditions import is_same_content
 from celestea_cli.apps.celestea.sessions.projects import recorded_projects
@@ -104,7 +104,7 @@ def check_visibility(context: CheckContext) -> Iterator[Finding]:
 
 def _is_reported_with_history(session: SessionFolder) -> bool:
     """Segments without a log, and a log that is no file, have findings of their own."""
-    return any(name == LOG_NAME or segment_number(name) for name in os.listdir(session.path))
+    return any(map(is_history_name, os.listdir(session.path)))
 
 
 def _check_unregistered(
@@ -127,11 +127,7 @@ def _check_unregistered(
 
 def _check_legacy_roots(layout: Layout) -> Iterator[Finding]:
     old = [session for session in layout.sessions.values() if session.tier is not Tier.CANONICAL]
-    to_move = {
-        it.path.parent
-        for it in old
-        if not _is_copied(it.path, it.workspace.shelves(it.shelf)[Tier.CANONICAL] / it.path.name)
-    }
+    to_move = {session.path.parent for session in old if not _is_copied(session.path, session.canonical_path)}
     for (root, name), count in Counter((session.path.parent, session.workspace.name) for session in old).items():
         message = f"it holds {counted(count, 'session')} in an older layout"
         yield LEGACY_ROOT.at(root, message, subject=name, hint=LEGACY_ROOT.hint if root in to_move else _COPIED)

@@ -19,6 +19,7 @@ from celestea_cli.apps.celestea.layout import (
 )
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.documents import Document
+from celestea_cli.formats.loose import objects_in
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 
 _MIGRATE = "run `celestea migrate workspaces-v1-to-v2`"
@@ -84,9 +85,8 @@ def check_workspaces(context: CheckContext) -> Iterator[Finding]:
 
 
 def _check_rows(path: Path, registry: Document) -> Iterator[Finding]:
-    rows = registry.fields.get("workspaces")
-    for row, fields in enumerate(rows if isinstance(rows, list) else ()):
-        if isinstance(fields, dict) and fields.get("path") == "":
+    for row, fields in objects_in(registry.fields, "workspaces"):
+        if fields.get("path") == "":
             yield EMPTY_PATH.at(path, "the path is empty; Celestea drops this workspace", pointer=_pointer(row))
     first: dict[str, str] = {}
     for row, project in registered_paths(registry):
@@ -128,7 +128,7 @@ def _absence(project: str | Path) -> str | None:
 
 def _check_active(path: Path, layout: Layout) -> Iterator[Finding]:
     active = active_session(layout.registry)
-    if active is None or any(_opens(layout, it) for it in (active, active_session_in_v2(layout.registry) or "")):
+    if active is None or _opens(layout, active) or _opens(layout, active_session_in_v2(layout.registry) or ""):
         return
     session_id = normal_id(active) or ""
     workspaces = [workspace for workspace in layout.workspaces if workspace.name == session_id.partition("/")[0]]

@@ -9,8 +9,6 @@ from celestea_cli.formats.documents import Document
 from celestea_cli.formats.limits import MAX_EXACT_INTEGER
 from celestea_cli.store.processes import is_alive
 
-CHECKPOINT_NAME = "checkpoint.json"
-
 # The app writes both units. As seconds this is the year 5138, and as milliseconds 1973.
 _LARGEST_SECONDS = 1e11
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from celestea_cli.apps.celestea.layout import Workspace, read_layout
+from celestea_cli.apps.celestea.layout import META_NAME, Workspace, read_layout
 from celestea_cli.common.words import quoted, suggestion
 from celestea_cli.formats.documents import Document, read_document
 from celestea_cli.formats.encoding import Encoding
@@ -25,7 +25,12 @@ VARIABLES = (
     *("context_window", "max_output_tokens"),
     *("studio_repo", "studio_frontend_dir", "studio_static_root", "studio_service", "studio_bind", "studio_site"),
 )
+BUILT_IN = (
+    *("identity", "environment", "tool_access", "paths", "shell"),
+    *("network", "delegation", "planning", "output", "context"),
+)
 
+_ORDER_STEP = 100
 _PROMPT_ID = re.compile(r"[A-Za-z0-9._-]{1,128}")
 
 
@@ -120,7 +125,9 @@ def choose_prompt(bound: str | None, workspace: PromptFile, shared: PromptFile) 
     if not prompt_id:
         return None
     prompt = workspace.find(prompt_id) or shared.find(prompt_id)
-    return Choice(prompt_id, "session" if bound else "workspace" if workspace.default_prompt else "global", prompt)
+    if bound:
+        return Choice(prompt_id, "session", prompt)
+    return Choice(prompt_id, "workspace" if workspace.default_prompt else "global", prompt)
 
 
 def placeholders(template: str) -> Placeholders:
@@ -143,13 +150,6 @@ def _prompt(row: dict[str, Any], pointer: str) -> Prompt:
     given = row.get("section_overrides")
     overrides = {key: text for key, text in given.items() if isinstance(text, str)} if isinstance(given, dict) else {}
     return Prompt(row["id"], text_in(row, "name") or row["id"], overrides, pointer)
-
-
-BUILT_IN = (
-    *("identity", "environment", "tool_access", "paths", "shell"),
-    *("network", "delegation", "planning", "output", "context"),
-)
-_ORDER_STEP = 100
 
 
 class PlacedSection(Struct, frozen=True):
@@ -196,7 +196,9 @@ def assemble(home: Home, workspace_name: str | None, session: Session | None) ->
     if choice and choice.prompt and applied:
         for name, template in choice.prompt.overrides.items():
             _lay_over(sections, PlacedSection(name, DEFAULT_ORDER, "prompt", template, applied.path))
-    ordered = sorted(sections.values(), key=lambda it: (it.order, it.id.encode("utf-16-be", "surrogatepass")))
+    ordered = sorted(
+        sections.values(), key=lambda placed: (placed.order, placed.id.encode("utf-16-be", "surrogatepass"))
+    )
     return Assembly(workspace.name if workspace else None, session.id if session else None, applied, ordered, skipped)
 
 
@@ -216,23 +218,23 @@ def _applied(choice: Choice, own: PromptFile, shared: PromptFile) -> Applied:
 
 def _workspace(home: Home, typed: str | None, session: Session | None, skipped: list[Skipped]) -> Workspace | None:
     layout = home.once(read_layout)
-    name = typed if typed is not None else session.workspace if session else None
+    name = session.workspace if session and typed is None else typed
     if name is None:
         return None
     if not layout.knows_workspaces and (registry := home.locate("celestea.workspaces")):
         skipped.append(Skipped(registry, "it cannot be read, so prompt files inside projects cannot be found"))
     folder = Path(os.path.abspath(os.path.expanduser(name))) if name.strip() else None
-    found = (
-        [it for it in layout.workspaces if it.name == name]
-        or [it for it in layout.workspaces if folder and it.project == folder]
-        or [it for it in layout.workspaces if it.name.casefold() == name.strip().casefold()]
+    matches = (
+        [known for known in layout.workspaces if known.name == name]
+        or [known for known in layout.workspaces if folder and known.project == folder]
+        or [known for known in layout.workspaces if known.name.casefold() == name.strip().casefold()]
     )
-    if len({it.name for it in found}) != 1:
+    if len({match.name for match in matches}) != 1:
         guess = suggestion(name, (it.name for it in layout.workspaces)) or "; `celestea workspaces ls` lists them"
         raise UsageError(f"no workspace is {quoted(name)}{guess}")
-    if session and session.workspace not in (None, found[0].name):
+    if session and session.workspace not in (None, matches[0].name):
         raise UsageError(f"the session {quoted(session.id)} is not in the workspace {quoted(name)}")
-    return found[0]
+    return matches[0]
 
 
 def _as_read(file: PromptFile, skipped: list[Skipped]) -> PromptFile:
@@ -241,7 +243,7 @@ def _as_read(file: PromptFile, skipped: list[Skipped]) -> PromptFile:
 
 
 def _bound_prompt(session: Session, skipped: list[Skipped]) -> str | None:
-    document = _usable(session.path / "session.json", skipped)
+    document = _usable(session.path / META_NAME, skipped)
     return text_in(document.fields, "prompt") if document else None
 
 

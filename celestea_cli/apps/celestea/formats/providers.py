@@ -7,9 +7,12 @@ from msgspec import Struct
 
 from celestea_cli.formats.documents import Document, require_document
 from celestea_cli.formats.encoding import Encoding
-from celestea_cli.formats.loose import objects_in, text_in
+from celestea_cli.formats.loose import objects_in, text_in, texts_in
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.errors import InputError
+
+_REQUEST_FORMATS = ("chat_completions", "responses", "anthropic_messages")
+_OPTIONAL_LISTS = ("reasoning_efforts", "input_modalities", "output_modalities")
 
 
 class Model(Struct, frozen=True):
@@ -59,10 +62,6 @@ def _provider(row: dict[str, Any], pointer: str) -> Provider:
         ],
         pointer=pointer,
     )
-
-
-_REQUEST_FORMATS = ("chat_completions", "responses", "anthropic_messages")
-_OPTIONAL_LISTS = ("reasoning_efforts", "input_modalities", "output_modalities")
 
 
 class PublicProvider(Struct, frozen=True):
@@ -121,13 +120,12 @@ def _public(provider: Provider, default_model: str | None) -> PublicProvider:
 def _coerced(model: Model) -> dict[str, Any]:
     """A list that is absent stays so: no `reasoning_efforts` means that it can reason, and `[]` that it cannot."""
     fields = model.fields
-    lists = {key: fields[key] for key in _OPTIONAL_LISTS if isinstance(fields.get(key), list)}
     return {
         "id": model.id,
         "name": text_in(fields, "name") or model.id,
         "context_window": _limit(fields.get("context_window")),
         "max_output_tokens": _limit(fields.get("max_output_tokens")),
-        **{key: [item for item in items if isinstance(item, str)] for key, items in lists.items()},
+        **{key: texts_in(fields, key) for key in _OPTIONAL_LISTS if isinstance(fields.get(key), list)},
     }
 
 

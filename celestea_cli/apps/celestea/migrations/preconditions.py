@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.apps.base import adapter_of
-from celestea_cli.apps.celestea.layout import Layout, read_layout
+from celestea_cli.apps.celestea.layout import REGISTRY_NAME, Layout, read_layout
 from celestea_cli.formats.documents import Document
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.errors import InputError
@@ -31,7 +31,7 @@ class Registry(Struct, frozen=True):
 
 def open_registry(home: Home) -> Registry:
     """A missing file lists no workspace. A broken one raises, since it may list any."""
-    path = home.locate("celestea.workspaces") or home.root("data") / "workspaces.json"
+    path = home.locate("celestea.workspaces") or home.root("data") / REGISTRY_NAME
     stamp = Stamp.of(path)
     layout = read_layout(home)  # Afresh, so that it is no older than the stamp.
     if not layout.knows_workspaces:
@@ -52,7 +52,7 @@ def is_same_content(first: Path, second: Path) -> bool:
         if not (first.is_dir() and second.is_dir()):
             return filecmp.cmp(first, second, shallow=False)
         names = set(os.listdir(first))
-        return names == set(os.listdir(second)) and all(is_same_content(first / it, second / it) for it in names)
+        return names == set(os.listdir(second)) and all(is_same_content(first / name, second / name) for name in names)
     except OSError:
         return False
 

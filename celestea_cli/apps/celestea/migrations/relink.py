@@ -6,9 +6,11 @@ from pathlib import Path, PurePath, PureWindowsPath
 
 from msgspec import Struct
 
-from celestea_cli.apps.celestea.formats.checkpoint import CHECKPOINT_NAME, owner_of
+from celestea_cli.apps.celestea.formats.checkpoint import owner_of
 from celestea_cli.apps.celestea.layout import (
+    GRANTS_NAME,
     LOG_NAME,
+    RENAMABLE_NAMES,
     Shelf,
     Tier,
     Workspace,
@@ -36,7 +38,41 @@ class Relocation(Struct, frozen=True):
     new: Path
 
 
-def relocations(rows: Rows, old: str, new: Path) -> list[Relocation]:
+class ClashError(CommandError):
+    """Two workspaces would have one name."""
+
+    code = "clash"
+
+
+def plan_relink(home: Home, old: str, new: Path) -> list[Plan]:
+    """To be applied in order: files are edited where they lie, and then their folder is moved. `new` is absolute."""
+    registry = open_registry(home)
+    _require_project(new)
+    found = _relocations(registered_paths(registry.document), old, new)
+    moved = [it for it in found if os.path.isdir(it.new)]
+    failures = [f"{quoted(it.old)} keeps its path: {it.new} is not a folder" for it in found if it not in moved]
+    _refuse_shared_name(registry, moved)
+    renamed = _renamed_workspace(registry, moved) if found else _left_behind(registry, old, new)
+    if not (moved or renamed):
+        return [Plan(failures=tuple(failures))]
+
+    editor = JsonEditor(registry.document)
+    splices = [editor.replace(f"/workspaces/{it.row}/path", str(it.new)) for it in moved]
+    whys = [f"point {counted(len(moved), 'workspace')} to {new}"] if moved else []
+    sidecars, store_move = Plan(), Plan()
+    if renamed:
+        store_move = _plan_store_move(renamed.store, renamed.store.parent / new.name)
+        sidecars = _plan_sidecars(home, renamed, new.name)
+        if active := _active_session_splice(registry, editor, renamed.name, new.name):
+            splices.append(active)
+            whys.append("use the new name in active_session")
+    notes = tuple(_notes(registry, moved, renamed))
+    rows = Plan(registry.edit(splices, ", and ".join(whys)), notes=notes, failures=tuple(failures))
+    guarded = Plan(guards=guards_of(home))
+    return [joined([guarded, rows, sidecars]), joined([guarded, store_move])]
+
+
+def _relocations(rows: Rows, old: str, new: Path) -> list[Relocation]:
     """`old` is a project's path, a folder above several, or a workspace's name."""
     place = _pure(old) if _pure(old).is_absolute() else PurePath(os.path.abspath(old))
     by_path = _below(rows, place, new) or _below(rows, PurePath(os.path.realpath(old)), new)
@@ -47,17 +83,17 @@ def relocations(rows: Rows, old: str, new: Path) -> list[Relocation]:
     return [it for it in by_path or by_name if _pure(it.old) != it.new]
 
 
-def rows_within(rows: Rows, folder: PurePath) -> Rows:
+def _rows_within(rows: Rows, folder: PurePath) -> Rows:
     """Whole parts are compared, so `app` does not hold `app-docker`."""
     return [(row, path) for row, path in rows if _pure(path).parts[: len(folder.parts)] == folder.parts]
 
 
 def _below(rows: Rows, old: PurePath, new: Path) -> list[Relocation]:
     # After a move into a subfolder of the old place, the rows that are there already must not go deeper.
-    arrived = rows_within(rows, new) if new.is_relative_to(old) else []
+    arrived = _rows_within(rows, new) if new.is_relative_to(old) else []
     return [
         Relocation(row, path, new.joinpath(*_pure(path).parts[len(old.parts) :]))
-        for row, path in rows_within(rows, old)
+        for row, path in _rows_within(rows, old)
         if (row, path) not in arrived
     ]
 
@@ -68,16 +104,12 @@ def _pure(path: str) -> PurePath:
     return windows if windows.drive and not path.startswith("/") else PurePath(os.path.normpath(path))
 
 
-# Never grants.json: a grant was given for one project, and only the user may give it again.
-_SIDECARS = (CHECKPOINT_NAME, "permission.json", "tools.json", "goal.json")
-
-
-def plan_sidecars(home: Home, workspace: Workspace, name: str) -> Plan:
+def _plan_sidecars(home: Home, workspace: Workspace, name: str) -> Plan:
     """`workspace` has its old name and store, and the project where it is now."""
     folders = list(_session_folders(home, workspace))
     edits: dict[str, Edit] = {}
     failures = []
-    for path in (folder / sidecar for folder in folders for sidecar in _SIDECARS):
+    for path in (folder / sidecar for folder in folders for sidecar in RENAMABLE_NAMES):
         edit = _renamed(path, workspace.name, name)
         if edit and home.may_change(path):
             edits.setdefault(os.path.realpath(path), edit)
@@ -87,15 +119,9 @@ def plan_sidecars(home: Home, workspace: Workspace, name: str) -> Plan:
                 "`celestea doctor --fix --unsafe` without --home corrects it"
             )
     notes = [f"the usage ledger keeps its earlier rows under {quoted(workspace.name)}"]
-    if granted := sum(os.path.isfile(folder / "grants.json") for folder in folders):
+    if granted := sum(os.path.isfile(folder / GRANTS_NAME) for folder in folders):
         notes.append(f"the grants of {counted(granted, 'session')} no longer count; grant them again in the app")
     return Plan(tuple(edits.values()), notes=tuple(notes), failures=tuple(failures))
-
-
-def plan_store_move(workspace: Workspace, name: str) -> Plan:
-    why = "keep the workspace's sessions and settings under its new name"
-    move = Move(workspace.store, workspace.store.parent / name, why=why)
-    return Plan((move,) if os.path.lexists(workspace.store) else ())
 
 
 def _session_folders(home: Home, workspace: Workspace) -> Iterator[Path]:
@@ -125,40 +151,6 @@ def _renamed(path: Path, old: str, new: str) -> Edit | None:
     return Edit(path, stamp, (splice,), why="name the session by its new id")
 
 
-class ClashError(CommandError):
-    """Two workspaces would have one name."""
-
-    code = "clash"
-
-
-def plan_relink(home: Home, old: str, new: Path) -> list[Plan]:
-    """To be applied in order: files are edited where they lie, and then their folder is moved. `new` is absolute."""
-    registry = open_registry(home)
-    _require_project(new)
-    found = relocations(registered_paths(registry.document), old, new)
-    moved = [it for it in found if os.path.isdir(it.new)]
-    failures = [f"{quoted(it.old)} keeps its path: {it.new} is not a folder" for it in found if it not in moved]
-    _refuse_shared_name(registry, moved)
-    renamed = _renamed_workspace(registry, moved) if found else _left_behind(registry, old, new)
-    if not (moved or renamed):
-        return [Plan(failures=tuple(failures))]
-
-    editor = JsonEditor(registry.document)
-    splices = [editor.replace(f"/workspaces/{it.row}/path", str(it.new)) for it in moved]
-    whys = [f"point {counted(len(moved), 'workspace')} to {new}"] if moved else []
-    sidecars, store_move = Plan(), Plan()
-    if renamed:
-        _refuse_taken_store(renamed.store.parent / new.name)
-        sidecars, store_move = plan_sidecars(home, renamed, new.name), plan_store_move(renamed, new.name)
-        if active := _active_session_splice(registry, editor, renamed.name, new.name):
-            splices.append(active)
-            whys.append("use the new name in active_session")
-    notes = tuple(_notes(registry, moved, renamed))
-    rows = Plan(registry.edit(splices, ", and ".join(whys)), notes=notes, failures=tuple(failures))
-    guarded = Plan(guards=guards_of(home))
-    return [joined([guarded, rows, sidecars]), joined([guarded, store_move])]
-
-
 def _require_project(new: Path) -> None:
     if not new.is_dir():
         raise UsageError(f"{new} is not a folder; move the project there first, since relink only follows it")
@@ -181,10 +173,10 @@ def _renamed_workspace(registry: Registry, moved: list[Relocation]) -> Workspace
 def _left_behind(registry: Registry, old: str, new: Path) -> Workspace | None:
     """No row is at `old`. Either all is done, or the app renamed the workspace and left its store under that name."""
     workspaces = registry.layout.workspaces
-    if not rows_within(registered_paths(registry.document), new):
-        known = [text for it in workspaces if it.project for text in (it.name, str(it.project))]
-        raise UsageError(f"no workspace in {registry.path} has the name or path {quoted(old)}{suggestion(old, known)}")
-    orphan = next((it for it in workspaces if it.project is None and it.name == basename(old)), None)
+    if not _rows_within(registered_paths(registry.document), new):
+        texts = [text for known in workspaces if known.project for text in (known.name, str(known.project))]
+        raise UsageError(f"no workspace in {registry.path} has the name or path {quoted(old)}{suggestion(old, texts)}")
+    orphan = next((known for known in workspaces if known.project is None and known.name == basename(old)), None)
     is_registered = any(workspace.project == new for workspace in workspaces)
     return Workspace(orphan.name, orphan.store, new) if orphan and is_registered else None
 
@@ -201,12 +193,14 @@ def _refuse_shared_name(registry: Registry, moved: list[Relocation]) -> None:
                 )
 
 
-def _refuse_taken_store(store: Path) -> None:
-    if os.path.lexists(store):
+def _plan_store_move(old: Path, new: Path) -> Plan:
+    if os.path.lexists(new):
         raise ClashError(
-            f"the new name clashes with {store}, and two workspaces' data is never merged; nothing was changed. "
+            f"the new name clashes with {new}, and two workspaces' data is never merged; nothing was changed. "
             "Move that folder away, or give the project another name"
         )
+    move = Move(old, new, why="keep the workspace's sessions and settings under its new name")
+    return Plan((move,)) if os.path.lexists(old) else Plan()
 
 
 def _active_session_splice(registry: Registry, editor: JsonEditor, old: str, new: str) -> Splice | None:

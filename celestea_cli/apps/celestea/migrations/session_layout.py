@@ -4,12 +4,25 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import filterfalse
 from pathlib import Path
 
 from msgspec import Struct, structs
 
 from celestea_cli.apps.base import Assessment, Migration
-from celestea_cli.apps.celestea.layout import Layout, Shelf, Tier, Workspace
+from celestea_cli.apps.celestea.layout import (
+    ATTACHMENTS,
+    COMPRESSION_NAME,
+    GRANTS_NAME,
+    LOG_NAME,
+    META_NAME,
+    PRECOMPACT_NAME,
+    RENAMABLE_NAMES,
+    Layout,
+    Shelf,
+    Tier,
+    Workspace,
+)
 from celestea_cli.apps.celestea.migrations.preconditions import (
     Registry,
     guards_of,
@@ -23,9 +36,9 @@ from celestea_cli.manifest.home import Home
 from celestea_cli.model.plan import Move, Plan
 
 _NOUNS = {Shelf.LIVE: "session", Shelf.ARCHIVE: "archived session", Shelf.TRASH: "deleted session"}
+_SESSION_FILES = "|".join(map(re.escape, (LOG_NAME, PRECOMPACT_NAME, GRANTS_NAME, COMPRESSION_NAME, *RENAMABLE_NAMES)))
 _SESSION_ENTRY = re.compile(
-    r"(cli-main\.jsonl(\.[0-9]+|\.precompact)?|(checkpoint|grants|permission|tools|goal|compression)\.json)"
-    r"(\.tmp(-[0-9]+)?)?|attachments|spills|\.DS_Store"
+    rf"({_SESSION_FILES}|{re.escape(LOG_NAME)}\.[0-9]+)(\.tmp(-[0-9]+)?)?|{ATTACHMENTS}|spills|\.DS_Store"
 )
 
 
@@ -63,8 +76,10 @@ def _survey(home: Home) -> tuple[Plan, Counter[str]]:
             copied += 1
         elif rival != source:
             failures.append(f"{source} stays: its name clashes with {rival}, which differs; rename or remove one")
-        elif obstacle := _obstacle(item, layout) or (real in taken and "another workspace has the same folder"):
+        elif obstacle := _obstacle(item, layout):
             failures.append(f"{source} stays: {obstacle}")
+        elif real in taken:
+            failures.append(f"{source} stays: another workspace has the same folder")
         else:
             taken.add(real)
             counts[item.noun] += 1
@@ -81,8 +96,7 @@ def _sessions(layout: Layout) -> Iterator[_Item]:
     """Of several with one name, the one that the app opens comes first."""
     for session in sorted(layout.sessions.values(), key=lambda session: not session.has_log):
         if session.tier is not Tier.CANONICAL:
-            target = session.workspace.shelves(session.shelf)[Tier.CANONICAL] / session.path.name
-            yield _Item(session.path, target, session.workspace, _NOUNS[session.shelf])
+            yield _Item(session.path, session.canonical_path, session.workspace, _NOUNS[session.shelf])
 
 
 def _prompts(home: Home, layout: Layout) -> Iterator[_Item]:
@@ -113,7 +127,7 @@ def _foreign_entry(folder: Path) -> str | None:
         names = [] if TIME_SUFFIX.search(folder.name) else sorted(os.listdir(folder))
     except OSError:
         return None  # A file, or a folder that is refused as unreadable.
-    return None if "session.json" in names else next((it for it in names if not _SESSION_ENTRY.fullmatch(it)), None)
+    return None if META_NAME in names else next(filterfalse(_SESSION_ENTRY.fullmatch, names), None)
 
 
 def _unreadable_in_projects(layout: Layout) -> list[Path]:

@@ -5,6 +5,7 @@ from celestea_cli.apps.celestea.layout import active_session, active_session_in_
 from celestea_cli.apps.celestea.migrations.preconditions import Registry, guards_of, open_registry
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.json_edits import JsonEditor
+from celestea_cli.formats.loose import objects_in
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.plan import Plan
@@ -21,8 +22,8 @@ def plan_workspaces_v2(home: Home) -> Plan:
     if obstacle := _obstacle(registry):
         raise InputError(f"cannot convert {registry.path}: {obstacle}; correct that row in an editor first")
     editor = JsonEditor(document)
-    rows = [row for row, fields in enumerate(document.fields["workspaces"]) if isinstance(fields, dict)]
-    splices = [splice for row in rows for splice in editor.remove(f"/workspaces/{row}", "name")]
+    rows = objects_in(document.fields, "workspaces")
+    splices = [splice for row, _ in rows for splice in editor.remove(f"/workspaces/{row}", "name")]
     why = f"drop the old name from {counted(len(names), 'row')}"
     if (active := active_session_in_v2(document)) != active_session(document):
         splices.append(editor.replace("/active_session", active))
@@ -34,8 +35,8 @@ def plan_workspaces_v2(home: Home) -> Plan:
 def _obstacle(registry: Registry) -> str | None:
     """Once the names are gone, the last part of its path is all that tells a workspace from the others."""
     seen: dict[str, str] = {}
-    for row in registry.document.fields["workspaces"]:
-        path = row.get("path") if isinstance(row, dict) else None
+    for _, row in objects_in(registry.document.fields, "workspaces"):
+        path = row.get("path")
         if not isinstance(path, str):
             continue
         key = basename(path)

@@ -7,8 +7,7 @@ from typing import Any
 from celestea_cli.apps.base import Repair, RepairContext
 from celestea_cli.apps.celestea.checks.history import MISSING_LOG, OPEN_TURN
 from celestea_cli.apps.celestea.checks.sidecars import VOID_SIDECAR
-from celestea_cli.apps.celestea.formats.checkpoint import CHECKPOINT_NAME
-from celestea_cli.apps.celestea.layout import LOG_NAME, history_files
+from celestea_cli.apps.celestea.layout import CHECKPOINT_NAME, LOG_NAME, RENAMABLE_SIDECARS, history_files
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.documents import Document, require_document
 from celestea_cli.formats.json_edits import JsonEditor, encode
@@ -71,9 +70,4 @@ def _editor(document: Document, key: str) -> JsonEditor:
 
 TURN_END = Repair(plan_turn_end, (OPEN_TURN,))
 EMPTY_LOG = Repair(plan_empty_log, (MISSING_LOG,))
-# Never grants.json, where the right id would give privileges back.
-OWNER = Repair(
-    plan_owner,
-    (VOID_SIDECAR,),
-    ("celestea.checkpoint", "celestea.session-permission", "celestea.session-tools", "celestea.goal"),
-)
+OWNER = Repair(plan_owner, (VOID_SIDECAR,), RENAMABLE_SIDECARS)

@@ -7,8 +7,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from celestea_cli.apps.celestea.layout import PRECOMPACT_NAME, SessionFolder, Shelf, history_files, read_layout
-from celestea_cli.apps.celestea.sessions.discovery import is_history_name
+from celestea_cli.apps.celestea.layout import (
+    PRECOMPACT_NAME,
+    SessionFolder,
+    Shelf,
+    history_files,
+    is_history_name,
+    read_layout,
+)
 from celestea_cli.apps.session_source import SessionMark, SessionTracker
 from celestea_cli.formats.encoding import open_regular
 from celestea_cli.manifest.home import Home

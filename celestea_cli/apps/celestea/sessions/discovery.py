@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from celestea_cli.apps.celestea.layout import LOG_NAME, Layout, SessionFolder, Shelf, Tier, segment_number
+from celestea_cli.apps.celestea.layout import Layout, SessionFolder, Shelf, Tier, is_history_name
 from celestea_cli.apps.celestea.sessions.visibility import why_hidden
 from celestea_cli.model.sessions import Session, Status
 
@@ -28,7 +28,9 @@ def sessions_in(layout: Layout) -> Iterator[Session]:
         session_id, copies = folder.id, 0
         while session_id in taken or (copies and session_id in plain_ids):
             copies += 1
-            session_id = f"{folder.id}@{_root_kind(folder)}{f'-{copies}' if copies > 1 else ''}"
+            session_id = f"{folder.id}@{_root_kind(folder)}"
+            if copies > 1:
+                session_id += f"-{copies}"
         taken.add(session_id)
         size, updated = _measure(folder.path)
         yield Session(
@@ -53,10 +55,6 @@ def loose_session(path: Path) -> Session:
 
 def title_from(folder_name: str) -> str:
     return TIME_SUFFIX.sub("", folder_name) or folder_name
-
-
-def is_history_name(name: str) -> bool:
-    return name == LOG_NAME or segment_number(name) is not None
 
 
 def _root_kind(folder: SessionFolder) -> str:

@@ -1,14 +1,22 @@
 """Celestea's sessions, for the commands that list, show, search and export them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from celestea_cli.apps.celestea.layout import LOG_NAME, PRECOMPACT_NAME, history_files, read_layout
-from celestea_cli.apps.celestea.sessions.discovery import APP, is_history_name, loose_session, sessions_in, title_from
+from celestea_cli.apps.celestea.layout import (
+    COMPRESSION_NAME,
+    LOG_NAME,
+    META_NAME,
+    PRECOMPACT_NAME,
+    history_files,
+    is_history_name,
+    read_layout,
+)
+from celestea_cli.apps.celestea.sessions.discovery import APP, loose_session, sessions_in, title_from
 from celestea_cli.apps.celestea.sessions.rows import GLANCE_BYTES, Row, looks_damaged, read_rows, refused_rows
 from celestea_cli.apps.session_source import SessionSource
 from celestea_cli.formats.documents import fault_of, read_document
@@ -41,7 +49,7 @@ class CelesteaSessions(SessionSource):
         return [loose_session(path)] if path.is_file() and any(isinstance(row, Row) for row in first) else []
 
     def describe(self, home: Home, session: Session) -> Session:
-        meta = read_document(session.path / "session.json").fields
+        meta = read_document(session.path / META_NAME).fields
         damaged = session.status is Status.ACTIVE and _looks_damaged(session, _schema(home))
         return replace(
             session,
@@ -57,11 +65,15 @@ class CelesteaSessions(SessionSource):
         from celestea_cli.apps.celestea.sessions.engine import model_view
         from celestea_cli.apps.celestea.sessions.studio import studio_view
 
-        rows = _history(home, session)
+        rows: Iterable[Row | Skipped]
+        try:
+            rows = read_rows(_files(session), _schema(home))
+        except OSError as error:
+            rows = [Skipped(session.path, fault_of(error).reason)]
         if view is View.STUDIO:
             yield from studio_view(rows)
             return
-        if objects_in(read_document(session.path / "compression.json").fields, "blocks"):
+        if objects_in(read_document(session.path / COMPRESSION_NAME).fields, "blocks"):
             yield Marker(_COMPRESSED)
         yield from model_view(rows, _schema(home))
 
@@ -71,7 +83,7 @@ class CelesteaSessions(SessionSource):
         backup = session.path / PRECOMPACT_NAME
         if not os.path.lexists(backup):
             return
-        kept = {hash(tuple(it.parts)) for it in self.read(home, session, View.STUDIO) if isinstance(it, Message)}
+        kept = {hash(tuple(item.parts)) for item in self.read(home, session, View.STUDIO) if isinstance(item, Message)}
         for item in studio_view(read_rows([backup], _schema(home))):
             if isinstance(item, Skipped):
                 yield item
@@ -101,7 +113,7 @@ class CelesteaSessions(SessionSource):
         return session_cost(home, f"{session.workspace}/{name}")
 
     def workspaces(self, home: Home) -> list[Workspace]:
-        known = {(it.name, it.project): None for it in home.once(read_layout).workspaces}
+        known = dict.fromkeys((workspace.name, workspace.project) for workspace in home.once(read_layout).workspaces)
         return [Workspace(app=APP, name=name, path=path, registered=path is not None) for name, path in known]
 
 
@@ -119,15 +131,6 @@ def _looks_damaged(session: Session, schema: Schema) -> bool:
     except OSError:
         return True
     return not files or any(looks_damaged(file, schema) for file in files)
-
-
-def _history(home: Home, session: Session) -> Iterator[Row | Skipped]:
-    try:
-        files = _files(session)
-    except OSError as error:
-        yield Skipped(session.path, fault_of(error).reason)
-    else:
-        yield from read_rows(files, _schema(home))
 
 
 def _names_in(folder: Path) -> list[str]:

@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from enum import StrEnum
-from pathlib import Path
 
 from msgspec import Struct
 
@@ -20,6 +19,7 @@ from celestea_cli.apps.celestea.workers.table import (
     Worker,
     ended_row,
     format_stamp,
+    locks_of,
     parse_stamp,
 )
 from celestea_cli.common.words import counted, quoted
@@ -27,7 +27,6 @@ from celestea_cli.model.errors import CommandError, InputError
 from celestea_cli.model.guards import LockFile
 from celestea_cli.model.plan import Edit, Plan, Splice
 
-_LOCK_SECONDS = 10
 _FAILURE = "recovered:-stale_lease"  # What the app's own recovery writes.
 
 
@@ -53,8 +52,7 @@ def table_locks(location: Location) -> list[LockFile]:
         return []
     if not (home.may_change(path) and home.may_change(path.parent)):
         raise CommandError(f"{path} lies outside the home that was named, so nothing was changed")
-    names = [path, path.resolve()] if path.is_symlink() else [path]
-    return [LockFile(Path(f"{name}.lock"), _LOCK_SECONDS, app=home.app.name) for name in names]
+    return locks_of(path, home.app.name)
 
 
 def plan_collection(location: Location, older_than: float, now: float, *, force: bool) -> tuple[Plan, list[Decision]]:
@@ -68,7 +66,8 @@ def plan_collection(location: Location, older_than: float, now: float, *, force:
     decisions = [decision for rows in table.rows_by_wid().values() for decision in collector.decide(rows)]
     decisions.sort(key=lambda decision: decision.line)
     lines = {line.number: line for line in table.lines}
-    splices = tuple(_splice(lines[it.line], it, now) for it in decisions if it.action is not Action.KEEP)
+    changes = [decision for decision in decisions if decision.action is not Action.KEEP]
+    splices = tuple(_splice(lines[change.line], change, now) for change in changes)
     unparsed = sum(1 for line in table.lines if line.skipped)
     plan = Plan(
         steps=(Edit(location.path, stamp, splices, why=_summary(decisions)),) if splices else (),
@@ -145,9 +144,9 @@ def _decision(line: Line, worker: Worker, action: Action, reason: str) -> Decisi
 def _splice(line: Line, decision: Decision, now: float) -> Splice:
     if decision.action is Action.REMOVE:
         return Splice(line.offset, line.end)
-    tokens = {"ended_at": format_stamp(now), "state": "idle"} | (
-        {"fail": _FAILURE} if decision.status == FAILED else {}
-    )
+    tokens = {"ended_at": format_stamp(now), "state": "idle"}
+    if decision.status == FAILED:
+        tokens["fail"] = _FAILURE
     return Splice(line.offset, line.end, ended_row(line.data, decision.status, tokens))
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from celestea_cli.apps.celestea.layout import WORKER_REPORTS
 from celestea_cli.apps.celestea.workers.table import Table, read_table
 from celestea_cli.formats.encoding import Encoding
 from celestea_cli.manifest.home import Home
@@ -16,7 +17,6 @@ from celestea_cli.model.stamp import Stamp
 _APP = "celestea"
 _STUDIO = "celestea.worker-registry"
 _LEGACY = "celestea.legacy-worker-registry"
-_REPORTS = "worker-results"
 
 
 class Location(Struct, frozen=True):
@@ -45,12 +45,14 @@ def locate_table(scope: Scope, *, legacy: bool, file: Path | None) -> Location:
         raise UsageError(f"only Celestea has a worker registry, so --app cannot be '{scope.app}'")
     apps = [app for app in load_manifest().apps if app.id == _APP]
     (home,) = resolve_homes(apps, Scope(scope.home, scope.data_dir, _APP))
-    studio, old, reports = home.locate(_STUDIO), home.locate(_LEGACY), home.root("data") / _REPORTS
+    studio, old, reports = home.locate(_STUDIO), home.locate(_LEGACY), home.root("data") / WORKER_REPORTS
     if file:
         path = absolute(file)
         if not os.path.lexists(path):
             raise NoDataError(f"{path} does not exist")
-        return Location(home, path, reports if scope.data_dir or path in (studio, old) else path.parent / _REPORTS)
+        return Location(
+            home, path, reports if scope.data_dir or path in (studio, old) else path.parent / WORKER_REPORTS
+        )
     if legacy:
         return Location(home, old, reports)
     passed_over = old if old and old != studio and os.path.isfile(old) else None

@@ -30,6 +30,9 @@ class Liveness(StrEnum):
     UNKNOWN = "unknown"
 
 
+_FILTERS = [name.lower() for name in (*STATUSES, *Liveness)]
+
+
 class Owner(Struct, frozen=True):
     pid: int
     renewed_at: int | None = None
@@ -74,9 +77,6 @@ def judge_owner(worker: Worker, now: float, sight: Sight | None) -> Verdict:
         return Verdict(Liveness.UNKNOWN, f"{unseen}, but {doubt}; `registry gc --force` takes it for gone")
     gone = f"pid {owner.pid} now belongs to a newer process" if is_alive(owner.pid) else f"process {owner.pid} is gone"
     return Verdict(Liveness.STALE, gone)
-
-
-_FILTERS = [name.lower() for name in (*STATUSES, *Liveness)]
 
 
 class ListedWorker(Struct, frozen=True):

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from pathlib import Path
 
 from msgspec import Struct
 
+from celestea_cli.apps.celestea.layout import both_ends
 from celestea_cli.common.times import iso_seconds
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.encoding import Encoding, Source, open_text
@@ -13,6 +15,7 @@ from celestea_cli.formats.jsontext import JS_WHITESPACE
 from celestea_cli.formats.limits import TOO_LARGE
 from celestea_cli.formats.lines import CR_ENDINGS, numbered_lines, without_ending
 from celestea_cli.formats.tsv import hides_rows, split_row
+from celestea_cli.model.guards import LockFile
 
 RUNNING = "RUNNING"
 DONE = "DONE"
@@ -20,6 +23,7 @@ FAILED = "FAILED"
 STATUSES = (RUNNING, DONE, FAILED, "STOPPED")
 
 _COLUMNS = 4
+_LOCK_SECONDS = 10
 _PIECE = re.compile(f"[^{JS_WHITESPACE}]+")
 _SPACED_PIECE = re.compile(f"([{JS_WHITESPACE}]*)([^{JS_WHITESPACE}]+)")
 _INTEGER = re.compile(r"([+-]?)0*([0-9]{1,18})")
@@ -73,6 +77,10 @@ def read_table(source: Source) -> Table:
     """Raises OSError."""
     with open_text(source) as text:
         return Table([_line(*numbered) for numbered in numbered_lines(text)], text.encoding)
+
+
+def locks_of(table: Path, app: str, *, take: bool = True) -> list[LockFile]:
+    return [LockFile(Path(f"{path}.lock"), _LOCK_SECONDS, take=take, app=app) for path in both_ends(table)]
 
 
 def leading_integer(text: str) -> int | None:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 from celestea_cli.apps.codelark.checks.legacy import MIGRATE
 from celestea_cli.apps.codelark.checks.stores import Store, text_at
+from celestea_cli.apps.codelark.formats.fields import slots_of
 from celestea_cli.common.words import quoted
 from celestea_cli.model.findings import Finding, Rule, Severity
 
@@ -54,7 +55,7 @@ def check_sessions_exist(chats: Store, sessions: Collection[str]) -> Iterator[Fi
         if bound and bound not in sessions:
             message = f"chat {quoted(key)} is bound to the session {quoted(bound)}, which is not in sessions.json"
             yield chats.finding(DANGLING_SESSION, [key, "bridgeSessionId"], message)
-        for agent in chat[_SLOTS] if isinstance(chat.get(_SLOTS), dict) else ():
+        for agent in slots_of(chat):
             if (past := text_at(chat, _SLOTS, agent)) and past != bound and past not in sessions:
                 message = f"chat {quoted(key)} remembers the session {quoted(past)}, which has been deleted"
                 yield chats.finding(

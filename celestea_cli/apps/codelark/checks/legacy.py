@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 
 from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.codelark.checks.stores import Store, text_at
+from celestea_cli.apps.codelark.layout import CONFIG
 from celestea_cli.common.words import quoted
 from celestea_cli.model.findings import Finding, Rule, Severity
 
@@ -107,7 +108,7 @@ def _default_targets(targets: Store) -> Iterator[Finding]:
 
 def check_old_settings(context: CheckContext) -> Iterator[Finding]:
     for file in context.files():
-        if os.path.lexists(file.path.with_name("config.toml")):
+        if os.path.lexists(file.path.with_name(CONFIG)):
             message = "CodeLark ignores these version 1 settings, since there is a config.toml"
             yield CONFIG_V1.at(file.path, message, severity=Severity.NOTE, hint="make any change in config.toml")
         else:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from celestea_cli.apps.base import CheckContext
 from celestea_cli.apps.codelark.checks.stores import text_at
+from celestea_cli.apps.codelark.formats.fields import DEFAULT_CHANNEL
 from celestea_cli.formats.toml import TomlPositions
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Finding, Rule, Severity
 
 _PROVIDER = "feishu"
-_DEFAULT_CHANNEL = "feishu-default"
 
 RETIRED_PROVIDER = Rule(
     id="schema/retired-provider",
@@ -34,7 +34,7 @@ def check_provider(context: CheckContext, file: DataFile) -> Iterator[Finding]:
 def channel_names(context: CheckContext) -> set[str] | None:
     """What a chat may call its channel. None without a sound config.toml, since the channels are then unknown."""
     for file in context.files("codelark.config"):
-        channels = context.document(file).fields.get("channels", [{"id": _DEFAULT_CHANNEL}])
+        channels = context.document(file).fields.get("channels", [{"id": DEFAULT_CHANNEL}])
         if context.is_sound(file):
             return {_PROVIDER, *(channel["id"] for channel in channels)}
     return None

@@ -5,6 +5,7 @@ from typing import Any
 
 from celestea_cli.formats.loose import text_in
 
+DEFAULT_CHANNEL = "feishu-default"
 DEFAULT_AGENT = "codex"
 OTHER_AGENTS = ("claude", "kimi", "cursor", "zcode")
 AGENTS = (DEFAULT_AGENT, *OTHER_AGENTS)
@@ -28,14 +29,18 @@ RETIRED_ON_SESSIONS = frozenset((
     *("codex_title", "codex_provider", "codex_sandbox_mode", "codex_network_access"),
     *("tmux_session_name", "tmux_capture_lines", "tmux_auto_enter", "tmux_echo_input"),
 ))  # fmt: skip
-RETIRED_ON_CHATS = frozenset((
-    *THREAD_FIELDS,
-    *ORIGIN_FIELDS,
-    *("codexThreadId", "active", "chatDisplayName", "workingDirectory", "model", "mode"),
-    *("codepilotSessionId", "codepilot_session_id", "bridge_session_id"),
-))  # fmt: skip
+CHAT_THREAD_FIELDS = (THREAD_FIELDS[0], "codexThreadId", *THREAD_FIELDS[1:])
+BINDING_FIELDS = (*CHAT_THREAD_FIELDS, *ORIGIN_FIELDS, "active", "chatDisplayName", "workingDirectory", "model", "mode")
+RETIRED_LINKS = ("codepilotSessionId", "codepilot_session_id", "bridge_session_id")
+RETIRED_ON_CHATS = frozenset((*BINDING_FIELDS, *RETIRED_LINKS))
 
 
 def address_of(chat: Mapping[str, Any]) -> tuple[str, str]:
     """The channel and the chat in it, which at most one record should name."""
     return text_in(chat, "channelType"), text_in(chat, "chatId")
+
+
+def slots_of(chat: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the session that a chat remembers for each agent."""
+    slots = chat.get("runtimeBridgeSessionIds")
+    return slots if isinstance(slots, dict) else {}

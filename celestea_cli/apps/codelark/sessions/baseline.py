@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from celestea_cli.apps.codelark.sessions.discovery import survey
-from celestea_cli.apps.codelark.sessions.history import SUFFIXES
+from celestea_cli.apps.codelark.layout import MESSAGES, SESSIONS, is_history
+from celestea_cli.apps.codelark.sessions.discovery import find_sessions
 from celestea_cli.apps.session_source import SessionMark, SessionTracker
 from celestea_cli.formats.documents import read_document
 from celestea_cli.manifest.home import Home
@@ -15,22 +15,16 @@ from celestea_cli.model.sessions import Status
 class CodeLarkTracker(SessionTracker):
     def marks(self, home: Home) -> Iterator[SessionMark]:
         """Messages that `sessions.json` does not list are lost to the app. It deletes hidden sessions by itself."""
-        data = home.path / "data"
-        listed = read_document(data / "sessions.json").fields
-        for session in home.once(survey)[0]:
+        listed = read_document(home.path / SESSIONS).fields
+        for session in home.once(find_sessions)[0]:
             is_hidden = session.status is Status.HIDDEN
             if session.id in listed or not is_hidden:
-                path = os.path.join(data, "messages", _file_name(session.id))
+                name = f"{session.id}.jsonl".replace("/", "_").replace("\0", "_")  # Only ever shown and compared.
+                path = os.path.join(home.path / MESSAGES, name)
                 yield SessionMark(path, session.id, session.bytes, disposable=is_hidden)
 
     def owner(self, file: Path) -> Path | None:
-        is_history = file.parent.name == "messages" and file.suffix in SUFFIXES
-        return file.with_suffix(".jsonl") if is_history else None
-
-
-def _file_name(session_id: str) -> str:
-    """For a path that is only ever shown and compared."""
-    return f"{session_id}.jsonl".replace("/", "_").replace("\0", "_")
+        return file.with_suffix(".jsonl") if is_history(file) else None
 
 
 SESSION_TRACKER = CodeLarkTracker()

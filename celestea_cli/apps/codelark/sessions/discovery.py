@@ -10,8 +10,8 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from celestea_cli.apps.codelark.formats.fields import AGENTS, DEFAULT_AGENT, THREAD_FIELDS, address_of
-from celestea_cli.apps.codelark.sessions.history import SUFFIXES
+from celestea_cli.apps.codelark import layout
+from celestea_cli.apps.codelark.formats.fields import AGENTS, DEFAULT_AGENT, THREAD_FIELDS, address_of, slots_of
 from celestea_cli.common.times import iso_moment
 from celestea_cli.formats.documents import Document, fault_of, read_document
 from celestea_cli.formats.encoding import Encoding
@@ -22,6 +22,9 @@ from celestea_cli.model.sessions import Session, Skipped, Status
 
 Fields = Mapping[str, Any]
 
+NO_MESSAGES = "none"
+"""The format of a session that has no message file."""
+
 
 class Links(Struct):
     """The chat records that name one session."""
@@ -31,34 +34,62 @@ class Links(Struct):
     """Those that use another session now, and return to this one with its agent."""
 
 
-class Facts(Struct, frozen=True):
-    title: str | None
-    workspace: str | None
-    model: str | None
-    details: dict[str, Any]
+def find_sessions(home: Home) -> tuple[list[Session], list[Skipped]]:
+    skipped: list[Skipped] = []
+    root = home.path
+    store = read_document(root / layout.SESSIONS)
+    if trouble := _trouble(store):
+        skipped.append(Skipped(root / layout.SESSIONS, trouble))
+    links = _links_by_session(_fields(root / layout.CHATS, skipped), _fields(root / layout.BINDINGS, skipped))
+    histories = _files_by_id(root / layout.MESSAGES, layout.HISTORY_SUFFIXES, skipped)
+    settings_files = _files_by_id(root / layout.SESSION_SETTINGS, (".toml",), skipped)
+    sessions = []
+    for name in {**store.fields, **histories}:
+        record = _table(store.fields, name)
+        settings = _fields(settings_files[name][0], skipped) if name in settings_files else {}
+        stored = stored_session(name, histories.get(name, []), root)
+        status, reason = _visibility(name, store)
+        sessions.append(replace(_described(stored, record, settings, links[name]), status=status, hidden_reason=reason))
+    return sessions, skipped
 
 
-def links_by_session(chats: Fields, bindings: Fields) -> defaultdict[str, Links]:
+def stored_session(name: str, files: list[Path], root: Path) -> Session:
+    """What the message files alone tell."""
+    stamps = [stamp for stamp in map(stamp_if_reachable, files) if stamp]
+    return Session(
+        app="codelark",
+        id=name,
+        format="+".join(file.suffix[1:] for file in files) or NO_MESSAGES,
+        path=files[-1] if files else root / layout.SESSIONS,
+        bytes=sum(stamp.size for stamp in stamps),
+        updated=datetime.fromtimestamp(max(stamp.mtime for stamp in stamps), UTC) if stamps else None,
+    )
+
+
+def _links_by_session(chats: Fields, bindings: Fields) -> defaultdict[str, Links]:
     """An old binding counts while it is active and no chat record has taken its place."""
     current = objects_by_key(chats).values()
     taken = {address_of(chat) for chat in current}
-    old = [it for it in objects_by_key(bindings).values() if it.get("active") is True and address_of(it) not in taken]
+    active = [binding for binding in objects_by_key(bindings).values() if binding.get("active") is True]
+    old = [binding for binding in active if address_of(binding) not in taken]
     links: defaultdict[str, Links] = defaultdict(Links)
     for chat in [*current, *old]:
-        bound, slots = text_in(chat, "bridgeSessionId"), _table(chat, "runtimeBridgeSessionIds")
+        bound, slots = text_in(chat, "bridgeSessionId"), slots_of(chat)
         links[bound].bound.append(chat)
         for remembered in {text_in(slots, agent) for agent in slots} - {bound}:
             links[remembered].remembering.append(chat)
     return links
 
 
-def facts_of(record: Fields, settings: Fields, links: Links) -> Facts:
+def _described(stored: Session, record: Fields, settings: Fields, links: Links) -> Session:
     agent = _agent(record, settings)
     own, chat = _table(record, "runtime", agent), next(iter(links.bound), {})
     threads = [(own, "sessionId")]
     if agent == "codex":
         threads = [(own, "threadId"), *((holder, key) for holder in (record, chat) for key in THREAD_FIELDS)]
-    return Facts(
+    return replace(
+        stored,
+        updated=_updated_at(record) or stored.updated,
         title=_first((record, "name"), (own, "title"), (record, "codex_title"), (chat, "chatDisplayName")),
         workspace=_first(
             (_table(settings, "session"), "workspace"),
@@ -77,7 +108,7 @@ def facts_of(record: Fields, settings: Fields, links: Links) -> Facts:
     )
 
 
-def updated_at(record: Fields) -> datetime | None:
+def _updated_at(record: Fields) -> datetime | None:
     for key in ("updated_at", "created_at"):
         moment = iso_moment(record.get(key))
         if moment and 1970 <= moment.year < 9999:  # Beyond these, a change of time zone can overflow.
@@ -105,54 +136,7 @@ def _first(*sources: tuple[Fields, str]) -> str | None:
     return next(filter(None, (text_in(fields, key).strip() for fields, key in sources)), None)
 
 
-NO_MESSAGES = "none"
-"""The format of a session that has no message file."""
-
-
-def survey(home: Home) -> tuple[list[Session], list[Skipped]]:
-    skipped: list[Skipped] = []
-    data = home.path / "data"
-    store = read_document(data / "sessions.json")
-    if trouble := _trouble(store):
-        skipped.append(Skipped(data / "sessions.json", trouble))
-    links = links_by_session(_fields(data / "channel-chats.json", skipped), _fields(data / "bindings.json", skipped))
-    histories = _files_by_id(data / "messages", SUFFIXES, skipped)
-    settings_files = _files_by_id(home.path / "config" / "sessions", (".toml",), skipped)
-    sessions = []
-    for name in {**store.fields, **histories}:
-        record = found if isinstance(found := store.fields.get(name), dict) else {}
-        settings = _fields(settings_files[name][0], skipped) if name in settings_files else {}
-        facts = facts_of(record, settings, links[name])
-        stored = stored_session(name, histories.get(name, []), data)
-        status, reason = _standing(name, store)
-        session = replace(
-            stored,
-            title=facts.title,
-            workspace=facts.workspace,
-            model=facts.model,
-            updated=updated_at(record) or stored.updated,
-            status=status,
-            hidden_reason=reason,
-            details=facts.details,
-        )
-        sessions.append(session)
-    return sessions, skipped
-
-
-def stored_session(name: str, files: list[Path], data: Path) -> Session:
-    """What the message files alone tell."""
-    stamps = [stamp for stamp in map(stamp_if_reachable, files) if stamp]
-    return Session(
-        app="codelark",
-        id=name,
-        format="+".join(file.suffix[1:] for file in files) or NO_MESSAGES,
-        path=files[-1] if files else data / "sessions.json",
-        bytes=sum(stamp.size for stamp in stamps),
-        updated=datetime.fromtimestamp(max(stamp.mtime for stamp in stamps), UTC) if stamps else None,
-    )
-
-
-def _standing(name: str, store: Document) -> tuple[Status, str | None]:
+def _visibility(name: str, store: Document) -> tuple[Status, str | None]:
     if trouble := _trouble(store):
         return Status.DAMAGED, f"CodeLark cannot read sessions.json ({trouble})"
     if store.fields and store.encoding is not Encoding.UTF8:
@@ -162,7 +146,7 @@ def _standing(name: str, store: Document) -> tuple[Status, str | None]:
     if not isinstance(record := store.fields[name], dict):
         return Status.DAMAGED, "its entry in sessions.json is not an object"
     if record.get("hidden") is True:
-        kind = "a draft that is " * (record.get("session_type") == "draft")
+        kind = "a draft that is " if record.get("session_type") == "draft" else ""
         return Status.HIDDEN, f"it is {kind}marked hidden in sessions.json"
     return Status.ACTIVE, None
 

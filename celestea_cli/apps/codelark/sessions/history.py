@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from celestea_cli.apps.codelark.layout import HISTORY_SUFFIXES
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.jsonl import read_records
 from celestea_cli.formats.loose import text_in
@@ -13,15 +14,13 @@ from celestea_cli.formats.readable import readable
 from celestea_cli.formats.schema import Schema
 from celestea_cli.model.sessions import Message, Part, Skipped, Voice
 
-SUFFIXES = (".json", ".jsonl")
-
 _VOICES = {"user": Voice.USER, "assistant": Voice.ASSISTANT, "system": Voice.SYSTEM}
 _NO_MESSAGE = "is not a message with a role and content"
 
 
 def files_beside(path: Path) -> list[Path]:
     """Both files of the history that this one is part of, as far as they exist."""
-    return [file for file in map(path.with_suffix, SUFFIXES) if os.path.lexists(file)]
+    return [file for file in map(path.with_suffix, HISTORY_SUFFIXES) if os.path.lexists(file)]
 
 
 def read_history(files: list[Path]) -> Iterator[Message | Skipped]:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from celestea_cli.apps.codelark.sessions.discovery import NO_MESSAGES, stored_session, survey
-from celestea_cli.apps.codelark.sessions.history import SUFFIXES, files_beside, read_history
+from celestea_cli.apps.codelark.layout import is_history
+from celestea_cli.apps.codelark.sessions.discovery import NO_MESSAGES, find_sessions, stored_session
+from celestea_cli.apps.codelark.sessions.history import files_beside, read_history
 from celestea_cli.apps.session_source import SessionSource
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Item, Session, Skipped, Status, View, Workspace
@@ -15,12 +16,13 @@ from celestea_cli.model.sessions import Item, Session, Skipped, Status, View, Wo
 
 class CodeLarkSessions(SessionSource):
     def find(self, home: Home) -> list[Session | Skipped]:
-        sessions, skipped = home.once(survey)
+        sessions, skipped = home.once(find_sessions)
         return [*sessions, *skipped]
 
     def at(self, home: Home, path: Path) -> list[Session]:
-        is_history = path.parent.name == "messages" and path.suffix in SUFFIXES and path.is_file()
-        return [stored_session(path.stem, files_beside(path), path.parent.parent)] if is_history else []
+        if is_history(path) and path.is_file():
+            return [stored_session(path.stem, files_beside(path), path.parent.parent.parent)]
+        return []
 
     def describe(self, home: Home, session: Session) -> Session:
         items = self.read(home, session, View.STUDIO)
@@ -41,7 +43,7 @@ class CodeLarkSessions(SessionSource):
         return self.plain_files(home, session)
 
     def workspaces(self, home: Home) -> list[Workspace]:
-        names = dict.fromkeys(session.workspace for session in home.once(survey)[0])
+        names = dict.fromkeys(session.workspace for session in home.once(find_sessions)[0])
         return [Workspace(app=home.app.id, name=name, path=_folder(name), registered=True) for name in names if name]
 
 

@@ -3,8 +3,10 @@
 from typing import Any
 
 from celestea_cli.apps.codelark.formats.fields import AGENTS, DEFAULT_AGENT, OTHER_AGENTS, THREAD_FIELDS
-from celestea_cli.apps.codelark.migrations.current_format.state import HomeState, Record, records, trimmed, value_at
+from celestea_cli.apps.codelark.formats.values import Record, trimmed, value_at
+from celestea_cli.apps.codelark.migrations.current_format.state import HomeState
 from celestea_cli.common.words import quoted
+from celestea_cli.formats.loose import objects_by_key
 
 
 def agent_of(session: Any) -> str | None:
@@ -15,7 +17,7 @@ def agent_of(session: Any) -> str | None:
 
 def restore_agents(state: HomeState) -> None:
     """The app's own migration deletes `activeRuntime`, after which the session would pass for a Codex one."""
-    for key, session in records(state.sessions):
+    for key, session in objects_by_key(state.sessions).items():
         runtime = session.get("runtime")
         if not isinstance(runtime, dict) or trimmed(runtime.get("activeRuntime")):
             continue

@@ -3,31 +3,23 @@
 from collections.abc import Callable
 from typing import Any
 
-from celestea_cli.apps.codelark.formats.fields import ORIGIN_FIELDS, THREAD_FIELDS, address_of
+from celestea_cli.apps.codelark.formats.fields import BINDING_FIELDS, CHAT_THREAD_FIELDS, RETIRED_LINKS, address_of
+from celestea_cli.apps.codelark.formats.values import Record, trimmed
 from celestea_cli.apps.codelark.migrations.current_format.agents import agent_of, runtime_part
-from celestea_cli.apps.codelark.migrations.current_format.state import (
-    HomeState,
-    Record,
-    ThreadOffer,
-    records,
-    trimmed,
-)
+from celestea_cli.apps.codelark.migrations.current_format.state import HomeState, ThreadOffer
 from celestea_cli.common.times import iso_seconds
 from celestea_cli.common.words import quoted
-from celestea_cli.formats.loose import text_in
+from celestea_cli.formats.loose import objects_by_key, text_in
 
-_THREAD_FIELDS = (THREAD_FIELDS[0], "codexThreadId", *THREAD_FIELDS[1:])
-_OLD_FIELDS = (*_THREAD_FIELDS, *ORIGIN_FIELDS, "active", "chatDisplayName", "workingDirectory", "model", "mode")
-_OLD_LINKS = ("codepilotSessionId", "codepilot_session_id", "bridge_session_id")
 _CHAT_FIELDS = ("channelType", "channelProvider", "channelAlias", "chatId", "chatUserId", "bridgeSessionId")
 
 
 def convert_bindings(state: HomeState) -> None:
     if state.bindings is None:
         return
-    chats = list(records(state.chats))
-    places = {address_of(chat) for _, chat in chats}
-    ids = {*state.chats, *(text_in(chat, "id") for _, chat in chats)}
+    chats = objects_by_key(state.chats).values()
+    places = {address_of(chat) for chat in chats}
+    ids = {*state.chats, *(text_in(chat, "id") for chat in chats)}
     for key, binding in _winners(state, state.bindings):
         chat_id = text_in(binding, "id") or key
         if chat_id in ids or address_of(binding) in places:
@@ -43,9 +35,10 @@ def convert_bindings(state: HomeState) -> None:
 
 def clear_chats(state: HomeState) -> None:
     """Take a binding's fields off the chats that still have some, which the app never does."""
-    for key, chat in records(state.chats):
+    for key, chat in objects_by_key(state.chats).items():
         session = text_in(chat, "bridgeSessionId") or _relink(state, key, chat)
-        old = {name: chat.pop(name) for name in _OLD_FIELDS + (_OLD_LINKS if session else ()) if name in chat}
+        retired = (*BINDING_FIELDS, *RETIRED_LINKS) if session else BINDING_FIELDS
+        old = {name: chat.pop(name) for name in retired if name in chat}
         _offer_thread(state, key, session, old)
         if old:
             state.drop(f"chat {quoted(key)}", "", old)
@@ -53,14 +46,15 @@ def clear_chats(state: HomeState) -> None:
 
 def _relink(state: HomeState, key: str, chat: Record) -> str:
     """Only to a session that no other chat has, since one of the two would then be removed."""
-    session, *others = {text_in(chat, name) for name in _OLD_LINKS} - {""} or {""}
-    rivals = (other for store in (state.chats, state.bindings or {}) for _, other in records(store))
-    if not session:
+    linked = {text_in(chat, name) for name in RETIRED_LINKS} - {""}
+    if not linked:
         return ""
-    if others or session not in state.sessions or any(text_in(it, "bridgeSessionId") == session for it in rivals):
+    session, *others = linked
+    rivals = [*objects_by_key(state.chats).values(), *objects_by_key(state.bindings).values()]
+    if others or session not in state.sessions or session in {text_in(rival, "bridgeSessionId") for rival in rivals}:
         state.notes.append(f"chat {quoted(key)}: left unbound, since its retired link names no one free session")
         return ""
-    for name in [name for name in _OLD_LINKS if chat.get(name) == session]:
+    for name in [name for name in RETIRED_LINKS if chat.get(name) == session]:
         del chat[name]
     chat["bridgeSessionId"] = session
     state.notes.append(f"chat {quoted(key)}: bound to {quoted(session)}, which a retired field named")
@@ -136,7 +130,7 @@ def _fill(target: Record, name: str, sources: list[tuple[Record, str]], convert:
 
 
 def _offer_thread(state: HomeState, chat: str, session: str, fields: Record) -> None:
-    for name in _THREAD_FIELDS:
+    for name in CHAT_THREAD_FIELDS:
         if thread := trimmed(fields.get(name)):
             state.offers.append(ThreadOffer(chat, session, thread))
             del fields[name]

@@ -6,19 +6,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from celestea_cli.apps.codelark.migrations.current_format import state
-from celestea_cli.apps.codelark.migrations.current_format.state import (
-    V1_ENV,
-    V1_JSON,
-    Accept,
-    HomeState,
-    Record,
-    leaves,
-    one_of,
-    put,
-    trimmed,
-    value_at,
-)
+from celestea_cli.apps.codelark.formats import values
+from celestea_cli.apps.codelark.formats.fields import DEFAULT_CHANNEL
+from celestea_cli.apps.codelark.formats.values import Accept, Record, flag, leaves, one_of, put, trimmed, value_at
+from celestea_cli.apps.codelark.layout import V1_ENV, V1_JSON
+from celestea_cli.apps.codelark.migrations.current_format.state import HomeState
 from celestea_cli.common.words import counted
 from celestea_cli.formats.limits import MAX_EXACT_INTEGER
 
@@ -47,7 +39,7 @@ def _name(value: Any) -> str | None:
 
 
 def _truth(value: Any) -> bool | None:
-    return _TRUTH.get((trimmed(value) or "").lower(), state.flag(value))
+    return _TRUTH.get((trimmed(value) or "").lower(), flag(value))
 
 
 def _number(least: int) -> Accept:
@@ -88,17 +80,17 @@ SETTINGS = (
         "runtime.codex.provider",
         "bridgeControl.defaultCodexProvider",
         "CODEX_PROVIDER DEFAULT_CODEX_PROVIDER",
-        state.PROVIDER,
+        values.PROVIDER,
     ),
     Field("runtime.codex.skip_git_repo_check", "codex.skipGitRepoCheck", "CODEX_SKIP_GIT_REPO_CHECK", _truth),
-    Field("runtime.codex.sandbox_mode", "codex.sandboxMode", "CODEX_SANDBOX_MODE", state.SANDBOX),
+    Field("runtime.codex.sandbox_mode", "codex.sandboxMode", "CODEX_SANDBOX_MODE", values.SANDBOX),
     Field("runtime.codex.network_access", "codex.networkAccess", "CODEX_NETWORK_ACCESS", _truth),
-    Field("runtime.codex.reasoning_effort", "codex.reasoningEffort", "CODEX_REASONING_EFFORT", state.CODEX_EFFORT),
+    Field("runtime.codex.reasoning_effort", "codex.reasoningEffort", "CODEX_REASONING_EFFORT", values.CODEX_EFFORT),
     Field("runtime.claude.model", "claude.model claude.defaultModel", "CLAUDE_MODEL CLAUDE_DEFAULT_MODEL", text),
     Field("runtime.claude.yolo_mode", "claude.yoloMode", "CLAUDE_YOLO_MODE", _YOLO),
-    Field("runtime.claude.provider", "claude.provider", "CLAUDE_PROVIDER", state.PROVIDER),
+    Field("runtime.claude.provider", "claude.provider", "CLAUDE_PROVIDER", values.PROVIDER),
     Field("runtime.claude.executable", "claude.executable", "CLAUDE_EXECUTABLE", one_of("claude", "ccr")),
-    Field("runtime.claude.reasoning_effort", "claude.reasoningEffort", "CLAUDE_REASONING_EFFORT", state.CLAUDE_EFFORT),
+    Field("runtime.claude.reasoning_effort", "claude.reasoningEffort", "CLAUDE_REASONING_EFFORT", values.CLAUDE_EFFORT),
     Field(
         "runtime.claude.idle_timeout_minutes", "claude.idleTimeoutMinutes", "CLAUDE_IDLE_TIMEOUT_MINUTES", _number(0)
     ),
@@ -126,7 +118,6 @@ NUMBERS = (
         5,
     ),
 )
-DEFAULT_CHANNEL = "feishu-default"
 CHANNEL = (
     Field("id", "id", "", _name, DEFAULT_CHANNEL),
     Field("alias", "alias", "", _name, "飞书"),
@@ -149,8 +140,6 @@ CHANNEL = (
     Field("config.group_authorized", "config.groupAuthorized", "", _truth, False),
 )
 CREDENTIALS = ("config.app_id", "config.app_secret", "bridge.ui_access_token")
-
-
 _VARIABLE = re.compile(r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+")
 _CHANNEL_DEFAULTS = {field.toml: field.default for field in (*NUMBERS, *CHANNEL)}
 
@@ -159,7 +148,7 @@ class _Source:
     """Old settings by name. Each is taken out as it is used, so the rest is what gets dropped."""
 
     def __init__(self, state: HomeState, file: str, settings: Record) -> None:
-        self._picture = state
+        self._state = state
         self._file = file
         self._rest = settings
 
@@ -182,9 +171,9 @@ class _Source:
         result = field.accept(next(given, None))
         for name, value in found.items():
             if result is None or field.accept(value) != result:
-                self._picture.drop(self._file, name, value, "not valid" if result is None else "another name sets it")
+                self._state.drop(self._file, name, value, "not valid" if result is None else "another name sets it")
             elif isinstance(value, list) and value != result:
-                self._picture.drop(self._file, name, [item for item in value if item not in result], "not text")
+                self._state.drop(self._file, name, [item for item in value if item not in result], "not text")
         return result
 
     def drop_rest(self, why: str = "config.toml has no place for it") -> None:
@@ -193,7 +182,7 @@ class _Source:
         if len(names) < len(self._rest):
             names.append(counted(len(self._rest) - len(names), "other line"))
         if names:
-            self._picture.notes.append(f"{self._file}: dropped {', '.join(names)} ({why})")
+            self._state.notes.append(f"{self._file}: dropped {', '.join(names)} ({why})")
 
 
 def convert_config(state: HomeState) -> None:
@@ -240,7 +229,7 @@ def _apply_env(state: HomeState, source: _Source, settings: Record, channels: li
     """Only what the file sets counts. The app also applies its defaults, which wipes the channel of config.json."""
     _override(state, settings, source.take(SETTINGS, ENV_PREFIX), {})
     if source.has_any(CHANNEL):
-        channel = next((it for it in channels if it["id"] == DEFAULT_CHANNEL), None)
+        channel = next((known for known in channels if known["id"] == DEFAULT_CHANNEL), None)
         if channel is None:
             channels.append(channel := {})
         channel |= _CHANNEL_DEFAULTS | channel

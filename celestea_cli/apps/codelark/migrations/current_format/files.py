@@ -1,28 +1,23 @@
-"""Read a home into a picture, remembering each file as it was."""
+"""Read a home's files into a `HomeState`, and plan the writes that bring the files to a later state."""
 
 import json
 import os
 import stat
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
-from celestea_cli.apps.codelark.migrations.current_format import state as names
+from celestea_cli.apps.codelark import layout
+from celestea_cli.apps.codelark.formats.values import Record, leaves
+from celestea_cli.apps.codelark.layout import settings_file
 from celestea_cli.apps.codelark.migrations.current_format.routing import concerns_routing
-from celestea_cli.apps.codelark.migrations.current_format.state import (
-    HomeState,
-    Record,
-    V1Config,
-    leaves,
-    names_a_file,
-    settings_file,
-)
+from celestea_cli.apps.codelark.migrations.current_format.state import HomeState, V1Config, names_a_file
 from celestea_cli.formats import jsontext
 from celestea_cli.formats.documents import Document, FaultKind, read_document
 from celestea_cli.formats.encoding import converts_without_loss, open_text
@@ -31,6 +26,13 @@ from celestea_cli.formats.lines import CR_ENDINGS, has_cr_endings, numbered_line
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.plan import Edit, Remove, Step, Write
 from celestea_cli.model.stamp import Stamp
+
+_PRIVATE = 0o600
+_RETIRED = {
+    layout.BINDINGS: "remove the bindings, which are chats now",
+    layout.UI_NAMES: "remove the web UI's names, which the sessions hold now",
+    layout.TARGETS: "retire the default targets",
+}
 
 
 class Files:
@@ -85,18 +87,18 @@ class Files:
             raise self.refusal(name, f"cannot be read ({error.strerror})") from None
 
 
-def read_picture(files: Files) -> HomeState:
+def read_state(files: Files) -> HomeState:
     """All but the logs, which only matter once there is work to do."""
     state = HomeState(
         now=datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
-        sessions=files.record(names.SESSIONS) or {},
-        chats=files.record(names.CHATS) or {},
-        bindings=files.record(names.BINDINGS),
-        ui_names=files.record(names.UI_NAMES),
-        config=files.record(names.CONFIG),
+        sessions=files.record(layout.SESSIONS) or {},
+        chats=files.record(layout.CHATS) or {},
+        bindings=files.record(layout.BINDINGS),
+        ui_names=files.record(layout.UI_NAMES),
+        config=files.record(layout.CONFIG),
     )
-    if targets := files.document(names.TARGETS):
-        state.targets = targets.value if isinstance(targets.value, dict) else files.texts[names.TARGETS]
+    if targets := files.document(layout.TARGETS):
+        state.targets = targets.value if isinstance(targets.value, dict) else files.texts[layout.TARGETS]
     _read_ledger(files, state)
     _read_v1(files, state)
     for key in filter(names_a_file, state.sessions):
@@ -108,97 +110,90 @@ def read_picture(files: Files) -> HomeState:
 
 
 def read_logs(files: Files, state: HomeState) -> None:
-    old = files.document(names.OLD_AUDIT) or Document([])
+    old = files.document(layout.OLD_AUDIT) or Document([])
     if not isinstance(old.value, list):
-        raise files.refusal(names.OLD_AUDIT, old.fault or "it does not hold a JSON array")
+        raise files.refusal(layout.OLD_AUDIT, old.fault or "it does not hold a JSON array")
     state.audit = [entry for entry in old.value if isinstance(entry, dict) and concerns_routing(entry)]
-    state.audit += filter(concerns_routing, files.lines(names.AUDIT))
-    state.recovery = list(files.lines(names.RECOVERY))
+    state.audit += filter(concerns_routing, files.lines(layout.AUDIT))
+    state.recovery = list(files.lines(layout.RECOVERY))
 
 
 def _read_ledger(files: Files, state: HomeState) -> None:
-    document = files.document(names.LEDGER)
+    document = files.document(layout.LEDGER)
     ledger = document.fields if document else {}
     version = ledger.get("schemaVersion")
     if isinstance(version, int) and version > 1:
-        raise files.refusal(names.LEDGER, "it is from a newer CodeLark")
+        raise files.refusal(layout.LEDGER, "it is from a newer CodeLark")
     if version != 1 or not isinstance(ledger.get("applied"), list):
         ledger = {"schemaVersion": 1, "applied": []}
         if document:
-            state.notes.append(f"{names.LEDGER} is malformed; as in CodeLark, it counts as empty")
+            state.notes.append(f"{layout.LEDGER} is malformed; as in CodeLark, it counts as empty")
     state.ledger = ledger
 
 
 def _read_v1(files: Files, state: HomeState) -> None:
-    json_stamp, env_stamp = files.stamp(names.V1_JSON), files.stamp(names.V1_ENV)
+    json_stamp, env_stamp = files.stamp(layout.V1_JSON), files.stamp(layout.V1_ENV)
     if state.config is not None or not (json_stamp or env_stamp):
         return
     if state.has_applied("v1"):
         state.notes.append(
-            f"the v1 configuration is not converted, since {names.LEDGER} says that it once was; "
+            f"the v1 configuration is not converted, since {layout.LEDGER} says that it once was; "
             "to convert it again, take the entry v1 out of that file"
         )
         return
-    document = files.record(names.V1_JSON)
+    document = files.record(layout.V1_JSON)
     if document is not None and (document.get("schemaVersion") != 1 or document["schemaVersion"] is True):
-        raise files.refusal(names.V1_JSON, "its schemaVersion is not 1")
-    env = files.texts[names.V1_ENV] if files.document(names.V1_ENV) else None
+        raise files.refusal(layout.V1_JSON, "its schemaVersion is not 1")
+    env = files.texts[layout.V1_ENV] if files.document(layout.V1_ENV) else None
     if env and "\0" in env:
-        raise files.refusal(names.V1_ENV, "it holds NUL bytes")
+        raise files.refusal(layout.V1_ENV, "it holds NUL bytes")
     if env and has_cr_endings(env.encode()):
-        raise InputError(f"cannot use {files.root / names.V1_ENV}: its {CR_ENDINGS}; save it with LF or CRLF")
+        raise InputError(f"cannot use {files.root / layout.V1_ENV}: its {CR_ENDINGS}; save it with LF or CRLF")
     is_older = bool(json_stamp and env_stamp and env_stamp.mtime_ns < json_stamp.mtime_ns)
     state.v1 = V1Config(document, env, is_older)
-
-
-_PRIVATE = 0o600
-_RETIRED = {
-    names.BINDINGS: "remove the bindings, which are chats now",
-    names.UI_NAMES: "remove the web UI's names, which the sessions hold now",
-    names.TARGETS: "retire the default targets",
-}
 
 
 def steps_between(files: Files, before: HomeState, after: HomeState) -> Iterator[Step]:
     """What keeps a value comes before what gives it up, and the ledger comes last."""
     yield from _backups(files, after)
-    yield from _log(files, names.RECOVERY, after.recovery[len(before.recovery) :], "keep what is removed from routing")
-    yield from _log(files, names.AUDIT, after.audit[len(before.audit) :], "log each removal")
-    yield from _write(files, names.CONFIG, before.config, after.config, "convert the old configuration")
+    yield from _log(files, layout.RECOVERY, after.recovery[len(before.recovery) :], "keep what is removed from routing")
+    yield from _log(files, layout.AUDIT, after.audit[len(before.audit) :], "log each removal")
+    yield from _write(files, layout.CONFIG, before.config, after.config, "convert the old configuration")
     for key, settings in after.settings.items():
         yield from _write(
             files, settings_file(key), before.settings.get(key, {}), settings, "hold a session's settings"
         )
-    yield from _write(files, names.SESSIONS, before.sessions, after.sessions, "bring the sessions up to date")
-    yield from _write(files, names.CHATS, before.chats, after.chats, "bring the chats up to date")
+    yield from _write(files, layout.SESSIONS, before.sessions, after.sessions, "bring the sessions up to date")
+    yield from _write(files, layout.CHATS, before.chats, after.chats, "bring the chats up to date")
     for name, why in _RETIRED.items():
         if stamp := files.stamp(name):
             yield Remove(files.root / name, stamp, why=why)
     if before.v1:
-        yield from _archive(files, names.V1_JSON)
-        yield from _archive(files, names.V1_ENV)
-    yield from _write(files, names.LEDGER, before.ledger, after.ledger, "tell CodeLark which migrations are done")
+        yield from _archive(files, layout.V1_JSON)
+        yield from _archive(files, layout.V1_ENV)
+    yield from _write(files, layout.LEDGER, before.ledger, after.ledger, "tell CodeLark which migrations are done")
 
 
 def _write(files: Files, name: str, old: Record | None, new: Record | None, why: str) -> Iterator[Step]:
     if new is not None and repr(new) != repr(old):  # To `==`, 1 is true and nan is not nan.
         stamp = files.stamp(name)
-        content = rendered(name, new, files.texts.get(name))
+        content = _rendered(name, new, files.texts.get(name))
         yield Write(files.root / name, stamp, content, None if stamp else _new_mode(name), why=why)
 
 
 def _log(files: Files, name: str, entries: list[Record], why: str) -> Iterator[Step]:
     if entries:
-        path, stamp, lines = files.root / name, files.stamp(name), rendered_lines(name, entries)
+        path, stamp = files.root / name, files.stamp(name)
+        lines = b"".join(_json(name, entry, separators=(",", ":")) + b"\n" for entry in entries)
         yield Edit(path, stamp, new_lines=lines, why=why) if stamp else Write(path, None, lines, why=why)
 
 
 def _backups(files: Files, state: HomeState) -> Iterator[Step]:
     """Each holds the file's own bytes, or for a file that an earlier step made, what that step made."""
     for (ledger_id, name), value in state.backups.items():
-        path, stamp = files.root / "backups/config-migrations" / ledger_id / name, files.stamp(name)
+        path, stamp = files.root / layout.BACKUPS / ledger_id / name, files.stamp(name)
         if not os.path.lexists(path) and (stamp or value):
-            content = files.root / name if stamp else rendered(name, value or {})
+            content = files.root / name if stamp else _rendered(name, value or {})
             mode = _new_mode(name) or (stat.S_IMODE(stamp.mode) if stamp else None)
             model = files.root / name if stamp else None
             yield Write(path, None, content, mode, shown=False, acl_from=model, why=f"back up {name}")
@@ -207,17 +202,18 @@ def _backups(files: Files, state: HomeState) -> Iterator[Step]:
 def _archive(files: Files, name: str) -> Iterator[Step]:
     """A copy and a removal, since a move would keep a mode that lets others read the secrets."""
     if stamp := files.stamp(name):
-        choices = (files.root / f"{name}.migrated-v1{f'.{number}' if number else ''}" for number in count())
+        first = files.root / f"{name}.migrated-v1"
+        choices = chain([first], (Path(f"{first}.{number}") for number in count(1)))
         free = next(path for path in choices if not os.path.lexists(path))
         yield Write(free, None, files.root / name, _PRIVATE, stamp.mtime_ns, shown=False, why=f"archive {name}")
         yield Remove(files.root / name, stamp, why=f"remove it, now that {free.name} holds it")
 
 
 def _new_mode(name: str) -> int | None:
-    return None if name.startswith("data/") else _PRIVATE
+    return None if name.startswith(f"{layout.DATA}/") else _PRIVATE
 
 
-def rendered(name: str, value: Record, old_text: str | None = None) -> bytes:
+def _rendered(name: str, value: Record, old_text: str | None = None) -> bytes:
     """A TOML file that has an `old_text` is edited, so that its comments stay."""
     if not name.endswith(".toml"):
         return _json(name, value, indent=2)
@@ -228,13 +224,9 @@ def rendered(name: str, value: Record, old_text: str | None = None) -> bytes:
     return fresh if old_text is None else _edited(name, old_text, value).encode()
 
 
-def rendered_lines(name: str, entries: Iterable[Record]) -> bytes:
-    return b"".join(_json(name, entry, separators=(",", ":")) + b"\n" for entry in entries)
-
-
-def _json(name: str, value: Record, **layout: Any) -> bytes:
+def _json(name: str, value: Record, **style: Any) -> bytes:
     try:  # Half a character is written as the escape that it was read from.
-        return json.dumps(value, ensure_ascii=False, allow_nan=False, **layout).encode(errors="backslashreplace")
+        return json.dumps(value, ensure_ascii=False, allow_nan=False, **style).encode(errors="backslashreplace")
     except ValueError:
         raise InputError(f"cannot write {name}: one of its numbers is too large to keep") from None
 

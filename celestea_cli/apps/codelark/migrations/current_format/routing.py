@@ -4,16 +4,12 @@ import re
 from math import inf
 from typing import Any
 
-from celestea_cli.apps.codelark.migrations.current_format.state import (
-    RECOVERY,
-    HomeState,
-    Record,
-    records,
-    trimmed,
-)
+from celestea_cli.apps.codelark.formats.values import Record, trimmed
+from celestea_cli.apps.codelark.layout import RECOVERY
+from celestea_cli.apps.codelark.migrations.current_format.state import HomeState
 from celestea_cli.common.times import iso_seconds
 from celestea_cli.common.words import quoted
-from celestea_cli.formats.loose import text_in
+from celestea_cli.formats.loose import objects_by_key, text_in
 
 _AUTO_BOUND = "auto_create_prebound"
 _OWN_ENTRY = "storage-migration:"
@@ -43,7 +39,7 @@ def _is_valid_target(target: Any) -> bool:
 def shared_sessions(state: HomeState) -> list[list[str]]:
     """The keys of the chats, for each session that has several."""
     groups: dict[str, list[str]] = {}
-    for key, chat in records(state.chats):
+    for key, chat in objects_by_key(state.chats).items():
         if session := trimmed(chat.get("bridgeSessionId")):
             groups.setdefault(session, []).append(key)
     return [keys for keys in groups.values() if len(keys) > 1]

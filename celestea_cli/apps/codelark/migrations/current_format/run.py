@@ -1,12 +1,14 @@
 """`migrate codelark`: all of the app's migrations, in the order in which each feeds the next."""
 
 from copy import deepcopy
+from pathlib import Path
 
 from celestea_cli.apps.base import Assessment, Migration, adapter_of
+from celestea_cli.apps.codelark.layout import BINDINGS, UI_NAMES
 from celestea_cli.apps.codelark.migrations.current_format.agents import restore_agents
 from celestea_cli.apps.codelark.migrations.current_format.bindings import clear_chats, convert_bindings
 from celestea_cli.apps.codelark.migrations.current_format.config import convert_config
-from celestea_cli.apps.codelark.migrations.current_format.files import Files, read_logs, read_picture, steps_between
+from celestea_cli.apps.codelark.migrations.current_format.files import Files, read_logs, read_state, steps_between
 from celestea_cli.apps.codelark.migrations.current_format.routing import (
     are_valid_targets,
     repair_routing,
@@ -51,8 +53,8 @@ def legacy_work(before: HomeState) -> list[str]:
     shared = len(shared_sessions(before))
     signs = {
         "a v1 configuration": before.v1 is not None,
-        "bindings.json": before.bindings is not None,
-        "ui-session-meta.json": before.ui_names is not None,
+        Path(BINDINGS).name: before.bindings is not None,
+        Path(UI_NAMES).name: before.ui_names is not None,
         "default targets in an old form": before.targets is not None and not are_valid_targets(before.targets),
         f"{counted(sessions, 'session')} in an old form": sessions,
         f"{counted(chats, 'chat')} in an old form": chats,
@@ -63,7 +65,7 @@ def legacy_work(before: HomeState) -> list[str]:
 
 def plan_codelark(home: Home) -> Plan:
     files = Files(home.path)
-    before = read_picture(files)
+    before = read_state(files)
     if not legacy_work(before):
         return Plan(notes=tuple(before.notes))
     read_logs(files, before)
@@ -73,7 +75,7 @@ def plan_codelark(home: Home) -> Plan:
 
 
 def _assess(home: Home) -> Assessment:
-    work = legacy_work(read_picture(Files(home.path)))
+    work = legacy_work(read_state(Files(home.path)))
     return Assessment(bool(work), f"the home has {', '.join(work)}" if work else "nothing is in an old form")
 
 

@@ -2,27 +2,14 @@
 
 from typing import Any
 
-from celestea_cli.apps.codelark.migrations.current_format import state
+from celestea_cli.apps.codelark.formats import values
+from celestea_cli.apps.codelark.formats.fields import slots_of
+from celestea_cli.apps.codelark.formats.values import Accept, Record, flag, one_of, put, trimmed, value_at, whole
+from celestea_cli.apps.codelark.layout import CHATS, CONFIG, SESSIONS, settings_file
 from celestea_cli.apps.codelark.migrations.current_format.agents import agent_of, prune_runtime
-from celestea_cli.apps.codelark.migrations.current_format.state import (
-    CHATS,
-    CONFIG,
-    SESSIONS,
-    Accept,
-    HomeState,
-    Record,
-    flag,
-    names_a_file,
-    one_of,
-    put,
-    records,
-    settings_file,
-    trimmed,
-    value_at,
-    whole,
-)
+from celestea_cli.apps.codelark.migrations.current_format.state import HomeState, names_a_file
 from celestea_cli.common.words import counted, quoted
-from celestea_cli.formats.loose import objects_in, text_in
+from celestea_cli.formats.loose import objects_by_key, objects_in, text_in
 from celestea_cli.model.errors import InputError
 
 
@@ -31,6 +18,7 @@ def _word(accept: Accept) -> Accept:
 
 
 _AGENT = "activeRuntime"
+_MENTION = "session.require_mention"
 _MOVES: dict[str, tuple[str, Accept]] = {
     _AGENT: ("runtime.agent", _word(one_of("codex", "claude"))),
     "general.workingDirectory": ("session.workspace", trimmed),
@@ -39,41 +27,43 @@ _MOVES: dict[str, tuple[str, Accept]] = {
     "general.echoInput": ("session.tmux_echo_input", flag),
     "codex.model": ("runtime.codex.model", trimmed),
     "codex.mode": ("runtime.codex.yolo_mode", _word(one_of("on", "off", yolo="on", normal="off", code="off"))),
-    "codex.provider": ("runtime.codex.provider", _word(state.PROVIDER)),
-    "codex.sandboxMode": ("runtime.codex.sandbox_mode", _word(state.SANDBOX)),
+    "codex.provider": ("runtime.codex.provider", _word(values.PROVIDER)),
+    "codex.sandboxMode": ("runtime.codex.sandbox_mode", _word(values.SANDBOX)),
     "codex.networkAccess": ("runtime.codex.network_access", flag),
-    "codex.reasoningEffort": ("runtime.codex.reasoning_effort", _word(state.CODEX_EFFORT)),
+    "codex.reasoningEffort": ("runtime.codex.reasoning_effort", _word(values.CODEX_EFFORT)),
     "claude.model": ("runtime.claude.model", trimmed),
-    "claude.provider": ("runtime.claude.provider", _word(state.PROVIDER)),
-    "claude.reasoningEffort": ("runtime.claude.reasoning_effort", _word(state.CLAUDE_EFFORT)),
+    "claude.provider": ("runtime.claude.provider", _word(values.PROVIDER)),
+    "claude.reasoningEffort": ("runtime.claude.reasoning_effort", _word(values.CLAUDE_EFFORT)),
     "claude.idleTimeoutMinutes": ("runtime.claude.idle_timeout_minutes", whole(0)),
 }
 
 
 def move_settings(state: HomeState, *, is_done: bool) -> None:
     """`is_done`: the app has moved them before, so the TOML files are newer than whatever the JSON holds."""
-    movable = {key: found for key, session in records(state.sessions) if (found := _movable(session))}
+    movable = {
+        key: settings for key, session in objects_by_key(state.sessions).items() if (settings := _movable(session))
+    }
     if is_done:
-        if left := sum(found.keys() != {_AGENT} for found in movable.values()):
+        if left := sum(settings.keys() != {_AGENT} for settings in movable.values()):
             state.notes.append(
                 f"the settings of {counted(left, 'session')} stay in {SESSIONS}, since CodeLark has already made "
                 "its session files, and goes by those"
             )
     elif movable:
         state.back_up("v1", SESSIONS)
-        for key, found in movable.items():
-            if can_have_settings(state, key):
-                _move(state, key, found)
+        for key, settings in movable.items():
+            if _can_have_settings(state, key):
+                _move(state, key, settings)
         state.record("v1", 1)
 
 
-def can_have_settings(state: HomeState, key: str) -> bool:
+def _can_have_settings(state: HomeState, key: str) -> bool:
     if not names_a_file(key):
         state.failures.append(f"session {quoted(key)} gets no settings file, since its id is not a file name")
     return names_a_file(key)
 
 
-def set_setting(state: HomeState, key: str, name: str, value: Any) -> None:
+def _set_setting(state: HomeState, key: str, name: str, value: Any) -> None:
     settings = state.settings_of(key)
     parents = [name[:end] for end, letter in enumerate(name) if letter == "."]
     for parent in parents:
@@ -85,14 +75,14 @@ def set_setting(state: HomeState, key: str, name: str, value: Any) -> None:
 
 
 def _movable(session: Record) -> Record:
-    found = {old: accept(value_at(session, f"runtime.{old}")) for old, (_, accept) in _MOVES.items()}
-    return {old: value for old, value in found.items() if value is not None} if agent_of(session) else {}
+    settings = {old: accept(value_at(session, f"runtime.{old}")) for old, (_, accept) in _MOVES.items()}
+    return {old: value for old, value in settings.items() if value is not None} if agent_of(session) else {}
 
 
-def _move(state: HomeState, key: str, found: Record) -> None:
+def _move(state: HomeState, key: str, settings: Record) -> None:
     runtime = state.sessions[key]["runtime"]
-    for old, value in found.items():
-        set_setting(state, key, _MOVES[old][0], value)
+    for old, value in settings.items():
+        _set_setting(state, key, _MOVES[old][0], value)
         if old != _AGENT:  # Without it, the app's next start would delete a Claude session's id.
             part, name = old.split(".")
             del runtime[part][name]
@@ -102,9 +92,6 @@ def _move(state: HomeState, key: str, found: Record) -> None:
     prune_runtime(state.sessions[key], "codex", "claude", "general")
 
 
-_SETTING = "session.require_mention"
-
-
 def inherit_mentions(state: HomeState) -> None:
     if state.has_applied("v2"):
         return
@@ -112,9 +99,9 @@ def inherit_mentions(state: HomeState) -> None:
         state.back_up("v2", CONFIG, state.config)
         state.back_up("v2", CHATS, state.chats)
         for key, wishes in _wishes(state, state.config).items():
-            if can_have_settings(state, key) and not isinstance(value_at(state.settings_of(key), _SETTING), bool):
+            if _can_have_settings(state, key) and not isinstance(value_at(state.settings_of(key), _MENTION), bool):
                 state.back_up("v2", settings_file(key), state.settings_of(key))
-                set_setting(state, key, _SETTING, any(wishes))
+                _set_setting(state, key, _MENTION, any(wishes))
                 if len(wishes) > 1:
                     state.notes.append(f"session {quoted(key)}: its channels disagree, so it requires a mention")
     state.record("v2", 2)
@@ -123,13 +110,11 @@ def inherit_mentions(state: HomeState) -> None:
 def _wishes(state: HomeState, config: Record) -> dict[str, set[bool]]:
     channels = [channel for _, channel in objects_in(config, "channels")]
     wishes: dict[str, set[bool]] = {}
-    for _, chat in records(state.chats):
+    for chat in objects_by_key(state.chats).values():
         kind = text_in(chat, "channelType")
-        matches = [it for it in channels if it.get("id") == kind]
-        matches += [it for it in channels if it.get("provider", "feishu") == kind]
-        slots = chat.get("runtimeBridgeSessionIds")
-        named = [chat.get("bridgeSessionId"), *(slots.values() if isinstance(slots, dict) else ())]
-        for key in map(trimmed, named if matches else ()):
-            if key and isinstance(state.sessions.get(key), dict):
+        matches = [channel for channel in channels if channel.get("id") == kind]
+        matches += [channel for channel in channels if channel.get("provider", "feishu") == kind]
+        for key in map(trimmed, [chat.get("bridgeSessionId"), *slots_of(chat).values()]):
+            if matches and key and isinstance(state.sessions.get(key), dict):
                 wishes.setdefault(key, set()).add(value_at(matches[0], "config.require_mention") is True)
     return wishes

@@ -3,18 +3,11 @@
 from typing import Any
 
 from celestea_cli.apps.codelark.formats.fields import AGENTS, ORIGIN_FIELDS, THREAD_FIELDS
+from celestea_cli.apps.codelark.formats.values import Accept, Record, flag, trimmed, value_at, whole
 from celestea_cli.apps.codelark.migrations.current_format.agents import agent_of, prune_runtime, runtime_part
-from celestea_cli.apps.codelark.migrations.current_format.state import (
-    Accept,
-    HomeState,
-    Record,
-    flag,
-    records,
-    trimmed,
-    value_at,
-    whole,
-)
+from celestea_cli.apps.codelark.migrations.current_format.state import HomeState
 from celestea_cli.common.words import quoted
+from celestea_cli.formats.loose import objects_by_key
 
 _OWN = "the session's own agent"
 # Old field: the object under `runtime` that takes it, its name there, and what is usable.
@@ -37,7 +30,7 @@ _MOVES: dict[str, tuple[str, str, Accept]] = {
 
 
 def fold_sessions(state: HomeState) -> None:
-    for key, session in records(state.sessions):
+    for key, session in objects_by_key(state.sessions).items():
         if agent := agent_of(session):
             _fold(state, key, session, agent)
         else:
@@ -84,7 +77,7 @@ def adopt_threads(state: HomeState) -> None:
 
 
 def fill_slots(state: HomeState) -> None:
-    for key, chat in records(state.chats):
+    for key, chat in objects_by_key(state.chats).items():
         session = trimmed(chat.get("bridgeSessionId"))
         agent = session and agent_of(state.sessions.get(session))
         old = chat.get("runtimeBridgeSessionIds", {})
@@ -92,7 +85,8 @@ def fill_slots(state: HomeState) -> None:
             continue
         kept = {name: old[name] for name in AGENTS if trimmed(value_at(old, name))}
         chat["runtimeBridgeSessionIds"] = kept | {agent: session}
-        if dropped := {name: old[name] for name in old if name not in kept} if isinstance(old, dict) else old:
+        dropped = {name: old[name] for name in old if name not in kept} if isinstance(old, dict) else old
+        if dropped:
             state.drop(f"chat {quoted(key)}", "runtimeBridgeSessionIds", dropped)
 
 

@@ -2,32 +2,15 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
 from msgspec import Struct
 
+from celestea_cli.apps.codelark.formats.values import Record
 from celestea_cli.common.words import quoted
-from celestea_cli.formats.jsontext import JS_WHITESPACE
-from celestea_cli.formats.limits import MAX_EXACT_INTEGER
-from celestea_cli.formats.loose import value_under
 from celestea_cli.model.errors import InputError
-
-Record = dict[str, Any]
-
-SESSIONS = "data/sessions.json"
-CHATS = "data/channel-chats.json"
-BINDINGS = "data/bindings.json"
-UI_NAMES = "data/ui-session-meta.json"
-TARGETS = "data/channel-default-targets.json"
-AUDIT = "data/audit.jsonl"
-OLD_AUDIT = "data/audit.json"
-RECOVERY = "data/channel-routing-recovery.jsonl"
-CONFIG = "config.toml"
-V1_JSON = "config.json"
-V1_ENV = "config.env"
-LEDGER = "runtime/config-migrations.json"
 
 _SECRET_NAME = re.compile(r"secret|token|passw|credential|api_?key", re.IGNORECASE)
 # One plain name on every platform, short enough to leave room for the suffix.
@@ -96,10 +79,6 @@ class HomeState(Struct, kw_only=True):
             self.ledger["applied"].append(entry)
 
 
-def settings_file(session: str) -> str:
-    return f"config/sessions/{session}.toml"
-
-
 def names_a_file(session: str) -> bool:
     return bool(_FILE_STEM.fullmatch(session)) and len(session.encode()) <= _LONGEST_STEM
 
@@ -108,60 +87,8 @@ def _described(name: str, value: Any) -> Iterator[str]:
     if _SECRET_NAME.search(name):
         yield name
     elif value and isinstance(value, dict | list):
-        for key, member in value.items() if isinstance(value, dict) else enumerate(value):
+        members = value.items() if isinstance(value, dict) else enumerate(value)
+        for key, member in members:
             yield from _described(f"{name}.{key}" if name else str(key), member)
     else:
         yield f"{name} {quoted(value) if isinstance(value, str) else json.dumps(value)}".lstrip()
-
-
-Accept = Callable[[Any], Any]
-
-
-def trimmed(value: Any) -> str | None:
-    return value.strip(JS_WHITESPACE) or None if isinstance(value, str) else None
-
-
-def flag(value: Any) -> bool | None:
-    return value if isinstance(value, bool) else None
-
-
-def whole(least: int) -> Accept:
-    def accept(value: Any) -> int | None:
-        is_in_range = type(value) in (int, float) and least <= value <= MAX_EXACT_INTEGER
-        return int(value) if is_in_range and value == int(value) else None
-
-    return accept
-
-
-def one_of(*words: str, **renamed: str) -> Accept:
-    meanings = {word: word for word in words} | renamed
-    return lambda value: meanings.get(value) if isinstance(value, str) else None
-
-
-PROVIDER = one_of("sdk", "pty", "tmux")
-SANDBOX = one_of("read-only", "workspace-write", "danger-full-access")
-CODEX_EFFORT = one_of("minimal", "low", "medium", "high", "xhigh")
-CLAUDE_EFFORT = one_of("low", "medium", "high", "xhigh", "max")
-
-
-def records(store: Record) -> Iterator[tuple[str, Record]]:
-    return ((key, record) for key, record in store.items() if isinstance(record, dict))
-
-
-def value_at(record: Any, path: str) -> Any:
-    return value_under(record, *path.split("."))
-
-
-def put(record: Record, path: str, value: Any) -> None:
-    *parents, last = path.split(".")
-    for key in parents:
-        record = record.setdefault(key, {})
-    record[last] = value
-
-
-def leaves(record: Record, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
-    for key, value in record.items():
-        if isinstance(value, dict):
-            yield from leaves(value, (*above, key))
-        else:
-            yield (*above, key), value
