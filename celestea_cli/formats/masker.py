@@ -32,8 +32,8 @@ _TOKEN_SHAPES = (
 )
 _TOKEN = re.compile("|".join(_TOKEN_SHAPES), re.ASCII)
 _NAME = re.compile(
-    r"""(?<![\w-])(?P<name>[\w-]{3,80}+)(?:\\?["'])?(?P<sign>[ \t]?[:=][ \t]?)(?P<quote>\\?["'])?"""
-    r"""(?P<scheme>(?:Bearer|Basic|Token) )?""",
+    r"""(?<![\w-])(?P<name>[\w-]{3,80}+)(?:\\?["'])?(?P<sign>[ \t]*+(?::=|=>|[:=])[ \t]*+)"""
+    r"""(?:(?P<quote>\\?["'])|`)?(?P<scheme>(?i:Bearer|Basic|Token) )?""",
     re.ASCII,
 )
 _QUOTED_VALUE = re.compile(r"""[^"'\\\n]+""")

@@ -75,3 +75,19 @@ def test_a_key_is_found_inside_a_long_run_of_its_own_characters(unit):
     key, run = f"q7Zk3x{unit * (14 // len(unit))}9fW2p", unit * 200_000
     assert Masker(frozenset({key})).mask_raw(f"{run}{key}{run}") == "[masked]" * 3
     assert Masker(frozenset({key})).mask(f"{run}{key}{run}") == f"{run}[masked]{run}"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'api_key  =  "%s"',
+        "API_KEY\t\t= %s",
+        "password:   %s",
+        "Authorization: bearer %s",
+        "'secret' => '%s'",
+        'token := "%s"',
+        "apiKey: `%s`",
+    ],
+)
+def test_a_named_value_is_masked_however_it_is_aligned_or_assigned(line):
+    assert Masker().mask(line % "Zq8xL2mN9pR4tV7w") == line % "[masked]"
