@@ -216,7 +216,7 @@ def _requirement(keyword: str, facts: dict[str, Any], value: Any) -> str:
 @cache
 def schema_of(spec: FileSpec) -> Schema:
     if isinstance(spec, ExternalFile):
-        from celestea_cli.formats.external import external_schema
+        from celestea_cli.formats.schema_files import external_schema
 
         return external_schema(spec)
     definition = require_document(schemas_dir() / spec.schema).value if spec.schema else {}
