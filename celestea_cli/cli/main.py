@@ -83,6 +83,11 @@ def _report_lost_output(error: OSError) -> None:
 
 def _dispatch(args: Sequence[str]) -> int:
     try:
+        if args and args[0] == "--complete-sessions":
+            from celestea_cli.cli.complete import print_session_ids
+
+            print_session_ids(args[1:])
+            return ExitStatus.DONE
         root = root_command()
         with root.make_context("celestea", list(args)) as context:
             return int(root.invoke(context) or ExitStatus.DONE)

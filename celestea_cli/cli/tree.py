@@ -44,11 +44,6 @@ class _Listing(TyperCommand):
 
 class _LazyGroup(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if args[:1] == ["--complete-sessions"] and ctx.parent is None:
-            from celestea_cli.cli.complete import print_session_ids
-
-            print_session_ids(args[1:])
-            raise typer.Exit
         if args and args[0].partition("=")[0] in _SHARED:
             raise UsageError(f"options come after the command, as in `{ctx.command_path} COMMAND {args[0]}`")
         if args[:1] == ["help"]:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from celestea_cli.apps.base import App, adapter_of
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.jsontext import cleaned
-from celestea_cli.formats.schema import schema_of
+from celestea_cli.formats.schema_files import schema_of
 from celestea_cli.manifest.external import ManifestError, adopt, is_package_shape, package_apps, refuse_code
 from celestea_cli.manifest.home import Home
 from celestea_cli.manifest.roots import absolute, homes_around

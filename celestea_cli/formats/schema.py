@@ -17,11 +17,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from celestea_cli.common.words import quoted
-from celestea_cli.formats.documents import require_document
 from celestea_cli.formats.jsontext import cleaned, pointer_to
 from celestea_cli.formats.key_case import Miscased, respelled
-from celestea_cli.manifest.external import ExternalFile
-from celestea_cli.manifest.spec import FileSpec, schemas_dir
 from celestea_cli.model.findings import Severity
 
 _TYPE_NAMES: dict[type, str] = {
@@ -211,13 +208,3 @@ def _requirement(keyword: str, facts: dict[str, Any], value: Any) -> str:
     if keyword in ("falseSchema", "not"):
         return "is not allowed here"
     return "has a key that is not allowed" if keyword == "propertyNames" else f"breaks the schema's `{keyword}` rule"
-
-
-@cache
-def schema_of(spec: FileSpec) -> Schema:
-    if isinstance(spec, ExternalFile):
-        from celestea_cli.formats.schema_files import external_schema
-
-        return external_schema(spec)
-    definition = require_document(schemas_dir() / spec.schema).value if spec.schema else {}
-    return Schema(definition, spec.secrets)

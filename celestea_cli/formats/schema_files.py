@@ -1,22 +1,22 @@
-"""A schema of another app's making. Nothing in it is trusted to follow the conventions of ours."""
+"""Load the schema of a kind of file. One of another app's making is not trusted to follow the conventions of ours."""
 
 import os
 import posixpath
 from collections.abc import Iterator
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 from itertools import islice
 from operator import getitem
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urldefrag, urlsplit
 
-from celestea_cli.formats.documents import read_document
+from celestea_cli.formats.documents import read_document, require_document
 from celestea_cli.formats.jsontext import cleaned, pointer_to
 from celestea_cli.formats.loose import text_in
 from celestea_cli.formats.schema import Breach, Schema, Violation
-from celestea_cli.formats.schema_faults import schema_faults
 from celestea_cli.manifest.external import ExternalFile
 from celestea_cli.manifest.home import lies_in
+from celestea_cli.manifest.spec import FileSpec, schemas_dir
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.findings import Severity
 
@@ -34,6 +34,8 @@ class SchemaFiles:
         self._read: dict[Path, dict[str, Any]] = {}
 
     def read(self, path: Path) -> dict[str, Any]:
+        from celestea_cli.formats.schema_faults import schema_faults  # Only `--manifest` pays for jsonschema.
+
         if "\0" in str(path) or not lies_in(path, self._package):
             raise _unusable(path, f"it lies outside {self._package}, which a schema or a `$ref` may not leave")
         document = read_document(path)
@@ -140,7 +142,15 @@ class ExternalSchema(Schema):
         return Severity.ERROR if name == Severity.ERROR else Severity.WARNING
 
 
-def external_schema(spec: ExternalFile) -> Schema:
+@cache
+def schema_of(spec: FileSpec) -> Schema:
+    if isinstance(spec, ExternalFile):
+        return _external_schema(spec)
+    definition = require_document(schemas_dir() / spec.schema).value if spec.schema else {}
+    return Schema(definition, spec.secrets)
+
+
+def _external_schema(spec: ExternalFile) -> Schema:
     if not spec.schema:
         return ExternalSchema({})
     files = SchemaFiles(spec.package, spec.schema)

@@ -9,7 +9,7 @@ import pytest
 
 from celestea_cli.doctor.checks.faults import character_findings
 from celestea_cli.formats.jsonl import Parsed, judge_line, values_in
-from celestea_cli.formats.schema import schema_of
+from celestea_cli.formats.schema_files import schema_of
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.manifest.spec import load_manifest
 from tests.support.celestea import turn

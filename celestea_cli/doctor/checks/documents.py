@@ -10,7 +10,8 @@ from celestea_cli.doctor.checks import faults
 from celestea_cli.doctor.tally import MOST_PER_RULE_AND_FILE
 from celestea_cli.formats.documents import Document, FaultKind
 from celestea_cli.formats.json_edits import Spans
-from celestea_cli.formats.schema import Violation, schema_of
+from celestea_cli.formats.schema import Violation
+from celestea_cli.formats.schema_files import schema_of
 from celestea_cli.formats.toml import TomlPositions, escaped_paths
 from celestea_cli.manifest.external import ExternalFile
 from celestea_cli.manifest.home import DataFile

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.encoding import Encoding
-from celestea_cli.formats.schema import schema_of
+from celestea_cli.formats.schema_files import schema_of
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model import generic_rules

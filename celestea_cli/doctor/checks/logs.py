@@ -14,7 +14,8 @@ from celestea_cli.formats.documents import Fault, FaultKind
 from celestea_cli.formats.encoding import Text
 from celestea_cli.formats.jsonl import Damaged, Parsed, Unchecked, judge_line, plain_text
 from celestea_cli.formats.lines import CR_ENDINGS, numbered_lines
-from celestea_cli.formats.schema import Breach, Violation, schema_of
+from celestea_cli.formats.schema import Breach, Violation
+from celestea_cli.formats.schema_files import schema_of
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.manifest.spec import FileSpec

@@ -11,7 +11,7 @@ from celestea_cli.formats.encoding import Encoding, Text
 from celestea_cli.formats.event_stream import Frame, StrayLine, read_frames
 from celestea_cli.formats.limits import TOO_LARGE, LimitError
 from celestea_cli.formats.lines import CR_ENDINGS, numbered_lines
-from celestea_cli.formats.schema import schema_of
+from celestea_cli.formats.schema_files import schema_of
 from celestea_cli.formats.tsv import hides_rows, split_row
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model import generic_rules

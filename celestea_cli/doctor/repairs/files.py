@@ -11,7 +11,7 @@ from celestea_cli.formats.encoding import open_text
 from celestea_cli.formats.jsonl import Parsed, judge_line
 from celestea_cli.formats.jsontext import lone_surrogates
 from celestea_cli.formats.lines import numbered_lines
-from celestea_cli.formats.schema import schema_of
+from celestea_cli.formats.schema_files import schema_of
 from celestea_cli.model import generic_rules
 from celestea_cli.model.errors import BusyError
 from celestea_cli.model.plan import Chmod, Edit, Plan, Remove, Splice, Write

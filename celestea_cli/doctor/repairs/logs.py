@@ -10,7 +10,7 @@ from celestea_cli.formats.encoding import open_text
 from celestea_cli.formats.jsonl import Damaged, Parsed, is_plainly_sound, judge_line
 from celestea_cli.formats.lines import numbered_lines, without_ending
 from celestea_cli.formats.salvage import Piece
-from celestea_cli.formats.schema import schema_of
+from celestea_cli.formats.schema_files import schema_of
 from celestea_cli.model import generic_rules
 from celestea_cli.model.plan import Append, Plan, Splice
 

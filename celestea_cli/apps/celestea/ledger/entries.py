@@ -100,7 +100,7 @@ def _values_in(line: bytes, damage: Damage) -> tuple[list[Any], str | None]:
         return [jsontext.parse(line)], None
     # Only damage pays for loading the validator.
     from celestea_cli.formats.jsonl import Damaged, Parsed, Unchecked, judge_line
-    from celestea_cli.formats.schema import schema_of
+    from celestea_cli.formats.schema_files import schema_of
 
     schema = schema_of(next(file for app in load_manifest().apps for file in app.files if file.id == LEDGER))
     verdict = judge_line(line, schema)

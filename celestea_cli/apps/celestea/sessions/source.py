@@ -22,7 +22,8 @@ from celestea_cli.apps.session_source import SessionSource
 from celestea_cli.formats.documents import fault_of, read_document
 from celestea_cli.formats.loose import objects_in, text_in
 from celestea_cli.formats.readable import readable
-from celestea_cli.formats.schema import Schema, schema_of
+from celestea_cli.formats.schema import Schema
+from celestea_cli.formats.schema_files import schema_of
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Item, Marker, Message, Part, Session, Skipped, Status, View, Voice, Workspace
 

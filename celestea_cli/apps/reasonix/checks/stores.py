@@ -22,7 +22,7 @@ from celestea_cli.apps.reasonix.sessions.hints import RESCUE, rescue_command
 from celestea_cli.common.words import counted, quoted, sized
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.encoding import open_text
-from celestea_cli.formats.schema import schema_of
+from celestea_cli.formats.schema_files import schema_of
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.model import generic_rules
 from celestea_cli.model.findings import Details, Finding, Fix, Rule, Severity

@@ -8,7 +8,7 @@ from celestea_cli.manifest.spec import load_manifest
 
 def misshapen(file_id: str, document: Document) -> list[tuple[str, str]]:
     """The pointer and the complaint for each such value, in a document that parses."""
-    from celestea_cli.formats.schema import schema_of  # Only a home that has these files pays for the validator.
+    from celestea_cli.formats.schema_files import schema_of  # Only a home with these files loads the validator.
 
     schema = schema_of(next(file for app in load_manifest().apps for file in app.files if file.id == file_id))
     with suppress(ValueError):
