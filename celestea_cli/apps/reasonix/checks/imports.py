@@ -8,9 +8,9 @@ from pathlib import Path
 from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.reasonix.formats.desktop.keys import REVIEW, mapping_key, store_key, transcript_key
 from celestea_cli.apps.reasonix.formats.desktop.ledger import MigrationLedger, read_ledger
-from celestea_cli.apps.reasonix.formats.desktop.membership import Membership, read_membership
 from celestea_cli.apps.reasonix.formats.desktop.validity import refusal
 from celestea_cli.apps.reasonix.formats.folders import Layout, read_layout
+from celestea_cli.apps.reasonix.formats.membership import Membership, read_membership
 from celestea_cli.apps.reasonix.formats.provenance import descends_from_recovery_copy
 from celestea_cli.apps.reasonix.formats.stores.store import IMPORT_ORIGINS, open_store
 from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from functools import cache
 
 from celestea_cli.apps.base import Check, CheckContext
-from celestea_cli.apps.reasonix.formats.desktop.membership import (
+from celestea_cli.apps.reasonix.formats.desktop.registry import GLOBAL, NEWEST_VERSION, Registry
+from celestea_cli.apps.reasonix.formats.desktop.validity import refusal
+from celestea_cli.apps.reasonix.formats.membership import (
     Membership,
     read_membership,
     sessions_of,
     unfinished_operations,
 )
-from celestea_cli.apps.reasonix.formats.desktop.registry import GLOBAL, NEWEST_VERSION, Registry
-from celestea_cli.apps.reasonix.formats.desktop.validity import refusal
 from celestea_cli.apps.reasonix.formats.paths import is_same_folder, usable_path
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.documents import FaultKind

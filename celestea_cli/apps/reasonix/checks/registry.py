@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from celestea_cli.apps.base import Check, CheckContext
-from celestea_cli.apps.reasonix.formats.desktop.membership import purged
 from celestea_cli.apps.reasonix.formats.desktop.registry import parse_registry
 from celestea_cli.apps.reasonix.formats.desktop.validity import Breach, invalidities
+from celestea_cli.apps.reasonix.formats.membership import purged
 from celestea_cli.formats.encoding import Encoding
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from celestea_cli.apps.base import Repair, RepairContext
 from celestea_cli.apps.reasonix.checks.reconciliation import LOST_REGISTRY, OLD_RESERVATION, UNLISTED, is_lost
 from celestea_cli.apps.reasonix.checks.registry import NO_SESSION_STATE
-from celestea_cli.apps.reasonix.formats.desktop.membership import Membership, read_membership
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry
 from celestea_cli.apps.reasonix.formats.desktop.registry_edits import RegistryEditor
 from celestea_cli.apps.reasonix.formats.desktop.shapes import misshapen
 from celestea_cli.apps.reasonix.formats.desktop.validity import Breach, invalidities, refusal
+from celestea_cli.apps.reasonix.formats.membership import Membership, read_membership
 from celestea_cli.common.words import counted
 from celestea_cli.formats.documents import read_document
 from celestea_cli.model.errors import BusyError

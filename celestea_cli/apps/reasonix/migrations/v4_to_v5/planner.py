@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from celestea_cli.apps.reasonix.formats.desktop import keys
 from celestea_cli.apps.reasonix.formats.desktop.ledger import MigrationLedger
-from celestea_cli.apps.reasonix.formats.desktop.membership import sessions_of, unfinished_operations
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry
 from celestea_cli.apps.reasonix.formats.digests import hash_of
+from celestea_cli.apps.reasonix.formats.membership import sessions_of, unfinished_operations
 from celestea_cli.apps.reasonix.formats.paths import is_session_id
 from celestea_cli.apps.reasonix.formats.stores.payloads import Provenance
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import Claim, coverer_of, history_digests, name_of

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from celestea_cli.apps.reasonix.formats.desktop.membership import sessions_of
 from celestea_cli.apps.reasonix.formats.desktop.projects import Project
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry
 from celestea_cli.apps.reasonix.formats.desktop.registry_edits import RegistryEditor
 from celestea_cli.apps.reasonix.formats.digests import hash_of
+from celestea_cli.apps.reasonix.formats.membership import sessions_of
 from celestea_cli.apps.reasonix.layout import stem_of
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import ClaimPart
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.planner import Decision
