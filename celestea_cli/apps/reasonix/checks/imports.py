@@ -80,8 +80,8 @@ def _failures(ledger: MigrationLedger, layout: Layout) -> Iterator[Finding]:
     records = {key: row for key, row in ledger.records.items() if row.get("status") in ("failed", "pending")}
     if not records:
         return
-    sources = {store_key(it.path): it.path for it in layout.stores}
-    sources |= {transcript_key(it.path): it.path for it in layout.transcripts}
+    sources = {store_key(source.path): source.path for source in layout.stores}
+    sources |= {transcript_key(transcript.path): transcript.path for transcript in layout.transcripts}
     for key, path in list(sources.items()):
         heads = ledger.records.get(key, {}).get("legacyHeads")
         if isinstance(heads, list):
@@ -155,7 +155,7 @@ def _waiting_sources(ledger: MigrationLedger, membership: Membership, layout: La
     for transcript in layout.transcripts:
         if not is_imported(transcript.path, is_store=False) and not is_recovery_copy(transcript.path):
             yield transcript.path
-    paired = {(it.base.path, stem_of(it.path)) for it in layout.transcripts}
+    paired = {(transcript.base.path, stem_of(transcript.path)) for transcript in layout.transcripts}
     for store in layout.stores:
         is_settled = (store.base.path, store.path.name) in paired or is_imported(store.path, is_store=True)
         if not is_settled and not _is_recovery_store(store.path):

@@ -47,7 +47,7 @@ def check_copies(context: CheckContext) -> Iterator[Finding]:
 def _relation(copy: Copy) -> str:
     if copy.covers is None:
         return "has no turn of its own, but no sound session starts with all of it"
-    parts = (f"{'identical to' if it.is_identical else 'a prefix of'} {it.path.name}" for it in copy.covers)
+    parts = (f"{'identical to' if cover.is_identical else 'a prefix of'} {cover.path.name}" for cover in copy.covers)
     return f"is {' and '.join(dict.fromkeys(parts))}" if copy.covers else "holds no conversation"
 
 

@@ -133,7 +133,7 @@ _RULES = {
 }
 
 
-class _Reading(Struct, frozen=True):
+class _Scan(Struct, frozen=True):
     file: DataFile
     schema: int
     flaws: list[Flaw]
@@ -145,7 +145,7 @@ def check_transcript(context: CheckContext) -> Iterator[Finding]:
     for file in filter(_is_there, context.files()):
         yield from check_open([sidecar(file.path, LEASE)] if file.piped is None else [])
         if file.piped is not None or not log_schema(file.path):
-            yield from _findings(_Reading(file, 0, read_bare(file.path, file.piped).flaws))
+            yield from _findings(_Scan(file, 0, read_bare(file.path, file.piped).flaws))
             yield from _foreign_bytes(file)
         elif not context.home.is_whole:
             yield from _pointer_to_log(file.path)
@@ -157,11 +157,11 @@ def check_log(context: CheckContext) -> Iterator[Finding]:
         if not schema:
             yield from _foreign(file)
             continue
-        reading = _read_log(file, schema)
-        yield from _findings(reading)
-        yield from _limits(reading)
+        scan = _read_log(file, schema)
+        yield from _findings(scan)
+        yield from _limits(scan)
         transcript = transcript_of(file.path)
-        if context.home.is_whole and reading.messages and not os.path.lexists(transcript):
+        if context.home.is_whole and scan.messages and not os.path.lexists(transcript):
             message = f"{transcript.name} is gone, so Reasonix neither lists nor migrates this session"
             yield ORPHAN_LOG.at(file.path, message, hint=f"create {transcript.name} beside it, as an empty file")
 
@@ -189,14 +189,14 @@ def _pointer_to_log(path: Path) -> Iterator[Finding]:
         yield _rule_of(flaw).at(path, message, hint=f"run doctor on {log.name}")
 
 
-def _read_log(file: DataFile, schema: int) -> _Reading:
+def _read_log(file: DataFile, schema: int) -> _Scan:
     if schema == 1:
         conversation, records = read_schema1(file.path, file.piped)
-        return _Reading(file, schema, conversation.flaws, len(conversation.messages), records)
+        return _Scan(file, schema, conversation.flaws, len(conversation.messages), records)
     if schema == 2:
         dag = Dag(file.path, file.piped)
-        return _Reading(file, schema, dag.flaws, dag.message_count, dag.records)
-    return _Reading(file, schema, [later_schema(file.path, schema)])
+        return _Scan(file, schema, dag.flaws, dag.message_count, dag.records)
+    return _Scan(file, schema, [later_schema(file.path, schema)])
 
 
 def _foreign(file: DataFile) -> Iterator[Finding]:
@@ -211,31 +211,31 @@ def _foreign(file: DataFile) -> Iterator[Finding]:
         yield FOREIGN_LOG.at(file.path, message, line=1, severity=Severity.NOTE)
 
 
-def _limits(reading: _Reading) -> Iterator[Finding]:
-    amounts = {"bytes": (reading.file.size, MOST_BYTES)}
-    amounts |= {"records": (reading.records, MOST_ITEMS), "messages": (reading.messages, MOST_ITEMS)}
+def _limits(scan: _Scan) -> Iterator[Finding]:
+    amounts = {"bytes": (scan.file.size, MOST_BYTES)}
+    amounts |= {"records": (scan.records, MOST_ITEMS), "messages": (scan.messages, MOST_ITEMS)}
     for unit, (amount, most) in amounts.items():
-        if amount >= most * _NEAR and reading.schema <= 2:
+        if amount >= most * _NEAR and scan.schema <= 2:
             severity, effect = (Severity.ERROR, "will not") if amount > most else (Severity.WARNING, "will soon not")
             message = f"it has {amount:,} {unit} and the limit is {most:,}; Reasonix {effect} open the session"
-            yield REPLAY_LIMIT.at(reading.file.path, message, severity=severity, subject=unit)
+            yield REPLAY_LIMIT.at(scan.file.path, message, severity=severity, subject=unit)
 
 
-def _findings(reading: _Reading) -> Iterator[Finding]:
-    if not reading.flaws:
+def _findings(scan: _Scan) -> Iterator[Finding]:
+    if not scan.flaws:
         return
-    file = reading.file
+    file = scan.file
     is_growing = file.piped is None and stamp_if_reachable(file.path) != file.stamp
     may_change = (
         file.piped is None
-        and all(flaw.damage not in (Damage.UNSUPPORTED, Damage.PAST_LIMIT) for flaw in reading.flaws)
-        and (reading.flaws[0].damage is not Damage.ENCODING or not _is_wide(file) or converts_without_loss(file.path))
+        and all(flaw.damage not in (Damage.UNSUPPORTED, Damage.PAST_LIMIT) for flaw in scan.flaws)
+        and (scan.flaws[0].damage is not Damage.ENCODING or not _is_wide(file) or converts_without_loss(file.path))
     )
-    for flaw in reading.flaws:
+    for flaw in scan.flaws:
         if is_growing and flaw.damage is Damage.TORN_TAIL:
             continue
         rule = generic_rules.UTF16 if flaw.damage is Damage.ENCODING and _is_wide(file) else _rule_of(flaw)
-        fix = _fix_for(flaw, reading) if may_change else None
+        fix = _fix_for(flaw, scan) if may_change else None
         if _is_being_written(flaw, transcript_of(file.path)):
             yield open_tail(flaw, fix)
         else:
@@ -273,18 +273,18 @@ def _effect(flaw: Flaw, schema: int) -> str:
     return _CUT_OFF if schema == 1 and not flaw.reason.startswith(REPEATED_ID_REASON) else _REFUSED
 
 
-def _fix_for(flaw: Flaw, reading: _Reading) -> Fix | None:
-    path = reading.file.path
+def _fix_for(flaw: Flaw, scan: _Scan) -> Fix | None:
+    path = scan.file.path
     if flaw.line is None:
         return None
     if flaw.damage not in (Damage.ENCODING, Damage.TORN_TAIL):
         return Fix.UNSAFE
-    if flaw.damage is Damage.TORN_TAIL and reading.schema == 2 and holds_whole_entry(path, flaw):
+    if flaw.damage is Damage.TORN_TAIL and scan.schema == 2 and holds_whole_entry(path, flaw):
         return Fix.UNSAFE
     # A log that the app accepts again hides whatever only the transcript holds.
     transcript = transcript_of(path)
-    has_cache = reading.schema and transcript != path and os.path.isfile(transcript)
-    return Fix.UNSAFE if has_cache and len(read_bare(transcript).messages) > reading.messages else Fix.SAFE
+    has_cache = scan.schema and transcript != path and os.path.isfile(transcript)
+    return Fix.UNSAFE if has_cache and len(read_bare(transcript).messages) > scan.messages else Fix.SAFE
 
 
 def check_meta(context: CheckContext) -> Iterator[Finding]:
@@ -299,7 +299,7 @@ def check_meta(context: CheckContext) -> Iterator[Finding]:
 
 
 def _bases(home: Home) -> dict[Path, Base]:
-    return {it.path: it.base for it in home.once(read_layout).transcripts}
+    return {transcript.path: transcript.base for transcript in home.once(read_layout).transcripts}
 
 
 def _is_workspace_of(home: Home, base: Base, root: str) -> bool:

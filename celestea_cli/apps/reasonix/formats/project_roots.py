@@ -81,9 +81,9 @@ def _usable(roots: Iterable[str | None]) -> Iterator[str]:
 
 def _roots_in_sessions(home: Home, base: Base) -> Iterator[str]:
     layout = home.once(read_layout)
-    transcripts = [it.path for it in layout.transcripts if it.base == base]
+    transcripts = [transcript.path for transcript in layout.transcripts if transcript.base == base]
     yield from (read_meta(path).text("workspace_root") for path in transcripts)
-    for folder in (it.path for it in layout.stores if it.base == base):
+    for folder in (source.path for source in layout.stores if source.base == base):
         store = open_store(folder)
         replay = Replay(store)
         for commit in islice(store.commits(), _OPENING_COMMITS):

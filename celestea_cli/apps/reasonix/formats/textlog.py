@@ -75,7 +75,7 @@ def _values(lines: Iterable[Line | Flaw], keys: tuple[str, ...], *, may_nest: bo
 def _settled(lines: list[Line], keys: tuple[str, ...]) -> Iterable[Line | Flaw]:
     """If the lines do not parse together, what looked nested in them may be a record after a torn one."""
     values = list(split_values(lines, keys))
-    if any(isinstance(it, Flaw) for it in values) and any(line.data.startswith(b"{") for line in lines[1:]):
+    if any(isinstance(value, Flaw) for value in values) and any(line.data.startswith(b"{") for line in lines[1:]):
         return _values(lines, keys, may_nest=False)
     return values
 

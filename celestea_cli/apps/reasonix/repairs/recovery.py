@@ -7,14 +7,14 @@ from celestea_cli.model.plan import Plan, Remove, joined
 from celestea_cli.model.stamp import Stamp
 
 
-def plan_removal(case: RepairContext) -> Plan:
+def plan_removal(context: RepairContext) -> Plan:
     """The copies are judged again, since a finding does not say what covers one."""
-    named = {finding.path for finding in case.findings}
+    named = {finding.path for finding in context.findings}
     plans = []
-    for copy in judge_copies(case.home):
+    for copy in judge_copies(context.home):
         family = family_of(copy.path) if copy.path in named and copy.is_redundant else []
-        if family and all(map(case.home.may_change, family)):
-            stamps = [case.files[path].stamp if path in case.files else Stamp.of(path) for path in family]
+        if family and all(map(context.home.may_change, family)):
+            stamps = [context.files[path].stamp if path in context.files else Stamp.of(path) for path in family]
             why = "move a redundant recovery copy to the journal"
             steps = tuple(Remove(path, stamp, why=why) for path, stamp in zip(family, stamps, strict=True))
             plans.append(Plan(steps))

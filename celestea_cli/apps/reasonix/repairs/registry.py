@@ -23,14 +23,14 @@ _LOSSES = (
 )
 
 
-def plan_registry(case: RepairContext) -> Plan:
-    membership = case.home.once(read_membership)
-    registry, asked = membership.registry, {finding.rule for finding in case.findings}
-    if registry.path in case.files and registry.stamp != case.stamp(registry.path):
+def plan_registry(context: RepairContext) -> Plan:
+    membership = context.home.once(read_membership)
+    registry, asked = membership.registry, {finding.rule for finding in context.findings}
+    if registry.path in context.files and registry.stamp != context.stamp(registry.path):
         raise BusyError(f"{registry.path} changed while celestea was working on it; quit the app and try again")
-    if not registry.version and (spare := _spare_of(registry, case)):
+    if not registry.version and (spare := _spare_of(registry, context)):
         return Plan(notes=(f"no new registry is made while `doctor --fix --unsafe` can restore it from {spare}",))
-    editor = RegistryEditor(case.home, registry)
+    editor = RegistryEditor(context.home, registry)
     if LOST_REGISTRY.id in asked and is_lost(registry):
         count = _attach(editor, membership, list(membership.folders))
         return replace(editor.plan(f"rebuild it from the headers of {counted(count, 'session')}"), notes=(_LOSSES,))
@@ -39,15 +39,15 @@ def plan_registry(case: RepairContext) -> Plan:
     if refusal(registry):
         return Plan()
     reasons = list(_settle_reservations(editor, membership)) if OLD_RESERVATION.id in asked else []
-    named = {finding.subject for finding in case.findings if finding.rule == UNLISTED.id}
+    named = {finding.subject for finding in context.findings if finding.rule == UNLISTED.id}
     if count := _attach(editor, membership, [name for name in membership.unlisted() if name in named]):
         reasons.append(f"attach {counted(count, 'unlisted session')}")
     return editor.plan("; ".join(reasons))
 
 
-def _spare_of(registry: Registry, case: RepairContext) -> str | None:
+def _spare_of(registry: Registry, context: RepairContext) -> str | None:
     """A whole temporary copy still has all that the headers lack."""
-    spares = ((path, read_document(path)) for path, file in case.files.items() if file.temp_of == registry.path)
+    spares = ((path, read_document(path)) for path, file in context.files.items() if file.temp_of == registry.path)
     return next((path.name for path, it in spares if not it.fault and not misshapen("reasonix.registry", it)), None)
 
 
@@ -59,7 +59,7 @@ def _attach(editor: RegistryEditor, membership: Membership, names: list[str]) ->
 
 
 def _add_states(editor: RegistryEditor, membership: Membership) -> int:
-    lacking = [it.subject for it in invalidities(membership.registry) if it.breach is Breach.NO_STATE]
+    lacking = [fault.subject for fault in invalidities(membership.registry) if fault.breach is Breach.NO_STATE]
     names = [name for name in lacking if name is not None and name not in membership.buried]
     for name in names:
         editor.ensure_state(name)

@@ -16,27 +16,29 @@ from celestea_cli.model.plan import Edit, Plan, Splice, Write
 from celestea_cli.model.stamp import Stamp
 
 
-def plan_headers(case: RepairContext) -> Plan:
-    gaps = [entry.lost for entry in read_commits(case.path) if isinstance(entry, Flaw) and entry.lost]
-    splices = tuple(splice for gap in gaps for splice in restored_headers(case.path, *gap))
-    return _edit(case, f"restore {counted(len(splices), 'frame header')}", splices) if splices else Plan()
+def plan_headers(context: RepairContext) -> Plan:
+    gaps = [entry.lost for entry in read_commits(context.path) if isinstance(entry, Flaw) and entry.lost]
+    splices = tuple(splice for gap in gaps for splice in restored_headers(context.path, *gap))
+    return _edit(context, f"restore {counted(len(splices), 'frame header')}", splices) if splices else Plan()
 
 
-def plan_tail(case: RepairContext) -> Plan:
-    start = case.findings[0].offset
+def plan_tail(context: RepairContext) -> Plan:
+    start = context.findings[0].offset
     assert start is not None
-    return _edit(case, "move the unfinished commit to the journal", (Splice(start, case.stamp(case.path).size),))
+    return _edit(
+        context, "move the unfinished commit to the journal", (Splice(start, context.stamp(context.path).size),)
+    )
 
 
-def plan_newline(case: RepairContext) -> Plan:
-    return _edit(case, "end the last commit with a newline", (), b"")
+def plan_newline(context: RepairContext) -> Plan:
+    return _edit(context, "end the last commit with a newline", (), b"")
 
 
-def plan_indexes(case: RepairContext) -> Plan:
-    store = open_store(case.path.parent)
+def plan_indexes(context: RepairContext) -> Plan:
+    store = open_store(context.path.parent)
     refs = read_store(store, keep_messages=False).refs
     steps = []
-    for ref in filter(None, (refs.get(finding.subject or "") for finding in case.findings)):
+    for ref in filter(None, (refs.get(finding.subject or "") for finding in context.findings)):
         path = store.content_root / content.index_name(ref.digest)
         stamp = Stamp.of(path)
         if index := content.rebuilt_index(store.content_root, ref):
@@ -44,9 +46,11 @@ def plan_indexes(case: RepairContext) -> Plan:
     return Plan(tuple(steps), folder_mode=0o700)
 
 
-def _edit(case: RepairContext, why: str, splices: tuple[Splice, ...], new_lines: bytes | None = None) -> Plan:
-    binary = case.file.spec.id == FRAME_LOG
-    return Plan((Edit(case.path, case.stamp(case.path), splices, new_lines, keep_mtime=True, binary=binary, why=why),))
+def _edit(context: RepairContext, why: str, splices: tuple[Splice, ...], new_lines: bytes | None = None) -> Plan:
+    binary = context.file.spec.id == FRAME_LOG
+    return Plan(
+        (Edit(context.path, context.stamp(context.path), splices, new_lines, keep_mtime=True, binary=binary, why=why),)
+    )
 
 
 HEADERS = Repair(plan_headers, (stores.BAD_FRAME, stores.FALSE_TAIL), (FRAME_LOG,))

@@ -13,13 +13,13 @@ from celestea_cli.model.findings import Finding, Fix
 from celestea_cli.model.plan import Edit, Plan, Splice
 
 
-def plan_salvage(case: RepairContext) -> Plan:
-    if all(finding.fix is Fix.SAFE for finding in case.findings):
-        return _edit(case, "set the unfinished last record aside", [_tail(case.findings[0])])
-    schema = schema_of_log(case.path) if case.file.spec.id == LOG else 0
-    splices = salvage(case.path, schema) if schema <= 2 else []
+def plan_salvage(context: RepairContext) -> Plan:
+    if all(finding.fix is Fix.SAFE for finding in context.findings):
+        return _edit(context, "set the unfinished last record aside", [_tail(context.findings[0])])
+    schema = schema_of_log(context.path) if context.file.spec.id == LOG else 0
+    splices = salvage(context.path, schema) if schema <= 2 else []
     why = f"keep every good record and mend {counted(len(splices), 'place')}"
-    return _edit(case, why, splices) if splices else Plan()
+    return _edit(context, why, splices) if splices else Plan()
 
 
 def _tail(finding: Finding) -> Splice:
@@ -28,9 +28,9 @@ def _tail(finding: Finding) -> Splice:
     return Splice(end if finding.offset is None else finding.offset, end)
 
 
-def _edit(case: RepairContext, why: str, splices: list[Splice]) -> Plan:
+def _edit(context: RepairContext, why: str, splices: list[Splice]) -> Plan:
     """The mtime stays, since it is the date of a session that has no meta file."""
-    return Plan((Edit(case.path, case.stamp(case.path), tuple(splices), keep_mtime=True, why=why),))
+    return Plan((Edit(context.path, context.stamp(context.path), tuple(splices), keep_mtime=True, why=why),))
 
 
 _DAMAGE = (generic_rules.TORN_TAIL, SESSION_OPEN, own.BAD_RECORD, own.HOLE, own.SEQUENCE, own.REPEATED_ID)

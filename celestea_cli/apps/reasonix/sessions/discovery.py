@@ -37,11 +37,11 @@ _AHEAD_OF_ITS_PAIR, _LAST = 1, 4
 def sessions_in(home: Home) -> Iterator[Session]:
     layout = home.once(read_layout)
     copies = [(0, [_store_session(folder, is_v5=True)]) for folder in layout.v5]
-    copies += [(_ORDER_OF_USE[it.path.parent.name], [_store_session(it.path)]) for it in layout.stores]
+    copies += [(_ORDER_OF_USE[source.path.parent.name], [_store_session(source.path)]) for source in layout.stores]
     for transcript in layout.transcripts:
         heads = _transcript_sessions(transcript.path)
         copies.append((_AHEAD_OF_ITS_PAIR if outgrows_its_pair(home, heads[0]) else _LAST, heads))
-    copies += [(_LAST, _transcript_sessions(it.path)) for it in layout.orphans if readable_schema(it.path)]
+    copies += [(_LAST, _transcript_sessions(orphan.path)) for orphan in layout.orphans if readable_schema(orphan.path)]
     # The copy that the app would use comes first, and so gets the plain id.
     copies.sort(key=lambda copy: copy[0])
     plain_ids = {heads[0].id for _, heads in copies}

@@ -93,7 +93,7 @@ def unique_turns(home: Home, paths: Sequence[Path]) -> dict[Path, int]:
 
 def judge_copies(home: Home) -> list[Copy]:
     """Every recovery transcript. A copy that covers another is never redundant itself."""
-    paths = [it.path for it in home.once(read_layout).transcripts if is_recovery_copy(it.path)]
+    paths = [transcript.path for transcript in home.once(read_layout).transcripts if is_recovery_copy(transcript.path)]
     outlines = sorted(map(_outline, paths), key=lambda outline: (-outline.length, len(outline.path.name)))
     missing, covers = _search(home, outlines, wants_covers=True)
     in_tabs = {tab.transcript.name for tab in read_tabs(home) if tab.transcript}
@@ -148,7 +148,7 @@ def _ordinary_sessions(home: Home, copies: list[Path]) -> Iterator[Path]:
     layout, lifecycles = home.once(read_layout), home.once(read_registry).lifecycles
     names = {path.name.partition("-recovery-")[0] for path in copies}
     files = {os.path.realpath(file) for path in copies for file in (path, sidecar(path, EVENT_LOG))}
-    paths = [it.path for it in (*layout.transcripts, *layout.stores)]
+    paths = [source.path for source in (*layout.transcripts, *layout.stores)]
     paths += [path for path in layout.v5 if lifecycles.get(path.name) != "deleted"]
     for path in sorted(paths, key=lambda path: stem_of(path) not in names):
         is_copy = descends_from_recovery_copy(open_store(path)) if os.path.isdir(path) else is_recovery_copy(path)

@@ -52,8 +52,8 @@ def plan_rescue(home: Home, session: Session) -> Rescue:
         raise UsageError(f"{session.path} lies in no Reasonix home; copy it into one, so that the app finds the result")
     if session.status is Status.ACTIVE and session.format in ("v4", "v5") and "import_missing" not in session.details:
         raise UsageError(f"{session.id} is healthy and the app lists it, so there is nothing to rescue")
-    reading = read_session(home, session)
-    found, is_v5 = reading.conversation, session.format == "v5"
+    loaded = read_session(home, session)
+    found, is_v5 = loaded.conversation, session.format == "v5"
     if session.format == "schema-2" and found.flaws:
         found = replace(found, messages=_across_holes(session) or found.messages)
     if not found.messages:
@@ -71,7 +71,7 @@ def plan_rescue(home: Home, session: Session) -> Rescue:
         notes = []
         if objects.lost:
             notes.append(f"left out {counted(objects.lost, 'image')} whose content is missing or altered")
-        stray = {it.id for it in reading.ever_held} - {it.id for it in found.messages}
+        stray = {it.id for it in loaded.ever_held} - {it.id for it in found.messages}
         if session.format == "schema-2" and found.flaws and stray:
             notes.append(f"left out {counted(len(stray), 'message')} on no live head; a search finds them")
         step = Publish(folder, files, partial(_verify, folder.name, rescued), why=why)

@@ -14,7 +14,7 @@ from celestea_cli.apps.reasonix.layout import global_root
 from celestea_cli.apps.reasonix.sessions.discovery import APP, sessions_at, sessions_in
 from celestea_cli.apps.reasonix.sessions.parts import parts_of, shown, title_from
 from celestea_cli.apps.reasonix.sessions.reader import gap_of, read_session, turns_in
-from celestea_cli.apps.reasonix.sessions.visibility import registry_fault, standing_of
+from celestea_cli.apps.reasonix.sessions.visibility import registry_fault, visibility_of
 from celestea_cli.apps.session_source import Rescue, SessionSource
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Item, Marker, Message, Session, Skipped, Status, View, Workspace
@@ -35,30 +35,30 @@ class ReasonixSessions(SessionSource):
 
     def describe(self, home: Home, session: Session) -> Session:
         conversation = read_session(home, session).conversation
-        standing = standing_of(home, session, conversation)
-        is_damaged = standing.status is Status.ACTIVE and conversation.flaws
+        visibility = visibility_of(home, session, conversation)
+        is_damaged = visibility.status is Status.ACTIVE and conversation.flaws
         counts = {"messages": len(conversation.messages), "turns": turns_in(conversation)}
         return replace(
             session,
             title=conversation.title.strip() or title_from(conversation.messages),
             workspace=_workspace_of(home, session),
             model=conversation.model or None,
-            status=Status.DAMAGED if is_damaged else standing.status,
-            hidden_reason=standing.reason,
-            details=session.details | counts | standing.details,
+            status=Status.DAMAGED if is_damaged else visibility.status,
+            hidden_reason=visibility.reason,
+            details=session.details | counts | visibility.details,
         )
 
     def effort(self, session: Session) -> int:
         return session.bytes
 
     def read(self, home: Home, session: Session, view: View) -> Iterator[Item]:
-        reading = read_session(home, session)
-        messages, as_stored = reading.conversation.messages, reading.conversation.as_stored
-        flaws = deque(reading.conversation.flaws)
-        if view is View.MODEL and reading.compacted is not None:
+        loaded = read_session(home, session)
+        messages, as_stored = loaded.conversation.messages, loaded.conversation.as_stored
+        flaws = deque(loaded.conversation.flaws)
+        if view is View.MODEL and loaded.compacted is not None:
             yield from map(gap_of, flaws)
             yield Marker("a compaction has replaced the earlier turns")
-            messages, flaws, as_stored = reading.compacted, deque(), {}
+            messages, flaws, as_stored = loaded.compacted, deque(), {}
         for index, message in enumerate(messages):
             while flaws and flaws[0].position <= index:
                 yield gap_of(flaws.popleft())
@@ -67,10 +67,10 @@ class ReasonixSessions(SessionSource):
         yield from map(gap_of, flaws)
 
     def earlier(self, home: Home, session: Session) -> Iterator[Message]:
-        reading = read_session(home, session)
-        current = set(map(id, reading.conversation.messages))
-        others = [message for message in reading.ever_held if id(message) not in current]
-        seen = {tuple(parts_of(message)) for message in reading.conversation.messages} if others else set()
+        loaded = read_session(home, session)
+        current = set(map(id, loaded.conversation.messages))
+        others = [message for message in loaded.ever_held if id(message) not in current]
+        seen = {tuple(parts_of(message)) for message in loaded.conversation.messages} if others else set()
         for message in others:
             if (parts := tuple(parts_of(message))) not in seen:
                 seen.add(parts)
@@ -80,7 +80,7 @@ class ReasonixSessions(SessionSource):
         layout, registry = home.once(read_layout), home.once(read_registry)
         listed = [it.root for it in registry.workspaces.values() if it.root and it.id != GLOBAL]
         listed += [project.root for project in read_projects(home) if project.root]
-        used = {it.base for it in (*layout.stores, *layout.transcripts)}
+        used = {source.base for source in (*layout.stores, *layout.transcripts)}
         unlisted = [header_cwd(folder) for folder in layout.v5 if folder.name not in registry.members]
         roots = [*listed, *(root_of(home, base) for base in layout.bases if base in used), *unlisted]
         rows = [
@@ -111,7 +111,7 @@ def _workspace_of(home: Home, session: Session) -> str | None:
 
 def _bases(home: Home) -> dict[Path, Base]:
     layout = home.once(read_layout)
-    return {it.path: it.base for it in (*layout.stores, *layout.transcripts, *layout.orphans)}
+    return {source.path: source.base for source in (*layout.stores, *layout.transcripts, *layout.orphans)}
 
 
 SESSION_SOURCE = ReasonixSessions()

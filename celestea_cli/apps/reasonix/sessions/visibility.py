@@ -34,7 +34,7 @@ class Visibility(Struct, frozen=True):
     details: dict[str, Any] = {}
 
 
-def standing_of(home: Home, session: Session, conversation: Conversation) -> Visibility:
+def visibility_of(home: Home, session: Session, conversation: Conversation) -> Visibility:
     if not home.is_whole:
         return Visibility()
     if session.format == "v5":
@@ -188,7 +188,7 @@ def _mappings(home: Home) -> dict[str, list[tuple[str, object]]]:
 def _conversions(home: Home) -> dict[str, list[SessionStore]]:
     """By the name of their source, since its path is wrong once a home has moved. Their content decides."""
     stores = defaultdict(list)
-    for store in (open_store(it.path) for it in home.once(read_layout).stores):
+    for store in (open_store(store.path) for store in home.once(read_layout).stores):
         if store.manifest.source and not store.is_fork:
             stores[PureWindowsPath(store.manifest.source.path).name].append(store)
     return stores

@@ -89,21 +89,23 @@ def _in_call_order(messages: list[Message]) -> Iterator[Message]:
             yield from (replace(results[call.id], name=call.name) for call in message.tool_calls if call.id in results)
 
 
-def _hashed(it: Message) -> _Hashed:
-    calls = tuple(_HashedCall(call.id, call.name, call.arguments, call.thought_signature) for call in it.tool_calls)
+def _hashed(message: Message) -> _Hashed:
+    calls = tuple(
+        _HashedCall(call.id, call.name, call.arguments, call.thought_signature) for call in message.tool_calls
+    )
     return _Hashed(
-        r=it.role,
-        c=it.content,
-        img=it.images,
-        ii=it.image_inputs,
-        rc=it.reasoning_content,
-        rid=it.reasoning_id,
-        rst=it.reasoning_status,
-        rsig=it.reasoning_signature,
-        tid=it.tool_call_id,
-        n=it.name,
+        r=message.role,
+        c=message.content,
+        img=message.images,
+        ii=message.image_inputs,
+        rc=message.reasoning_content,
+        rid=message.reasoning_id,
+        rst=message.reasoning_status,
+        rsig=message.reasoning_signature,
+        tid=message.tool_call_id,
+        n=message.name,
         tc=calls,
-        tb=it.thinking_blocks,
-        ri=it.responses_items,
-        ss=it.server_search,
+        tb=message.thinking_blocks,
+        ri=message.responses_items,
+        ss=message.server_search,
     )

@@ -30,7 +30,7 @@ _DIVERGENT = (
 class ClaimPart(Struct, frozen=True):
     """A store, a transcript or one head: one row of the report."""
 
-    reading: SourceFacts
+    facts: SourceFacts
     history: History
     mapping_key: str
 
@@ -84,16 +84,16 @@ def earlier_adoptions(transcript: SourceFacts, ledger: MigrationLedger) -> list[
     return ([kept] if kept else []) + ([] if is_listed else ledger.receipts.get(key, []))
 
 
-def groups_of(family: Family, facts: Mapping[Path, SourceFacts], ledger: MigrationLedger) -> list[list[Claim]]:
+def groups_of(family: Family, by_path: Mapping[Path, SourceFacts], ledger: MigrationLedger) -> list[list[Claim]]:
     """Return a family's claims, in one group for each head. Of two equal histories in a group the first is kept."""
-    transcript = family.transcript and facts[family.transcript.path]
+    transcript = family.transcript and by_path[family.transcript.path]
     groups: dict[str, list[Claim]] = defaultdict(list)
     for source, origin in family.stores:
         head = _head_of_store(origin, transcript)
-        groups[head].append(_store_claim(facts[source.path], ledger, head))
+        groups[head].append(_store_claim(by_path[source.path], ledger, head))
     if transcript:
         claims = list(_head_claims(transcript, ledger))
-        pair = family.pair and facts[family.pair.path]
+        pair = family.pair and by_path[family.pair.path]
         for claim in claims:
             head = claim.part.history.head
             if pair and head == _head_of_pair(pair, transcript, claims):
@@ -128,12 +128,12 @@ def _with_converted_pair(stores: list[Claim], head: Claim, pair: Claim) -> list[
 
 def _beside(head: Claim, pair: Claim) -> Claim:
     """Return the claim of a head whose pair has a claim of its own."""
-    return _yielding(head, pair) if pair.part.reading.is_native and not _is_unmappable(head, pair) else head
+    return _yielding(head, pair) if pair.part.facts.is_native and not _is_unmappable(head, pair) else head
 
 
 def _is_unmappable(head: Claim, pair: Claim) -> bool:
     """Tell whether a finished v4 pair must do without its transcript, which cannot be opened and so not mapped."""
-    return pair.part.reading.is_native and not head.part.reading.fingerprint
+    return pair.part.facts.is_native and not head.part.facts.fingerprint
 
 
 def _head_of_pair(pair: SourceFacts, transcript: SourceFacts, heads: list[Claim]) -> str:
@@ -155,25 +155,25 @@ def _is_held_up(claim: Claim) -> bool:
     return bool(claim.problem and claim.problem.code == "source_read" and claim.content.history.digest)
 
 
-def _store_claim(reading: SourceFacts, ledger: MigrationLedger, head: str) -> Claim:
-    source, history = reading.source, reading.histories[0]
-    part = ClaimPart(reading, history, keys.mapping_key(source.path))
+def _store_claim(facts: SourceFacts, ledger: MigrationLedger, head: str) -> Claim:
+    source, history = facts.source, facts.histories[0]
+    part = ClaimPart(facts, history, keys.mapping_key(source.path))
     return Claim(
         key=source.key,
         part=part,
         content=part,
-        alias=ClaimPart(reading, replace(history, head=head), keys.mapping_key(source.path, head)) if head else None,
+        alias=ClaimPart(facts, replace(history, head=head), keys.mapping_key(source.path, head)) if head else None,
         receipts=ledger.receipts.get(source.key, []),
-        problem=reading.problem,
-        remark=reading.warning,
+        problem=facts.problem,
+        remark=facts.warning,
     )
 
 
-def _head_claims(reading: SourceFacts, ledger: MigrationLedger) -> Iterator[Claim]:
-    source, primary, adoptions = reading.source, primary_head(reading, ledger), earlier_adoptions(reading, ledger)
-    known = {digest for history in reading.histories for digest in history_digests(history)}
-    for history in reading.histories:
-        part = ClaimPart(reading, history, keys.mapping_key(source.path, history.head))
+def _head_claims(facts: SourceFacts, ledger: MigrationLedger) -> Iterator[Claim]:
+    source, primary, adoptions = facts.source, primary_head(facts, ledger), earlier_adoptions(facts, ledger)
+    known = {digest for history in facts.histories for digest in history_digests(history)}
+    for history in facts.histories:
+        part = ClaimPart(facts, history, keys.mapping_key(source.path, history.head))
         key = source.key_of(history.head, primary)
         # A receipt from before the heads were told apart may be for another head than the one that now has its key.
         foreign = {adoption.digest for adoption in adoptions} & (known - history_digests(history))
@@ -183,8 +183,8 @@ def _head_claims(reading: SourceFacts, ledger: MigrationLedger) -> Iterator[Clai
             content=part,
             receipts=[receipt for receipt in ledger.receipts.get(key, ()) if receipt.digest not in foreign],
             adoptions=adoptions,
-            problem=reading.problem,
-            remark=reading.warning,
+            problem=facts.problem,
+            remark=facts.warning,
         )
 
 
@@ -198,12 +198,12 @@ def _paired(transcript: Claim, store: Claim) -> Claim:
     claim = replace(transcript, partner=store.part, receipts=transcript.receipts + store.receipts)
     ours, theirs = transcript.part.history.comparable, store.part.history.comparable
     problem = store.problem and Problem(
-        "paired_read", f"the store {store.part.reading.source.path}: {store.problem.reason}"
+        "paired_read", f"the store {store.part.facts.source.path}: {store.problem.reason}"
     )
-    if store.part.reading.is_native:
+    if store.part.facts.is_native:
         yielding = _yielding(transcript, store)
         return replace(claim, content=store.part, problem=problem or yielding.problem, remark=yielding.remark)
-    if transcript.problem or not store.part.reading.has_conversation:
+    if transcript.problem or not store.part.facts.has_conversation:
         return claim
     if problem or is_prefix(ours, theirs):
         return replace(claim, content=store.part, problem=problem, remark=store.remark)
@@ -216,14 +216,14 @@ def _yielding(transcript: Claim, store: Claim) -> Claim:
     missing = (Counter(transcript.part.history.questions) - Counter(store.part.history.questions)).total()
     remark = transcript.problem and f"the transcript was not needed ({transcript.problem.reason})"
     if missing and not store.problem:
-        rescue = keeping_hint(transcript.part.reading.source.path)
+        rescue = keeping_hint(transcript.part.facts.source.path)
         remark = f"only the transcript holds {counted(missing, 'turn')}; {rescue}"
     problem = transcript.problem if _is_held_up(transcript) else store.problem
     return replace(transcript, yields_to=store.part, problem=problem, remark=remark)
 
 
 def name_of(part: ClaimPart) -> str:
-    path = part.reading.source.path
+    path = part.facts.source.path
     return f"{path.parent.name}/{path.name}" + (f"#{part.history.head}" if part.history.head else "")
 
 

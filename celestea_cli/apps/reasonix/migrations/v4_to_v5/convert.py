@@ -31,7 +31,7 @@ _CLOSERS = {"tool/result": "tool", "interaction/resolved": "interaction", "step/
 
 def transcript_files(part: ClaimPart, target: str) -> tuple[str, Iterator[NewFile]]:
     """Its creation time, and its files. It keeps its age, so that old sessions do not all look new."""
-    path, provenance = part.reading.source.path, part.reading.provenance
+    path, provenance = part.facts.source.path, part.facts.provenance
     mtime_ns = max(
         file.stat().st_mtime_ns for file in (path, sidecar(path, EVENT_LOG)) if file == path or file.is_file()
     )
@@ -68,14 +68,14 @@ def _batches(path: Path, messages: list[Message], prefix: str) -> Iterator[Batch
         yield Batch(f"{prefix}goal", [event_of("goal/state", kept)])
 
 
-def v3_files(store: SessionStore, reading: SourceFacts, target: str, created: str) -> Iterator[NewFile]:
+def v3_files(store: SessionStore, facts: SourceFacts, target: str, created: str) -> Iterator[NewFile]:
     originals = [path for path in (store.folder / MANIFEST, store.log) if path.exists()]
     yield from (NewFile(f"{PROTOTYPE}/{path.name}", path) for path in originals)
     count = sum(len(commit.events) for commit in store.commits() if isinstance(commit, Commit))
     manifest = StoreManifest(
-        session_id=target, created_at=created, inherited_event_count=count, source=reading.provenance
+        session_id=target, created_at=created, inherited_event_count=count, source=facts.provenance
     )
-    stored = {ref.digest for ref in reading.refs}
+    stored = {ref.digest for ref in facts.refs}
     yield from session_files(manifest, _commit_batches(store, target), originals[-1].stat().st_mtime_ns, stored)
 
 

@@ -18,7 +18,7 @@ from celestea_cli.apps.reasonix.formats.provenance import Origin, descends_from_
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
 from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
 from celestea_cli.apps.reasonix.layout import EVENT_LOG, FRAME_LOG, LINE_LOG, PROJECTS, sidecar
-from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import SourceFacts, Task, examine
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import SourceFacts, Task, read_facts
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import Conversion, Row, Settled, Source, find_sources
 from celestea_cli.common.parallel import Progress, spread
 from celestea_cli.manifest.discovery import stamp_if_reachable
@@ -48,7 +48,7 @@ class PendingSources(Struct):
     families: list[Family] = []
 
 
-def survey(home: Home, only: Sequence[Path] = ()) -> PendingSources:
+def pending_sources(home: Home, only: Sequence[Path] = ()) -> PendingSources:
     """With `only`, just the sources at or below those paths, and the relatives that they are compared with."""
     sources = find_sources(home.once(read_layout))
     settled = Settled(home.once(read_ledger), home.once(read_registry))
@@ -73,19 +73,19 @@ def survey(home: Home, only: Sequence[Path] = ()) -> PendingSources:
 def read_families(home: Home, families: Sequence[Family], progress: Progress | None) -> dict[Path, SourceFacts]:
     roots = {
         base: None if base.is_global else root_of(home, base)
-        for base in {it.base for family in families for it in family.sources}
+        for base in {source.base for family in families for source in family.sources}
     }
     tasks = [
         Task(source, roots[source.base], len(family.sources) > 1, family.conversions if source.is_transcript else ())
         for family in families
         for source in family.sources
     ]
-    readings = {}
-    for _, reading in spread(examine, tasks, [_weight(task.source) for task in tasks]):
-        readings[reading.source.path] = reading
+    by_path = {}
+    for _, facts in spread(read_facts, tasks, [_weight(task.source) for task in tasks]):
+        by_path[facts.source.path] = facts
         if progress:
-            progress(len(readings), len(tasks))
-    return readings
+            progress(len(by_path), len(tasks))
+    return by_path
 
 
 def _narrowed(sources: list[Source], only: Sequence[Path]) -> list[Source]:

@@ -29,7 +29,7 @@ def copied_files(folder: Path) -> dict[str, os.stat_result]:
 
 
 def images_of(messages: Iterable[Message]) -> Iterator[Ref]:
-    return (it.attachment.content for message in messages for it in message.image_inputs if it.attachment)
+    return (image.attachment.content for message in messages for image in message.image_inputs if image.attachment)
 
 
 def image_store(transcript: Path) -> Path:

@@ -50,7 +50,7 @@ class Decision(Struct, kw_only=True):
 
     @property
     def operation_id(self) -> str:
-        return f"import-{self.claim.part.mapping_key}{self.suffix}-{self.claim.part.reading.fingerprint}"
+        return f"import-{self.claim.part.mapping_key}{self.suffix}-{self.claim.part.facts.fingerprint}"
 
     def fail(self, problem: Problem) -> None:
         self.outcome, self.problem = SourceOutcome.FAILED, problem
@@ -75,7 +75,7 @@ class Planner:
         # A failed update may name the first target beside a digest that never went into it.
         firsts = [record for record in ledger.records.values() if not record.get("previousCompletion")]
         self._recorded = {(receipt.target, receipt.digest) for receipt in receipts}
-        self._recorded |= {(it.get("targetSessionId", ""), it.get("contentDigest", "")) for it in firsts}
+        self._recorded |= {(row.get("targetSessionId", ""), row.get("contentDigest", "")) for row in firsts}
         self._unfinished: dict[str, dict[str, str]] = defaultdict(dict)
         """By mapping key: the target of each import that was begun."""
         for name, operation in unfinished_operations(registry).items():
@@ -109,11 +109,11 @@ class Planner:
         """By what the source was when it was imported. Its target may have grown since, and is never compared."""
         if claim.problem:
             return Decision(claim=claim, outcome=SourceOutcome.FAILED, key=claim.key, problem=claim.problem)
-        review = keys.REVIEW + claim.content.reading.fingerprint
+        review = keys.REVIEW + claim.content.facts.fingerprint
         if found := self._by_receipt(claim) or self._by_mapping(claim, "") or self._by_mapping(claim, review):
             return Decision(claim=claim, outcome=SourceOutcome.UNCHANGED, key=found[0], target=found[1])
         for operation, target in self._begun(claim).items():
-            if claim.content.reading.fingerprint in operation and self._lifecycles.get(target) == "deleted":
+            if claim.content.facts.fingerprint in operation and self._lifecycles.get(target) == "deleted":
                 return Decision(claim=claim, outcome=SourceOutcome.UNCHANGED, key=claim.key, target=target)
         is_new_work = (
             bool(claim.receipts)
@@ -133,10 +133,10 @@ class Planner:
 
     def _by_mapping(self, claim: Claim, suffix: str) -> tuple[str, str] | None:
         """The registry is written before the ledger, and alone knows a paired store."""
-        reading, digests = claim.content.reading, history_digests(claim.content.history)
+        facts, digests = claim.content.facts, history_digests(claim.content.history)
         for mapping in filter(None, (self._mappings.get(part.mapping_key + suffix) for part in claim.parts)):
             target = mapping["sessionId"]
-            if mapping["fingerprint"] == reading.fingerprint or any((target, it) in self._recorded for it in digests):
+            if mapping["fingerprint"] == facts.fingerprint or any((target, it) in self._recorded for it in digests):
                 return claim.key + suffix, target
         return None
 
@@ -148,7 +148,7 @@ class Planner:
                 decision.outcome = SourceOutcome.COVERED
                 decision.target, decision.covered_by = other.target, other.claim
                 return
-        if claim.part.reading.root is None and not claim.part.reading.source.base.is_global:
+        if claim.part.facts.root is None and not claim.part.facts.source.base.is_global:
             decision.fail(Problem("registry", NO_ROOT))
         elif target := self._interrupted_target(decision) or self._free_target(decision):
             decision.target, decision.is_published = target, target not in self._present
@@ -167,7 +167,7 @@ class Planner:
         """Whether that operation published the source as it is now."""
         occupant, content = self._sound(target), claim.content
         return occupant is not None and (
-            content.reading.fingerprint in operation or occupant.digest == content.history.digest
+            content.facts.fingerprint in operation or occupant.digest == content.history.digest
         )
 
     def _interrupted_target(self, decision: Decision) -> str | None:
@@ -204,7 +204,7 @@ class Planner:
         occupant = self._sound(target)
         if not occupant or occupant.digest != content.history.digest:
             return False
-        ours, theirs = content.reading.provenance, occupant.provenance
+        ours, theirs = content.facts.provenance, occupant.provenance
         head = content.history.head or (ours.legacy_head_id if ours else "")
         same_origin = (
             ours is not None and theirs is not None and (ours.path, head) == (theirs.path, theirs.legacy_head_id)

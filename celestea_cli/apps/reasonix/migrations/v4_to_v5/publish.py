@@ -29,45 +29,45 @@ CHANGED = "it changed while it was being imported; run this again"
 
 
 def publish_step(decision: Decision, folder: Path, cwd: str, on_staged: Callable[[], None]) -> Publish:
-    why = f"import {decision.claim.content.reading.source.path}"
+    why = f"import {decision.claim.content.facts.source.path}"
     return Publish(folder, partial(_files, decision, cwd), partial(_verify, decision, on_staged), why=why)
 
 
 def current_revision(claim: Claim) -> str | None:
     """The stamp to record, or None if what was read is no longer what is there."""
     try:
-        stamps = [_current(part.reading) for part in (claim.part, claim.partner) if part]
+        stamps = [_current(part.facts) for part in (claim.part, claim.partner) if part]
     except OSError:
         return None
     return stamps[0] if all(stamps) else None
 
 
-def _current(reading: SourceFacts) -> str | None:
-    stamp = revision_of(reading.source, reading.conversions)
-    return stamp if stamp == reading.revision or substance_of(reading.source)[1] == reading.substance else None
+def _current(facts: SourceFacts) -> str | None:
+    stamp = revision_of(facts.source, facts.conversions)
+    return stamp if stamp == facts.revision or substance_of(facts.source)[1] == facts.substance else None
 
 
 def _files(decision: Decision, cwd: str) -> Iterator[NewFile]:
     """A source that cannot be read fails alone. A failure to write is the store's, and ends the run."""
     part = decision.claim.content
-    reading, path = part.reading, part.reading.source.path
+    facts, path = part.facts, part.facts.source.path
     try:
-        if reading.source.is_transcript:
+        if facts.source.is_transcript:
             created, files = transcript_files(part, decision.target)
         else:
             store = open_store(path)
             created = store.manifest.created_at
             created = created if created[:4] > "0001" else go_time(path.stat().st_mtime)
-            if reading.is_native:
+            if facts.is_native:
                 files = _copy(path, decision.target)
             else:
-                files = v3_files(store, reading, decision.target, created)
-            files = chain(content.files_of(store.content_root, reading.refs), files)
+                files = v3_files(store, facts, decision.target, created)
+            files = chain(content.files_of(store.content_root, facts.refs), files)
         for file in files:
             yield replace(file, content=_chunks(file.content)) if isinstance(file.content, Path) else file
     except (OSError, InputError) as error:
         raise StepError(f"cannot be read: {error}") from None
-    origin = "legacy-import" if decision.claim.part.reading.source.is_transcript else "canonical-v4-import"
+    origin = "legacy-import" if decision.claim.part.facts.source.is_transcript else "canonical-v4-import"
     yield header_file(decision.target, created, cwd, origin)
 
 
@@ -87,17 +87,17 @@ def _copy(folder: Path, target: str) -> Iterator[NewFile]:
 
 
 def _verify(decision: Decision, on_staged: Callable[[], None], staged: Path) -> None:
-    claim, reading = decision.claim, decision.claim.content.reading
+    claim, facts = decision.claim, decision.claim.content.facts
     on_staged()
     if current_revision(claim) is None:
         raise StepError(CHANGED)
-    if any(map(is_open_in_app, {claim.part.reading.source, reading.source})):
+    if any(map(is_open_in_app, {claim.part.facts.source, facts.source})):
         raise StepError("it was opened in Reasonix meanwhile; close it there and run this again")
     store = open_store(staged, decision.target)
-    if reading.is_native:
+    if facts.is_native:
         # A log whose bytes equal those that were replayed needs no second replay, but what lies around it is checked.
-        flaws = [store.flaw] if store.flaw else content.flaws_of(store.content_root, reading.refs)
-        is_same = digest_of(chunks_of(store.log)) == reading.log_digest
+        flaws = [store.flaw] if store.flaw else content.flaws_of(store.content_root, facts.refs)
+        is_same = digest_of(chunks_of(store.log)) == facts.log_digest
     else:
         replayed = read_store(store)
         flaws, is_same = replayed.flaws, content_digest(replayed.messages) == claim.content.history.digest

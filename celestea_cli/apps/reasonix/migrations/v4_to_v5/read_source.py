@@ -110,19 +110,19 @@ class SourceFacts(Struct, kw_only=True):
     """About what its target takes."""
 
 
-def examine(task: Task) -> SourceFacts:
+def read_facts(task: Task) -> SourceFacts:
     source = task.source
     form = "jsonl" if source.is_transcript else store_format(source.path)
-    reading = SourceFacts(source=source, root=task.root, conversions=task.conversions, format=form)
+    facts = SourceFacts(source=source, root=task.root, conversions=task.conversions, format=form)
     try:
-        reading.revision = revision_of(source, task.conversions)  # First, so that any later write shows.
-        reading.fingerprint, reading.substance = substance_of(source)
+        facts.revision = revision_of(source, task.conversions)  # First, so that any later write shows.
+        facts.fingerprint, facts.substance = substance_of(source)
         read = _read_transcript if source.is_transcript else _read_store
-        reading.problem = read(reading, task) or _obstacle(source)
+        facts.problem = read(facts, task) or _obstacle(source)
     except OSError as error:
-        reading.problem = Problem("source_read", f"{error.filename or source.path} cannot be read ({error.strerror})")
-    reading.histories = reading.histories or [History()]
-    return reading
+        facts.problem = Problem("source_read", f"{error.filename or source.path} cannot be read ({error.strerror})")
+    facts.histories = facts.histories or [History()]
+    return facts
 
 
 def substance_of(source: Source) -> tuple[str, str]:
@@ -132,8 +132,8 @@ def substance_of(source: Source) -> tuple[str, str]:
         return fingerprint, fingerprint
     meta = read_meta(source.path)
     others = _frozen_digest(filter(os.path.isfile, (sidecar(source.path, ending) for ending in _OTHER_SIDECARS)))
-    facts = [*(meta.fields.get(key) or None for key in _DECIDING_META), *map(os.path.isdir, pairs_of(source.path))]
-    return fingerprint, hash_of(fingerprint, others, ascii(facts))
+    settings = [*(meta.fields.get(key) or None for key in _DECIDING_META), *map(os.path.isdir, pairs_of(source.path))]
+    return fingerprint, hash_of(fingerprint, others, ascii(settings))
 
 
 def is_open_in_app(source: Source) -> bool:
@@ -153,8 +153,8 @@ def _obstacle(source: Source) -> Problem | None:
     return None
 
 
-def _read_store(reading: SourceFacts, task: Task) -> Problem | None:
-    store = open_store(reading.source.path)
+def _read_store(facts: SourceFacts, task: Task) -> Problem | None:
+    store = open_store(facts.source.path)
     replay, kinds = Replay(store), set[str]()
     for commit in store.commits():
         replay.take(commit)
@@ -162,30 +162,30 @@ def _read_store(reading: SourceFacts, task: Task) -> Problem | None:
             kinds.update(event.kind for event in commit.events)
     conversation = replay.finish()
     has_manifest = os.path.lexists(store.folder / MANIFEST)
-    reading.is_native, reading.refs = has_manifest and store.format == "v4", list(conversation.refs.values())
-    reading.has_conversation = bool(kinds - _SETTINGS) or (has_manifest and bool(conversation.flaws))
+    facts.is_native, facts.refs = has_manifest and store.format == "v4", list(conversation.refs.values())
+    facts.has_conversation = bool(kinds - _SETTINGS) or (has_manifest and bool(conversation.flaws))
     if (created := store.manifest.created_at) and not _is_go_time(created):
         reason = f"its createdAt, {quoted(created)}, is not a time that the app can read"
         conversation.flaws.append(Flaw(Damage.MANIFEST, store.folder / MANIFEST, reason))
     # The app ignores the unfinished end of a v3 log, and a newer one may know a key that we do not.
-    tolerated = Damage.UNKNOWN_KEY if reading.is_native else None if store.has_frames else Damage.TORN_TAIL
-    code = "source_read" if reading.is_native else "preview_import"
-    if problem := _judge(reading, conversation.flaws, tolerated, code):
+    tolerated = Damage.UNKNOWN_KEY if facts.is_native else None if store.has_frames else Damage.TORN_TAIL
+    code = "source_read" if facts.is_native else "preview_import"
+    if problem := _judge(facts, conversation.flaws, tolerated, code):
         return problem
-    reading.provenance, preferred = store.manifest.source, store.folder.name
-    if reading.is_native:
-        reading.size = _space([it.st_size for it in copied_files(store.folder).values()], reading.refs)
-        reading.log_digest = digest_of(chunks_of(store.log))
+    facts.provenance, preferred = store.manifest.source, store.folder.name
+    if facts.is_native:
+        facts.size = _space([status.st_size for status in copied_files(store.folder).values()], facts.refs)
+        facts.log_digest = digest_of(chunks_of(store.log))
     else:
         files = [store.folder / MANIFEST, *filter(os.path.isfile, [store.log])]
-        reading.size = _space([_size(files)] * 2, reading.refs)
+        facts.size = _space([_size(files)] * 2, facts.refs)
         digest = _digest([files[0], b"\0", *files[1:]])
-        reading.provenance = Provenance(
+        facts.provenance = Provenance(
             path=str(store.folder), size=_size(files), sha256=digest, version=store.manifest.codec
         )
         preferred = hash_of("prototype-import", store.manifest.codec, str(store.folder), digest)[:32]
     preferred = preferred if is_session_id(preferred) else ""
-    reading.histories = [_history(conversation.messages, task, preferred, conversation.as_stored)]
+    facts.histories = [_history(conversation.messages, task, preferred, conversation.as_stored)]
     return None
 
 
@@ -193,25 +193,25 @@ def _is_go_time(text: str) -> bool:
     return bool(iso_moment(text) and _GO_TIME.fullmatch(text))
 
 
-def _read_transcript(reading: SourceFacts, task: Task) -> Problem | None:
-    path = reading.source.path
+def _read_transcript(facts: SourceFacts, task: Task) -> Problem | None:
+    path = facts.source.path
     transcript, files = read_transcript(path), frozen_files(path)
-    digest, reading.format, reading.meta = _frozen_digest(files), transcript.format, read_meta(path)
-    reading.refs = list({ref.digest: ref for head in transcript.heads for ref in images_of(head.messages)}.values())
-    reading.size = _space([_size(files), *(file.stat().st_size for file in files)], reading.refs)
-    flaws = [*transcript.flaws, *content.flaws_of(image_store(path), reading.refs)]
-    reading.provenance = Provenance(path=file_key(path), size=_size(files), sha256=digest, version="legacy")
+    digest, facts.format, facts.meta = _frozen_digest(files), transcript.format, read_meta(path)
+    facts.refs = list({ref.digest: ref for head in transcript.heads for ref in images_of(head.messages)}.values())
+    facts.size = _space([_size(files), *(file.stat().st_size for file in files)], facts.refs)
+    flaws = [*transcript.flaws, *content.flaws_of(image_store(path), facts.refs)]
+    facts.provenance = Provenance(path=file_key(path), size=_size(files), sha256=digest, version="legacy")
     for head in transcript.heads:
         history = _history(head.messages, task, hash_of(file_key(path), digest, head.id, CODEC)[:24])
         mended = as_loaded(head.messages, stem_of(path)) if head.id else head.messages
         older = "" if mended == head.messages else content_digest(mended)
-        reading.histories.append(
+        facts.histories.append(
             replace(history, head=head.id, name=head.name, is_selected=head.is_selected, older_digest=older)
         )
-    problem = _judge(reading, flaws, Damage.HOLE, "legacy_import") or _meta_problem(reading.meta, task)
-    if reading.warning and transcript.unreached:
+    problem = _judge(facts, flaws, Damage.HOLE, "legacy_import") or _meta_problem(facts.meta, task)
+    if facts.warning and transcript.unreached:
         cut_off = counted(len(transcript.unreached), "message")
-        reading.warning += f", which may cut off {cut_off}; to keep all that is readable, run {rescue_command(path)}"
+        facts.warning += f", which may cut off {cut_off}; to keep all that is readable, run {rescue_command(path)}"
     return problem
 
 
@@ -228,7 +228,7 @@ def _meta_problem(meta: Meta, task: Task) -> Problem | None:
     return None
 
 
-def _judge(reading: SourceFacts, flaws: list[Flaw], tolerated: Damage | None, code: str) -> Problem | None:
+def _judge(facts: SourceFacts, flaws: list[Flaw], tolerated: Damage | None, code: str) -> Problem | None:
     def told(flaw: Flaw) -> str:
         return f"{flaw.reason} ({located(flaw.path.name, flaw.line, flaw.offset)})"
 
@@ -236,7 +236,7 @@ def _judge(reading: SourceFacts, flaws: list[Flaw], tolerated: Damage | None, co
         if flaw.damage is Damage.UNSUPPORTED:
             return Problem(code, f"unsupported, and probably from a newer app: {told(flaw)}")
         return Problem(code, f"damaged: {told(flaw)}; see `celestea doctor`")
-    reading.warning = f"passed over: {told(flaws[0])}" if flaws else None
+    facts.warning = f"passed over: {told(flaws[0])}" if flaws else None
     return None
 
 
@@ -244,7 +244,7 @@ def _history(
     messages: list[Message], task: Task, preferred_id: str, as_stored: dict[str, bytes] | None = None
 ) -> History:
     compared = messages if task.is_compared else []
-    asked = (it.raw_content or it.content for it in compared if it.is_from_user)
+    asked = (message.raw_content or message.content for message in compared if message.is_from_user)
     return History(
         digest=content_digest(messages, as_stored),
         comparable=comparable_history(compared),

@@ -30,9 +30,9 @@ def rows_of(decision: Decision, registry: Registry, present: Collection[str]) ->
         elif decision.suffix:
             reasons.insert(0, "it has new work since its import, so it becomes a separate session")
         yield Row(
-            part.reading.source.path,
+            part.facts.source.path,
             part.history.head or None,
-            part.reading.format,
+            part.facts.format,
             outcome,
             None if decision.problem else decision.target,
             "; ".join(filter(None, reasons)) or None,

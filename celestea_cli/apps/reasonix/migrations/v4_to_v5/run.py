@@ -24,7 +24,7 @@ from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.apps.reasonix.layout import HEADER, V5_ROOT, ledger_path, registry_path
 from celestea_cli.apps.reasonix.migrations.v4_to_v5 import result_rows, write_registry
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import groups_of
-from celestea_cli.apps.reasonix.migrations.v4_to_v5.discovery import mappings_now, read_families, survey
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.discovery import mappings_now, pending_sources, read_families
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.planner import Decision, Occupant, Planner
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.publish import CHANGED, current_revision, publish_step
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import Problem
@@ -50,7 +50,7 @@ class Upgrade(Struct, frozen=True):
 def assess(home: Home) -> Assessment:
     _usable_ledger(home)
     _usable_registry(home)
-    found = survey(home)
+    found = pending_sources(home)
     if waiting := sum(len(family.sources) for family in found.families):
         return Assessment(True, f"{counted(waiting, 'older session')} to import or to look at again")
     return Assessment(False, "every older session is imported" if found.unchanged else "there is no older session")
@@ -63,14 +63,14 @@ def upgrade(home: Home, writer: Writer, only: Sequence[Path] = (), progress: Pro
     store = home.root("state") / V5_ROOT
     with writer.holding([lock_of(registry_path(home)), lock_of(ledger_path(home))]):
         ledger, registry = _usable_ledger(home), _usable_registry(home)
-    found = survey(home, only)
-    readings = read_families(home, found.families, progress and partial(_first_half, progress))
+    found = pending_sources(home, only)
+    by_path = read_families(home, found.families, progress and partial(_first_half, progress))
     present = set(os.listdir(store)) if store.is_dir() else set()
     mappings = mappings_now(registry, home.once(read_layout), home.root("state")) if found.families else {}
     planner = Planner(ledger, registry, mappings, present, cache(partial(_occupant, store)))
-    groups = (group for family in found.families for group in groups_of(family, readings, ledger))
+    groups = (group for family in found.families for group in groups_of(family, by_path, ledger))
     decisions = [decision for group in groups for decision in planner.decide(group)]
-    needed = sum(decision.claim.content.reading.size for decision in decisions if decision.is_published)
+    needed = sum(decision.claim.content.facts.size for decision in decisions if decision.is_published)
     free = shutil.disk_usage(next(filter(os.path.isdir, (store, *store.parents)))).free
     if needed > free and not writer.outcome.dry_run:
         raise WriteError(f"the import needs about {sized(needed)}, but only {sized(free)} is free; nothing was changed")
@@ -127,8 +127,8 @@ def _record(home: Home, writer: Writer, decisions: list[Decision]) -> None:
         for decision, revision in zip(decisions, revisions, strict=True):
             if revision:
                 receipts.complete(decision, revision)
-                if decision.claim.part.reading.source.is_transcript:
-                    receipts.list_heads(decision.claim.part.reading, revision)
+                if decision.claim.part.facts.source.is_transcript:
+                    receipts.list_heads(decision.claim.part.facts, revision)
             else:
                 problem = decision.problem or Problem("source_changed", CHANGED)
                 receipts.fail(decision, problem)
@@ -143,7 +143,7 @@ def _remarks(home: Home, registry: Registry, decisions: list[Decision]) -> Plan:
             f"this home lies in the git work tree {tree}, where the app's own ledger keys all coincide; "
             "the keys were taken without its git step"
         )
-    if registry.version == 1 and any(it.claim.part.reading.meta for it in decisions):
+    if registry.version == 1 and any(decision.claim.part.facts.meta for decision in decisions):
         notes.append("the registry is of version 1, which has no place for a transcript's title")
     closed = home.once(read_layout).unreadable
     return Plan(

@@ -40,8 +40,8 @@ class LedgerEditor:
         claim = decision.claim
         self._withdraw_failures(claim.key)
         if claim.partner:
-            self._withdraw_failures(claim.partner.reading.source.key)
-            self._paired_heads[claim.part.reading.source.key] = claim.part.history.head
+            self._withdraw_failures(claim.partner.facts.source.key)
+            self._paired_heads[claim.part.facts.source.key] = claim.part.history.head
         self._record(claim.key)  # The records of new work are found through this one.
         record = self._record(decision.key)
         # Where the app's digest differs from ours and the fingerprint matched, the app's own must stay.
@@ -52,8 +52,8 @@ class LedgerEditor:
         self._count_attempt(record, decision)
 
     def fail(self, decision: Decision, problem: Problem) -> None:
-        reading = decision.claim.part.reading
-        if reading.problem and decision.key != reading.source.key and decision.key not in self._records:
+        facts = decision.claim.part.facts
+        if facts.problem and decision.key != facts.source.key and decision.key not in self._records:
             return  # A head gets no record before it is listed: it may be retired by then.
         record = self._leave_completion(decision.key)
         record |= {"status": "failed", "targetSessionId": decision.target or record["targetSessionId"]}

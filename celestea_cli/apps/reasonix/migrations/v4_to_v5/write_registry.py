@@ -23,7 +23,7 @@ _Places = dict[tuple[str | None, str], dict[str, Any]]
 
 def prepare(editor: RegistryEditor, decision: Decision) -> str:
     """Promise the id before the session appears, so that the app finds it again after a crash. Gives its `cwd`."""
-    workspace = editor.workspace_for(decision.claim.part.reading.root)
+    workspace = editor.workspace_for(decision.claim.part.facts.root)
     if editor.has_lifecycles:
         operation = editor.table("pendingOperations").setdefault(decision.operation_id, {})
         operation |= {"id": decision.operation_id, "kind": "import", "phase": "prepared", "lifecycle": "active"}
@@ -44,7 +44,7 @@ def commit(editor: RegistryEditor, registry: Registry, decisions: Iterable[Decis
     for decision in sorted(decisions, key=lambda it: it.outcome is not SourceOutcome.IMPORTED):
         target = decision.target
         if decision.outcome is SourceOutcome.IMPORTED:
-            workspaces.setdefault(target, editor.workspace_for(decision.claim.part.reading.root))
+            workspaces.setdefault(target, editor.workspace_for(decision.claim.part.facts.root))
             editor.attach(target, workspaces[target])
         if not editor.has_lifecycles:
             continue
@@ -55,7 +55,7 @@ def commit(editor: RegistryEditor, registry: Registry, decisions: Iterable[Decis
             key = part.mapping_key + decision.suffix
             editor.table("sourceMappings").setdefault(key, _mapping(part, decision, workspaces[target]))
             renames[f"source\0local\0{key}"] = f"ref\0local\0{target}"
-        meta = decision.claim.part.reading.meta
+        meta = decision.claim.part.facts.meta
         has_lost_title = meta and meta.title and target not in registry.table("presentation")  # As after a rebuild.
         if decision.outcome is not SourceOutcome.UNCHANGED or has_lost_title:
             shown = editor.table("presentation")
@@ -78,7 +78,7 @@ def _close_operations(editor: RegistryEditor, decision: Decision) -> None:
     for operation in filter(None, (editor.table("pendingOperations").get(name) for name in finished)):
         target, workspace = sessions_of(operation)[0], str(operation.get("workspaceId"))
         is_known = workspace in editor.table("workspaces")
-        editor.attach(target, workspace if is_known else editor.workspace_for(decision.claim.part.reading.root))
+        editor.attach(target, workspace if is_known else editor.workspace_for(decision.claim.part.facts.root))
         operation.update(phase="committed", resultGeneration=editor.generation)
         if shown := _object(operation, "presentation"):
             editor.table("presentation").setdefault(target, dict(shown))
@@ -88,7 +88,7 @@ def _close_operations(editor: RegistryEditor, decision: Decision) -> None:
 
 
 def _mapping(part: ClaimPart, decision: Decision, workspace: str) -> dict[str, Any]:
-    source = part.reading.source
+    source = part.facts.source
     return {
         "retainedArtifacts": [
             str(path) for path in (frozen_files(source.path) if source.is_transcript else [source.path])
@@ -97,7 +97,7 @@ def _mapping(part: ClaimPart, decision: Decision, workspace: str) -> dict[str, A
         "path": str(source.path),
         **({"headId": part.history.head} if part.history.head else {}),
         "format": "legacy" if source.is_transcript else "canonical",
-        "fingerprint": part.reading.fingerprint,
+        "fingerprint": part.facts.fingerprint,
         "sessionId": decision.target,
         "workspaceId": workspace,
     }
@@ -105,16 +105,16 @@ def _mapping(part: ClaimPart, decision: Decision, workspace: str) -> dict[str, A
 
 def _presented(earlier: dict[str, Any], part: ClaimPart, places: _Places) -> dict[str, Any]:
     """A transcript's title and topic go to the session that holds its history, since no conversion keeps them."""
-    shown, meta = {"sortOrder": -1} | earlier, part.reading.meta
+    shown, meta = {"sortOrder": -1} | earlier, part.facts.meta
     if meta is None:
         return shown
-    stem = stem_of(part.reading.source.path)
+    stem = stem_of(part.facts.source.path)
     plain = re.sub(r"[^\w-]", "_", stem).rstrip("_")
     topic = meta.text("topic_id") or f"legacy_{plain}_{hash_of(stem)[:12]}"
     shown.setdefault("topicId", cleaned(topic))
     if title := meta.title or part.history.name:
         shown["title"] = shown.get("title") or cleaned(title)
-    return shown | (places.get((part.reading.root, topic), {}) if shown["sortOrder"] == -1 else {})
+    return shown | (places.get((part.facts.root, topic), {}) if shown["sortOrder"] == -1 else {})
 
 
 def _places(projects: list[Project]) -> _Places:
@@ -132,7 +132,7 @@ def _renamed(value: Any, renames: dict[str, str]) -> Any:
         return {renames.get(key, key): _renamed(member, renames) for key, member in value.items()}
     if isinstance(value, list):
         items = [_renamed(item, renames) for item in value]
-        return list(dict.fromkeys(items)) if items != value and all(isinstance(it, str) for it in items) else items
+        return list(dict.fromkeys(items)) if items != value and all(isinstance(item, str) for item in items) else items
     return renames.get(value, value) if isinstance(value, str) else value
 
 
