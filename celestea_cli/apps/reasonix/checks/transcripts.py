@@ -167,12 +167,12 @@ def check_log(context: CheckContext) -> Iterator[Finding]:
 
 
 def _is_there(file: DataFile) -> bool:
-    """The generic checks report all else."""
+    """Tell whether a file can be read. The generic checks report one that cannot."""
     return file.piped is not None or (os.path.isfile(file.path) and os.access(file.path, os.R_OK))
 
 
 def _foreign_bytes(file: DataFile) -> Iterator[Finding]:
-    """Only in lines that parse: a torn one may well end inside a character."""
+    """Report invalid UTF-8 in the lines that parse. A torn line may well end inside a character."""
     for line in read_lines(file.path, file.piped):
         if isinstance(line, Line) and not line.data.isascii():
             text = line.data.decode(errors="replace").encode()
@@ -181,7 +181,7 @@ def _foreign_bytes(file: DataFile) -> Iterator[Finding]:
 
 
 def _pointer_to_log(path: Path) -> Iterator[Finding]:
-    """A transcript that was named alone must not pass for sound when its log is not."""
+    """Report the first flaw in the log of a transcript that was named alone, which must not pass for sound."""
     log = sidecar(path, EVENT_LOG)
     flaws = (flaw for flaw in read_transcript(path).flaws if flaw.path == log and not _is_being_written(flaw, path))
     if flaw := next(flaws, None):
@@ -239,7 +239,7 @@ def _findings(scan: _Scan) -> Iterator[Finding]:
         if _is_being_written(flaw, transcript_of(file.path)):
             yield open_tail(flaw, fix)
         else:
-            message = f"{flaw.reason}; {_effect(flaw, reading.schema)}"
+            message = f"{flaw.reason}; {_effect(flaw, scan.schema)}"
             yield rule.at(file.path, message, line=flaw.line, offset=flaw.offset, fix=fix)
 
 
