@@ -67,7 +67,7 @@ def _damaged_session(root: str) -> Iterator[tuple[str, bytes]]:
 
 
 def _with_flipped_bit(log: list[bytes], at: int) -> bytes:
-    """One frame claims to be longer than the file, so the app takes all from there on for an unfinished write."""
+    """Join a log in which one frame claims to outrun the file, so the app takes the rest for an unfinished write."""
     magic, packed, plain = frames.HEADER.unpack_from(log[at])
     damaged = frames.HEADER.pack(magic, packed | 1 << 16, plain) + log[at][frames.HEADER.size :]
     return b"".join([*log[:at], damaged, *log[at + 1 :]])

@@ -51,7 +51,7 @@ _NOT_TRANSCRIPTS = (EVENT_LOG, ".turns.jsonl", ".conflicts.jsonl", ".guardian.js
 
 
 def global_root(home: Home) -> Path:
-    """The workspace of every conversation that has no project."""
+    """Return the workspace of every conversation that has no project."""
     return home.root("home") / GLOBAL_WORKSPACE
 
 
@@ -71,7 +71,7 @@ def ledger_path(home: Home) -> Path:
 
 
 def locks_of(folder: Path) -> tuple[Path, Path]:
-    """A session's locks, in the order in which the app takes them."""
+    """Return a store's locks, in the order in which the app takes them."""
     return folder.with_name(f".{folder.name}.ownership.lock"), folder / WRITER_LOCK
 
 
@@ -88,7 +88,7 @@ def sidecar(transcript: Path, ending: str) -> Path:
 
 
 def transcript_of(path: Path) -> Path:
-    """The transcript that an event log or a meta file belongs to. Any other path is its own."""
+    """Return the transcript that an event log or a meta file belongs to. Any other path is returned as it is."""
     ending = next((ending for ending in (EVENT_LOG, META) if path.name.endswith(ending)), None)
     return path.with_name(path.name.removesuffix(ending) + ".jsonl") if ending else path
 

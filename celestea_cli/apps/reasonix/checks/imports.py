@@ -1,4 +1,4 @@
-"""The migration ledger against the older sources, the registry and the v5 folders. No log is read."""
+"""Check the migration ledger against the older sources, the registry and the v5 folders. No log is read."""
 
 import os
 from collections import defaultdict
@@ -163,7 +163,7 @@ def _waiting_sources(ledger: MigrationLedger, membership: Membership, layout: La
 
 
 def _is_recovery_store(folder: Path) -> bool:
-    """Only a conversion has ancestors to ask, and it keeps their originals in `legacy`."""
+    """Tell whether a store comes from a recovery copy. Only a conversion has ancestors to ask, kept in `legacy`."""
     if os.path.isdir(folder / LEGACY):
         return descends_from_recovery_copy(open_store(folder))
     return is_recovery_copy(transcript_beside(folder))

@@ -1,4 +1,4 @@
-"""Whether Reasonix has a session open. Its lock files stay behind, so only a held one says anything."""
+"""Check whether Reasonix has a session open. Its lock files stay behind, so only a held one says anything."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -36,7 +36,7 @@ def check_open(locks: Iterable[Path]) -> Iterator[Finding]:
 
 
 def open_tail(flaw: Flaw, fix: Fix | None) -> Finding:
-    """It keeps the fix of a torn tail, so that `--fix` is refused as busy instead of finding nothing to do."""
+    """Report the unfinished record of an open session. It keeps its fix, so that `--fix` is refused as busy."""
     message = "it ends in an unfinished record, which is passed over because Reasonix may still be writing it"
     hint = "close the session in Reasonix, then run `celestea doctor`"
     return SESSION_OPEN.at(flaw.path, message, line=flaw.line, offset=flaw.offset, fix=fix, hint=hint)

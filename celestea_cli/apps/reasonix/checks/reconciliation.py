@@ -1,4 +1,4 @@
-"""The v5 folders against the registry."""
+"""Check the v5 folders against the registry."""
 
 import os
 import re
@@ -101,7 +101,7 @@ def check_membership(context: CheckContext) -> Iterator[Finding]:
 
 
 def is_lost(registry: Registry) -> bool:
-    """Whether it says nothing any more. What is left of one from a newer app is not ours to replace."""
+    """Tell whether a registry has lost all its content. What is left of a newer app's is not ours to replace."""
     document = registry.document
     if document.fault is None:
         return not document.fields

@@ -1,4 +1,4 @@
-"""The registry on its own: the rules for which the Desktop app rejects it. Wrong types are the schema's to report."""
+"""Check the registry for the contradictions that the Desktop app rejects. Wrong types are the schema's to report."""
 
 from collections.abc import Iterator
 

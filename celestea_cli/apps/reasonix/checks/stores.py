@@ -105,7 +105,7 @@ def rescue_hint(folder: Path) -> str:
 
 
 def finding_of(flaw: Flaw, folder: Path) -> Finding:
-    """For a flaw that no repair mends."""
+    """Return the finding for a flaw that no repair mends."""
     where: Details = {"offset": flaw.offset, "line": flaw.line}
     if flaw.damage is Damage.UNREADABLE:
         return generic_rules.UNREADABLE.at(flaw.path, f"{flaw.reason}, so its content is unknown")
@@ -233,7 +233,7 @@ def check_folder(context: CheckContext) -> Iterator[Finding]:
 
 
 def _check_log(store: SessionStore, file: DataFile) -> Iterator[Finding]:
-    """The generic check reports a file that cannot be opened. A log of the other generation is never read."""
+    """Check the log that a store uses. One that cannot be opened is left to the generic check."""
     if file.piped is not None:
         yield generic_rules.PAST_LIMIT.at(
             file.path, "a session's log cannot be checked from a pipe", hint="name its file"
@@ -272,7 +272,7 @@ def _check_presence(home: Home, store: SessionStore, seen: set[str]) -> Iterator
 
 
 def _has_spare(home: Home, path: Path, file_id: str) -> bool:
-    """Then the generic check reports the missing file, and offers that one in its place."""
+    """Tell whether a missing file has a sound temporary copy. The generic check then reports it and offers the copy."""
     spec = home.app.file(file_id)
     if not home.is_whole or not spec.schema:
         return False
@@ -281,7 +281,7 @@ def _has_spare(home: Home, path: Path, file_id: str) -> bool:
 
 
 def check_bare_folders(context: CheckContext) -> Iterator[Finding]:
-    """A folder with none of a session's files gives the other check nothing to start from."""
+    """Report each session folder that has none of a session's files, and so never reaches `check_folder`."""
     layout = context.home.once(read_layout)
     for folder in (*layout.v5, *(store.path for store in layout.stores)):
         if not any(os.path.lexists(f"{folder}/{name}") for name in OWN_FILES) and os.access(folder, os.X_OK):

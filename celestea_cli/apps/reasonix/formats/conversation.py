@@ -23,15 +23,15 @@ class Damage(Enum):
     CONTENT_INDEX = auto()
     """The object is sound, and only its index is not."""
     RECORD = auto()
-    """A line of a text log."""
+    """A line of a text log is damaged."""
     HOLE = auto()
-    """A line of a DAG, which the Desktop app skips and the CLI refuses."""
+    """A line of a DAG is damaged, which the Desktop app skips and the CLI refuses."""
     ENCODING = auto()
     MANIFEST = auto()
     UNSUPPORTED = auto()
-    """Probably from a newer app."""
+    """A version, codec or kind is unknown, and probably from a newer app."""
     UNKNOWN_KEY = auto()
-    """In a payload that was otherwise read. Probably from a newer app too."""
+    """A payload that was otherwise read has an unknown key, probably from a newer app too."""
     UNREADABLE = auto()
     PAST_LIMIT = auto()
 
@@ -45,7 +45,7 @@ class Flaw(Struct, frozen=True):
     lost: tuple[int, int] | None = None
     """The bytes, from and up to, that reading passed over."""
     position: int = 0
-    """How many messages had been read by then."""
+    """The number of messages that had been read by then."""
 
 
 class Conversation(Struct):

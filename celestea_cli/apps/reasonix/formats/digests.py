@@ -1,4 +1,4 @@
-"""When two histories are the same: by the app's digest, and by its looser comparison."""
+"""Tell when two histories are the same: by the app's digest, and by its looser comparison."""
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,7 +17,7 @@ _SEEN_BY_THE_MODEL = (
 
 
 def hash_of(*parts: str) -> str:
-    """SHA-256 of the parts with a NUL between them, as the app derives its keys and ids."""
+    """Return the SHA-256 of the parts with a NUL between them, as the app derives its keys and ids."""
     return hashlib.sha256("\0".join(parts).encode(errors="surrogateescape")).hexdigest()
 
 
@@ -26,7 +26,7 @@ def identity(message: Message) -> bytes:
 
 
 def _stored_identity(text: bytes) -> bytes:
-    """Every other key stays in its stored position, which is where the app that wrote it would put it again."""
+    """Return a stored message without its id and time. Other keys stay where the app that wrote it puts them."""
     members = gojson.decode(text, dict[str, Raw]).items()
     kept = (gojson.encode({key: value})[1:-1] for key, value in members if key not in ("id", "createdAt"))
     return b"{" + b",".join(kept) + b"}"
@@ -42,7 +42,7 @@ def content_digest(messages: Iterable[Message], as_stored: Mapping[str, bytes] |
 
 
 def comparable(message: Message) -> Message:
-    """Without what is only local. The id counts."""
+    """Return a message without the fields that are only local. The id counts."""
     return Message(
         **{name: getattr(message, name) for name in _SEEN_BY_THE_MODEL},
         content=message.provider_content or message.content,
@@ -52,11 +52,11 @@ def comparable(message: Message) -> Message:
 
 
 def comparable_history(messages: Iterable[Message], *, with_ids: bool = True) -> tuple[bytes, ...]:
-    """A short hash for each message, so that many histories can be compared without holding them."""
+    """Return a short hash for each message, so that many histories can be compared without holding them."""
     forms = (comparable(message) for message in messages if not message.local_only)
     return tuple(hashlib.sha256(gojson.encode(form) if with_ids else identity(form)).digest()[:16] for form in forms)
 
 
 def is_prefix(shorter: Sequence[bytes], longer: Sequence[bytes]) -> bool:
-    """Equal histories count too."""
+    """Tell whether one history is the start of another, or equal to it."""
     return longer[: len(shorter)] == shorter

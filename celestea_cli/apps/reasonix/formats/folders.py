@@ -26,7 +26,7 @@ class Base(Struct, frozen=True):
     path: Path
     is_global: bool
     tab_root: str | None = None
-    """For a folder that only a saved tab names: that tab's project."""
+    """The project of the saved tab that names this folder, if nothing else names it."""
 
 
 class Located(Struct, frozen=True):
@@ -46,7 +46,7 @@ class Layout(Struct, frozen=True):
 
 
 def read_layout(home: Home) -> Layout:
-    """Call it as `home.once(read_layout)`."""
+    """List every session's folder and transcript in a home. Call it as `home.once(read_layout)`."""
     layout = Layout([], [], [], [], {})
     if not home.is_whole:
         return layout
@@ -74,7 +74,7 @@ def read_layout(home: Home) -> Layout:
 
 
 def _is_original_of(home: Home, transcript: Path | None, bases: list[Base]) -> bool:
-    """The tabs of a copied home still name the files that it was copied from."""
+    """Tell whether a tab of a copied home names a transcript that the home has its own copy of."""
     name = transcript.name if transcript else ""
     return home.confined and any(os.path.isfile(base.path / TRANSCRIPTS / name) for base in bases)
 

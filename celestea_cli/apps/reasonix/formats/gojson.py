@@ -32,7 +32,7 @@ class GoStruct(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=T
 
 
 class GoError(ValueError):
-    """Go would refuse the text. The message never quotes it."""
+    """The error for a text that Go would refuse. The message never quotes it."""
 
 
 def encode(value: Any) -> bytes:
@@ -43,7 +43,7 @@ def encode(value: Any) -> bytes:
 
 
 def decode(data: bytes, kind: type[T], unknown: list[str] | None = None) -> T:
-    """Keys that `kind` lacks are dropped, and named in `unknown`."""
+    """Decode JSON as Go would. Keys that `kind` lacks are dropped, and named in `unknown`."""
     try:
         return decoder_for(kind).decode(data)
     except (ValueError, RecursionError):
@@ -61,7 +61,7 @@ def decode(data: bytes, kind: type[T], unknown: list[str] | None = None) -> T:
 
 
 def readable(data: bytes) -> bytes:
-    """Go reads each byte of invalid UTF-8, and each lone surrogate, as U+FFFD."""
+    """Replace each byte of invalid UTF-8, and each lone surrogate, by U+FFFD, as Go reads them."""
     text = bytearray(data.decode(errors="go-replace").encode())
     for start, end in lone_surrogates(bytes(text)):
         text[start:end] = b"\\ufffd"
@@ -69,12 +69,12 @@ def readable(data: bytes) -> bytes:
 
 
 def decoder_for(kind: type[T]) -> msgspec.json.Decoder[T]:
-    """It takes only what Go itself would write; `decode` takes the rest too."""
+    """Return a fast decoder that takes only what Go itself would write; `decode` takes the rest too."""
     return _decoder(kind)
 
 
 def _normal(value: Raw | None, shape: inspect.Type, unknown: list[str]) -> bytes:
-    """The text that Go would write after reading `value`, as far as names, nulls and absences go."""
+    """Return the text that Go would write after reading `value`, as far as names, nulls and absences go."""
     if isinstance(shape, inspect.RawType | inspect.AnyType):
         return bytes(value or b"null")
     if value is None or (len(value) < 32 and bytes(value).strip() == b"null"):

@@ -22,7 +22,7 @@ GRACE_SECONDS = 3600
 
 
 class Owner(Struct, frozen=True):
-    """What a header that the app accepts says."""
+    """The workspace folder and the origin in a header that the app accepts."""
 
     cwd: str
     origin: str
@@ -34,11 +34,11 @@ class Membership(Struct, frozen=True):
     folders: dict[str, Path]
     owners: dict[str, Owner]
     is_complete: bool
-    """False if the folders could not be listed, so that none may be called missing."""
+    """Whether the folders could be listed. If not, none may be called missing."""
     buried: set[str]
-    """Deleted, or being purged."""
+    """The sessions that are deleted, or being purged."""
     busy: set[str]
-    """Named by an operation that the app has yet to finish."""
+    """The sessions named by an operation that the app has yet to finish."""
 
     def is_gone(self, session_id: str) -> bool:
         if not self.is_complete or session_id in self.folders:
@@ -53,7 +53,7 @@ class Membership(Struct, frozen=True):
         return [name for name in self.folders if name not in taken]
 
     def is_old(self, row: dict[str, Any]) -> bool:
-        """An entry that bears no time is at least as old as the file."""
+        """Tell whether an entry is past its hour of grace. One that bears no time is at least as old as the file."""
         written = _seconds(row.get("updatedAt")) or _seconds(row.get("createdAt"))
         if written is None and self.registry.stamp:
             written = self.registry.stamp.mtime
@@ -64,12 +64,12 @@ class Membership(Struct, frozen=True):
         return {name: row for name, row in rows.items() if name not in self.busy and self.is_old(row)}
 
     def is_void(self, reserved_id: str) -> bool:
-        """Whether a reservation has nothing left to attach."""
+        """Tell whether a reservation has nothing left to attach."""
         return reserved_id in self.buried or reserved_id in self.registry.members or self.is_gone(reserved_id)
 
 
 def read_membership(home: Home) -> Membership:
-    """Call it as `home.once(read_membership)`."""
+    """Read the v5 folders' headers beside the registry. Call it as `home.once(read_membership)`."""
     registry, layout, root = home.once(read_registry), home.once(read_layout), home.root("state") / V5_ROOT
     folders = {folder.name: folder for folder in layout.v5}
     owners = {name: owner for name, folder in folders.items() if (owner := _owner(folder))}
@@ -110,6 +110,6 @@ def _owner(folder: Path) -> Owner | None:
 
 
 def _seconds(value: Any) -> float | None:
-    """None also for Go's zero time."""
+    """Return a time with a zone as Unix seconds, or None for anything else and for Go's zero time."""
     moment = iso_moment(value)
     return moment.timestamp() if moment and moment.tzinfo and moment.year > 1 else None

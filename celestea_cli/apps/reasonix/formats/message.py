@@ -8,7 +8,7 @@ Ranges = tuple[tuple[int, ...], ...]
 
 
 class Ref(GoStruct, kw_only=True, rename="camel"):
-    """Bytes in the content store."""
+    """A reference to bytes in the content store."""
 
     digest: str
     bytes: int
@@ -285,5 +285,5 @@ class Message(GoStruct, kw_only=True):
 
     @property
     def is_from_user(self) -> bool:
-        """The app also injects text in the user's role."""
+        """Tell whether a person wrote the message. The app also injects text in the user's role."""
         return self.role == "user" and self.origin != "host"

@@ -17,7 +17,7 @@ _PAYLOAD = re.compile(rb'"payload":"([^"]+)"')
 
 
 def unpacked(path: Path, wanted: Iterable[bytes]) -> Iterator[bytes]:
-    """The file's own bytes, what each zstd frame in it holds, and the base64 payloads in those, in batches."""
+    """Yield in batches a file's own bytes, what each zstd frame in it holds, and the base64 payloads in those."""
     needles = [needle for text in wanted for needle in _in_base64(text)]
     batch = bytearray()
     for text in _texts(path):
@@ -48,7 +48,7 @@ def _texts(path: Path) -> Iterator[bytes]:
 
 
 def _in_base64(text: bytes) -> Iterator[bytes]:
-    """What base64 makes of the text at each of its three alignments, without the ends that its neighbours affect."""
+    """Yield the text in base64 at each of its three alignments, without the ends that its neighbours affect."""
     for start in range(3):
         yield binascii.b2a_base64(text[start : start + (len(text) - start) // 3 * 3], newline=False)
 

@@ -20,7 +20,7 @@ _NOT_IN_AN_ID = re.compile(
 
 
 def slug_of(root: str) -> str:
-    """A project's folder under `projects/`. A Windows path is read as on Windows, since the home may be a copy."""
+    """Return a project's folder name under `projects/`. A Windows path is read as there: the home may be a copy."""
     clean = ntpath.normpath(root).lower() if _WINDOWS_PATH.match(root) else os.path.abspath(root)
     slug = re.sub(r"[/\\:]", "-", clean)
     data = slug.encode(errors="replace")
@@ -33,19 +33,19 @@ def slug_of(root: str) -> str:
 
 
 def is_absolute(root: str) -> bool:
-    """Here, or on the Windows machine that the home was copied from."""
+    """Tell whether a path is absolute here, or on the Windows machine that the home was copied from."""
     return os.path.isabs(root) or bool(_WINDOWS_PATH.match(root))
 
 
 def root_key(path: Path | str, *, git_step: bool = False) -> str:
-    """For ledger keys and workspace ids. The app's git step replaces a path by the work tree around it."""
+    """Spell a path as ledger keys and workspace ids hash it. The app's git step takes the work tree around it."""
     real = _real(path)
     key = str(git_work_tree(Path(real)) or real) if git_step else real
     return key if sys.platform == "linux" else key.lower().replace("\\", "/")
 
 
 def file_key(path: Path | str) -> str:
-    """For mapping keys. On macOS this assumes the usual case-insensitive volume."""
+    """Spell a path as mapping keys hash it. On macOS this assumes the usual case-insensitive volume."""
     real = _real(path)
     if sys.platform == "darwin":
         return unicodedata.normalize("NFD", real).lower()
@@ -68,7 +68,7 @@ def folder_name(root: str) -> str:
 
 
 def is_session_id(name: str) -> bool:
-    """Whether the app takes it for one. Only then may an id from a file become part of a path."""
+    """Tell whether the app takes a name for a session id. Only then may one from a file become part of a path."""
     is_short = len(name.encode(errors="replace")) <= _LONGEST_SLUG
     return is_short and bool(name.strip()) and name == name.strip(".") and not _NOT_IN_AN_ID.search(name)
 

@@ -1,4 +1,4 @@
-"""Which project a folder under `projects/` belongs to. A slug cannot be reversed, so it only confirms a candidate."""
+"""Find the project of a folder under `projects/`. A slug cannot be reversed, so it only confirms a guess."""
 
 import json
 import os
@@ -26,7 +26,7 @@ _OPENING_COMMITS = 16
 
 
 def root_of(home: Home, base: Base) -> str | None:
-    """None for a global folder, and for a project that nothing names."""
+    """Return the root of a folder's project, or None for a global folder and for a project that nothing names."""
     if base.is_global or base.tab_root:
         return base.tab_root
     found, slug = home.once(_found_roots), base.path.name
@@ -40,7 +40,7 @@ def root_of(home: Home, base: Base) -> str | None:
 
 
 def unmatched_projects(home: Home) -> list[Path]:
-    """Those named by `--project` that have no folder here."""
+    """Return the projects named by `--project` that have no folder in this home."""
     slugs = {base.path.name for base in home.once(read_layout).bases}
     return [project for project in home.projects if slug_of(str(project)) not in slugs]
 
@@ -69,7 +69,7 @@ def _header_roots(home: Home) -> dict[str, str]:
 
 
 def _by_slug(roots: Iterable[str | None]) -> dict[str, str]:
-    """The first of several with one slug wins."""
+    """Index the usable roots by their slugs. The first of several with one slug wins."""
     return {slug_of(root): root for root in reversed(list(_usable(roots)))}
 
 

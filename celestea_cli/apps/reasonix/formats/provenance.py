@@ -1,4 +1,4 @@
-"""Where a store came from: the origin that it shares with its relatives, and whether that is a recovery copy."""
+"""Trace a store to the origin that it shares with its relatives, and tell whether that is a recovery copy."""
 
 import os
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ class Origin(Struct, frozen=True):
 
 
 def origin_of(store: SessionStore) -> Origin:
-    """A user's fork is an origin of its own, and so is a store whose ancestry has a gap or a cycle."""
+    """Return what a store descends from. A user's fork is its own origin, as is a store with a broken ancestry."""
     for depth, (path, ancestor) in enumerate(_ancestry(store)):
         if ancestor.manifest.source is None or ancestor.is_fork:
             return Origin(path, depth)
@@ -47,7 +47,7 @@ def origin_of(store: SessionStore) -> Origin:
 
 
 def descends_from_recovery_copy(store: SessionStore) -> bool:
-    """A user's fork of one is the user's own work, and does not count."""
+    """Tell whether a store was made from a recovery copy. A user's fork of one is their own work, so does not count."""
     for path, ancestor in _ancestry(store):
         if ancestor.is_fork:
             return False
@@ -60,7 +60,7 @@ def descends_from_recovery_copy(store: SessionStore) -> bool:
 
 
 def _ancestry(store: SessionStore) -> Iterator[tuple[Path, SessionStore]]:
-    """The store, then its parents, each with the path that it had. A parent that is gone is read from its copy."""
+    """Yield a store, then its parents, each with the path that it had. A parent that is gone is read from its copy."""
     path, seen = store.folder, set[Path]()
     while path not in seen and len(seen) <= _MOST_STEPS:
         seen.add(path)

@@ -1,4 +1,4 @@
-"""The lines, or the JSON values, of one of Reasonix's text logs."""
+"""Read the lines, or the JSON values, of one of Reasonix's text logs."""
 
 import io
 import re
@@ -30,7 +30,7 @@ class Line(Struct, frozen=True, gc=False):
 
 
 def read_lines(path: Path, piped: bytes | None = None) -> Iterator[Line | Flaw]:
-    """`piped` stands in for the file's content. Raises OSError."""
+    """Yield a log's lines and flaws. `piped` stands in for the file's content. Raises OSError."""
     with open_text(path if piped is None else io.BytesIO(piped)) as text:
         if text.encoding is not Encoding.UTF8:
             encoding = text.encoding
@@ -44,12 +44,12 @@ def read_lines(path: Path, piped: bytes | None = None) -> Iterator[Line | Flaw]:
 
 
 def read_values(path: Path, keys: tuple[str, ...], piped: bytes | None = None) -> Iterator[Line | Flaw]:
-    """A stream of JSON values, however they are laid out. One with these keys is also found inside a damaged line."""
+    """Yield a log's JSON values, however they are laid out. One with these keys is also found in a damaged line."""
     return _values(read_lines(path, piped), keys, may_nest=True)
 
 
 def _values(lines: Iterable[Line | Flaw], keys: tuple[str, ...], *, may_nest: bool) -> Iterator[Line | Flaw]:
-    """A `{` in the first column starts a record, unless `may_nest` and the text before it awaits a value."""
+    """Group lines into values. A `{` in the first column starts one, unless `may_nest` and a value is awaited."""
     pending: list[Line] = []
     depth, awaits_value = 0, False
     for line in lines:
@@ -73,7 +73,7 @@ def _values(lines: Iterable[Line | Flaw], keys: tuple[str, ...], *, may_nest: bo
 
 
 def _settled(lines: list[Line], keys: tuple[str, ...]) -> Iterable[Line | Flaw]:
-    """If the lines do not parse together, what looked nested in them may be a record after a torn one."""
+    """Return the values in some lines. If they do not parse, what looked nested may be a record after a torn one."""
     values = list(split_values(lines, keys))
     if any(isinstance(value, Flaw) for value in values) and any(line.data.startswith(b"{") for line in lines[1:]):
         return _values(lines, keys, may_nest=False)
@@ -89,14 +89,14 @@ def is_json(data: bytes) -> bool:
 
 
 def members_of(data: bytes, container: Span | None = None) -> dict[str, Span]:
-    """Where the members of a record, or of a value in it, lie. Go matches keys in any letter case."""
+    """Return where the members of a record, or of a value in it, lie. Go matches keys in any letter case."""
     spans = Spans(data)
     outer = container or spans.find("")
     return {key.lower(): span for key, span in spans.entries(outer)} if outer else {}
 
 
 def split_values(lines: list[Line], keys: tuple[str, ...]) -> Iterator[Line | Flaw]:
-    """The values in adjoining lines, and the damage between them."""
+    """Yield the values in adjoining lines, and the damage between them."""
     first, data = lines[0], b"".join(line.data for line in lines)
     text = data.decode("latin-1")  # One character a byte, so that indexes are offsets.
 

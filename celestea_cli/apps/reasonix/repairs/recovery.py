@@ -8,7 +8,7 @@ from celestea_cli.model.stamp import Stamp
 
 
 def plan_removal(context: RepairContext) -> Plan:
-    """The copies are judged again, since a finding does not say what covers one."""
+    """Plan to remove the redundant copies. They are judged again, since a finding does not say what covers one."""
     named = {finding.path for finding in context.findings}
     plans = []
     for copy in judge_copies(context.home):

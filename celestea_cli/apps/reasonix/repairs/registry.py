@@ -1,4 +1,4 @@
-"""Every repair of the registry. They are one, since the file is written whole."""
+"""Repair the registry. All its repairs are one, since the file is written whole."""
 
 from collections.abc import Iterator
 
@@ -46,7 +46,7 @@ def plan_registry(context: RepairContext) -> Plan:
 
 
 def _spare_of(registry: Registry, context: RepairContext) -> str | None:
-    """A whole temporary copy still has all that the headers lack."""
+    """Return the name of a sound temporary copy of the registry, which still has all that the headers lack."""
     spares = ((path, read_document(path)) for path, file in context.files.items() if file.temp_of == registry.path)
     return next((path.name for path, it in spares if not it.fault and not misshapen("reasonix.registry", it)), None)
 

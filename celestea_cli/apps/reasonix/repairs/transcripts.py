@@ -29,7 +29,7 @@ def _tail(finding: Finding) -> Splice:
 
 
 def _edit(context: RepairContext, why: str, splices: list[Splice]) -> Plan:
-    """The mtime stays, since it is the date of a session that has no meta file."""
+    """Plan the splices. The mtime stays, since it is the date of a session that has no meta file."""
     return Plan((Edit(context.path, context.stamp(context.path), tuple(splices), keep_mtime=True, why=why),))
 
 

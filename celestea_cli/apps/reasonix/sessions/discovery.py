@@ -1,4 +1,4 @@
-"""Every session on disk, each under an id of its own."""
+"""Find every session on disk, and give each an id of its own."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -58,7 +58,7 @@ def sessions_in(home: Home) -> Iterator[Session]:
 
 
 def sessions_at(path: Path) -> list[Session]:
-    """What a folder or a file is, with no home around it."""
+    """Return the sessions in a folder or a file that has no home around it."""
     if os.path.isfile(path) and path.name in OWN_FILES:
         path = path.parent
     if os.path.isdir(path):
@@ -87,7 +87,7 @@ def _store_session(folder: Path, *, is_v5: bool = False) -> Session:
 
 
 def _transcript_sessions(path: Path) -> list[Session]:
-    """One for each live head, the selected one first."""
+    """Return a session for each live head of a transcript, the selected one first."""
     schema, log = readable_schema(path), sidecar(path, EVENT_LOG)
     size, updated = _measure([path, log] if schema else [path])
     session = Session(app=APP, id=stem_of(path), format=format_of(schema), path=path, bytes=size, updated=updated)

@@ -1,4 +1,4 @@
-"""A stored message as a person would read it."""
+"""Turn a stored message into the parts that a person would read."""
 
 import string
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ _WORD_CHARACTERS = string.ascii_letters + string.digits + string.punctuation
 
 
 def typed_text(message: Message) -> str | None:
-    """What a person typed, or None if this is no message of theirs."""
+    """Return what a person typed, or None if this is no message of theirs."""
     if not message.is_from_user:
         return None
     if message.origin != "user" and not message.raw_content and message.content.lstrip().startswith(_HOST_OPENINGS):
@@ -78,7 +78,7 @@ def parts_of(message: Message, view: View = View.STUDIO) -> Iterator[Part]:
 
 
 def _arguments(text: str) -> str:
-    """Without their escapes, so that a search finds what they say."""
+    """Return a call's arguments without their escapes, so that a search finds what they say."""
     try:
         return readable(parse(text.encode()))
     except (ValueError, LimitError):

@@ -1,4 +1,4 @@
-"""All that can be read of one session, in one shape for every generation."""
+"""Read all that can be read of one session, in one shape for every generation."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -28,7 +28,7 @@ from celestea_cli.model.sessions import Session, Skipped
 class LoadedSession(Struct, frozen=True):
     conversation: Conversation
     ever_held: list[Message]
-    """Has every message that has left the history, and may have those that are still in it."""
+    """Every message that has left the history, and maybe those that are still in it."""
     compacted: list[Message] | None = None
     """What the model is sent, if a compaction has made that differ from the history."""
 
@@ -46,7 +46,7 @@ def head_of(session: Session) -> str:
 
 
 def read_session(home: Home, session: Session) -> LoadedSession:
-    """The last file read is kept, since a command asks several things of it in a row."""
+    """Read a session. The last file read is kept, since a command asks several things of it in a row."""
     kept = home.once(_last_read)
     if session.path not in kept:
         kept.clear()
@@ -119,12 +119,12 @@ def _header_flaws(folder: Path) -> list[Flaw]:
 
 
 def turns_in(conversation: Conversation) -> int:
-    """Transcripts and their conversions have no turn events, so the questions are counted."""
+    """Count a conversation's turns by its questions, since transcripts and their conversions have no turn events."""
     return sum(typed_text(message) is not None for message in conversation.messages)
 
 
 class _Remembering(Replay):
-    """Also keeps what later events take out of the history, and the model's compacted context."""
+    """A replay that also keeps what later events take out of the history, and the model's compacted context."""
 
     def __init__(self, store: SessionStore) -> None:
         super().__init__(store)

@@ -36,9 +36,9 @@ class Copy(Struct, frozen=True):
     turns: int
     unique_turns: int
     covers: list[Cover] | None
-    """One for each of its heads that has messages. None if some head has none."""
+    """A cover for each of the copy's heads that has messages, or None if some head has no cover."""
     kept_because: str | None
-    """Why it must stay even if it is covered."""
+    """The reason why the copy must stay even if it is covered."""
 
     @property
     def is_redundant(self) -> bool:
@@ -53,9 +53,9 @@ class _Outline(Struct):
     has_unreached: bool = False
     length: int = 0
     starts: set[bytes] = set()
-    """Each head, up to each of its messages."""
+    """A hash of each head up to each of its messages."""
     ends: set[bytes] = set()
-    """Each whole head."""
+    """A hash of each whole head."""
     turn_starts: set[bytes] = set()
     turns: set[bytes] = set()
 
@@ -82,7 +82,7 @@ class _Outline(Struct):
 
 
 def unique_turns(home: Home, paths: Sequence[Path]) -> dict[Path, int]:
-    """For each recovery transcript, or store descended from one: the user's turns that no ordinary session holds.
+    """Count the turns that no ordinary session holds, for each recovery transcript or store descended from one.
 
     A turn is what the user typed and all that answered it. It is held by a turn that starts the same way.
     """
@@ -92,7 +92,7 @@ def unique_turns(home: Home, paths: Sequence[Path]) -> dict[Path, int]:
 
 
 def judge_copies(home: Home) -> list[Copy]:
-    """Every recovery transcript. A copy that covers another is never redundant itself."""
+    """Judge every recovery transcript of a home. A copy that covers another is never redundant itself."""
     paths = [transcript.path for transcript in home.once(read_layout).transcripts if is_recovery_copy(transcript.path)]
     outlines = sorted(map(_outline, paths), key=lambda outline: (-outline.length, len(outline.path.name)))
     missing, covers = _search(home, outlines, wants_covers=True)
@@ -109,7 +109,7 @@ def judge_copies(home: Home) -> list[Copy]:
 
 
 def family_of(transcript: Path) -> list[Path]:
-    """The transcript and all that lies beside it, but for the empty files that the app locks."""
+    """Return the transcript and all that lies beside it, but for the empty files that the app locks."""
     paths = (sidecar(transcript, ending) for ending in FAMILY if not ending.endswith(".lock"))
     return [path for path in paths if os.path.lexists(path)]
 
@@ -123,7 +123,7 @@ def family_size(transcript: Path) -> int:
 
 
 def _search(home: Home, copies: list[_Outline], *, wants_covers: bool) -> tuple[set[bytes], dict[bytes, Cover]]:
-    """The turns that no ordinary session holds, and the heads that one covers. It reads no more than it must."""
+    """Return the turns that no ordinary session holds, and the heads that one covers, reading no more than needed."""
     missing = {turn for copy in copies for turn in copy.turns}
     uncovered = {end for copy in copies for end in copy.ends if wants_covers}
     covers: dict[bytes, Cover] = {}
@@ -144,7 +144,7 @@ def _cover_with(outline: _Outline, uncovered: set[bytes], covers: dict[bytes, Co
 
 
 def _ordinary_sessions(home: Home, copies: list[Path]) -> Iterator[Path]:
-    """Those that the copies are named after come first."""
+    """Yield the sessions to compare the copies with. Those that the copies are named after come first."""
     layout, lifecycles = home.once(read_layout), home.once(read_registry).lifecycles
     names = {path.name.partition("-recovery-")[0] for path in copies}
     files = {os.path.realpath(file) for path in copies for file in (path, sidecar(path, EVENT_LOG))}

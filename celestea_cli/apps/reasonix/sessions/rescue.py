@@ -80,7 +80,7 @@ def plan_rescue(home: Home, session: Session) -> Rescue:
 
 
 def _across_holes(session: Session) -> list[Message]:
-    """Its head as the log's repair would leave it, joined to what a lost entry had cut off."""
+    """Return a head's messages as the log's repair would leave them, joined to what a lost entry had cut off."""
     log = sidecar(session.path, EVENT_LOG)
     with suppress(InputError, OSError, UnicodeError):
         if stamp := Stamp.of(log):
@@ -128,14 +128,14 @@ def _with_unique_ids(messages: list[Message]) -> Iterator[Message]:
 
 
 def _new_id(home: Home, session: Session, rescued: Conversation) -> str:
-    """The same for the same content, unless the app has deleted that session: a tombstoned id is never reused."""
+    """Derive the new session's id from its content. An id that the app has tombstoned is never reused."""
     seed = (session.path.name, head_of(session), content_digest(rescued.messages))
     names = (f"rescued-{hash_of(*seed, str(attempt))[:16]}" for attempt in count())
     return next(name for name in names if home.once(read_registry).lifecycles.get(name) != "deleted")
 
 
 def _placement(home: Home, session: Session, name: str) -> tuple[NewFile, Plan]:
-    """The header of a new v5 session, and the change that lists it in its original's workspace."""
+    """Return the header of a new v5 session, and the change that lists it in its original's workspace."""
     registry = home.once(read_registry)
     workspace = registry.members.get(session.path.name)
     cwd = (workspace.root if workspace else None) or header_cwd(session.path) or str(global_root(home))

@@ -99,7 +99,7 @@ class ReasonixSessions(SessionSource):
 
 
 def _workspace_of(home: Home, session: Session) -> str | None:
-    """`global`, a project's root, or where nothing names that root, the name of its folder."""
+    """Return a session's workspace: `global`, a project's root, or where nothing names that, its folder's name."""
     if not home.is_whole:
         return header_cwd(session.path) if session.format == "v5" else None
     if base := home.once(_bases).get(session.path):

@@ -1,4 +1,4 @@
-"""Whether the app lists a session, and if not, why and what stands in its place."""
+"""Tell whether the app lists a session, and if not, why and what stands in its place."""
 
 import os
 from collections import defaultdict
@@ -51,7 +51,7 @@ def visibility_of(home: Home, session: Session, conversation: Conversation) -> V
 
 
 def outgrows_its_pair(home: Home, selected: Session) -> bool:
-    """Whether the app takes this transcript rather than the older store of the same name."""
+    """Tell whether the app takes this transcript rather than the older store of the same name."""
     pair = _pair_of(home, selected.path)
     return pair is not None and pair.format != "v4" and _is_outgrown(pair, selected.path)
 
@@ -140,7 +140,7 @@ def _replaced(reason: str, by: Path) -> Visibility:
 
 
 def _covers(store: SessionStore, conversation: Conversation) -> bool:
-    """Damage on either side might hide work that the other lacks."""
+    """Tell whether a store holds all of a conversation. Damage on either side might hide work, so it means no."""
     theirs = read_store(store)
     if not (_is_whole(theirs) and _is_whole(conversation)):
         return False
@@ -177,7 +177,7 @@ def _v5_folders(home: Home) -> dict[str, Path]:
 
 
 def _mappings(home: Home) -> dict[str, list[tuple[str, object]]]:
-    """The target and the source's fingerprint of each import, by mapping key."""
+    """Return the target and the source's fingerprint of each import, by mapping key."""
     mappings = defaultdict(list)
     for key, row in home.once(read_registry).table("sourceMappings").items():
         if isinstance(row.get("sessionId"), str) and row.get("fingerprint"):
@@ -186,7 +186,7 @@ def _mappings(home: Home) -> dict[str, list[tuple[str, object]]]:
 
 
 def _conversions(home: Home) -> dict[str, list[SessionStore]]:
-    """By the name of their source, since its path is wrong once a home has moved. Their content decides."""
+    """Index converted stores by their source's name, as its path is wrong once a home has moved. Content decides."""
     stores = defaultdict(list)
     for store in (open_store(store.path) for store in home.once(read_layout).stores):
         if store.manifest.source and not store.is_fork:

@@ -22,7 +22,7 @@ def store_key(folder: Path, key_of_root: Callable[[Path], str] = root_key) -> st
 
 
 def transcript_key(path: Path, head: str | None = None) -> str:
-    """`head` is for any head but the primary one."""
+    """Return a transcript's key in the ledger. Give `head` for any head but the primary one."""
     return hash_of(root_key(path), "head", head) if head else hash_of(root_key(path))
 
 
@@ -39,7 +39,7 @@ def source_fingerprint(path: Path, *, is_transcript: bool) -> str:
 
 
 def fingerprint(paths: Iterable[Path]) -> str:
-    """Of the content of those that exist. Raises OSError, also for a symlink, which the app refuses."""
+    """Hash the content of those files that exist. Raises OSError, also for a symlink, which the app refuses."""
     digest = hashlib.sha256()
     for path in sorted(filter(os.path.lexists, paths), key=os.fsencode):
         if not stat.S_ISREG(path.lstat().st_mode):
@@ -51,7 +51,7 @@ def fingerprint(paths: Iterable[Path]) -> str:
 
 
 def revision(paths: Iterable[str]) -> str:
-    """A stamp of what `stat` says, which changes with any ordinary write. Raises OSError."""
+    """Return a stamp of what `stat` says of the files, which changes with any ordinary write. Raises OSError."""
     lines = []
     for path in sorted(paths, key=os.fsencode):
         try:

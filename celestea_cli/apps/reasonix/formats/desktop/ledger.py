@@ -26,10 +26,10 @@ class Receipt(Struct, frozen=True):
     key: str
     target: str
     digest: str
-    """Of the source as it was then, never of the target."""
+    """The digest of the source as it was then, never of the target."""
     revision: str
     is_current: bool = True
-    """False while a later failure has pushed it into `previousCompletion`."""
+    """Whether it is the record's latest word. A later failure pushes it into `previousCompletion`."""
 
 
 class MigrationLedger(Struct, frozen=True):
@@ -38,11 +38,11 @@ class MigrationLedger(Struct, frozen=True):
     document: Document
     records: dict[str, dict[str, Any]]
     receipts: dict[str, list[Receipt]]
-    """By source key: the first import's, then those of later work."""
+    """The receipts by source key: the first import's, then those of later work."""
 
     @property
     def refusal(self) -> str | None:
-        """Why the app would import nothing."""
+        """Return why the app would refuse the ledger and import nothing, or None."""
         document = self.document
         if document.fault:
             return None if document.is_missing else str(document.fault)
@@ -57,7 +57,7 @@ class MigrationLedger(Struct, frozen=True):
 
 
 def read_ledger(home: Home) -> MigrationLedger:
-    """Call it as `home.once(read_ledger)`. A missing ledger is an empty one."""
+    """Read the migration ledger; a missing one is empty. Call it as `home.once(read_ledger)`."""
     path = ledger_path(home)
     stamp, document = stamp_if_reachable(path), read_document(path)
     records = objects_by_key(document.fields.get("records"))

@@ -1,4 +1,4 @@
-"""The projects and the saved tabs of the Desktop app. They only help to find things, so a broken file says nothing."""
+"""Read the Desktop app's projects and saved tabs. They only help to find things, so a broken file says nothing."""
 
 import os
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ _MOST_TRIES = 2000
 
 class Project(Struct, frozen=True):
     root: str | None
-    """None for the global workspace."""
+    """The project's folder, or None for the global workspace."""
     title: str
     topics: list[str]
     pinned_topics: list[str]
@@ -28,12 +28,12 @@ class Project(Struct, frozen=True):
 
 class Tab(Struct, frozen=True):
     root: str | None
-    """None for a global tab."""
+    """The tab's project, or None for a global tab."""
     transcript: Path | None
 
 
 def read_projects(home: Home) -> list[Project]:
-    """The global workspace first."""
+    """Return the projects that the Desktop app lists, with the global workspace first."""
     fields = lowered(read_document(fixed_path(home, "reasonix.projects")).fields)
     topics = [texts_in(fields, key) for key in ("globaltopics", "globalpinnedtopics")]
     return [Project(None, text_in(fields, "globaltitle").strip(), *topics)] + [
@@ -57,6 +57,7 @@ def _rows(fields: dict[str, Any], key: str) -> list[dict[str, Any]]:
 
 
 def project_folders(home: Home) -> list[Path]:
+    """Return the project folders of a home on this machine, without reading a session."""
     listed = [project.root for project in read_projects(home)]
     listed += [workspace.root for workspace in home.once(read_registry).workspaces.values()]
     folders = [*home.projects, *(Path(root) for root in map(usable_path, listed) if root and os.path.isabs(root))]
@@ -66,7 +67,7 @@ def project_folders(home: Home) -> list[Path]:
 
 
 def _spelt_by(slug: str) -> Iterator[Path]:
-    """Each dash of a slug is a separator or part of a name, and the disk tells which."""
+    """Yield the folders that have this slug. Each dash is a separator or part of a name, and the disk tells which."""
     drive, _, rest = slug.partition("-")
     pending = [(f"{drive}:{os.sep}" if drive else os.sep, rest.lstrip("-").split("-"))]
     for _ in range(_MOST_TRIES):

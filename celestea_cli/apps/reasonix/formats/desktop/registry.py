@@ -28,7 +28,7 @@ class Workspace(Struct, frozen=True):
 class Registry(Struct, frozen=True):
     path: Path
     stamp: Stamp | None
-    """Taken before it was read."""
+    """The file's stamp, taken before it was read."""
     document: Document
     workspaces: dict[str, Workspace]
     members: dict[str, Workspace]
@@ -42,12 +42,12 @@ class Registry(Struct, frozen=True):
         return version if type(version) is int else 0
 
     def table(self, key: str) -> dict[str, dict[str, Any]]:
-        """One of its maps of objects, such as `sourceMappings`."""
+        """Return one of the registry's maps of objects, such as `sourceMappings`."""
         return objects_by_key(self.document.fields.get(key))
 
 
 def read_registry(home: Home) -> Registry:
-    """Call it as `home.once(read_registry)`. A missing registry is an empty one."""
+    """Read the workspace registry; a missing one is empty. Call it as `home.once(read_registry)`."""
     path = registry_path(home)
     return parse_registry(path, stamp_if_reachable(path), read_document(path))
 

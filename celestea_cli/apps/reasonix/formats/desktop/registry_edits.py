@@ -22,12 +22,12 @@ PRIVATE_FOLDER = 0o700
 
 
 def lock_of(path: Path) -> Flock:
-    """The lock of the registry or of the ledger."""
+    """Return the lock of the registry or of the ledger."""
     return Flock(path.with_name(f"{path.name}.lock"), app="Reasonix")
 
 
 class RegistryEditor:
-    """A registry keeps its version, and one of version 1 gets only members. A broken one is started afresh."""
+    """A change to the registry. It keeps its version, version 1 gets only members, and a broken one starts afresh."""
 
     def __init__(self, home: Home, registry: Registry) -> None:
         self._home = home
@@ -37,15 +37,15 @@ class RegistryEditor:
         self._members = set(registry.members if registry.version else ())
         self.fields: dict[str, Any] = parse(registry.document.data) if registry.version else _empty()
         self.generation: int = (self.fields.get("generation") or 0) + 1
-        """The one that the change will have."""
+        """The generation that the changed registry will have."""
         self.has_lifecycles: bool = self.fields["version"] > 1
 
     def table(self, key: str) -> dict[str, dict[str, Any]]:
-        """One of its maps, to change. It is created if need be."""
+        """Return one of the registry's maps, to change. It is created if need be."""
         return self._holder(self.fields, key, {})
 
     def workspace_for(self, root: str | None) -> str:
-        """The id of the workspace of this project, or with None of the global one. It is created if need be."""
+        """Return the id of a project's workspace, or with None of the global one. It is created if need be."""
         if root not in self._ids:
             key = self._ids[root] = self._workspace_id(root)
             if key not in self.table("workspaces"):
@@ -58,7 +58,7 @@ class RegistryEditor:
         return str(self.table("workspaces")[workspace_id].get("root") or global_root(self._home))
 
     def attach(self, session_id: str, workspace_id: str) -> None:
-        """A session that is already a member stays where, and as, it is."""
+        """Add a session to a workspace. One that is already a member stays where, and as, it is."""
         if session_id not in self._members:
             self._members.add(session_id)
             workspace = self.table("workspaces")[workspace_id]
@@ -72,7 +72,7 @@ class RegistryEditor:
             self.table("sessionStates").setdefault(session_id, {"lifecycle": lifecycle, "generation": self.generation})
 
     def plan(self, why: str) -> Plan:
-        """Empty if nothing differs."""
+        """Return the plan that writes the registry, which is empty if nothing differs."""
         registry = self._registry
         if self.fields == (registry.document.value if not registry.document.is_missing else _empty()):
             return Plan()

@@ -1,4 +1,4 @@
-"""Go refuses a whole file for one value of the wrong type. The schemas say which types it expects."""
+"""Find values of the wrong type, by the schemas. Go refuses a whole file for one."""
 
 from contextlib import suppress
 
@@ -7,7 +7,7 @@ from celestea_cli.manifest.spec import load_manifest
 
 
 def misshapen(file_id: str, document: Document) -> list[tuple[str, str]]:
-    """The pointer and the complaint for each such value, in a document that parses."""
+    """Return the pointer and the complaint for each value of the wrong type, in a document that parses."""
     from celestea_cli.formats.schema_files import schema_of  # Only a home with these files loads the validator.
 
     schema = schema_of(next(file for app in load_manifest().apps for file in app.files if file.id == file_id))

@@ -35,7 +35,7 @@ class Invalidity(Struct, frozen=True):
 
 
 def refusal(registry: Registry) -> str | None:
-    """Why the app would not use it."""
+    """Return why the app would not use a registry, or None."""
     document = registry.document
     if document.fault:
         return None if document.is_missing else str(document.fault)
@@ -45,7 +45,7 @@ def refusal(registry: Registry) -> str | None:
 
 
 def invalidities(registry: Registry) -> Iterator[Invalidity]:
-    """Of a registry that parses."""
+    """Yield each thing for which the app rejects a registry that parses."""
     if registry.version > NEWEST_VERSION:
         yield Invalidity(Breach.FUTURE, "/version", f"it is of version {registry.version}, from a newer app")
     elif faults := misshapen("reasonix.registry", registry.document):
@@ -57,7 +57,7 @@ def invalidities(registry: Registry) -> Iterator[Invalidity]:
 
 
 def _fractions(registry: Registry) -> Iterator[Invalidity]:
-    """`3.0` is an integer to a schema, but not to Go."""
+    """Yield each counter that is written like `3.0`, which is an integer to a schema but not to Go."""
     for key in ("version", "generation"):
         if isinstance(registry.document.fields.get(key), float):
             yield Invalidity(Breach.RULE, f"/{key}", f"`{key}` is not written as a whole number")

@@ -23,7 +23,7 @@ _DIGEST = re.compile("[0-9a-f]{64}")
 
 
 def is_digest(text: str) -> bool:
-    """Only then may it become part of a path."""
+    """Tell whether a text is a SHA-256 in hex. Only then may it become part of a path."""
     return bool(_DIGEST.fullmatch(text))
 
 
@@ -41,7 +41,7 @@ def blocks_of(path: Path) -> Iterator[bytes]:
 
 
 def index_of(blocks: Iterable[bytes]) -> bytes:
-    """The index file of an object, to the byte."""
+    """Return the index file of an object, to the byte."""
     whole, size, hashes = hashlib.sha256(), 0, []
     for block in blocks:
         whole.update(block)
@@ -52,7 +52,7 @@ def index_of(blocks: Iterable[bytes]) -> bytes:
 
 
 def load(root: Path, ref: Ref, *, keep: bool = True) -> tuple[bytes, Flaw | None]:
-    """An object's bytes, if they are sound and wanted, and what the app would refuse it for."""
+    """Return an object's bytes, if they are sound and wanted, and what the app would refuse it for."""
     if not is_digest(ref.digest):
         return b"", Flaw(Damage.CONTENT, root, "an event refers to content by a malformed digest")
     path = root / object_name(ref.digest)
@@ -88,19 +88,19 @@ def _index_flaw(path: Path, ref: Ref) -> Flaw | None:
 
 
 def rebuilt_index(root: Path, ref: Ref) -> bytes | None:
-    """Only if it is the very index that the log vouches for. Raises OSError."""
+    """Return an object's index made anew, if that is the very one that the log vouches for. Raises OSError."""
     index = index_of(blocks_of(root / object_name(ref.digest)))
     return index if hashlib.sha256(index).hexdigest() == ref.index_digest else None
 
 
 def files_of(root: Path, refs: Iterable[Ref]) -> Iterator[NewFile]:
-    """Those of these objects and their indexes that exist, for a session that is to hold its own content."""
+    """Return those of these objects and their indexes that exist, for a session that is to hold its own content."""
     names = (name(ref.digest) for ref in refs if is_digest(ref.digest) for name in (object_name, index_name))
     return (NewFile(f"{CONTENT}/{name}", root / name) for name in names if (root / name).is_file())
 
 
 def refs_within(payload: bytes) -> Iterator[Ref]:
-    """The images and other objects that a payload refers to."""
+    """Yield the images and other objects that a payload refers to."""
     pending: list[Any] = []
     with suppress(gojson.GoError):
         pending.append(gojson.decode(payload, object))

@@ -34,7 +34,7 @@ class FrameError(Exception):
 
 
 def read_commits(path: Path) -> Iterator[Commit | Flaw]:
-    """Raises OSError. What is appended while it reads is left for the next time."""
+    """Yield a frame log's commits and flaws. What is appended meanwhile is left for next time. Raises OSError."""
     with open_regular(path) as file:
         frames = FrameReader(file)
         while (start := frames.offset) < frames.size:
@@ -67,7 +67,7 @@ class FrameReader:
         self.offset = self._file.seek(offset)
 
     def commit(self) -> Commit:
-        """The commit at the current offset. Whether its numbers follow on is for the caller to judge."""
+        """Read the commit at the current offset. Whether its numbers follow on is for the caller to judge."""
         start = self.offset
         begin, text = self._record()
         if begin.record_type != "batch/begin" or not begin.can_begin:
@@ -105,13 +105,13 @@ class FrameReader:
         return None
 
     def is_misframed(self, offset: int) -> bool:
-        """Whether a frame that seems to break off is whole, or has another after it, as no torn one does."""
+        """Tell whether a frame that seems to break off is whole, or has another after it, as no torn one does."""
         self.seek(offset + 1)
         rest = self._file.read(min(max(self.size - offset - 1, 0), LARGEST_FRAME + HEADER.size))
         return bool(_FRAME_START.search(rest) or self.true_length(offset))
 
     def true_length(self, offset: int) -> int | None:
-        """The length of the whole zstd frame after the header at `offset`, by its own block headers."""
+        """Return the length of the whole zstd frame after the header at `offset`, by its own block headers."""
         start = offset + HEADER.size
         self.seek(start)
         head = self._file.read(18)

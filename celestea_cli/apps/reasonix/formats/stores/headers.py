@@ -12,7 +12,7 @@ from celestea_cli.model.plan import Splice
 
 
 def restored_headers(log: Path, start: int, end: int) -> list[Splice]:
-    """The headers to put right in the commits from `start` up to `end`, as far as their checksums prove them."""
+    """Return the headers to put right in the commits from `start` up to `end`, as far as checksums prove them."""
     proven: list[Splice] = []
     with open_regular(log) as file:
         frames = _HeaderlessReader(file)

@@ -79,7 +79,7 @@ def message_batches(prefix: str, messages: Iterable[Message]) -> Iterator[Batch]
 def session_files(
     manifest: StoreManifest, batches: Iterable[Batch], mtime_ns: int | None = None, stored: Iterable[str] = ()
 ) -> Iterator[NewFile]:
-    """A self-contained folder: its log, the content objects of its large payloads, and its manifest.
+    """Yield the files of a self-contained store: its log, the content objects of its large payloads, and its manifest.
 
     The manifest gets the format's constants and the lowest revision that fits. The app shows the log's mtime as the
     session's last activity. `stored` has the digests of objects that the caller puts there itself.

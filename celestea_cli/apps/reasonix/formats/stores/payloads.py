@@ -16,7 +16,7 @@ class Payload(GoStruct, kw_only=True, rename="camel"):
 
 
 class Provenance(Struct, kw_only=True, omit_defaults=True, rename="camel"):
-    """What a session was converted or forked from."""
+    """The source that a session was converted or forked from."""
 
     path: str = ""
     size: int | None = None  # So that 0 is written, as the app writes it.
@@ -108,7 +108,7 @@ class Step(Named, kw_only=True):
 
 
 class Tool(Named, kw_only=True, forbid_unknown_fields=False):
-    """Its many display keys are not checked."""
+    """The payload of a tool event. Its many display keys are not checked."""
 
     name: str = ""
 

@@ -16,7 +16,7 @@ class Event(Struct, kw_only=True, omit_defaults=True, rename="camel", gc=False):
     optional: bool = False
     required: bool = False
     payload: bytes = b""
-    """JSON text, which a frame holds as base64."""
+    """The event's JSON text, which a frame holds as base64."""
     payload_ref: Ref | None = None
 
 

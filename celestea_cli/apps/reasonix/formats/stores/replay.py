@@ -20,7 +20,7 @@ _NOT_KEPT = Message(role="")
 
 
 def read_store(store: SessionStore, *, keep_messages: bool = True) -> Conversation:
-    """All that is readable. Without `keep_messages` the store is only checked, in constant memory."""
+    """Read all that is readable of a store. Without `keep_messages` it is only checked, in constant memory."""
     replay = Replay(store, keep_messages=keep_messages)
     for entry in store.commits():
         replay.take(entry)
@@ -31,7 +31,7 @@ class Replay:
     def __init__(self, store: SessionStore, *, keep_messages: bool = True, log: Path | None = None) -> None:
         self.result = Conversation(flaws=[store.flaw] if store.flaw else [])
         self.history: dict[str | int, Message] = {}
-        """By id. A replacement may hold messages with no id, or with one id twice; those go by position."""
+        """The messages by id. Those of a replacement that have no id, or a repeated one, go by position."""
         self._store = store
         self._log = log or store.log
         self._keeps = keep_messages
@@ -142,7 +142,7 @@ class _Carried(Struct):
 
 
 def _note_stored(payload: bytes, as_stored: dict[str, bytes]) -> None:
-    """`payload` is of an event that puts messages in the history, and has been decoded before."""
+    """Keep the JSON of a decoded event's messages that have unknown keys, since a newer app's digests count those."""
     carried = gojson.decode(payload, _Carried)
     for text in map(bytes, [carried.message] if carried.message else carried.messages):
         unknown: list[str] = []

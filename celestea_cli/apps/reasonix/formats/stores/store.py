@@ -41,7 +41,7 @@ class StoreManifest(Struct, kw_only=True, omit_defaults=True, rename="camel"):
 class SessionStore(Struct, frozen=True):
     folder: Path
     manifest: StoreManifest
-    """Empty if it cannot be read."""
+    """The store's manifest, which is empty if it cannot be read."""
     flaw: Flaw | None
     """What the app would refuse the manifest for. The log is read all the same."""
 
@@ -53,14 +53,14 @@ class SessionStore(Struct, frozen=True):
 
     @property
     def format(self) -> str:
-        """`v4`, `v4-draft`, `v3-prototype`, `v3` or `v3.1`."""
+        """Return the store's generation: `v4`, `v4-draft`, `v3-prototype`, `v3` or `v3.1`."""
         if not self.has_frames:
             return _V3_FORMATS.get(self.manifest.codec, "v3")
         return "v4" if self.manifest.storage_revision or self.flaw else "v4-draft"
 
     @property
     def is_fork(self) -> bool:
-        """A user's branch or rewind of a session in the same format. A converted draft keeps its original."""
+        """Tell whether this is a user's branch or rewind in the same format. A converted draft keeps its original."""
         source = self.manifest.source
         if source is None or source.version != self.manifest.codec:
             return False
@@ -89,13 +89,13 @@ class SessionStore(Struct, frozen=True):
 
 
 def open_store(folder: Path, session_id: str | None = None) -> SessionStore:
-    """`session_id` is for a folder that does not bear its session's name, such as a staged copy."""
+    """Read a store's manifest. Give `session_id` for a folder that has another name, such as a staged copy."""
     path = folder / MANIFEST
     return store_of(path, read_document(path), session_id)
 
 
 def store_of(path: Path, document: Document, session_id: str | None = None) -> SessionStore:
-    """The store whose manifest, at `path`, has been read already."""
+    """Return the store whose manifest, at `path`, has been read already."""
     folder = path.parent
     if document.fault:
         damage = Damage.UNREADABLE if document.fault.kind is FaultKind.UNREADABLE else Damage.MANIFEST

@@ -26,7 +26,7 @@ class _Line(Record, kw_only=True):
 
 
 def read_commits(path: Path, codec: str | None) -> Iterator[Commit | Flaw]:
-    """Raises OSError. A missing log is an empty one. With no manifest to name the `codec`, any will do."""
+    """Yield a v3 log's commits and flaws; a missing log is empty. With no `codec`, any will do. Raises OSError."""
     if not path.exists():
         return
     for line in read_lines(path):

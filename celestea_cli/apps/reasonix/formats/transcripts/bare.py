@@ -14,7 +14,7 @@ MESSAGE_KEYS = ("role",)
 
 
 def read_bare(path: Path, piped: bytes | None = None) -> Conversation:
-    """The messages as stored. Raises OSError."""
+    """Read a bare transcript's messages as they are stored. Raises OSError."""
     result = Conversation()
     places: list[tuple[int, int]] = []
     for value in read_values(path, MESSAGE_KEYS, piped):

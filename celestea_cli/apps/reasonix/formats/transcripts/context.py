@@ -53,7 +53,7 @@ class _Hashed(gojson.GoStruct):
 
 
 def compacted_context(document: Document, history: list[Message]) -> tuple[Message, ...] | None:
-    """None if it does not fit this history. That loses nothing: the model is then given the history itself."""
+    """Return the model's compacted history, or None if it does not fit; the model then gets the whole history."""
     try:
         stored = gojson.decode(document.data, _Sidecar)
     except gojson.GoError:

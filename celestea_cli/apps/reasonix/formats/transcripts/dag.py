@@ -51,7 +51,7 @@ class DagHead(Struct):
 
 class Dag:
     def __init__(self, path: Path, piped: bytes | None = None) -> None:
-        """Raises OSError."""
+        """Replay a schema-2 log. Raises OSError."""
         self.flaws: list[Flaw] = []
         self.records = 0
         self._heads = {MAIN: DagHead(MAIN)}
@@ -89,7 +89,7 @@ class Dag:
         return [head.system, *messages] if head.system else messages
 
     def unreached(self) -> list[Message]:
-        """Messages on no live head: rewound, retired, or cut off by a hole."""
+        """Return the messages on no live head: rewound, retired, or cut off by a hole."""
         reached = {message.id for head in self.live_heads() for message in self.messages(head)}
         lost = ((node, message) for node, (_, message) in self._nodes.items() if node not in reached)
         return [replace(self._redacted.get(node, message), id=node) for node, message in lost]
@@ -158,7 +158,7 @@ def _is_complete(entry: Entry) -> bool:
 
 
 def _time(text: str) -> _Time:
-    """Seconds and nanoseconds, since heads can be less than a microsecond apart."""
+    """Return a time as seconds and nanoseconds, since heads can be less than a microsecond apart."""
     fraction = _FRACTION.search(text)
     seconds = iso_seconds(_FRACTION.sub("", text))
     if seconds is not None:

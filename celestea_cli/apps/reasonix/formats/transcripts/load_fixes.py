@@ -1,4 +1,4 @@
-"""What the app does to a transcript's messages on loading them, which their digest and ids depend on."""
+"""Mend a transcript's messages as the app does on loading them, which their digest and ids depend on."""
 
 import hashlib
 import os
@@ -25,7 +25,7 @@ def as_loaded(messages: list[Message], stem: str) -> list[Message]:
 
 
 def with_ids(messages: list[Message], stem: str) -> list[Message]:
-    """A message that has no id gets one from its file's name and all that came before."""
+    """Give each message that has no id one, derived from its file's name and all that came before."""
     if all(message.id for message in messages):
         return messages
     running, named = hashlib.sha256(), []
@@ -86,7 +86,7 @@ def _mended_call(call: Call, answer: Message | None) -> Call:
 
 
 def _closed(text: str) -> str:
-    """Arguments that were cut off while they streamed."""
+    """Complete the JSON of arguments that were cut off while they streamed."""
     closers: list[str] = []
     for token in _TOKEN.finditer(text):
         if token["open"] is not None:

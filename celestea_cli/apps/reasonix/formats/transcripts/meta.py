@@ -15,7 +15,7 @@ _RECOVERY_NAME = re.compile(r"(.+)-recovery-[0-9a-fA-F]{16}", re.DOTALL)
 class Meta(Struct, frozen=True):
     fields: dict[str, object]
     fault: Fault | None
-    """Set if the file is there but cannot be used."""
+    """The reason why the file, though it is there, cannot be used."""
 
     def text(self, key: str) -> str:
         value = self.fields.get(key)
@@ -23,7 +23,7 @@ class Meta(Struct, frozen=True):
 
     @property
     def title(self) -> str:
-        """One that the user set comes first."""
+        """Return the transcript's title. One that the user set comes first."""
         return self.text("custom_title") or self.text("topic_title") or self.text("name")
 
     @property
@@ -38,11 +38,11 @@ def read_meta(transcript: Path) -> Meta:
 
 
 def recovered_from(name: str) -> str | None:
-    """The stem or id of which this one, by its name, is a recovery copy."""
+    """Return the stem or id of which this one, by its name, is a recovery copy."""
     match = _RECOVERY_NAME.fullmatch(name)
     return match[1] if match else None
 
 
 def is_recovery_copy(transcript: Path) -> bool:
-    """The transcript need not exist: its name or its meta file is enough."""
+    """Tell by its name or its meta file whether a transcript is a recovery copy. It need not exist."""
     return recovered_from(stem_of(transcript)) is not None or read_meta(transcript).marks_recovery

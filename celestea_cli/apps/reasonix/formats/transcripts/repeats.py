@@ -1,4 +1,4 @@
-"""Messages that share an id, which no conversion accepts."""
+"""Find the messages that share an id, which no conversion accepts."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ REPEATED_ID_REASON = "an earlier message also has the id"
 
 
 def repeats(messages: Sequence[Message]) -> Iterator[int]:
-    """The position of each message whose id is taken. A receipt is folded into its turn, and needs no id."""
+    """Yield the position of each message whose id is taken. A receipt is folded into its turn, and needs no id."""
     seen = set[str]()
     for position, message in enumerate(messages):
         if not (message.local_only and message.decision_receipt):
@@ -21,7 +21,7 @@ def repeats(messages: Sequence[Message]) -> Iterator[int]:
 
 
 def repeat_flaws(path: Path, messages: Sequence[Message], places: Sequence[tuple[int, int]]) -> Iterator[Flaw]:
-    """`places` has the offset and the line of each message."""
+    """Yield a flaw for each repeated id. `places` has the offset and the line of each message."""
     for position in repeats(messages):
         reason = f"{REPEATED_ID_REASON} {quoted(messages[position].id)}"
         yield Flaw(Damage.SEQUENCE, path, reason, *places[position], position=position)

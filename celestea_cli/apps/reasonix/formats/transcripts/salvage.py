@@ -1,4 +1,4 @@
-"""The least change that makes the app accept a damaged transcript or log. Good records stay byte for byte."""
+"""Find the least change that makes the app accept a damaged transcript or log. Good records stay byte for byte."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,12 +25,12 @@ _POINTERS = {"message": ("parent", "parent"), "rewind": ("to", "to"), "fork": ("
 
 
 def salvage(path: Path, schema: int) -> list[Splice]:
-    """`schema` is 0 for a bare transcript. Raises InputError for what a newer app may have written."""
+    """Return the splices that mend a log, or with `schema` 0 a transcript. Raises InputError for a newer app's."""
     return list((_bare, _schema1, _dag)[schema](path))
 
 
 def holds_whole_entry(path: Path, flaw: Flaw) -> bool:
-    """Whether the damaged line of a DAG has an entry in it, glued to the damage."""
+    """Tell whether the damaged line of a DAG has an entry in it, glued to the damage."""
     lines = (line for line in read_lines(path) if isinstance(line, Line) and line.number == flaw.line)
     return any(isinstance(value, Line) for line in lines for value in split_values([line], RECORD_KEYS))
 
@@ -73,7 +73,7 @@ def _schema1(path: Path) -> Iterator[Splice]:
 
 
 def _with_header_first(line: Line, kind: str) -> Iterator[Splice]:
-    """The later two stay, since a repeated key with the same value does no harm."""
+    """Put a record's version and type first. The later two stay, since a key repeated with its value is harmless."""
     start = line.offset + line.data.index(b"{") + 1
     yield Splice(start, start, b'"schema_version":1,"type":%s,' % gojson.encode(kind))
 
@@ -96,7 +96,7 @@ def _dag(path: Path) -> Iterator[Splice]:
 
 
 def _cut_around_entries(line: Line, entries: list[tuple[Line, Entry]]) -> Iterator[Splice]:
-    """Each entry in a damaged line is added to `entries`, and left on a line of its own."""
+    """Cut the damage out of a line. Each entry in it is added to `entries`, and left on a line of its own."""
     position, filler = line.offset, b""
     for value in split_values([line], RECORD_KEYS):
         entry = value if isinstance(value, Flaw) else read_entry(value)
@@ -110,7 +110,7 @@ def _cut_around_entries(line: Line, entries: list[tuple[Line, Entry]]) -> Iterat
 
 
 def _relinked(entries: list[tuple[Line, Entry]], first_loss: int) -> Iterator[Splice]:
-    """What points at a lost message would cut off all before it, so it points at its head's leaf instead."""
+    """Point each entry that names a lost message at its head's leaf, or it would cut off all before it."""
     known = {"", *(entry.id for _, entry in entries if entry.type == "message")}
     leaves: dict[str, str] = {}
     stand_ins: dict[str, str] = {}
@@ -139,7 +139,7 @@ def _refuse_unknown(flaw: Flaw) -> None:
 
 
 def _set(line: Line, key: str, value: object, container: Span | None = None) -> Splice:
-    """A key that is absent is added at the end."""
+    """Return the splice that sets a key of a record. A key that is absent is added at the end."""
     members = members_of(line.data, container)
     if span := members.get(key):
         return Splice(line.offset + span.start, line.offset + span.end, gojson.encode(value))

@@ -29,7 +29,7 @@ class Record(Header, kw_only=True):
 
 
 def read_schema1(path: Path, piped: bytes | None = None) -> tuple[Conversation, int]:
-    """The messages as stored, and the number of records. Raises OSError."""
+    """Return a schema-1 log's messages as stored, and its number of records. Raises OSError."""
     result, records, written_end = Conversation(), 0, 0
     messages = result.messages
     places: list[tuple[int, int]] = []
@@ -65,7 +65,7 @@ def read_record(line: Line) -> Record | Flaw:
 
 
 def undecodable(line: Line, error: gojson.GoError, schema: int, types: tuple[str, ...]) -> Flaw:
-    """A later schema may give a field another shape, which is no damage."""
+    """Return the flaw of a line that does not decode. A later schema may reshape a field, which is no damage."""
     try:
         header = gojson.decode(line.data, Header)
     except gojson.GoError:
@@ -83,13 +83,13 @@ def unknown(line: Line, header: Header) -> Flaw:
 
 
 def is_written_twice(record: Record, history: list[Message]) -> bool:
-    """Whether it appends what the history already has at that very place."""
+    """Tell whether a record appends what the history already has at that very place."""
     start, added = record.message_index, list(record.messages or ())
     return record.type == "append" and 0 <= start < len(history) and history[start : start + len(added)] == added
 
 
 def has_messages_first(data: bytes) -> bool:
-    """A migration streams the messages, and must know the record's version and type by then."""
+    """Tell whether a record's messages precede its version or type, which a migration must know to stream them."""
     if USUAL_START.match(data):
         return False
     members = members_of(data)

@@ -29,7 +29,7 @@ _PROBED_BYTES = 4096
 
 class Head(Struct, frozen=True):
     id: str
-    """Empty for a transcript that is no DAG."""
+    """The head's id, which is empty for a transcript that is no DAG."""
     name: str
     is_selected: bool
     messages: list[Message]
@@ -38,9 +38,9 @@ class Head(Struct, frozen=True):
 class Transcript(Struct, frozen=True):
     path: Path
     format: str
-    """`jsonl`, `schema-1`, `schema-2`, or a later schema."""
+    """One of `jsonl`, `schema-1` and `schema-2`, or a later schema."""
     heads: list[Head]
-    """The live ones, oldest first. There is always one, though a flaw may leave it empty."""
+    """The live heads, oldest first. There is always one, though a flaw may leave it empty."""
     flaws: list[Flaw]
     unreached: list[Message] = []
 
@@ -50,7 +50,7 @@ class Transcript(Struct, frozen=True):
 
 
 def log_schema(transcript: Path) -> int:
-    """The schema of the event log that overrides this transcript, or 0 if none does."""
+    """Return the schema of the event log that overrides this transcript, or 0 if none does."""
     log = sidecar(transcript, EVENT_LOG)
     return schema_of_log(log) if os.path.isfile(log) else 0
 
@@ -64,7 +64,7 @@ def readable_schema(transcript: Path) -> int:
 
 
 def schema_of_log(log: Path, piped: bytes | None = None) -> int:
-    """Only its first record decides, even a torn one. 0 is for an empty or a foreign file. Raises OSError."""
+    """Return the schema of a log's first record, even a torn one; 0 if it is empty or foreign. Raises OSError."""
     with open_text(log if piped is None else io.BytesIO(piped)) as text:
         start = text.stream.read(_PROBED_BYTES)
     header = Header()
@@ -83,7 +83,7 @@ def format_of(schema: int) -> str:
 
 
 def read_transcript(path: Path) -> Transcript:
-    """All that is readable, as the Desktop app would import it. The meta file is not read."""
+    """Read all that is readable of a transcript, as the Desktop app would import it. The meta file is not read."""
     log, schema = sidecar(path, EVENT_LOG), 0
     try:
         schema = log_schema(path)

@@ -1,4 +1,4 @@
-"""What a person typed, without the blocks that the app wraps around it."""
+"""Find what a person typed, without the blocks that the app wraps around it."""
 
 import json
 import re
@@ -21,7 +21,7 @@ _HANDOFF = "# Reasonix executor handoff"
 
 
 def unwrapped(content: str) -> str | None:
-    """None if nothing is wrapped around it."""
+    """Return the typed text inside a message's wrapping, or None if nothing is wrapped around it."""
     stripped = _strip(content)
     task = _original_task(stripped)
     is_wrapped = _COMPILER_TAG in content or _HOST_BLOCK.match(content) or _DELIVERY_MARKER.search(content)

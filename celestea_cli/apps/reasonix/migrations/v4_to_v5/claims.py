@@ -36,18 +36,18 @@ class ClaimPart(Struct, frozen=True):
 
 
 class Claim(Struct, frozen=True, kw_only=True):
-    """What one record of the ledger stands for."""
+    """A bid for a session, which one record of the ledger stands for."""
 
     key: str
     part: ClaimPart
     content: ClaimPart
-    """Whose history it is. For a transcript, that may be its paired store's."""
+    """The part whose history the session gets. For a transcript, that may be its paired store."""
     partner: ClaimPart | None = None
     """The paired store, where it has no record of its own."""
     alias: ClaimPart | None = None
-    """A store again, as the app maps it: under the head that it descends from."""
+    """The store again, as the app maps it: under the head that it descends from."""
     receipts: list[Receipt]
-    """Its own. With any, a different history is new work."""
+    """The claim's own receipts. With any, a different history is new work."""
     adoptions: list[Receipt] = []
     """Others' receipts, which count only if their digest is its own."""
     problem: Problem | None = None
@@ -57,12 +57,12 @@ class Claim(Struct, frozen=True, kw_only=True):
 
     @property
     def parts(self) -> list[ClaimPart]:
-        """Each gets a mapping."""
+        """Return the parts that each get a mapping."""
         return [part for part in (self.part, self.partner, self.alias) if part]
 
 
 def primary_head(transcript: SourceFacts, ledger: MigrationLedger) -> str:
-    """The head that owns the transcript's plain key: the selected one when its heads were first listed."""
+    """Return the head that owns the transcript's plain key: the selected one when its heads were first listed."""
     recorded = ledger.records.get(transcript.source.key, {}).get("legacyPrimaryHead")
     return (
         recorded
@@ -76,7 +76,7 @@ def selected(transcript: SourceFacts) -> History:
 
 
 def earlier_adoptions(transcript: SourceFacts, ledger: MigrationLedger) -> list[Receipt]:
-    """The receipts from before its heads were told apart, oldest first."""
+    """Return a transcript's receipts from before its heads were told apart, oldest first."""
     key = transcript.source.key
     record = ledger.records.get(key, {})
     is_listed = record.get("legacyPrimaryHead") if transcript.histories[0].head else record.get("legacyHeads")
@@ -143,7 +143,7 @@ def _head_of_pair(pair: SourceFacts, transcript: SourceFacts, heads: list[Claim]
 
 
 def coverer_of(claim: Claim, group: list[Claim]) -> Claim:
-    """The claim whose session will hold this one's history, which may be itself."""
+    """Return the claim whose session will hold this one's history, which may be itself."""
     rivals = [other for other in group if not other.yields_to and (not other.problem or _is_held_up(other))]
     own = (claim.yields_to or claim.content).history.comparable
     holders = [other for other in rivals if is_prefix(own, other.content.history.comparable)]
@@ -151,7 +151,7 @@ def coverer_of(claim: Claim, group: list[Claim]) -> Claim:
 
 
 def _is_held_up(claim: Claim) -> bool:
-    """Sound, but open in the app. What it covers waits for it, or would end up in two sessions."""
+    """Tell whether a claim is sound but open in the app. What it covers must wait, or would be in two sessions."""
     return bool(claim.problem and claim.problem.code == "source_read" and claim.content.history.digest)
 
 
@@ -189,12 +189,12 @@ def _head_claims(facts: SourceFacts, ledger: MigrationLedger) -> Iterator[Claim]
 
 
 def history_digests(history: History) -> set[str]:
-    """Those that a receipt for it may bear."""
+    """Return each digest under which the migration ledger may have recorded this history."""
     return {history.digest, history.older_digest} - {""}
 
 
 def _paired(transcript: Claim, store: Claim) -> Claim:
-    """A transcript and the store of its name give one session, or none."""
+    """Join the claims of a transcript and its pair into one, which gives one session or fails."""
     claim = replace(transcript, partner=store.part, receipts=transcript.receipts + store.receipts)
     ours, theirs = transcript.part.history.comparable, store.part.history.comparable
     problem = store.problem and Problem(

@@ -30,7 +30,7 @@ _CLOSERS = {"tool/result": "tool", "interaction/resolved": "interaction", "step/
 
 
 def transcript_files(part: ClaimPart, target: str) -> tuple[str, Iterator[NewFile]]:
-    """Its creation time, and its files. It keeps its age, so that old sessions do not all look new."""
+    """Return the creation time and the files of a head's session. It keeps its age, so as not to look new."""
     path, provenance = part.facts.source.path, part.facts.provenance
     mtime_ns = max(
         file.stat().st_mtime_ns for file in (path, sidecar(path, EVENT_LOG)) if file == path or file.is_file()
@@ -100,7 +100,7 @@ def _inline(event: Event, store: SessionStore) -> Event:
 
 
 class _OpenTurn:
-    """What a log that ends inside a turn leaves unfinished."""
+    """The calls, interactions and steps that a log which ends inside a turn leaves unfinished."""
 
     def __init__(self) -> None:
         self.id = ""
@@ -120,7 +120,7 @@ class _OpenTurn:
             self._open[_CLOSERS[event.kind]].pop(gojson.decode(event.payload, Tool).id, None)
 
     def ending(self) -> Iterator[Event]:
-        """As the app closes it. No message is added."""
+        """Yield the events with which the app closes the turn. No message is added."""
         for call_id, name in sorted(self._open["tool"].items()):
             run_state, state = (
                 ("unknown", "result_unknown") if call_id in self._started else ("not_started", "not_started")

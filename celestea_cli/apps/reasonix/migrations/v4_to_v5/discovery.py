@@ -1,4 +1,4 @@
-"""Discovery: sort the sources into unchanged, excluded and to be decided, and read the last kind with its relatives."""
+"""Sort the sources into unchanged, excluded and undecided, and read the last kind with its relatives."""
 
 import os
 from collections import defaultdict
@@ -34,7 +34,7 @@ class Family(Struct):
     transcript: Source | None = None
     pair: Source | None = None
     stores: list[tuple[Source, Origin]] = []
-    """The others, deepest first. The pair is among them too if it was converted from another member."""
+    """The other stores, deepest first. The pair is among them too if it was converted from another member."""
     conversions: list[Conversion] = []
 
     @property
@@ -49,7 +49,7 @@ class PendingSources(Struct):
 
 
 def pending_sources(home: Home, only: Sequence[Path] = ()) -> PendingSources:
-    """With `only`, just the sources at or below those paths, and the relatives that they are compared with."""
+    """Sort a home's sources by what they need. `only` narrows them to those at or below its paths, and relatives."""
     sources = find_sources(home.once(read_layout))
     settled = Settled(home.once(read_ledger), home.once(read_registry))
     result, pending = PendingSources(), list[Source]()
@@ -152,7 +152,7 @@ def _weight(source: Source) -> int:
 
 
 def mappings_now(registry: Registry, layout: Layout, state: Path) -> dict[str, dict[str, Any]]:
-    """The registry's mappings, and those from the home's former place under the keys that they would have here."""
+    """Return the mappings, with those from the former place of the home under the keys that they would have here."""
     mappings = registry.table("sourceMappings")
     sources = {str(source.path) for source in (*layout.stores, *layout.transcripts)}
     moved = {}

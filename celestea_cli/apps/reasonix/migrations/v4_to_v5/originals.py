@@ -13,7 +13,7 @@ _LEFT_OUT = (WRITER_LOCK, *STORE_CACHES, HEADER, MANIFEST, CONTENT)
 
 
 def copied_files(folder: Path) -> dict[str, os.stat_result]:
-    """Of a v4 store, by name within it. Raises OSError, also for a symlink, which the app does not import."""
+    """Return the files to copy from a v4 store, by name. Raises OSError, also for a symlink, which the app refuses."""
     pending = [name for name in os.listdir(folder) if name not in _LEFT_OUT and not name.startswith(".append-")]
     files = {}
     while pending:

@@ -31,10 +31,10 @@ class Decision(Struct, kw_only=True):
     claim: Claim
     outcome: SourceOutcome
     key: str
-    """Of the record to write: the claim's own or, for new work, a review key."""
+    """The key of the record to write: the claim's own or, for new work, a review key."""
     target: str = ""
     is_published: bool = False
-    """Its target is to be created. One that an interrupted run left is only attached."""
+    """Whether its target is to be created. One that an interrupted run left is only attached."""
     problem: Problem | None = None
     covered_by: Claim | None = None
     stranded: list[str] = []
@@ -44,7 +44,7 @@ class Decision(Struct, kw_only=True):
 
     @property
     def suffix(self) -> str:
-        """What sets the keys of new work apart from those of the first import."""
+        """Return the ending that sets the keys of new work apart from those of the first import."""
         _, review, fingerprint = self.key.partition(keys.REVIEW)
         return review + fingerprint
 
@@ -65,7 +65,7 @@ class Planner:
         present: Collection[str],
         occupant: Callable[[str], Occupant | None],
     ) -> None:
-        """`present` has the names in the v5 store, and `occupant` reads one of them."""
+        """Note the ids that are taken. `present` has the names in the v5 store, and `occupant` reads one of them."""
         self._ledger = ledger
         self._lifecycles = registry.lifecycles
         self._mappings = mappings
@@ -77,7 +77,7 @@ class Planner:
         self._recorded = {(receipt.target, receipt.digest) for receipt in receipts}
         self._recorded |= {(row.get("targetSessionId", ""), row.get("contentDigest", "")) for row in firsts}
         self._unfinished: dict[str, dict[str, str]] = defaultdict(dict)
-        """By mapping key: the target of each import that was begun."""
+        """The target of each import that was begun, by mapping key."""
         for name, operation in unfinished_operations(registry).items():
             if operation.get("kind") == "import" and (ids := list(filter(is_session_id, sessions_of(operation)))):
                 self._unfinished[name.removeprefix("import-")[:64]][name] = ids[0]
@@ -106,7 +106,7 @@ class Planner:
         return decisions
 
     def _recognise(self, claim: Claim) -> Decision:
-        """By what the source was when it was imported. Its target may have grown since, and is never compared."""
+        """Decide whether a claim is imported already, by its state then. A target may grow, so is never compared."""
         if claim.problem:
             return Decision(claim=claim, outcome=SourceOutcome.FAILED, key=claim.key, problem=claim.problem)
         review = keys.REVIEW + claim.content.facts.fingerprint
@@ -124,7 +124,7 @@ class Planner:
         return Decision(claim=claim, outcome=SourceOutcome.IMPORTED, key=key)
 
     def _by_receipt(self, claim: Claim) -> tuple[str, str] | None:
-        """The key to record it under, and its target."""
+        """Return the key and target of a claim that the ledger shows to be imported."""
         digests = history_digests(claim.content.history)
         for receipt in (*claim.receipts, *claim.adoptions):
             if receipt.digest in digests or (not receipt.digest and receipt in claim.receipts):
@@ -132,7 +132,7 @@ class Planner:
         return None
 
     def _by_mapping(self, claim: Claim, suffix: str) -> tuple[str, str] | None:
-        """The registry is written before the ledger, and alone knows a paired store."""
+        """Return the key and target of a mapped claim. The registry is written first, and alone knows a pair."""
         facts, digests = claim.content.facts, history_digests(claim.content.history)
         for mapping in filter(None, (self._mappings.get(part.mapping_key + suffix) for part in claim.parts)):
             target = mapping["sessionId"]
@@ -164,7 +164,7 @@ class Planner:
         return self._occupant(target) if is_there else None
 
     def _holds(self, claim: Claim, operation: str, target: str) -> bool:
-        """Whether that operation published the source as it is now."""
+        """Tell whether an operation published the source as it is now."""
         occupant, content = self._sound(target), claim.content
         return occupant is not None and (
             content.facts.fingerprint in operation or occupant.digest == content.history.digest
@@ -178,7 +178,7 @@ class Planner:
         return None
 
     def _clear_up(self, decision: Decision) -> None:
-        """An operation whose folder is there but damaged is left to the app."""
+        """Mark a claim's unfinished operations void or stranded. One with a damaged folder is left to the app."""
         is_import = decision.outcome is SourceOutcome.IMPORTED
         for operation, target in self._begun(decision.claim).items():
             if is_import and operation == decision.operation_id:
@@ -199,7 +199,7 @@ class Planner:
         return None
 
     def _is_ours(self, target: str, decision: Decision, *, by_name: bool) -> bool:
-        """Published for this very source, but never recorded. Equal content alone is not enough."""
+        """Tell whether a session was published for this very source, unrecorded. Equal content is not enough."""
         content, record = decision.claim.content, self._ledger.records.get(decision.key, {})
         occupant = self._sound(target)
         if not occupant or occupant.digest != content.history.digest:

@@ -1,4 +1,4 @@
-"""The step that publishes one target: its files, and the checks that it must pass before it appears."""
+"""Build the step that publishes one target: its files, and the checks that it must pass before it appears."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -34,7 +34,7 @@ def publish_step(decision: Decision, folder: Path, cwd: str, on_staged: Callable
 
 
 def current_revision(claim: Claim) -> str | None:
-    """The stamp to record, or None if what was read is no longer what is there."""
+    """Return the revision to record for a claim, or None if its source has changed since it was read."""
     try:
         stamps = [_current(part.facts) for part in (claim.part, claim.partner) if part]
     except OSError:
@@ -48,7 +48,7 @@ def _current(facts: SourceFacts) -> str | None:
 
 
 def _files(decision: Decision, cwd: str) -> Iterator[NewFile]:
-    """A source that cannot be read fails alone. A failure to write is the store's, and ends the run."""
+    """Yield a target's files. An unreadable source fails alone, whereas a failure to write ends the run."""
     part = decision.claim.content
     facts, path = part.facts, part.facts.source.path
     try:
@@ -79,7 +79,7 @@ def _chunks(path: Path) -> Iterator[bytes]:
 
 
 def _copy(folder: Path, target: str) -> Iterator[NewFile]:
-    """Byte for byte, the log included."""
+    """Yield a v4 store's files, byte for byte, and a manifest with the target's id."""
     for name, status in copied_files(folder).items():
         yield NewFile(name, folder / name, status.st_mtime_ns if name == FRAME_LOG else None)
     manifest = read_document(folder / MANIFEST).fields | {"contentRoot": CONTENT, "sessionId": target}

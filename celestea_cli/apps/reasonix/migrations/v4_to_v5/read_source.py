@@ -59,7 +59,7 @@ _OVERHEAD = 5 * _BLOCK  # A target's folder, header and manifest, and its rows i
 class Task(Struct, frozen=True):
     source: Source
     root: str | None
-    """Its project; None for the global workspace, or if that is unknown."""
+    """The source's project; None for the global workspace, or if that is unknown."""
     is_compared: bool
     conversions: Sequence[Conversion] = ()
 
@@ -71,14 +71,14 @@ class Problem(Struct, frozen=True):
 
 
 class History(Struct, frozen=True):
-    """Of a store, a transcript or one head."""
+    """What is compared of the messages of a store, a transcript or one head."""
 
     head: str = ""
     name: str = ""
     is_selected: bool = True
     digest: str = ""
     older_digest: str = ""
-    """What an earlier migrator, which mended a DAG's messages, would have recorded."""
+    """The digest that an earlier migrator, which mended a DAG's messages, would have recorded."""
     comparable: tuple[bytes, ...] = ()
     questions: tuple[bytes, ...] = ()
     """A hash of each thing that the user said."""
@@ -96,18 +96,18 @@ class SourceFacts(Struct, kw_only=True):
     revision: str = ""
     fingerprint: str = ""
     substance: str = ""
-    """Changes only with what the import depends on, not with caches or listing fields."""
+    """A digest of what the import depends on, which leaves out caches and listing fields."""
     provenance: Provenance | None = None
     """The `source` of its target's manifest."""
     is_native: bool = False
-    """A finished v4 store, which is copied rather than converted."""
+    """Whether it is a finished v4 store, which is copied rather than converted."""
     has_conversation: bool = True
     meta: Meta | None = None
     refs: list[Ref] = []
     log_digest: str = ""
-    """Of the bytes that were replayed, if it is native."""
+    """The digest of the bytes that were replayed, if the store is native."""
     size: int = 0
-    """About what its target takes."""
+    """An estimate of the space that its target takes."""
 
 
 def read_facts(task: Task) -> SourceFacts:
@@ -126,7 +126,7 @@ def read_facts(task: Task) -> SourceFacts:
 
 
 def substance_of(source: Source) -> tuple[str, str]:
-    """The app's fingerprint, and one that also covers a transcript's sidecars. Raises OSError."""
+    """Return the app's fingerprint of a source, and one that also covers a transcript's sidecars. Raises OSError."""
     fingerprint = keys.source_fingerprint(source.path, is_transcript=source.is_transcript)
     if not source.is_transcript:
         return fingerprint, fingerprint
@@ -258,7 +258,7 @@ def _frozen_digest(files: Iterable[Path]) -> str:
 
 
 def _space(sizes: list[int], refs: Iterable[Ref]) -> int:
-    """Each file takes whole blocks. A content object comes with an index and four folders."""
+    """Estimate a target's space. Each file takes whole blocks, and a content object has an index and four folders."""
     return _OVERHEAD + sum(size + _BLOCK for size in sizes) + sum(ref.bytes + 6 * _BLOCK for ref in refs)
 
 

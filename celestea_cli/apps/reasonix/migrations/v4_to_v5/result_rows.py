@@ -1,4 +1,4 @@
-"""Decisions and exclusions as the rows that the user sees."""
+"""Turn decisions and exclusions into the rows that the user sees."""
 
 from collections.abc import Collection, Iterator, Sequence
 
@@ -40,7 +40,7 @@ def rows_of(decision: Decision, registry: Registry, present: Collection[str]) ->
 
 
 def unchanged_rows(rows: Sequence[Row], registry: Registry, present: Collection[str]) -> Iterator[Row]:
-    """Of the sources that were not read."""
+    """Return the rows of the sources that were not read, each with what has become of its session."""
     return (replace(row, reason=_fate(row.target or "", registry, present)) for row in rows)
 
 

@@ -43,7 +43,7 @@ _WHY_REGISTRY = "record the imported sessions in their workspaces"
 class Upgrade(Struct, frozen=True):
     sources: list[Row]
     bytes_needed: int
-    """An estimate."""
+    """An estimate of the space that the new sessions take."""
     bytes_free: int
 
 
@@ -115,7 +115,7 @@ def _publish(
 
 
 def _record(home: Home, writer: Writer, decisions: list[Decision]) -> None:
-    """The ledger comes last: a source is certified only once its session is in place and attached."""
+    """Write the outcomes to the registry, then the ledger: a source is certified only once its session is attached."""
     with writer.holding([lock_of(registry_path(home))]):
         registry = _usable_registry(home)
         editor = RegistryEditor(home, registry)
@@ -152,7 +152,7 @@ def _remarks(home: Home, registry: Registry, decisions: list[Decision]) -> Plan:
 
 
 def _usable_ledger(home: Home) -> MigrationLedger:
-    """Read afresh, since the app may have written to it."""
+    """Read the ledger afresh, since the app may have written to it, and refuse one that the app would."""
     ledger = home.memo[read_ledger] = read_ledger(home)
     _require(ledger.path, ledger.refusal)
     return ledger

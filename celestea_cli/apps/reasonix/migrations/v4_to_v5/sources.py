@@ -1,4 +1,4 @@
-"""What there is to migrate, and what of it is known to be unchanged from `stat` alone."""
+"""List the sources to migrate, and tell from `stat` alone which are unchanged."""
 
 import os
 from collections.abc import Sequence
@@ -44,7 +44,7 @@ class Source(Struct, frozen=True):
     base: Base
     is_transcript: bool
     key: str
-    """In the ledger. A transcript's is also that of its primary head."""
+    """The source's key in the ledger. A transcript's is also that of its primary head."""
     pair: Path | None = None
     """The store beside a transcript that bears its name."""
 
@@ -75,7 +75,7 @@ def find_sources(layout: Layout) -> list[Source]:
 
 
 def revision_of(source: Source, conversions: Sequence[Conversion] = ()) -> str:
-    """Raises OSError."""
+    """Return a stamp of all the files that a source's import depends on. Raises OSError."""
     if not source.is_transcript:
         return keys.revision(_store_files(str(source.path)))
     stem = stem_of(source.path)
@@ -88,7 +88,7 @@ def revision_of(source: Source, conversions: Sequence[Conversion] = ()) -> str:
 
 
 class Settled:
-    """Tells the sources that need no reading."""
+    """The sources that the ledger shows to be unchanged, and that need no reading."""
 
     def __init__(self, ledger: MigrationLedger, registry: Registry) -> None:
         self._ledger = ledger
@@ -96,7 +96,7 @@ class Settled:
         self._mapped = {mapping.get("sessionId") for mapping in registry.table("sourceMappings").values()}
 
     def rows(self, source: Source) -> list[Row] | None:
-        """None if it has to be read."""
+        """Return the report's rows for an unchanged source, or None if it has to be read."""
         with suppress(OSError, ValueError):
             if source.key in self._ledger.records:
                 return self._transcript(source) if source.is_transcript else self._store(source)

@@ -22,15 +22,15 @@ class LedgerEditor:
         self._ledger = ledger
         self._records = {key: dict(record) for key, record in ledger.records.items()}
         self._paired_heads: dict[str, str] = {}
-        """The app pairs the head that the ledger calls selected, so that must be the one that we paired."""
+        """The head that was paired, by source key. The app pairs the one that the ledger calls selected."""
         self._unfinished: dict[str, list[str]] = defaultdict(list)
-        """By source key, with the review keys under it."""
+        """The keys of failed and pending records, review keys included, by source key."""
         for key, record in ledger.records.items():
             if record.get("status") in ("failed", "pending"):
                 self._unfinished[key.partition(keys.REVIEW)[0]].append(key)
 
     def begin(self, decision: Decision) -> None:
-        """Promise the id, where the registry is too old to hold an operation."""
+        """Record an import as pending, which promises its id where the registry is too old to hold an operation."""
         record = self._leave_completion(decision.key)
         digest = decision.claim.content.history.digest
         record |= {"status": "pending", "targetSessionId": decision.target, "contentDigest": digest}
@@ -83,7 +83,7 @@ class LedgerEditor:
         )
 
     def plan(self) -> Plan:
-        """Empty if nothing differs."""
+        """Return the plan that writes the ledger, which is empty if nothing differs."""
         ledger = self._ledger
         if self._records == ledger.records:
             return Plan()
@@ -107,7 +107,7 @@ class LedgerEditor:
         return record
 
     def _withdraw_failures(self, source_key: str) -> None:
-        """A success may go under another key than the attempts before it, which would then stay failed for ever."""
+        """Clear a source's failed attempts. A success may go under another key, and leave them failed for ever."""
         for key in self._unfinished.pop(source_key, ()):
             record = self._records[key]
             earlier = record.pop("previousCompletion", None) or {}
@@ -123,7 +123,7 @@ class LedgerEditor:
 
 
 def _set(record: dict[str, Any], **values: Any) -> None:
-    """An empty value is left out, as the app leaves it."""
+    """Set fields of a record. An empty value is left out, as the app leaves it."""
     for name, value in values.items():
         if value:
             record[name] = value

@@ -18,11 +18,11 @@ from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import SourceOutcome
 from celestea_cli.formats.jsontext import cleaned
 
 _Places = dict[tuple[str | None, str], dict[str, Any]]
-"""By project root and topic: where the user put that topic in the sidebar."""
+"""The place that the user gave each topic in the sidebar, by project root and topic."""
 
 
 def prepare(editor: RegistryEditor, decision: Decision) -> str:
-    """Promise the id before the session appears, so that the app finds it again after a crash. Gives its `cwd`."""
+    """Record an import as prepared, so that the app finds its id after a crash, and return the session's `cwd`."""
     workspace = editor.workspace_for(decision.claim.part.facts.root)
     if editor.has_lifecycles:
         operation = editor.table("pendingOperations").setdefault(decision.operation_id, {})
@@ -38,7 +38,7 @@ def prepare(editor: RegistryEditor, decision: Decision) -> str:
 
 
 def commit(editor: RegistryEditor, registry: Registry, decisions: Iterable[Decision], projects: list[Project]) -> None:
-    """A target that was adopted before is never attached again: the user may have archived or deleted it."""
+    """Attach and map the new sessions. An older target is never attached again: the user may have put it away."""
     workspaces = {session: workspace.id for session, workspace in registry.members.items()}
     places, renames = _places(projects), dict[str, str]()
     for decision in sorted(decisions, key=lambda it: it.outcome is not SourceOutcome.IMPORTED):
@@ -104,7 +104,7 @@ def _mapping(part: ClaimPart, decision: Decision, workspace: str) -> dict[str, A
 
 
 def _presented(earlier: dict[str, Any], part: ClaimPart, places: _Places) -> dict[str, Any]:
-    """A transcript's title and topic go to the session that holds its history, since no conversion keeps them."""
+    """Return a session's sidebar entry with its transcript's title and topic, which no conversion keeps."""
     shown, meta = {"sortOrder": -1} | earlier, part.facts.meta
     if meta is None:
         return shown
@@ -127,7 +127,7 @@ def _places(projects: list[Project]) -> _Places:
 
 
 def _renamed(value: Any, renames: dict[str, str]) -> Any:
-    """So that a session keeps the place and group that the user gave its source, and is listed there once."""
+    """Replace sources by their sessions in a sidebar's layout, so that each keeps its place and is listed once."""
     if isinstance(value, dict):
         return {renames.get(key, key): _renamed(member, renames) for key, member in value.items()}
     if isinstance(value, list):
