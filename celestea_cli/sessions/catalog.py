@@ -61,7 +61,9 @@ def read_catalog(homes: Sequence[Home]) -> Catalog:
                     catalog.skipped.append(entry)
                 else:
                     catalog.sessions.append(SessionHandle(home, source, entry))
-    catalog.sessions.sort(key=lambda it: (-it.session.updated.timestamp() if it.session.updated else 0, it.session.id))
+    catalog.sessions.sort(
+        key=lambda other: (-other.session.updated.timestamp() if other.session.updated else 0, other.session.id)
+    )
     return catalog
 
 
@@ -88,9 +90,12 @@ def resolve(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> SessionHan
         raise UsageError(f"no session is {quoted(typed)}{guess or '; `celestea sessions ls --all` lists them'}")
     # A copy or a head has the id of its session and more, and does not make the start of that id ambiguous.
     plain = min(matches, key=lambda handle: len(handle.session.id))
-    if all(it is plain or it.session.id.startswith((f"{plain.session.id}@", f"{plain.session.id}#")) for it in matches):
+    if all(
+        other is plain or other.session.id.startswith((f"{plain.session.id}@", f"{plain.session.id}#"))
+        for other in matches
+    ):
         return plain.described()
-    names = ", ".join(f"{it.session.id} ({it.session.app})" for it in matches[:_MOST_CANDIDATES_NAMED])
+    names = ", ".join(f"{other.session.id} ({other.session.app})" for other in matches[:_MOST_CANDIDATES_NAMED])
     more = ", ..." if len(matches) > _MOST_CANDIDATES_NAMED else ""
     raise UsageError(f"{quoted(typed)} could be {len(matches):,} sessions: {names}{more}")
 
@@ -106,7 +111,9 @@ def _at_path(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> list[Sess
         for session in source.at(home, path)
     ]
     if len({handle.home.app.id for handle in loose}) > 1:  # Two apps' logs can look alike; the home around it decides.
-        loose = [it for it in loose if any(has_marker(it.home.app, folder) for folder in path.parents)] or loose
+        loose = [
+            other for other in loose if any(has_marker(other.home.app, folder) for folder in path.parents)
+        ] or loose
     # A log that stands alone, such as a backup, is not the session whose folder it lies in.
     places = {handle.session.path for handle in loose} or ({path.parent} if path.is_file() else set())
     places |= {path, *(Path(os.path.realpath(place)) for place in (path, *places))}

@@ -44,9 +44,11 @@ def list_workspaces(homes: Sequence[Home]) -> Listing:
         for handle in describe_all(catalog.sessions):
             places[handle.session.workspace].update(handle.source.places(home, handle.session))
             members[handle.session.workspace].append(handle.session)
-        known = [it for source in sources_of(home.app) for it in source.workspaces(home)]
-        rows: list[tuple[str | None, Path | None, bool]] = [(it.name, it.path, it.registered) for it in known]
-        rows += [(name, None, False) for name in members.keys() - {it.name for it in known}]
+        known = [entry for source in sources_of(home.app) for entry in source.workspaces(home)]
+        rows: list[tuple[str | None, Path | None, bool]] = [
+            (entry.name, entry.path, entry.registered) for entry in known
+        ]
+        rows += [(name, None, False) for name in members.keys() - {entry.name for entry in known}]
         for name, path, registered in sorted(rows, key=lambda row: (not row[2], not row[0], row[0] or "")):
             own = members.pop(name, [])  # Two workspaces with one name do not both count them.
             counts = Counter(session.status for session in own)

@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from celestea_cli.apps.celestea.formats.worker_table import RUNNING, locks_of, parse_stamp, read_table
 from celestea_cli.apps.celestea.layout import CHECKPOINT_NAME, LOG_NAME, STORES, Tier, both_ends, read_layout
 from celestea_cli.apps.celestea.workers.status import owner_of
-from celestea_cli.apps.celestea.workers.table import RUNNING, locks_of, parse_stamp, read_table
 from celestea_cli.manifest.home import Home
 from celestea_cli.manifest.roots import has_marker
 from celestea_cli.model.guards import Guard, NoProcess, NotOpen, PidFiles

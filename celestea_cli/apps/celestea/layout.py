@@ -39,7 +39,7 @@ _SEGMENT = re.compile(rf"{re.escape(LOG_NAME)}\.(0*[1-9][0-9]*)")
 _UNSAFE_IN_NAME = re.compile(f"[/\\\\\x00-\x1f\x7f-\x9f{JS_WHITESPACE}]")
 
 
-class Shelf(StrEnum):
+class Lifecycle(StrEnum):
     LIVE = "sessions"
     ARCHIVE = "archive"
     TRASH = "trash"
@@ -53,7 +53,7 @@ class Tier(StrEnum):
     OLDEST = "oldest"
 
 
-_OLDEST_SHELVES = {Shelf.LIVE: "", Shelf.ARCHIVE: ".celestea-archived", Shelf.TRASH: ".celestea-trash"}
+_OLDEST_ROOTS = {Lifecycle.LIVE: "", Lifecycle.ARCHIVE: ".celestea-archived", Lifecycle.TRASH: ".celestea-trash"}
 
 
 class Workspace(Struct, frozen=True):
@@ -64,8 +64,8 @@ class Workspace(Struct, frozen=True):
     """The user's own folder. None if no row of workspaces.json names this workspace."""
     row: int | None = None
 
-    def shelves(self, shelf: Shelf) -> dict[Tier, Path]:
-        return self._tiers(shelf.value, _OLDEST_SHELVES[shelf])
+    def session_roots(self, lifecycle: Lifecycle) -> dict[Tier, Path]:
+        return self._tiers(lifecycle.value, _OLDEST_ROOTS[lifecycle])
 
     def prompt_files(self) -> dict[Tier, Path]:
         """The app reads only the first that exists."""
@@ -81,7 +81,7 @@ class Workspace(Struct, frozen=True):
 class SessionFolder(Struct, frozen=True):
     path: Path
     workspace: Workspace
-    shelf: Shelf
+    lifecycle: Lifecycle
     tier: Tier
     has_log: bool
     """Without its current log the app does not see the folder, whatever else it holds."""
@@ -96,7 +96,7 @@ class SessionFolder(Struct, frozen=True):
 
     @property
     def canonical_path(self) -> Path:
-        return self.workspace.shelves(self.shelf)[Tier.CANONICAL] / self.path.name
+        return self.workspace.session_roots(self.lifecycle)[Tier.CANONICAL] / self.path.name
 
 
 class Layout(Struct, frozen=True):
@@ -115,8 +115,10 @@ class Layout(Struct, frozen=True):
             return self.registry.is_missing
         return isinstance(self.registry.value, dict) and isinstance(self.registry.value.get("workspaces", []), list)
 
-    def copies_of(self, session_id: str, shelf: Shelf) -> list[SessionFolder]:
-        return [session for session in self.sessions.values() if session.shelf is shelf and session.id == session_id]
+    def copies_of(self, session_id: str, lifecycle: Lifecycle) -> list[SessionFolder]:
+        return [
+            session for session in self.sessions.values() if session.lifecycle is lifecycle and session.id == session_id
+        ]
 
 
 def read_layout(home: Home) -> Layout:
@@ -136,8 +138,8 @@ def read_layout(home: Home) -> Layout:
         if entry.name not in registered:
             layout.workspaces.append(Workspace(entry.name, stores / entry.name, None))
     for workspace in layout.workspaces:
-        for shelf in Shelf:
-            for session in _sessions_on(workspace, shelf, layout):
+        for lifecycle in Lifecycle:
+            for session in _sessions_of(workspace, lifecycle, layout):
                 layout.sessions.setdefault(session.path, session)
     return layout
 
@@ -197,16 +199,16 @@ def history_files(folder: Path) -> list[Path]:
     return [folder / name for _, name in segments] + ([folder / LOG_NAME] if LOG_NAME in names else [])
 
 
-def _sessions_on(workspace: Workspace, shelf: Shelf, layout: Layout) -> Iterator[SessionFolder]:
+def _sessions_of(workspace: Workspace, lifecycle: Lifecycle, layout: Layout) -> Iterator[SessionFolder]:
     used: dict[str, Path] = {}
-    for tier, root in workspace.shelves(shelf).items():
+    for tier, root in workspace.session_roots(lifecycle).items():
         is_project = root == workspace.project
         for entry in _subfolders(root, layout):
             has_log = os.path.isfile(os.path.join(entry.path, LOG_NAME))
             if has_log or _has_remains(entry.path, is_project, layout):
                 path, is_link = Path(entry.path), entry.is_symlink()
-                shadowed_by = used.get(entry.name) if shelf is not Shelf.TRASH else None
-                yield SessionFolder(path, workspace, shelf, tier, has_log, is_link, shadowed_by)
+                shadowed_by = used.get(entry.name) if lifecycle is not Lifecycle.TRASH else None
+                yield SessionFolder(path, workspace, lifecycle, tier, has_log, is_link, shadowed_by)
                 if has_log and not is_link:
                     used.setdefault(entry.name, path)
 

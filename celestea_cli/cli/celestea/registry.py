@@ -11,11 +11,11 @@ from typing import Annotated
 from msgspec import structs
 from typer import Option
 
+from celestea_cli.apps.celestea.formats.worker_table import STATUSES
 from celestea_cli.apps.celestea.workers.gc import Decision, plan_collection, table_locks
 from celestea_cli.apps.celestea.workers.location import Location, legacy_notice, locate_table
-from celestea_cli.apps.celestea.workers.sight import Sight
+from celestea_cli.apps.celestea.workers.process_view import ProcessView
 from celestea_cli.apps.celestea.workers.status import ListedWorker, Liveness, list_workers, parse_filters, skipped_lines
-from celestea_cli.apps.celestea.workers.table import STATUSES
 from celestea_cli.cli import options
 from celestea_cli.cli.writing import DryRunFlag, ForceFlag, conclude, request_for
 from celestea_cli.common.times import parse_age
@@ -59,7 +59,9 @@ def ls(
     scope = Scope(home, data_dir, app)
     location = _open(scope, legacy=legacy, file=file, quiet=quiet)
     table, _ = location.read()
-    workers = [worker for worker in list_workers(table, time.time(), Sight(location.path)) if worker.matches(filters)]
+    workers = [
+        worker for worker in list_workers(table, time.time(), ProcessView(location.path)) if worker.matches(filters)
+    ]
     skipped = skipped_lines(table)
     if table.encoding.is_wide:
         family = table.encoding.family

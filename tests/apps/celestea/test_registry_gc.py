@@ -8,8 +8,8 @@ import time
 
 import pytest
 
+from celestea_cli.apps.celestea.formats.worker_table import format_stamp
 from celestea_cli.apps.celestea.workers.reports import Reports
-from celestea_cli.apps.celestea.workers.table import format_stamp
 from tests.support.harness import prove_repair
 from tests.support.homes import snapshot
 

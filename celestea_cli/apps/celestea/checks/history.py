@@ -180,7 +180,7 @@ def missing_log(session: SessionFolder, layout: Layout) -> Finding:
     message = "the session has older parts but no current log, so Celestea does not list it"
     if any(name.startswith(f"{LOG_NAME}.tmp") for name in os.listdir(session.path)):
         hint = "a temporary file beside it may be the log; if so, rename it"
-    elif any(copy.has_log for copy in layout.copies_of(session.id, session.shelf)):
+    elif any(copy.has_log for copy in layout.copies_of(session.id, session.lifecycle)):
         hint = "another session has the same name; rename this folder, then run `celestea doctor --fix`"
     else:
         return MISSING_LOG.at(path, message, subject=session.id, fix=Fix.SAFE)

@@ -94,7 +94,7 @@ class _History:
     """A ledger and its rotated part, read as one."""
 
     def __init__(self, context: CheckContext, files: list[DataFile]) -> None:
-        self._inspection = context
+        self._context = context
         self._files = files
         self._turns = OpenTurns()
         self._sessions_with_total: set[str] = set()
@@ -107,7 +107,7 @@ class _History:
     def _check_file(self, file: DataFile) -> Iterator[Finding]:
         unpriced: dict[str | None, _Repeats] = {}
         charged_twice: _Repeats | None = None
-        for line, row in self._inspection.records(file, decode_row):
+        for line, row in self._context.records(file, decode_row):
             cost, usage = recorded(row.cost) if row.cost else None, row.usage
             if type(row) is TurnTotal:
                 if message := self._total_fault(row, cost):
@@ -136,7 +136,7 @@ class _History:
         self._sessions_with_total.add(total.session)
         if total.steps > turn.rows:
             began_earlier = self._start_may_be_cut and is_first and turn.first != (1, 0)
-            if began_earlier or not all(map(self._inspection.is_sound, self._files)):
+            if began_earlier or not all(map(self._context.is_sound, self._files)):
                 return None
         difference = _difference(total, cost, turn)
         name = f"{quoted(total.turn_id or '-')} in {quoted(total.session)}" if difference else ""

@@ -13,7 +13,7 @@ from celestea_cli.apps.celestea.formats.prompts import (
     placeholders,
     workspace_prompts,
 )
-from celestea_cli.apps.celestea.layout import Shelf, Workspace, read_layout
+from celestea_cli.apps.celestea.layout import Lifecycle, Workspace, read_layout
 from celestea_cli.common.words import counted, quoted, suggestion
 from celestea_cli.formats.json_edits import Spans
 from celestea_cli.formats.loose import text_in
@@ -135,7 +135,7 @@ def _check_links(context: CheckContext) -> Iterator[Finding]:
             yield from _check_shadowed(context, workspace, files[prompts.path], files)
     for file in context.files(_SESSION):
         session = layout.sessions.get(file.base)
-        if session and session.shelf is not Shelf.TRASH and not session.shadowed_by:
+        if session and session.lifecycle is not Lifecycle.TRASH and not session.shadowed_by:
             yield from _check_id(context, file, "prompt", [own[session.workspace], shared])
 
 

@@ -8,7 +8,7 @@ from celestea_cli.apps.celestea.checks.attachments import check_hash, check_ment
 from celestea_cli.apps.celestea.checks.history import History, check_ending, check_segments, missing_log
 from celestea_cli.apps.celestea.checks.sidecars import CHECKPOINT, SIDECARS, check_degraded, check_sidecar
 from celestea_cli.apps.celestea.formats.checkpoint import read_checkpoint
-from celestea_cli.apps.celestea.layout import LOG_NAME, Layout, SessionFolder, Shelf, read_layout, segment_number
+from celestea_cli.apps.celestea.layout import LOG_NAME, Layout, Lifecycle, SessionFolder, read_layout, segment_number
 from celestea_cli.formats.documents import Document
 from celestea_cli.model.findings import Finding
 
@@ -27,7 +27,7 @@ def check_session(context: CheckContext) -> Iterator[Finding]:
     elif files:
         layout = context.home.once(read_layout)
         session = layout.sessions.get(files[0].base)
-        if session and session.shelf is not Shelf.TRASH:
+        if session and session.lifecycle is not Lifecycle.TRASH:
             for file in context.files(*SIDECARS):
                 yield from check_sidecar(file, context.document(file), session.id, context.home)
             yield from _check_history(context, session, layout)

@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterator
 
 from celestea_cli.apps.base import Check, CheckContext
-from celestea_cli.apps.celestea.workers.sight import Sight
+from celestea_cli.apps.celestea.formats.worker_table import RUNNING, Worker
+from celestea_cli.apps.celestea.workers.process_view import ProcessView
 from celestea_cli.apps.celestea.workers.status import Liveness, judge_owner
-from celestea_cli.apps.celestea.workers.table import RUNNING, Worker
 from celestea_cli.common.words import quoted
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Finding, Rule, Severity
@@ -45,9 +45,9 @@ def check_workers(context: CheckContext) -> Iterator[Finding]:
                 yield DUPLICATE_WORKER.at(file.path, message, line=current[worker.wid][0], subject=worker.wid)
             current[worker.wid] = line, worker
         now, hint = time.time(), _gc_hint(context, file)
-        sight = Sight(file.path if file.piped is None else None)
+        view = ProcessView(file.path if file.piped is None else None)
         for line, worker in current.values():
-            if worker.status == RUNNING and judge_owner(worker, now, sight).liveness is Liveness.STALE:
+            if worker.status == RUNNING and judge_owner(worker, now, view).liveness is Liveness.STALE:
                 message = f"the process of worker {quoted(worker.wid)} is gone; Celestea still lists it as running"
                 yield STALE_WORKER.at(file.path, message, line=line, subject=worker.wid, hint=hint)
 

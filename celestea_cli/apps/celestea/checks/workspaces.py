@@ -8,7 +8,7 @@ from pathlib import Path
 from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.celestea.layout import (
     Layout,
-    Shelf,
+    Lifecycle,
     active_session,
     active_session_in_v2,
     basename,
@@ -132,18 +132,18 @@ def _check_active(path: Path, layout: Layout) -> Iterator[Finding]:
         return
     session_id = normal_id(active) or ""
     workspaces = [workspace for workspace in layout.workspaces if workspace.name == session_id.partition("/")[0]]
-    roots = [root for workspace in workspaces for root in workspace.shelves(Shelf.LIVE).values()]
+    roots = [root for workspace in workspaces for root in workspace.session_roots(Lifecycle.LIVE).values()]
     closed = layout.unreadable
     if any(root.is_relative_to(folder) or root == folder.parent for root in roots for folder in closed):
         return
     cause, hint = "does not exist", None
     if not session_id:
         cause = "is not a session id"
-    elif layout.copies_of(session_id, Shelf.LIVE):
+    elif layout.copies_of(session_id, Lifecycle.LIVE):
         cause, hint = "is on disk but hidden", "mend what hides the session first"
     elif any(workspace.project and _absence(workspace.project) for workspace in workspaces):
         cause, hint = "may be in its workspace's missing folder", MISSING_FOLDER.hint
-    elif layout.copies_of(session_id, Shelf.ARCHIVE):
+    elif layout.copies_of(session_id, Lifecycle.ARCHIVE):
         cause = "is archived"
     if v1_names(layout.registry):
         hint = f"{_MIGRATE} first"
@@ -156,7 +156,7 @@ def _check_active(path: Path, layout: Layout) -> Iterator[Finding]:
 
 def _opens(layout: Layout, session_id: str) -> bool:
     """Opening by id, unlike listing, follows a symlink."""
-    copies = layout.copies_of(normal_id(session_id) or "", Shelf.LIVE)
+    copies = layout.copies_of(normal_id(session_id) or "", Lifecycle.LIVE)
     return any(copy.has_log and copy.workspace.project for copy in copies)
 
 

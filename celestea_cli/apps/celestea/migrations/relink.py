@@ -11,7 +11,7 @@ from celestea_cli.apps.celestea.layout import (
     GRANTS_NAME,
     LOG_NAME,
     RENAMABLE_NAMES,
-    Shelf,
+    Lifecycle,
     Tier,
     Workspace,
     active_session,
@@ -49,15 +49,15 @@ def plan_relink(home: Home, old: str, new: Path) -> list[Plan]:
     registry = open_registry(home)
     _require_project(new)
     found = _relocations(registered_paths(registry.document), old, new)
-    moved = [it for it in found if os.path.isdir(it.new)]
-    failures = [f"{quoted(it.old)} keeps its path: {it.new} is not a folder" for it in found if it not in moved]
+    moved = [move for move in found if os.path.isdir(move.new)]
+    failures = [f"{quoted(move.old)} keeps its path: {move.new} is not a folder" for move in found if move not in moved]
     _refuse_shared_name(registry, moved)
     renamed = _renamed_workspace(registry, moved) if found else _left_behind(registry, old, new)
     if not (moved or renamed):
         return [Plan(failures=tuple(failures))]
 
     editor = JsonEditor(registry.document)
-    splices = [editor.replace(f"/workspaces/{it.row}/path", str(it.new)) for it in moved]
+    splices = [editor.replace(f"/workspaces/{move.row}/path", str(move.new)) for move in moved]
     whys = [f"point {counted(len(moved), 'workspace')} to {new}"] if moved else []
     sidecars, store_move = Plan(), Plan()
     if renamed:
@@ -77,10 +77,10 @@ def _relocations(rows: Rows, old: str, new: Path) -> list[Relocation]:
     place = _pure(old) if _pure(old).is_absolute() else PurePath(os.path.abspath(old))
     by_path = _below(rows, place, new) or _below(rows, PurePath(os.path.realpath(old)), new)
     by_name = [Relocation(row, path, new) for row, path in rows if basename(path) == old.rstrip("/")]
-    if len({_pure(it.old) for it in by_name}) > 1 or (by_path and not set(by_name) <= set(by_path)):
-        paths = ", ".join(dict.fromkeys(quoted(it.old) for it in (*by_name, *by_path)))
+    if len({_pure(move.old) for move in by_name}) > 1 or (by_path and not set(by_name) <= set(by_path)):
+        paths = ", ".join(dict.fromkeys(quoted(move.old) for move in (*by_name, *by_path)))
         raise UsageError(f"{quoted(old)} could mean any of {paths}; give the full path")
-    return [it for it in by_path or by_name if _pure(it.old) != it.new]
+    return [move for move in by_path or by_name if _pure(move.old) != move.new]
 
 
 def _rows_within(rows: Rows, folder: PurePath) -> Rows:
@@ -125,9 +125,9 @@ def _plan_sidecars(home: Home, workspace: Workspace, name: str) -> Plan:
 
 
 def _session_folders(home: Home, workspace: Workspace) -> Iterator[Path]:
-    for shelf in Shelf:
+    for lifecycle in Lifecycle:
         seen: set[str] = set()
-        for root in filter(os.path.isdir, workspace.shelves(shelf).values()):
+        for root in filter(os.path.isdir, workspace.session_roots(lifecycle).values()):
             for folder in sorted(root.iterdir()):
                 has_log = os.path.isfile(folder / LOG_NAME)
                 is_spare = folder.name in seen and not home.may_change(folder)  # The original of a copy.
@@ -160,11 +160,11 @@ def _require_project(new: Path) -> None:
 
 def _renamed_workspace(registry: Registry, moved: list[Relocation]) -> Workspace | None:
     """Only the folder that was named can change its name. A store that another project shares stays with that one."""
-    change = next((it for it in moved if basename(it.old) != it.new.name), None)
+    change = next((move for move in moved if basename(move.old) != move.new.name), None)
     if change is None:
         return None
     namesakes = [workspace for workspace in registry.layout.workspaces if workspace.name == basename(change.old)]
-    renamed_rows = {it.row for it in moved if it.new == change.new}
+    renamed_rows = {move.row for move in moved if move.new == change.new}
     if not namesakes or any(workspace.row not in renamed_rows for workspace in namesakes):
         return None
     return Workspace(namesakes[0].name, namesakes[0].store, change.new)
@@ -182,13 +182,13 @@ def _left_behind(registry: Registry, old: str, new: Path) -> Workspace | None:
 
 
 def _refuse_shared_name(registry: Registry, moved: list[Relocation]) -> None:
-    new_paths = {it.row: str(it.new) for it in moved}
-    for it in moved:
+    new_paths = {move.row: str(move.new) for move in moved}
+    for move in moved:
         for row, path in registered_paths(registry.document):
-            is_twin = new_paths.get(row) == str(it.new)
-            if not is_twin and basename(new_paths.get(row, path)) == it.new.name:
+            is_twin = new_paths.get(row) == str(move.new)
+            if not is_twin and basename(new_paths.get(row, path)) == move.new.name:
                 raise ClashError(
-                    f"{it.new} would clash with the workspace at {quoted(path)}, since each is known by its folder's "
+                    f"{move.new} would clash with the workspace at {quoted(path)}, since each is known by its folder's "
                     "name; nothing was changed. Rename one folder, or remove that workspace in the app"
                 )
 
@@ -214,8 +214,8 @@ def _active_session_splice(registry: Registry, editor: JsonEditor, old: str, new
 
 def _notes(registry: Registry, moved: list[Relocation], renamed: Workspace | None) -> Iterator[str]:
     old = [session for session in registry.layout.sessions.values() if session.tier is not Tier.CANONICAL]
-    for it in moved:
-        if renamed is None and basename(it.old) not in (it.new.name, ""):
-            yield f"the sessions under the home stay with the other workspace named {quoted(basename(it.old))}"
-        if count := sum(session.workspace.row == it.row for session in old):
-            yield f"{quoted(it.old)} still holds {counted(count, 'session')}; Celestea no longer looks there"
+    for move in moved:
+        if renamed is None and basename(move.old) not in (move.new.name, ""):
+            yield f"the sessions under the home stay with the other workspace named {quoted(basename(move.old))}"
+        if count := sum(session.workspace.row == move.row for session in old):
+            yield f"{quoted(move.old)} still holds {counted(count, 'session')}; Celestea no longer looks there"

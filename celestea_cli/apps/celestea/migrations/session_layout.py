@@ -19,7 +19,7 @@ from celestea_cli.apps.celestea.layout import (
     PRECOMPACT_NAME,
     RENAMABLE_NAMES,
     Layout,
-    Shelf,
+    Lifecycle,
     Tier,
     Workspace,
 )
@@ -35,7 +35,7 @@ from celestea_cli.common.words import counted, quoted
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.plan import Move, Plan
 
-_NOUNS = {Shelf.LIVE: "session", Shelf.ARCHIVE: "archived session", Shelf.TRASH: "deleted session"}
+_NOUNS = {Lifecycle.LIVE: "session", Lifecycle.ARCHIVE: "archived session", Lifecycle.TRASH: "deleted session"}
 _SESSION_FILES = "|".join(map(re.escape, (LOG_NAME, PRECOMPACT_NAME, GRANTS_NAME, COMPRESSION_NAME, *RENAMABLE_NAMES)))
 _SESSION_ENTRY = re.compile(
     rf"({_SESSION_FILES}|{re.escape(LOG_NAME)}\.[0-9]+)(\.tmp(-[0-9]+)?)?|{ATTACHMENTS}|spills|\.DS_Store"
@@ -96,7 +96,7 @@ def _sessions(layout: Layout) -> Iterator[_Item]:
     """Of several with one name, the one that the app opens comes first."""
     for session in sorted(layout.sessions.values(), key=lambda session: not session.has_log):
         if session.tier is not Tier.CANONICAL:
-            yield _Item(session.path, session.canonical_path, session.workspace, _NOUNS[session.shelf])
+            yield _Item(session.path, session.canonical_path, session.workspace, _NOUNS[session.lifecycle])
 
 
 def _prompts(home: Home, layout: Layout) -> Iterator[_Item]:
@@ -131,7 +131,7 @@ def _foreign_entry(folder: Path) -> str | None:
 
 
 def _unreadable_in_projects(layout: Layout) -> list[Path]:
-    places = [workspace.shelves(shelf) for workspace in layout.workspaces for shelf in Shelf]
+    places = [workspace.session_roots(lifecycle) for workspace in layout.workspaces for lifecycle in Lifecycle]
     old = {root for tiers in places for tier, root in tiers.items() if tier is not Tier.CANONICAL}
     return [folder for folder in dict.fromkeys(layout.unreadable) if folder in old]
 

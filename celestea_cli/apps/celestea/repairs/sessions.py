@@ -15,17 +15,17 @@ from celestea_cli.model.errors import InputError
 from celestea_cli.model.plan import Edit, Plan, Splice, Write
 
 
-def plan_turn_end(case: RepairContext) -> Plan:
+def plan_turn_end(context: RepairContext) -> Plan:
     """The log goes first: if we are cut off after it, the app clears the checkpoint's turn by itself."""
-    turn_id = case.findings[0].subject or ""
-    log, checkpoint = case.path.with_name(LOG_NAME), case.path.with_name(CHECKPOINT_NAME)
+    turn_id = context.findings[0].subject or ""
+    log, checkpoint = context.path.with_name(LOG_NAME), context.path.with_name(CHECKPOINT_NAME)
     row = encode({"type": "turn_end", "id": turn_id, "outcome": "interrupted"}) + b"\n"
     splices = _record_recovery(require_document(checkpoint), turn_id)
     turn = f"the crashed turn {quoted(turn_id)}"
     return Plan(
         (
-            Edit(log, case.stamp(log), new_lines=row, keep_mtime=True, why=f"end {turn} as interrupted"),
-            Edit(checkpoint, case.stamp(checkpoint), splices, keep_mtime=True, why=f"record the end of {turn}"),
+            Edit(log, context.stamp(log), new_lines=row, keep_mtime=True, why=f"end {turn} as interrupted"),
+            Edit(checkpoint, context.stamp(checkpoint), splices, keep_mtime=True, why=f"record the end of {turn}"),
         )
     )
 
@@ -42,24 +42,24 @@ def _record_recovery(checkpoint: Document, turn_id: str) -> tuple[Splice, ...]:
     return set_key("open_turn", None), set_key("last_outcome", "interrupted"), noted
 
 
-def plan_empty_log(case: RepairContext) -> Plan:
+def plan_empty_log(context: RepairContext) -> Plan:
     """It takes after the newest segment, so the session is no less private and keeps its place in the list."""
-    segments = history_files(case.path.parent)
+    segments = history_files(context.path.parent)
     if not segments:
         raise InputError("its older parts are gone")
-    newest = case.stamp(segments[-1])
+    newest = context.stamp(segments[-1])
     why = "create the empty log that a rotation leaves"
     mode = stat.S_IMODE(newest.mode)
-    return Plan((Write(case.path, None, b"", mode, newest.mtime_ns, acl_from=segments[-1], why=why),))
+    return Plan((Write(context.path, None, b"", mode, newest.mtime_ns, acl_from=segments[-1], why=why),))
 
 
-def plan_owner(case: RepairContext) -> Plan:
-    session_id = case.findings[0].subject or ""
-    splice = _editor(require_document(case.path), "session").replace("/session", session_id)
+def plan_owner(context: RepairContext) -> Plan:
+    session_id = context.findings[0].subject or ""
+    splice = _editor(require_document(context.path), "session").replace("/session", session_id)
     # With no `updated_at`, a checkpoint's mtime is all that dates its pid.
-    keep_mtime = case.path.name == CHECKPOINT_NAME
+    keep_mtime = context.path.name == CHECKPOINT_NAME
     why = f"make it name its session, {quoted(session_id)}"
-    return Plan((Edit(case.path, case.stamp(case.path), (splice,), keep_mtime=keep_mtime, why=why),))
+    return Plan((Edit(context.path, context.stamp(context.path), (splice,), keep_mtime=keep_mtime, why=why),))
 
 
 def _editor(document: Document, key: str) -> JsonEditor:

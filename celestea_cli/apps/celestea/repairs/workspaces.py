@@ -14,15 +14,15 @@ from celestea_cli.formats.json_edits import JsonEditor, encode
 from celestea_cli.model.plan import Edit, Plan, Splice, Write
 
 
-def plan_no_active_session(case: RepairContext) -> Plan:
-    splice = JsonEditor(case.home.once(read_layout).registry).replace("/active_session", None)
-    why = f"clear the active session {quoted(case.findings[0].subject or '')}"
-    return Plan((Edit(case.path, case.stamp(case.path), (splice,), why=why),))
+def plan_no_active_session(context: RepairContext) -> Plan:
+    splice = JsonEditor(context.home.once(read_layout).registry).replace("/active_session", None)
+    why = f"clear the active session {quoted(context.findings[0].subject or '')}"
+    return Plan((Edit(context.path, context.stamp(context.path), (splice,), why=why),))
 
 
-def plan_registration(case: RepairContext) -> Plan:
-    layout, known = case.home.once(read_layout), case.home.once(recorded_projects)
-    path = case.home.locate("celestea.workspaces")
+def plan_registration(context: RepairContext) -> Plan:
+    layout, known = context.home.once(read_layout), context.home.once(recorded_projects)
+    path = context.home.locate("celestea.workspaces")
     hidden = [session for session in layout.sessions.values() if why_hidden(session, layout)]
     names = dict.fromkeys(session.workspace.name for session in hidden if session.workspace.project is None)
     projects = [known[name] for name in names if name in known]
@@ -31,7 +31,7 @@ def plan_registration(case: RepairContext) -> Plan:
     rows, why = [{"path": project} for project in projects], f"register {', '.join(map(quoted, projects))}"
     if layout.registry.is_missing:
         return Plan((Write(path, None, encode({"workspaces": rows, "active_session": None}, indent=2), why=why),))
-    return Plan((Edit(path, case.stamp(path), (_with_rows(layout.registry, rows),), why=why),))
+    return Plan((Edit(path, context.stamp(path), (_with_rows(layout.registry, rows),), why=why),))
 
 
 def _with_rows(registry: Document, rows: list[dict[str, str]]) -> Splice:

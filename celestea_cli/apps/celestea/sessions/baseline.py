@@ -9,8 +9,8 @@ from pathlib import Path
 
 from celestea_cli.apps.celestea.layout import (
     PRECOMPACT_NAME,
+    Lifecycle,
     SessionFolder,
-    Shelf,
     history_files,
     is_history_name,
     read_layout,
@@ -42,7 +42,7 @@ class CelesteaTracker(SessionTracker):
 
 
 def _lasting_name(folder: SessionFolder) -> str:
-    return _DELETION_TIME.sub("", folder.id) if folder.shelf is Shelf.TRASH else folder.id
+    return _DELETION_TIME.sub("", folder.id) if folder.lifecycle is Lifecycle.TRASH else folder.id
 
 
 def _mark_of(folder: Path, name: str) -> SessionMark | None:

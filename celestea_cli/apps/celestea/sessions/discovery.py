@@ -1,4 +1,4 @@
-"""The folders on every shelf as sessions, each with an id of its own."""
+"""The folders on every lifecycle as sessions, each with an id of its own."""
 
 import os
 import re
@@ -6,22 +6,22 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from celestea_cli.apps.celestea.layout import Layout, SessionFolder, Shelf, Tier, is_history_name
+from celestea_cli.apps.celestea.layout import Layout, Lifecycle, SessionFolder, Tier, is_history_name
 from celestea_cli.apps.celestea.sessions.visibility import why_hidden
 from celestea_cli.model.sessions import Session, Status
 
 APP = "celestea"
 
 _FORMAT = "jsonl"
-_STATUSES = {Shelf.LIVE: Status.ACTIVE, Shelf.ARCHIVE: Status.ARCHIVED, Shelf.TRASH: Status.TRASHED}
-_SHELF_ORDER = {shelf: rank for rank, shelf in enumerate(Shelf)}
+_STATUSES = {Lifecycle.LIVE: Status.ACTIVE, Lifecycle.ARCHIVE: Status.ARCHIVED, Lifecycle.TRASH: Status.TRASHED}
+_LIFECYCLE_ORDER = {lifecycle: rank for rank, lifecycle in enumerate(Lifecycle)}
 TIME_SUFFIX = re.compile(r"-[0-9]+\.[0-9]+(-[0-9]+)?\Z")
 
 
 def sessions_in(layout: Layout) -> Iterator[Session]:
     folders = [(folder, why_hidden(folder, layout)) for folder in layout.sessions.values()]
     # The copy that the app would use comes first, and so gets the plain id.
-    folders.sort(key=lambda pair: (bool(pair[1]), _SHELF_ORDER[pair[0].shelf]))
+    folders.sort(key=lambda pair: (bool(pair[1]), _LIFECYCLE_ORDER[pair[0].lifecycle]))
     plain_ids = {folder.id for folder, _ in folders}
     taken: set[str] = set()
     for folder, hidden in folders:
@@ -41,7 +41,7 @@ def sessions_in(layout: Layout) -> Iterator[Session]:
             path=folder.path,
             bytes=size,
             updated=updated,
-            status=Status.HIDDEN if hidden else _STATUSES[folder.shelf],
+            status=Status.HIDDEN if hidden else _STATUSES[folder.lifecycle],
             hidden_reason="; ".join(cause.reason for cause in hidden) or None,
             details={"root": _root_kind(folder)},
         )
@@ -58,9 +58,9 @@ def title_from(folder_name: str) -> str:
 
 
 def _root_kind(folder: SessionFolder) -> str:
-    if folder.shelf is Shelf.LIVE:
+    if folder.lifecycle is Lifecycle.LIVE:
         return folder.tier.value
-    return folder.shelf.value if folder.tier is Tier.CANONICAL else f"{folder.tier}-{folder.shelf}"
+    return folder.lifecycle.value if folder.tier is Tier.CANONICAL else f"{folder.tier}-{folder.lifecycle}"
 
 
 def _measure(path: Path) -> tuple[int, datetime | None]:

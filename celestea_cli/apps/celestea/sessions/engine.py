@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from celestea_cli.apps.celestea.sessions.markers import with_markers
-from celestea_cli.apps.celestea.sessions.rows import Row
+from celestea_cli.apps.celestea.sessions.rows import Row, with_markers
 from celestea_cli.apps.celestea.sessions.studio import parts_of
-from celestea_cli.apps.celestea.sessions.value_text import face_of, image_as_read, sorted_form
+from celestea_cli.apps.celestea.sessions.value_text import image_as_read, shown_value, sorted_form
 from celestea_cli.formats.loose import objects_in
 from celestea_cli.formats.schema import Schema
 from celestea_cli.model.sessions import Item, Message, Part, Skipped, Voice
@@ -47,14 +46,14 @@ def _message(row: Row, tools: dict[str, str], schema: Schema) -> Message | None:
     fields = row.fields
     match fields["type"]:
         case "user_message":
-            blocks = [_block("text", fields["text"]), *(_image(it) for it in fields.get("attachments") or ())]
+            blocks = [_block("text", fields["text"]), *(_image(image) for image in fields.get("attachments") or ())]
             return Message(_fields("user", blocks), parts_of(fields, tools), row.unseen)
         case "assistant_message":
             return Message(_fields("assistant", [_block("text", fields["text"])]), parts_of(fields, tools), row.unseen)
         case "tool_result" if fields.get("parent_id") is None:
             call, error = fields["id"], fields.get("error")
-            text = f"Error: {error}" if error else sorted_form(face_of(fields))
-            blocks = [_block("text", text), *(_image(it) for it in _images(fields.get("value"), schema))]
+            text = f"Error: {error}" if error else sorted_form(shown_value(fields))
+            blocks = [_block("text", text), *(_image(image) for image in _images(fields.get("value"), schema))]
             part = Part(Voice.RESULT, text, tools.pop(call, ""), call, failed=bool(error))
             return Message(_fields("tool", blocks, call), [part], row.unseen)
     return None
@@ -63,7 +62,11 @@ def _message(row: Row, tools: dict[str, str], schema: Schema) -> Message | None:
 def _images(value: Any, schema: Schema) -> list[dict[str, Any]]:
     """A result's attachments are held to the same rules as a user's, one by one."""
     offered = objects_in(value, "attachments") if isinstance(value, dict) else []
-    return [it for _, it in offered if not schema.violations({"type": "user_message", "text": "", "attachments": [it]})]
+    return [
+        image
+        for _, image in offered
+        if not schema.violations({"type": "user_message", "text": "", "attachments": [image]})
+    ]
 
 
 def _balanced(items: Iterable[Item]) -> Iterator[Item]:

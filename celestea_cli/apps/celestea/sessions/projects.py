@@ -4,8 +4,8 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 
+from celestea_cli.apps.celestea.formats.worker_table import read_table
 from celestea_cli.apps.celestea.layout import basename, registered_paths
-from celestea_cli.apps.celestea.workers.table import read_table
 from celestea_cli.formats.documents import read_document
 from celestea_cli.manifest.home import Home
 

@@ -1,7 +1,7 @@
 """The rows of a session's history, read past damage, each knowing whether the app gets as far."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from celestea_cli.formats.jsonl import is_plainly_sound, read_records, values_in
 from celestea_cli.formats.limits import LimitError
 from celestea_cli.formats.lines import numbered_lines, without_ending
 from celestea_cli.formats.schema import Schema
-from celestea_cli.model.sessions import Skipped
+from celestea_cli.model.sessions import Marker, Skipped
 
 GLANCE_BYTES = 4096
 
@@ -94,4 +94,34 @@ def _rows_in(line: bytes | None, schema: Schema) -> tuple[list[dict[str, Any]], 
 
 
 def _refusal(value: Any, schema: Schema) -> str | None:
-    return next((it.message for it in schema.violations(value) if it.refuses_row), None)
+    return next((fault.message for fault in schema.violations(value) if fault.refuses_row), None)
+
+
+_OUTCOMES = {"cancelled": "was cancelled", "step_limit": "reached the step limit", "interrupted": "was interrupted"}
+
+
+def with_markers(rows: Iterable[Row | Skipped]) -> Iterator[Row | Skipped | Marker]:
+    """A marker follows the row that it tells of."""
+    open_turn: str | None = None
+    for row in rows:
+        yield row
+        match row:
+            case Row({"type": "turn_start", "id": turn}):
+                if open_turn is not None:
+                    yield Marker(f"{open_turn} never ended", failed=True)
+                open_turn = turn
+            case Row({"type": "turn_end", "id": turn}):
+                open_turn = None
+                yield _outcome(turn, row.fields.get("outcome"))
+            case Row({"type": "compaction_start"}):
+                yield Marker("the history was compacted: a summary stands for older turns")
+            case Row({"type": "compaction_end"}):
+                yield Marker("the compaction finished")
+    if open_turn is not None:
+        yield Marker(f"{open_turn} has not ended")
+
+
+def _outcome(turn: str, outcome: Any) -> Marker:
+    if isinstance(outcome, dict):
+        return Marker(f"{turn} failed ({outcome['error']['kind']}): {outcome['error']['message']}", failed=True)
+    return Marker(f"{turn} {_OUTCOMES[outcome]}", failed=True) if outcome in _OUTCOMES else Marker(f"{turn} completed")

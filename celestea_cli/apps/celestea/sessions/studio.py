@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from celestea_cli.apps.celestea.sessions.markers import with_markers
-from celestea_cli.apps.celestea.sessions.rows import Row
-from celestea_cli.apps.celestea.sessions.value_text import face_of, image_as_read, sorted_form
+from celestea_cli.apps.celestea.sessions.rows import Row, with_markers
+from celestea_cli.apps.celestea.sessions.value_text import image_as_read, shown_value, sorted_form
 from celestea_cli.formats.readable import readable
 from celestea_cli.model.sessions import Item, Message, Part, Skipped, Voice
 
@@ -66,7 +65,7 @@ def parts_of(row: _Fields, tools: dict[str, str]) -> list[Part]:
 def _fields(row: _Fields) -> _Fields | None:
     match row["type"]:
         case "user_message":
-            images = [image_as_read(it) for it in row.get("attachments") or ()]
+            images = [image_as_read(image) for image in row.get("attachments") or ()]
             origin, attached = row.get("origin"), _present(attachments=images or None)
             if origin in _SOURCES:
                 return {"role": "inbox", "kind": origin, "content": row["text"], "source": _SOURCES[origin]} | attached
@@ -78,7 +77,7 @@ def _fields(row: _Fields) -> _Fields | None:
         case "tool_call":
             return _tool("call", row, tool_name=row["name"], tool_args=row["args"])
         case "tool_result":
-            result = _tool("result", row, tool_value=face_of(row), tool_error=row.get("error"))
+            result = _tool("result", row, tool_value=shown_value(row), tool_error=row.get("error"))
             return result | _present(tool_surface=row.get("surface"))
         case "user_question":
             return _question("question", row, row["questions"]) | _present(question_expires_at=row.get("expires_at"))

@@ -21,13 +21,13 @@ def sorted_form(value: Any) -> str:
     return SURROGATE.sub(lambda half: f"\\u{ord(half[0]):04x}", json.dumps(value, ensure_ascii=False))
 
 
-def face_of(result: dict[str, Any]) -> Any:
+def shown_value(result: dict[str, Any]) -> Any:
     """What is shown of a tool result: its value, shortened as its `surface` says."""
     value, surface = result.get("value"), result.get("surface")
     if not surface:
         return value
     text = value if isinstance(value, str) else sorted_form(value)
-    said = {key: it if isinstance(it, str) else sorted_form(it) for key, it in surface.items()}
+    said = {key: part if isinstance(part, str) else sorted_form(part) for key, part in surface.items()}
     if surface["kind"] == "truncation":
         return f"{text}\n{said['note']}" if text else surface["note"]
     head, tail = _ends(text, surface["head_bytes"] or 0, surface["tail_bytes"] or 0)

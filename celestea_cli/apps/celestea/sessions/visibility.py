@@ -4,7 +4,7 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
-from celestea_cli.apps.celestea.layout import LOG_NAME, Layout, SessionFolder, Shelf
+from celestea_cli.apps.celestea.layout import LOG_NAME, Layout, Lifecycle, SessionFolder
 from celestea_cli.common.words import quoted
 
 
@@ -22,7 +22,7 @@ class Hidden(Struct, frozen=True):
 
 def why_hidden(session: SessionFolder, layout: Layout) -> list[Hidden]:
     """Every cause, the most basic first. None for a listed session, nor in the trash, which is never listed."""
-    if session.shelf is Shelf.TRASH:
+    if session.lifecycle is Lifecycle.TRASH:
         return []
     causes = []
     if not session.has_log:

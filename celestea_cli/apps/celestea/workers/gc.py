@@ -7,11 +7,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from celestea_cli.apps.celestea.workers.location import Location
-from celestea_cli.apps.celestea.workers.reports import Reports
-from celestea_cli.apps.celestea.workers.sight import Sight
-from celestea_cli.apps.celestea.workers.status import Liveness, judge_owner, owner_of
-from celestea_cli.apps.celestea.workers.table import (
+from celestea_cli.apps.celestea.formats.worker_table import (
     DONE,
     FAILED,
     RUNNING,
@@ -22,6 +18,10 @@ from celestea_cli.apps.celestea.workers.table import (
     locks_of,
     parse_stamp,
 )
+from celestea_cli.apps.celestea.workers.location import Location
+from celestea_cli.apps.celestea.workers.process_view import ProcessView
+from celestea_cli.apps.celestea.workers.reports import Reports
+from celestea_cli.apps.celestea.workers.status import Liveness, judge_owner, owner_of
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.model.errors import CommandError, InputError
 from celestea_cli.model.guards import LockFile
@@ -62,7 +62,7 @@ def plan_collection(location: Location, older_than: float, now: float, *, force:
         return Plan(), []
     if table.encoding.is_wide:
         raise InputError(f"{location.path} is {table.encoding.family}, which Celestea cannot read; save it as UTF-8")
-    collector = _Collector(Reports(location.reports), older_than, now, None if force else Sight(location.path))
+    collector = _Collector(Reports(location.reports), older_than, now, None if force else ProcessView(location.path))
     decisions = [decision for rows in table.rows_by_wid().values() for decision in collector.decide(rows)]
     decisions.sort(key=lambda decision: decision.line)
     lines = {line.number: line for line in table.lines}
@@ -81,12 +81,12 @@ def plan_collection(location: Location, older_than: float, now: float, *, force:
 
 
 class _Collector:
-    def __init__(self, reports: Reports, older_than: float, now: float, sight: Sight | None) -> None:
+    def __init__(self, reports: Reports, older_than: float, now: float, view: ProcessView | None) -> None:
         self.failures: list[str] = []
         self._reports = reports
         self._older_than = older_than
         self._now = now
-        self._sight = sight
+        self._view = view
 
     def decide(self, rows: list[tuple[Line, Worker]]) -> Iterator[Decision]:
         """For the rows of one wid. The last hides the others, so it goes only if they all do."""
@@ -103,12 +103,12 @@ class _Collector:
 
     def _is_spent(self, line: Line, worker: Worker) -> bool:
         if worker.status == RUNNING:
-            return judge_owner(worker, self._now, self._sight).liveness is Liveness.STALE
+            return judge_owner(worker, self._now, self._view).liveness is Liveness.STALE
         decision = self._ended(line, worker)
         return decision is not None and decision.action is Action.REMOVE
 
     def _running(self, line: Line, worker: Worker) -> Decision | None:
-        verdict = judge_owner(worker, self._now, self._sight)
+        verdict = judge_owner(worker, self._now, self._view)
         if verdict.liveness is not Liveness.STALE:
             return None if verdict.liveness is Liveness.LIVE else _decision(line, worker, Action.KEEP, verdict.reason)
         try:
@@ -131,7 +131,7 @@ class _Collector:
         if self._now - ended_at <= self._older_than:
             return None
         ended = f"it ended {_rounded(self._now - ended_at)} ago"
-        if owner_of(worker) and (verdict := judge_owner(worker, self._now, self._sight)).liveness is not Liveness.STALE:
+        if owner_of(worker) and (verdict := judge_owner(worker, self._now, self._view)).liveness is not Liveness.STALE:
             # Its owner holds the row in memory, and would write it back.
             return _decision(line, worker, Action.KEEP, f"{ended}, but its owner may still use it: {verdict.reason}")
         return _decision(line, worker, Action.REMOVE, ended)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from celestea_cli.apps.celestea.formats.worker_table import Table, read_table
 from celestea_cli.apps.celestea.layout import WORKER_REPORTS
-from celestea_cli.apps.celestea.workers.table import Table, read_table
 from celestea_cli.formats.encoding import Encoding
 from celestea_cli.manifest.home import Home
 from celestea_cli.manifest.roots import Scope, absolute, find_homes, resolve_homes

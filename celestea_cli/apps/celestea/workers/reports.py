@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from celestea_cli.apps.celestea.workers.table import Worker, leading_integer
+from celestea_cli.apps.celestea.formats.worker_table import Worker, leading_integer
 from celestea_cli.formats.encoding import open_text
 
 _HEADER_BYTES = 1 << 16

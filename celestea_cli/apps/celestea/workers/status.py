@@ -6,8 +6,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from celestea_cli.apps.celestea.workers.sight import Sight
-from celestea_cli.apps.celestea.workers.table import (
+from celestea_cli.apps.celestea.formats.worker_table import (
     RUNNING,
     STATUSES,
     Line,
@@ -16,6 +15,7 @@ from celestea_cli.apps.celestea.workers.table import (
     leading_integer,
     parse_stamp,
 )
+from celestea_cli.apps.celestea.workers.process_view import ProcessView
 from celestea_cli.common.words import quoted, suggestion
 from celestea_cli.model.errors import UsageError
 from celestea_cli.store.processes import is_alive
@@ -54,7 +54,7 @@ class Verdict(Struct, frozen=True):
     reason: str
 
 
-def judge_owner(worker: Worker, now: float, sight: Sight | None) -> Verdict:
+def judge_owner(worker: Worker, now: float, view: ProcessView | None) -> Verdict:
     """Whatever the row's status. A process that started after the row last named its pid is another one.
 
     Without a `sight`, the user vouches that the table's processes would be seen from here.
@@ -73,7 +73,7 @@ def judge_owner(worker: Worker, now: float, sight: Sight | None) -> Verdict:
     if seen_at is not None and now - seen_at <= LEASE_SECONDS:
         sign = "lease" if owner.renewed_at else "row"
         return Verdict(Liveness.UNKNOWN, f"{unseen}, but the {sign} is under {LEASE_SECONDS // 60} minutes old")
-    if sight and (doubt := sight.doubt(owner.pid, seen_at)):
+    if view and (doubt := view.doubt(owner.pid, seen_at)):
         return Verdict(Liveness.UNKNOWN, f"{unseen}, but {doubt}; `registry gc --force` takes it for gone")
     gone = f"pid {owner.pid} now belongs to a newer process" if is_alive(owner.pid) else f"process {owner.pid} is gone"
     return Verdict(Liveness.STALE, gone)
@@ -109,8 +109,8 @@ def parse_filters(typed: Iterable[str]) -> set[str]:
     return set(names)
 
 
-def list_workers(table: Table, now: float, sight: Sight) -> list[ListedWorker]:
-    return [_listed(*rows[-1], now, sight) for rows in table.rows_by_wid().values()]
+def list_workers(table: Table, now: float, view: ProcessView) -> list[ListedWorker]:
+    return [_listed(*rows[-1], now, view) for rows in table.rows_by_wid().values()]
 
 
 def skipped_lines(table: Table) -> list[SkippedLine]:
@@ -121,8 +121,8 @@ def skipped_lines(table: Table) -> list[SkippedLine]:
     return sorted(skipped)
 
 
-def _listed(line: Line, worker: Worker, now: float, sight: Sight) -> ListedWorker:
-    verdict = judge_owner(worker, now, sight) if worker.status == RUNNING else None
+def _listed(line: Line, worker: Worker, now: float, view: ProcessView) -> ListedWorker:
+    verdict = judge_owner(worker, now, view) if worker.status == RUNNING else None
     tokens = worker.tokens()
     return ListedWorker(
         wid=worker.wid,

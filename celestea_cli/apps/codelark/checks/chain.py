@@ -7,7 +7,7 @@ from celestea_cli.apps.codelark.checks import legacy
 from celestea_cli.apps.codelark.checks.chats import check_channels_exist, check_repeats, check_sessions_exist
 from celestea_cli.apps.codelark.checks.runtimes import check_runtimes
 from celestea_cli.apps.codelark.checks.settings import channel_names, check_provider
-from celestea_cli.apps.codelark.checks.stores import Store, misfiled
+from celestea_cli.apps.codelark.checks.stores import RecordStore, misfiled
 from celestea_cli.apps.codelark.formats.fields import RETIRED_ON_CHATS, RETIRED_ON_SESSIONS
 from celestea_cli.model.findings import Finding
 
@@ -20,14 +20,14 @@ def check_chain(context: CheckContext) -> Iterator[Finding]:
     settings = {file.path.stem: context.document(file) for file in context.files("codelark.session-config")}
     session_ids: Collection[str] | None = ()
     for file in context.files("codelark.sessions"):
-        sessions = Store(context, file)
+        sessions = RecordStore(context, file)
         session_ids = sessions.document.fields if sessions.is_readable else None
         yield from misfiled(sessions)
         yield from legacy.sessions_without_id(sessions)
         yield from legacy.retired_fields(sessions, "session", RETIRED_ON_SESSIONS)
         yield from check_runtimes(sessions, settings if context.home.is_whole else {})
     for file in context.files("codelark.chats"):
-        chats = Store(context, file)
+        chats = RecordStore(context, file)
         yield from misfiled(chats)
         yield from legacy.retired_fields(chats, "chat", RETIRED_ON_CHATS)
         yield from check_repeats(chats)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from celestea_cli.apps.codelark.checks.legacy import MIGRATE
-from celestea_cli.apps.codelark.checks.stores import Store, text_at
+from celestea_cli.apps.codelark.checks.stores import RecordStore, text_at
 from celestea_cli.apps.codelark.formats.fields import slots_of
 from celestea_cli.common.words import quoted
 from celestea_cli.model.findings import Finding, Rule, Severity
@@ -49,7 +49,7 @@ UNKNOWN_CHANNEL = Rule(
 )
 
 
-def check_sessions_exist(chats: Store, sessions: Collection[str]) -> Iterator[Finding]:
+def check_sessions_exist(chats: RecordStore, sessions: Collection[str]) -> Iterator[Finding]:
     for key, chat in chats.records.items():
         bound = text_at(chat, "bridgeSessionId")
         if bound and bound not in sessions:
@@ -63,7 +63,7 @@ def check_sessions_exist(chats: Store, sessions: Collection[str]) -> Iterator[Fi
                 )
 
 
-def check_repeats(chats: Store) -> Iterator[Finding]:
+def check_repeats(chats: RecordStore) -> Iterator[Finding]:
     for key, first in _repeats(chats, "bridgeSessionId"):
         message = f"chats {quoted(first)} and {quoted(key)} are bound to one session; CodeLark will remove one of them"
         yield chats.finding(SHARED_SESSION, [key, "bridgeSessionId"], message)
@@ -72,7 +72,7 @@ def check_repeats(chats: Store) -> Iterator[Finding]:
         yield chats.finding(DUPLICATE_CHAT, [key, "chatId"], message)
 
 
-def _repeats(chats: Store, *fields: str) -> Iterator[tuple[str, str]]:
+def _repeats(chats: RecordStore, *fields: str) -> Iterator[tuple[str, str]]:
     firsts: dict[tuple[str | None, ...], str] = {}
     for key, chat in chats.records.items():
         values = tuple(text_at(chat, field) for field in fields)
@@ -80,7 +80,7 @@ def _repeats(chats: Store, *fields: str) -> Iterator[tuple[str, str]]:
             yield key, firsts[values]
 
 
-def check_channels_exist(chats: Store, channels: Collection[str]) -> Iterator[Finding]:
+def check_channels_exist(chats: RecordStore, channels: Collection[str]) -> Iterator[Finding]:
     for key, chat in chats.records.items():
         if (channel := text_at(chat, "channelType")) and channel not in channels:
             message = f"chat {quoted(key)} is in the channel {quoted(channel)}, which config.toml does not have"

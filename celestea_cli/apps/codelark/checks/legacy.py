@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Iterator
 
 from celestea_cli.apps.base import Check, CheckContext
-from celestea_cli.apps.codelark.checks.stores import Store, text_at
+from celestea_cli.apps.codelark.checks.stores import RecordStore, text_at
 from celestea_cli.apps.codelark.layout import CONFIG
 from celestea_cli.common.words import quoted
 from celestea_cli.model.findings import Finding, Rule, Severity
@@ -70,7 +70,7 @@ CONFIG_V1 = Rule(
 )
 
 
-def retired_fields(store: Store, noun: str, retired: Collection[str]) -> Iterator[Finding]:
+def retired_fields(store: RecordStore, noun: str, retired: Collection[str]) -> Iterator[Finding]:
     for key, record in store.records.items():
         if fields := [field for field in record if field in retired]:
             names = ", ".join(f"`{field}`" for field in fields)
@@ -80,7 +80,7 @@ def retired_fields(store: Store, noun: str, retired: Collection[str]) -> Iterato
             yield store.finding(RETIRED_FIELD, [key, fields[0]], message, hint=hint if is_unbound else MIGRATE)
 
 
-def sessions_without_id(sessions: Store) -> Iterator[Finding]:
+def sessions_without_id(sessions: RecordStore) -> Iterator[Finding]:
     for key, session in sessions.records.items():
         if isinstance(session.get("id", ""), str) and not text_at(session, "id"):
             yield sessions.finding(NO_SESSION_ID, [key, "id"], f"session {quoted(key)} has no id of its own")
@@ -92,10 +92,10 @@ def check_old_stores(context: CheckContext) -> Iterator[Finding]:
     for file in context.files("codelark.ui-names"):
         yield UI_NAMES.at(file.path, "these names belong in sessions.json; CodeLark deletes the file at its next start")
     for file in context.files("codelark.default-targets"):
-        yield from _default_targets(Store(context, file))
+        yield from _default_targets(RecordStore(context, file))
 
 
-def _default_targets(targets: Store) -> Iterator[Finding]:
+def _default_targets(targets: RecordStore) -> Iterator[Finding]:
     older = [key for key, target in targets.records.items() if "bridgeSessionId" not in target]
     for key in older:
         message = f"the default target of {quoted(key)} names no bridge session; CodeLark does not use it"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from celestea_cli.apps.codelark.checks.legacy import MIGRATE
-from celestea_cli.apps.codelark.checks.stores import Store, text_at
+from celestea_cli.apps.codelark.checks.stores import RecordStore, text_at
 from celestea_cli.apps.codelark.formats.fields import AGENTS, DEFAULT_AGENT
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.documents import Document
@@ -32,7 +32,7 @@ MIXED_RUNTIME = Rule(
 )
 
 
-def check_runtimes(sessions: Store, settings: Mapping[str, Document]) -> Iterator[Finding]:
+def check_runtimes(sessions: RecordStore, settings: Mapping[str, Document]) -> Iterator[Finding]:
     """`settings` holds each session's own TOML file, by the session's key."""
     for key, session in sessions.records.items():
         runtime = session.get("runtime")
@@ -57,7 +57,7 @@ def _is_codex(runtime: dict[str, Any], others: list[str], own: Document) -> bool
     return configured == DEFAULT_AGENT or bool(runtime.get(DEFAULT_AGENT))
 
 
-def _no_active_runtime(sessions: Store, key: str, others: list[str], own: Document) -> Finding:
+def _no_active_runtime(sessions: RecordStore, key: str, others: list[str], own: Document) -> Finding:
     runtime, agent = sessions.records[key]["runtime"], text_at(own.fields, "runtime", "agent")
     fix = Fix.SAFE if agent in others else None
     if agent is None and not own.fault and len(others) == 1:

@@ -23,7 +23,7 @@ MISFILED = Rule(
 )
 
 
-class Store:
+class RecordStore:
     def __init__(self, context: CheckContext, file: DataFile) -> None:
         self.file = file
         self.document = context.document(file)
@@ -49,7 +49,7 @@ def text_at(record: Any, *keys: str) -> str | None:
     return text if isinstance(text, str) and text.strip() else None
 
 
-def misfiled(store: Store, field: str = "id") -> Iterator[Finding]:
+def misfiled(store: RecordStore, field: str = "id") -> Iterator[Finding]:
     for key, record in store.records.items():
         if (own := text_at(record, field)) and own != key:
             message = f"the record under {quoted(key)} has the id {quoted(own)}; an update can leave two copies"
@@ -59,7 +59,7 @@ def misfiled(store: Store, field: str = "id") -> Iterator[Finding]:
 def check_ids(context: CheckContext) -> Iterator[Finding]:
     for file in context.files():
         field = "permissionRequestId" if file.spec.id == "codelark.permissions" else "id"
-        yield from misfiled(Store(context, file), field)
+        yield from misfiled(RecordStore(context, file), field)
 
 
 IDS = Check(check_ids, ("codelark.permissions", "codelark.auto-tasks"))

@@ -17,7 +17,7 @@ _COPY_SECONDS = 7 * 86_400
 _RENAME_SECONDS = 60
 
 
-class Sight:
+class ProcessView:
     """How much this process can see of the owners of one table. A table with no path came through a pipe."""
 
     def __init__(self, table: Path | None) -> None:
