@@ -42,53 +42,53 @@ class SessionMark(Struct, frozen=True, order=True, omit_defaults=True):
 
 
 class SessionSource(ABC):
-    """Nothing here writes or raises for bad data: what cannot be read is given as `Skipped`."""
+    """Finds and reads one app's sessions. It never writes, and gives what it cannot read as `Skipped`."""
 
     @abstractmethod
     def find(self, home: Home) -> Iterable[Session | Skipped]:
-        """Every session on disk, listed by the app or not, with a unique id. No log is parsed."""
+        """Return every session on disk, listed by the app or not, with a unique id. No log is parsed."""
 
     @abstractmethod
     def at(self, home: Home, path: Path) -> list[Session]:
-        """The sessions in this folder or log, if it is one of this app's. `home` has no roots."""
+        """Return the sessions in this folder or log, if it is one of this app's. `home` has no roots."""
 
     @abstractmethod
     def read(self, home: Home, session: Session, view: View) -> Iterator[Item]:
-        """The transcript in order, read past damage."""
+        """Yield the transcript in order, reading past damage."""
 
     def describe(self, home: Home, session: Session) -> Session:
-        """With what `find` left out because it costs a read: the title, the model, whether it is damaged."""
+        """Add what `find` left out because it costs a read: the title, the model, whether it is damaged."""
         return session
 
     def effort(self, session: Session) -> int:
-        """About how many bytes `describe` reads."""
+        """Estimate how many bytes `describe` reads."""
         return 0
 
     def earlier(self, home: Home, session: Session) -> Iterator[Message | Skipped]:
-        """Messages that are still on disk but no longer in the transcript, as after a compaction."""
+        """Yield messages that are still on disk but no longer in the transcript, as after a compaction."""
         return iter(())
 
     def refused(self, home: Home, session: Session) -> Iterator[Message]:
-        """Records that parse but that `read` skipped, for a search to look into."""
+        """Yield the records that parse but that `read` skipped, for a search to look into."""
         return iter(())
 
     def plain_files(self, home: Home, session: Session) -> list[Path] | None:
-        """The JSON files that hold all its text, for a search to skim first. None if they are compressed."""
+        """Return the JSON files that hold a session's text, for a search to skim, or None if they are compressed."""
         return None
 
     def places(self, home: Home, session: Session) -> list[Path]:
-        """The files and folders whose size counts towards its workspace."""
+        """Return the files and folders whose size counts towards a session's workspace."""
         return [session.path]
 
     def cost(self, home: Home, session: Session) -> str | None:
-        """What it has cost, in words, if the app keeps count."""
+        """Return what a session has cost, in words, if the app keeps count."""
         return None
 
     def workspaces(self, home: Home) -> Iterable[Workspace]:
         return ()
 
     def rescue(self, home: Home, session: Session) -> Rescue:
-        """How to write all that is readable of it as a new session. Raises UsageError where that cannot be done."""
+        """Plan a new session that holds all that is readable of this one, or raise UsageError if there is no way."""
         raise UsageError(
             f"{home.app.name}'s sessions cannot be rescued this way: `celestea doctor --fix` repairs what it can "
             "in place, and `celestea sessions export` saves what is readable"

@@ -74,7 +74,7 @@ def describe_all(sessions: Sequence[SessionHandle]) -> list[SessionHandle]:
 
 
 def resolve(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> SessionHandle:
-    """Tried as an id, then as a path, then as the start of an id or of its last part."""
+    """Find the session that the user means: by id, then by path, then by the start of an id or of its last part."""
     wanted = folded(typed.strip())
     if not wanted:
         raise UsageError("the session id is empty")

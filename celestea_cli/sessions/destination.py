@@ -15,7 +15,7 @@ _LONGEST_STEM_BYTES = 180
 
 
 def file_names(stems: Iterable[str], ending: str) -> Iterator[str]:
-    """One plain name for each stem. They differ even where the file system ignores case."""
+    """Yield one plain name for each stem. They differ even where the file system ignores case."""
     taken: set[str] = set()
     for stem in stems:
         plain = _UNSAFE.sub("_", unicodedata.normalize("NFC", stem))
@@ -49,7 +49,7 @@ def _places(home: Home) -> Iterator[Path]:
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
-    """Two spellings of a path can be one folder, as where case is ignored."""
+    """Return the device and inode, since two spellings can be one folder, as where case is ignored."""
     try:
         status = path.stat()
     except OSError:
@@ -58,7 +58,7 @@ def _identity(path: Path) -> tuple[int, int] | None:
 
 
 def _telling_patterns(home: Home) -> Iterator[str]:
-    """The ends of paths that mark a file as the app's wherever it lies. `*.json` alone would not."""
+    """Yield the ends of paths that mark a file as the app's wherever it lies. `*.json` alone would not."""
     for file in home.app.files:
         for path in file.paths:
             pattern = path.partition("/")[2].replace("<n>", "[0-9]*")

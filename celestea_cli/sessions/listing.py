@@ -1,4 +1,4 @@
-"""Choosing and ordering sessions."""
+"""Choose and order sessions."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -46,7 +46,7 @@ _KEYS: dict[Order, Callable[[Session], Any]] = {
 
 
 def select(sessions: Sequence[SessionHandle], filters: Filters) -> list[SessionHandle]:
-    """Those that pass, described, in the order given."""
+    """Return the sessions that pass the filters, described, in the order given."""
     chosen = [handle for handle in sessions if _is_in(handle.session, filters.period)]
     if filters.workspace is not None:
         names = _workspace_names(filters.workspace, chosen)
@@ -61,7 +61,7 @@ def select(sessions: Sequence[SessionHandle], filters: Filters) -> list[SessionH
 def select_first(
     sessions: Sequence[SessionHandle], filters: Filters, limit: int, counts: Callable[[SessionHandle], bool]
 ) -> tuple[list[SessionHandle], int]:
-    """As `select`, up to the last of the first `limit` that count; and how many sessions come after that one."""
+    """Select sessions until `limit` of them count. Return them, and how many sessions come after the last."""
     sessions = [handle for handle in sessions if _is_in(handle.session, filters.period)]
     chosen: list[SessionHandle] = []
     start, missing = 0, limit
@@ -85,7 +85,7 @@ def ordered(sessions: Sequence[SessionHandle], order: Order, *, reverse: bool = 
 
 
 def verified(sessions: Sequence[SessionHandle]) -> list[SessionHandle]:
-    """With each active session read to its end, and marked as damaged if any of it had to be skipped."""
+    """Read each active session to its end, and mark it as damaged if any of it had to be skipped."""
     damaged = dict(spread(_has_gap, sessions, [handle.session.bytes for handle in sessions]))
     return [
         replace(handle, session=replace(handle.session, status=Status.DAMAGED)) if damaged[index] else handle
@@ -102,7 +102,7 @@ def _is_in(session: Session, period: Period) -> bool:
 
 
 def _workspace_names(typed: str, sessions: Sequence[SessionHandle]) -> set[str]:
-    """What was typed and, if that is a project's folder, the names that the apps have for it."""
+    """Return what was typed and, if that is a project's folder, the names that the apps have for it."""
     path = os.path.abspath(os.path.expanduser(typed.strip()))
     names = {typed.strip().rstrip("/"), path}
     for handle in {(id(it.home), id(it.source)): it for it in sessions}.values():

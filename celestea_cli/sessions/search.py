@@ -38,7 +38,7 @@ class Query(Struct, frozen=True):
 
 
 def _in_either_form(text: str) -> tuple[str, str]:
-    """A pattern that takes `é` as one character or as two, and the text with such characters blanked out."""
+    """Return a pattern that takes `é` as one character or as two, and the text with such characters blanked out."""
     composed = normalize("NFC", text)
     forms = [(character, normalize("NFD", character)) for character in composed]
     if text not in (composed, "".join(apart for _, apart in forms)):
@@ -83,7 +83,7 @@ class Hits(Struct):
 def search_sessions(
     sessions: Sequence[SessionHandle], query: Query, cut: Callable[[str], Excerpt], keep: int | None
 ) -> list[Hits]:
-    """In the order given, with the first `keep` matches of each session. `cut` may run in another process."""
+    """Search the sessions in order, keeping the first `keep` matches of each. `cut` may run in another process."""
     weights = [handle.session.bytes for handle in sessions]
     results = dict(spread(partial(_search_session, query, cut, keep), sessions, weights))
     return [hits for index in range(len(sessions)) if (hits := results[index])]

@@ -87,7 +87,7 @@ def _any_of(forms: Sequence[bytes]) -> bytes:
 
 @cache
 def _cases(character: str) -> frozenset[str]:
-    """Asked of `re` itself, so that the skim and the search cannot disagree."""
+    """Return a character's letter cases. `re` itself is asked, so that the skim and the search cannot disagree."""
     return frozenset([character, *re.findall(re.escape(character), _characters(), re.IGNORECASE)])
 
 

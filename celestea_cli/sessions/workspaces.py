@@ -77,7 +77,7 @@ def _is_folder(path: Path) -> bool | None:
 
 
 def _size_of(paths: set[Path], skipped: list[Skipped]) -> int:
-    """A symlink takes no room of its own, and is not followed."""
+    """Add up the sizes of these files and folders. A symlink takes no room of its own, and is not followed."""
     total, pending = 0, sorted(map(str, paths))
     while pending:
         path = pending.pop()

@@ -16,7 +16,10 @@ _LOG_NAMES = (LOG_NAME, f"{LOG_NAME}.[0-9]*")
 
 
 def home_guards(home: Home) -> Iterator[Guard]:
-    """Proof comes first, so that nobody is told to try `--force` where it cannot help."""
+    """Yield the guards that show Celestea to be stopped.
+
+    Proof comes first, so that nobody is told to try `--force` where it cannot help.
+    """
     if not home.is_whole:
         for folder in home.named_folders:
             yield _checkpoints(folder, "", home)
@@ -35,7 +38,10 @@ def home_guards(home: Home) -> Iterator[Guard]:
 
 
 def _session_guards(home: Home) -> Iterator[Guard]:
-    """By root, not by session: guards are journalled, and must also cover a session that is made later."""
+    """Yield the guards on session files.
+
+    They go by root, not by session: guards are journalled, and must also cover a session that is made later.
+    """
     stores, sessions = home.root("home") / STORES, home.once(read_layout).sessions.values()
     # A copy of a home still names the original's projects, and what runs there is no concern of the copy.
     tiers = {session.path.parent: session.tier for session in sessions}
@@ -49,12 +55,15 @@ def _session_guards(home: Home) -> Iterator[Guard]:
 
 
 def _checkpoints(folder: Path, below: str, home: Home) -> PidFiles:
-    """`clean_shutdown` does not count: the app also sets it when it unloads an idle session, and runs on."""
+    """Return a guard on the pids in the checkpoints below a folder.
+
+    `clean_shutdown` does not count: the app also sets it when it unloads an idle session, and runs on.
+    """
     return PidFiles(folder, below + CHECKPOINT_NAME, "pid", "updated_at", app=home.app.name)
 
 
 def _worker_owners(table: Path, app: str) -> list[NoProcess]:
-    """One for each pid, with the last time at which a row knew it to live."""
+    """Return a guard for each pid that owns a running worker, with the last time at which a row knew it to live."""
     try:
         rows = read_table(table).rows_by_wid()
     except OSError:  # Doctor reports a table that cannot be read.

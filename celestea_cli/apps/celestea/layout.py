@@ -68,7 +68,7 @@ class Workspace(Struct, frozen=True):
         return self._tiers(lifecycle.value, _OLDEST_ROOTS[lifecycle])
 
     def prompt_files(self) -> dict[Tier, Path]:
-        """The app reads only the first that exists."""
+        """Return the workspace's possible prompt files. The app reads only the first that exists."""
         return self._tiers(PROMPTS_NAME, ".celestea-prompts.json")
 
     def _tiers(self, name: str, oldest_name: str) -> dict[Tier, Path]:
@@ -122,7 +122,7 @@ class Layout(Struct, frozen=True):
 
 
 def read_layout(home: Home) -> Layout:
-    """Call it as `home.once(read_layout)`."""
+    """Find the home's workspaces and session folders. Call it as `home.once(read_layout)`."""
     registry_path = home.locate("celestea.workspaces")
     registry = read_document(registry_path) if registry_path else Document()
     layout = Layout(registry, [], {}, [])
@@ -145,12 +145,12 @@ def read_layout(home: Home) -> Layout:
 
 
 def registered_paths(registry: Document) -> list[tuple[int, str]]:
-    """(row index, path) of the rows that the app keeps."""
+    """Return the index and path of each row that the app keeps."""
     return [(index, path) for index, row in objects_in(registry.fields, "workspaces") if (path := text_in(row, "path"))]
 
 
 def v1_names(registry: Document) -> list[tuple[int, str, str]]:
-    """(row index, name, key) of the rows that still have the first format's `name`."""
+    """Return the index, name and key of each row that still has the first format's `name`."""
     rows = [(row, registry.fields["workspaces"][row].get("name"), path) for row, path in registered_paths(registry)]
     return [(row, name, basename(path)) for row, name, path in rows if isinstance(name, str)]
 
@@ -160,20 +160,20 @@ def active_session(registry: Document) -> str | None:
 
 
 def active_session_in_v2(registry: Document) -> str | None:
-    """`active_session`, with a workspace's v1 name replaced by its key."""
+    """Return `active_session`, with a workspace's v1 name replaced by its key."""
     active = active_session(registry)
     left, slash, right = (active or "").partition("/")
     return next((f"{key}/{right}" for _, name, key in v1_names(registry) if slash and name == left), active)
 
 
 def basename(project: str) -> str:
-    """A workspace's key. A path with a drive letter is read as Windows reads it, since the home may be a copy."""
+    """Return a workspace's key. A path with a drive is read as Windows reads it, since the home may be a copy."""
     windows = PureWindowsPath(project)
     return windows.name if windows.drive and not project.startswith("/") else project.rstrip("/").rpartition("/")[2]
 
 
 def normal_id(session_id: str) -> str | None:
-    """The id that the app would look up for this text, or None if it would refuse it."""
+    """Return the id that the app would look up for this text, or None if it would refuse it."""
     workspace, _, name = session_id.strip(JS_WHITESPACE).partition("/")
     return f"{workspace}/{_UNSAFE_IN_NAME.sub('_', name)}" if workspace and name and not name.startswith(".") else None
 
@@ -193,7 +193,7 @@ def segment_number(name: str) -> int | None:
 
 
 def history_files(folder: Path) -> list[Path]:
-    """A session's segments, oldest first, then its current log. Raises OSError if the folder cannot be listed."""
+    """List a session's segments, oldest first, then its log. Raises OSError if the folder cannot be listed."""
     names = os.listdir(folder)
     segments = sorted((number, name) for name in names if (number := segment_number(name)))
     return [folder / name for _, name in segments] + ([folder / LOG_NAME] if LOG_NAME in names else [])
@@ -214,7 +214,7 @@ def _sessions_of(workspace: Workspace, lifecycle: Lifecycle, layout: Layout) -> 
 
 
 def _has_remains(folder: str, in_project: bool, layout: Layout) -> bool:
-    """A project's own subfolders are the user's, so only a log's name marks one as a session."""
+    """Tell whether a folder without a log was a session. In a project, only a name like a log's shows that."""
     try:
         names = os.listdir(folder)
     except OSError:

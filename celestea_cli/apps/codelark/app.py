@@ -12,7 +12,7 @@ from celestea_cli.model.guards import Guard
 
 class CodeLark(App):
     def counts(self, home: Home) -> Mapping[str, int]:
-        """A broken file is left out, since what it holds is unknown."""
+        """Count the sessions and chats. A broken file is left out, since what it holds is unknown."""
         paths = {"session": home.locate("codelark.sessions"), "chat": home.locate("codelark.chats")}
         stores = {noun: read_document(path) for noun, path in paths.items() if path}
         return {noun: len(store.fields) for noun, store in stores.items() if not store.is_broken}

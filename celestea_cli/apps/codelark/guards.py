@@ -13,7 +13,7 @@ _DEEPEST_FILE = 3  # As in backups/config-migrations/v1.
 
 
 def home_guards(home: Home) -> Iterator[Guard]:
-    """Only pids count. A `running` flag can be wrong either way, as when the bridge was killed."""
+    """Yield a guard on each file that names a pid. A `running` flag can be wrong either way, so it is ignored."""
     for folder in _possible_homes(home):
         runtime, app = folder / RUNTIME, home.app.name
         yield PidFiles(runtime, "bridge.instance.lock", "pid", app=app)
@@ -24,7 +24,7 @@ def home_guards(home: Home) -> Iterator[Guard]:
 
 
 def _possible_homes(home: Home) -> list[Path]:
-    """A file that is named by itself may still lie in a home whose bridge runs."""
+    """Return the home, or for files that are named one by one, each folder above them that may be a home."""
     if home.is_whole:
         return [home.path]
     above = (path for folder in home.named_folders for path in (folder, *folder.parents[:_DEEPEST_FILE]))

@@ -163,7 +163,7 @@ def _orphan(row: Row, spot: Spot) -> Finding:
 
 
 def check_segments(segments: list[DataFile]) -> Iterator[Finding]:
-    """`segments` are in numeric order."""
+    """Report each gap in the numbers of these segments, which are in numeric order."""
     expected = 1
     for segment in segments:
         number = segment_number(segment.path.name) or 0
@@ -188,7 +188,7 @@ def missing_log(session: SessionFolder, layout: Layout) -> Finding:
 
 
 def check_ending(history: History, checkpoint: Checkpoint, log: Path, *, is_sound: bool) -> Iterator[Finding]:
-    """What is left open at the end. In a damaged history, the row that closes it may be among the bad ones."""
+    """Report what a history leaves open. In a damaged one, the row that closes it may be among the bad ones."""
     state = None
     if history.open_turn:
         turn_id, spot = history.open_turn

@@ -34,7 +34,7 @@ def check_session(context: CheckContext) -> Iterator[Finding]:
 
 
 def _check_each_alone(context: CheckContext) -> Iterator[Finding]:
-    """A file that was named may begin and end in the middle of a turn."""
+    """Check files without their session. A file that was named may begin and end in the middle of a turn."""
     for file in context.files(_LOG, _SEGMENT):
         yield from History(from_start=False).read(context, file)
     for file in context.files(CHECKPOINT):

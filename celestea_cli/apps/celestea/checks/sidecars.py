@@ -72,7 +72,7 @@ def check_degraded(file: DataFile, checkpoint: Checkpoint) -> Iterator[Finding]:
 
 
 def _custom_presets(home: Home) -> frozenset[str] | None:
-    """None if permissions.json is broken, which is reported there."""
+    """Return the ids of the user's presets, or None if permissions.json is broken, which is reported there."""
     path = home.locate("celestea.permissions")
     document = read_document(path) if path else None
     if document is None or document.is_missing:

@@ -103,7 +103,7 @@ def check_visibility(context: CheckContext) -> Iterator[Finding]:
 
 
 def _is_reported_with_history(session: SessionFolder) -> bool:
-    """Segments without a log, and a log that is no file, have findings of their own."""
+    """Tell whether the folder has segments without a log, or a log that is no file. Other rules report those."""
     return any(map(is_history_name, os.listdir(session.path)))
 
 
@@ -152,7 +152,7 @@ def _check_flat_layout(root: Path) -> Iterator[Finding]:
 
 
 def _is_session_log(path: Path) -> bool:
-    """Other programs keep logs in a folder of this name too."""
+    """Tell whether a file starts like a session's log. Other programs keep logs in such a folder too."""
     try:
         with open_text(path) as text:
             return b"".join(text.stream.read(256).split()).startswith(_ROW_START)

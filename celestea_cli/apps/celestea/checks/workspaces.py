@@ -155,7 +155,7 @@ def _check_active(path: Path, layout: Layout) -> Iterator[Finding]:
 
 
 def _opens(layout: Layout, session_id: str) -> bool:
-    """Opening by id, unlike listing, follows a symlink."""
+    """Tell whether the app can open a session. Opening by id, unlike listing, follows a symlink."""
     copies = layout.copies_of(normal_id(session_id) or "", Lifecycle.LIVE)
     return any(copy.has_log and copy.workspace.project for copy in copies)
 

@@ -24,7 +24,10 @@ class Checkpoint(Struct, frozen=True):
     lost_rows: int
 
     def writer_may_live(self) -> bool:
-        """`clean_shutdown` does not say that it ended: the app also sets that when it unloads an idle session."""
+        """Tell whether the process that wrote the checkpoint may still run.
+
+        `clean_shutdown` does not say that it ended: the app also sets that when it unloads an idle session.
+        """
         return self.pid > 0 and is_alive(self.pid, self.updated_at) is not False
 
 
@@ -36,7 +39,7 @@ class OpenTurn(Enum):
 
 
 def read_checkpoint(document: Document, session_id: str | None) -> Checkpoint:
-    """With the app's defaults for whatever is absent or of the wrong type."""
+    """Read a checkpoint, with the app's defaults for whatever is absent or of the wrong type."""
     fields = document.fields
     turn, degraded = fields.get("open_turn"), fields.get("degraded")
     has_turn = isinstance(turn, dict) and isinstance(turn.get("id"), str) and _is_number(turn.get("started_at"))
@@ -53,7 +56,7 @@ def read_checkpoint(document: Document, session_id: str | None) -> Checkpoint:
 
 
 def owner_of(sidecar: Document) -> str | None:
-    """The session that a checkpoint, grants, permission, tools or goal file names, if its version is the known one."""
+    """Return the session that a checkpoint, grants, permission, tools or goal file of the known version names."""
     owner = sidecar.fields.get("session")
     return owner if is_first_version(sidecar) and isinstance(owner, str) else None
 
@@ -64,7 +67,7 @@ def is_first_version(document: Document) -> bool:
 
 
 def judge_open_turn(checkpoint: Checkpoint, turn_id: str, *, id_ended_before: bool) -> OpenTurn:
-    """Turn ids can repeat, and the app takes any end with the id for this turn's."""
+    """Judge whether a turn is running or crashed. Ids can repeat, and the app takes any end with the id for its."""
     if checkpoint.writer_may_live():
         return OpenTurn.RUNNING
     tracked = not checkpoint.is_void and not checkpoint.clean_shutdown and checkpoint.open_turn == turn_id

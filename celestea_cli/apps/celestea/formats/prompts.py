@@ -1,4 +1,4 @@
-"""Celestea's prompt files: what they hold, which one is read, which prompt applies, and the template syntax."""
+"""Celestea's prompt files and templates, and the system prompt that it assembles from them."""
 
 import os
 import re
@@ -66,7 +66,7 @@ class PromptFile(Struct, frozen=True):
         return self.is_known and self.find(prompt_id) is None
 
     def templates(self) -> Iterator[tuple[str, str]]:
-        """(pointer, template) for each that the app can use."""
+        """Yield the pointer and text of each template that the app can use."""
         for section in self.sections:
             if section.id:
                 yield f"{section.pointer}/template", section.template
@@ -110,7 +110,7 @@ def global_prompts(home: Home) -> PromptFile:
 
 
 def workspace_prompts(workspace: Workspace) -> PromptFile:
-    """The first file that exists, even if it is broken."""
+    """Read the first of a workspace's prompt files that exists, even if it is broken."""
     for path in workspace.prompt_files().values():
         document = read_document(path)
         if not document.is_missing:
@@ -120,7 +120,7 @@ def workspace_prompts(workspace: Workspace) -> PromptFile:
 
 
 def choose_prompt(bound: str | None, workspace: PromptFile, shared: PromptFile) -> Choice | None:
-    """`bound` is the `prompt` of session.json, and `shared` the global file."""
+    """Choose the prompt that applies. `bound` is the `prompt` of session.json, and `shared` the global file."""
     prompt_id = bound or workspace.default_prompt or shared.default_prompt
     if not prompt_id:
         return None
@@ -181,7 +181,7 @@ class Assembly(Struct, frozen=True):
 
 
 def assemble(home: Home, workspace_name: str | None, session: Session | None) -> Assembly:
-    """With neither a workspace nor a session, only the global level applies."""
+    """Assemble the system prompt's sections. With no workspace or session, only the global level applies."""
     skipped: list[Skipped] = []
     workspace = _workspace(home, workspace_name, session, skipped)
     shared = _as_read(global_prompts(home), skipped)
@@ -203,7 +203,7 @@ def assemble(home: Home, workspace_name: str | None, session: Session | None) ->
 
 
 def _lay_over(sections: dict[str, PlacedSection], new: PlacedSection) -> None:
-    """A known id keeps its place."""
+    """Add a section, or replace the one with its id. A known id keeps its place."""
     if old := sections.get(new.id):
         new = PlacedSection(new.id, old.order, new.level, new.template, new.path, [*old.replaces, old.level])
     if new.id:
@@ -238,7 +238,7 @@ def _workspace(home: Home, typed: str | None, session: Session | None, skipped: 
 
 
 def _as_read(file: PromptFile, skipped: list[Skipped]) -> PromptFile:
-    """Empty, if the app would take it so."""
+    """Return the prompt file, or an empty one if the app would take it for empty."""
     return PromptFile(file.path) if file.path and _usable(file.path, skipped) is None else file
 
 

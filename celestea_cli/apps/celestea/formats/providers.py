@@ -81,7 +81,7 @@ class PublicView(Struct, frozen=True):
 
 
 def read_public_view(home: Home) -> tuple[PublicView, list[str]]:
-    """With warnings about what the app would refuse."""
+    """Read the providers without their keys, and warn of what the app would refuse."""
     path = home.locate("celestea.providers")
     if path is None:
         return PublicView([], None), []
@@ -118,7 +118,10 @@ def _public(provider: Provider, default_model: str | None) -> PublicProvider:
 
 
 def _coerced(model: Model) -> dict[str, Any]:
-    """A list that is absent stays so: no `reasoning_efforts` means that it can reason, and `[]` that it cannot."""
+    """Return a model's fields with the types that the app gives them.
+
+    A list that is absent stays so: no `reasoning_efforts` means that it can reason, and `[]` that it cannot.
+    """
     fields = model.fields
     return {
         "id": model.id,

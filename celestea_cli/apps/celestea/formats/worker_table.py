@@ -37,7 +37,7 @@ class Worker(Struct, frozen=True):
     extra: str
 
     def tokens(self) -> dict[str, str]:
-        """The `key=value` pieces of `extra`. The first of a key wins, and other words are a brief's free text."""
+        """Return the `key=value` pieces of `extra`. The first of a key wins, and other words are a brief's text."""
         tokens: dict[str, str] = {}
         for piece in _PIECE.findall(self.extra):
             key, equals, value = piece.partition("=")
@@ -65,7 +65,7 @@ class Table(Struct, frozen=True):
     encoding: Encoding
 
     def rows_by_wid(self) -> dict[str, list[tuple[Line, Worker]]]:
-        """Of the rows that share a wid, the app goes by the last."""
+        """Group the rows by wid. Of the rows that share a wid, the app goes by the last."""
         rows: dict[str, list[tuple[Line, Worker]]] = {}
         for line in self.lines:
             if line.worker:
@@ -74,7 +74,7 @@ class Table(Struct, frozen=True):
 
 
 def read_table(source: Source) -> Table:
-    """Raises OSError."""
+    """Read every line of a worker table. Raises OSError."""
     with open_text(source) as text:
         return Table([_line(*numbered) for numbered in numbered_lines(text)], text.encoding)
 
@@ -84,13 +84,13 @@ def locks_of(table: Path, app: str, *, take: bool = True) -> list[LockFile]:
 
 
 def leading_integer(text: str) -> int | None:
-    """`12x` is 12, as for JavaScript's `parseInt`."""
+    """Read the integer that starts the text: `12x` is 12, as for JavaScript's `parseInt`."""
     match = _INTEGER.match(text)
     return int(match[1] + match[2]) if match else None
 
 
 def parse_stamp(stamp: str) -> float | None:
-    """Unix seconds. Old stamps lack the `Z`, and are UTC all the same."""
+    """Read a table's time as Unix seconds. Old stamps lack the `Z`, and are UTC all the same."""
     match = _STAMP.fullmatch(stamp)
     return iso_seconds(f"{match[1]}T{match[2]}Z") if match else None
 
@@ -100,7 +100,7 @@ def format_stamp(seconds: float) -> str:
 
 
 def ended_row(row: bytes, status: str, tokens: Mapping[str, str]) -> bytes:
-    """A RUNNING row with a new status and these tokens at its end, in place of any that have their keys.
+    """Return a RUNNING row with a new status and these tokens at its end, in place of any that have their keys.
 
     Every other byte stays, even one that is not UTF-8.
     """

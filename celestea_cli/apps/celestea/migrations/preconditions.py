@@ -1,4 +1,4 @@
-"""What every migration starts from: a workspaces.json that can be trusted, and the app's guards."""
+"""What a migration makes sure of: that workspaces.json can be trusted, and that files can be moved or are copies."""
 
 import filecmp
 import os
@@ -30,7 +30,7 @@ class Registry(Struct, frozen=True):
 
 
 def open_registry(home: Home) -> Registry:
-    """A missing file lists no workspace. A broken one raises, since it may list any."""
+    """Read workspaces.json. A missing file lists no workspace, and a broken one raises, since it may list any."""
     path = home.locate("celestea.workspaces") or home.root("data") / REGISTRY_NAME
     stamp = Stamp.of(path)
     layout = read_layout(home)  # Afresh, so that it is no older than the stamp.
@@ -45,7 +45,7 @@ def guards_of(home: Home) -> tuple[Guard, ...]:
 
 
 def is_same_content(first: Path, second: Path) -> bool:
-    """Whether two files or folders hold the same names, bytes and links. What cannot be read is not the same."""
+    """Tell whether two files or folders hold the same names, bytes and links. What cannot be read differs."""
     try:
         if first.is_symlink() or second.is_symlink():
             return os.readlink(first) == os.readlink(second)
@@ -58,7 +58,7 @@ def is_same_content(first: Path, second: Path) -> bool:
 
 
 def why_immovable(path: Path, root: Path | None = None) -> str | None:
-    """Why a file or folder would not arrive whole, or not mean the same, in another place."""
+    """Say why a file or folder would not arrive whole, or not mean the same, in another place."""
     root = root or path
     subject = "it" if path == root else str(path.relative_to(root))
     try:
@@ -76,6 +76,9 @@ def why_immovable(path: Path, root: Path | None = None) -> str | None:
 
 
 def _link_breaks(link: Path, root: Path) -> bool:
-    """A relative link survives if it stays inside the folder, and an absolute one if it leads out of it."""
+    """Tell whether moving `root` would break a symlink in it.
+
+    A relative link survives if it stays inside the folder, and an absolute one if it leads out of it.
+    """
     target = os.readlink(link)
     return Path(os.path.normpath(link.parent / target)).is_relative_to(root) == os.path.isabs(target)

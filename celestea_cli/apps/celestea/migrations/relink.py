@@ -45,7 +45,10 @@ class ClashError(CommandError):
 
 
 def plan_relink(home: Home, old: str, new: Path) -> list[Plan]:
-    """To be applied in order: files are edited where they lie, and then their folder is moved. `new` is absolute."""
+    """Plan the changes that follow a project from `old` to the absolute path `new`.
+
+    The plans are applied in order: files are edited where they lie, and then their folder is moved.
+    """
     registry = open_registry(home)
     _require_project(new)
     found = _relocations(registered_paths(registry.document), old, new)
@@ -73,7 +76,7 @@ def plan_relink(home: Home, old: str, new: Path) -> list[Plan]:
 
 
 def _relocations(rows: Rows, old: str, new: Path) -> list[Relocation]:
-    """`old` is a project's path, a folder above several, or a workspace's name."""
+    """Return the rows that move. `old` is a project's path, a folder above several, or a workspace's name."""
     place = _pure(old) if _pure(old).is_absolute() else PurePath(os.path.abspath(old))
     by_path = _below(rows, place, new) or _below(rows, PurePath(os.path.realpath(old)), new)
     by_name = [Relocation(row, path, new) for row, path in rows if basename(path) == old.rstrip("/")]
@@ -84,7 +87,7 @@ def _relocations(rows: Rows, old: str, new: Path) -> list[Relocation]:
 
 
 def _rows_within(rows: Rows, folder: PurePath) -> Rows:
-    """Whole parts are compared, so `app` does not hold `app-docker`."""
+    """Return the rows whose path lies in a folder. Whole parts are compared, so `app` does not hold `app-docker`."""
     return [(row, path) for row, path in rows if _pure(path).parts[: len(folder.parts)] == folder.parts]
 
 
@@ -99,13 +102,13 @@ def _below(rows: Rows, old: PurePath, new: Path) -> list[Relocation]:
 
 
 def _pure(path: str) -> PurePath:
-    """The home may come from Windows."""
+    """Parse a stored path by its own flavour, since the home may come from Windows."""
     windows = PureWindowsPath(path)
     return windows if windows.drive and not path.startswith("/") else PurePath(os.path.normpath(path))
 
 
 def _plan_sidecars(home: Home, workspace: Workspace, name: str) -> Plan:
-    """`workspace` has its old name and store, and the project where it is now."""
+    """Plan the new name in each session's files. `workspace` has its old name and store, and its new project."""
     folders = list(_session_folders(home, workspace))
     edits: dict[str, Edit] = {}
     failures = []
@@ -159,7 +162,10 @@ def _require_project(new: Path) -> None:
 
 
 def _renamed_workspace(registry: Registry, moved: list[Relocation]) -> Workspace | None:
-    """Only the folder that was named can change its name. A store that another project shares stays with that one."""
+    """Return the workspace whose name the move changes, if there is one.
+
+    Only the folder that was named can change its name. A store that another project shares stays with that one.
+    """
     change = next((move for move in moved if basename(move.old) != move.new.name), None)
     if change is None:
         return None
@@ -171,7 +177,10 @@ def _renamed_workspace(registry: Registry, moved: list[Relocation]) -> Workspace
 
 
 def _left_behind(registry: Registry, old: str, new: Path) -> Workspace | None:
-    """No row is at `old`. Either all is done, or the app renamed the workspace and left its store under that name."""
+    """Return the workspace whose store still has the old name, if there is one.
+
+    No row is at `old`. Either all is done, or the app renamed the workspace and left its store under that name.
+    """
     workspaces = registry.layout.workspaces
     if not _rows_within(registered_paths(registry.document), new):
         texts = [text for known in workspaces if known.project for text in (known.name, str(known.project))]
@@ -204,7 +213,10 @@ def _plan_store_move(old: Path, new: Path) -> Plan:
 
 
 def _active_session_splice(registry: Registry, editor: JsonEditor, old: str, new: str) -> Splice | None:
-    """A first part that is some row's v1 name belongs to that row, whatever the folders are called."""
+    """Return the edit that renames the workspace in `active_session`, if it needs one.
+
+    A first part that is some row's v1 name belongs to that row, whatever the folders are called.
+    """
     active = active_session(registry.document) or ""
     workspace, slash, session = active.lstrip(JS_WHITESPACE).partition("/")
     if workspace == old and slash and active_session_in_v2(registry.document) == active:

@@ -57,7 +57,7 @@ def plan_session_layout(home: Home) -> Plan:
 
 
 def _survey(home: Home) -> tuple[Plan, Counter[str]]:
-    """The plan without its guards, and how many things of each kind it moves."""
+    """Return the plan without its guards, and how many things of each kind it moves."""
     registry = open_registry(home)
     layout = registry.layout
     moves: list[Move] = []
@@ -93,7 +93,7 @@ def _survey(home: Home) -> tuple[Plan, Counter[str]]:
 
 
 def _sessions(layout: Layout) -> Iterator[_Item]:
-    """Of several with one name, the one that the app opens comes first."""
+    """Yield the sessions in old places. Of several with one name, the one that the app opens comes first."""
     for session in sorted(layout.sessions.values(), key=lambda session: not session.has_log):
         if session.tier is not Tier.CANONICAL:
             yield _Item(session.path, session.canonical_path, session.workspace, _NOUNS[session.lifecycle])
@@ -122,7 +122,10 @@ def _obstacle(item: _Item, layout: Layout) -> str | None:
 
 
 def _foreign_entry(folder: Path) -> str | None:
-    """A stray log makes the app take any folder of a project for a session, but must not carry the user's work off."""
+    """Return the name of something in a folder that is no part of a session.
+
+    A stray log makes the app take any folder of a project for a session, but must not carry the user's work off.
+    """
     try:
         names = [] if TIME_SUFFIX.search(folder.name) else sorted(os.listdir(folder))
     except OSError:

@@ -33,7 +33,7 @@ def plan_workspaces_v2(home: Home) -> Plan:
 
 
 def _obstacle(registry: Registry) -> str | None:
-    """Once the names are gone, the last part of its path is all that tells a workspace from the others."""
+    """Say why the names cannot go. Without them, only the last part of its path tells a workspace from others."""
     seen: dict[str, str] = {}
     for _, row in objects_in(registry.document.fields, "workspaces"):
         path = row.get("path")

@@ -16,7 +16,10 @@ from celestea_cli.model.plan import Edit, Plan, Splice, Write
 
 
 def plan_turn_end(context: RepairContext) -> Plan:
-    """The log goes first: if we are cut off after it, the app clears the checkpoint's turn by itself."""
+    """Plan the end of a crashed turn, in the log and in the checkpoint.
+
+    The log goes first: if we are cut off after it, the app clears the checkpoint's turn by itself.
+    """
     turn_id = context.findings[0].subject or ""
     log, checkpoint = context.path.with_name(LOG_NAME), context.path.with_name(CHECKPOINT_NAME)
     row = encode({"type": "turn_end", "id": turn_id, "outcome": "interrupted"}) + b"\n"
@@ -31,7 +34,10 @@ def plan_turn_end(context: RepairContext) -> Plan:
 
 
 def _record_recovery(checkpoint: Document, turn_id: str) -> tuple[Splice, ...]:
-    """`updated_at` stays: it tells when the process in `pid` lived, and so whether that pid has been reused."""
+    """Return the edits that record a recovery in a checkpoint.
+
+    `updated_at` stays: it tells when the process in `pid` lived, and so whether that pid has been reused.
+    """
     editor, fields = _editor(checkpoint, "open_turn"), checkpoint.fields
     entry = {"at": int(time.time() * 1000), "action": "synthesize_turn_end", "turn_id": turn_id}
 
@@ -43,7 +49,10 @@ def _record_recovery(checkpoint: Document, turn_id: str) -> tuple[Splice, ...]:
 
 
 def plan_empty_log(context: RepairContext) -> Plan:
-    """It takes after the newest segment, so the session is no less private and keeps its place in the list."""
+    """Plan an empty log for a rotated session that has none.
+
+    It takes after the newest segment, so the session is no less private and keeps its place in the list.
+    """
     segments = history_files(context.path.parent)
     if not segments:
         raise InputError("its older parts are gone")

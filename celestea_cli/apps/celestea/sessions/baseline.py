@@ -58,7 +58,7 @@ def _mark_of(folder: Path, name: str) -> SessionMark | None:
 
 
 def _start_digests(file: Path) -> Iterator[str]:
-    """The digests of its start at each power of two, longest first: it had one of them at any earlier size."""
+    """Yield the digests of a file's start at each power of two, longest first. At any earlier size it had one."""
     with suppress(OSError):
         with open_regular(file) as stream:
             start = stream.read(_MARKED_BYTES)
@@ -67,7 +67,7 @@ def _start_digests(file: Path) -> Iterator[str]:
 
 
 def _stamp_of_copy(folder: Path) -> str:
-    """From its content, since a backup that is restored has new times."""
+    """Fingerprint the copy that a compaction left. Its content is used, since a restored backup has new times."""
     try:
         with open_regular(folder / PRECOMPACT_NAME) as stream:
             size = stream.seek(0, os.SEEK_END)

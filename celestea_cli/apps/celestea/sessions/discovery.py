@@ -1,4 +1,4 @@
-"""The folders on every lifecycle as sessions, each with an id of its own."""
+"""The live, archived and deleted session folders as sessions, each with an id of its own."""
 
 import os
 import re
@@ -48,7 +48,7 @@ def sessions_in(layout: Layout) -> Iterator[Session]:
 
 
 def loose_session(path: Path) -> Session:
-    """A folder or a single log that lies in no known home."""
+    """Make a session of a folder or a single log that lies in no known home."""
     size, updated = _measure(path)
     return Session(app=APP, id=path.name, format=_FORMAT, path=path, bytes=size, updated=updated)
 
@@ -64,7 +64,7 @@ def _root_kind(folder: SessionFolder) -> str:
 
 
 def _measure(path: Path) -> tuple[int, datetime | None]:
-    """The size of the whole history, and when it was last written."""
+    """Return the size of the whole history, and when it was last written."""
     try:
         try:
             stats = [os.stat(f"{path}/{name}") for name in os.listdir(path) if is_history_name(name)]

@@ -60,7 +60,7 @@ def _message(row: Row, tools: dict[str, str], schema: Schema) -> Message | None:
 
 
 def _images(value: Any, schema: Schema) -> list[dict[str, Any]]:
-    """A result's attachments are held to the same rules as a user's, one by one."""
+    """Return a result's valid attachments. They are held to the same rules as a user's, one by one."""
     offered = objects_in(value, "attachments") if isinstance(value, dict) else []
     return [
         image

@@ -11,7 +11,7 @@ from celestea_cli.manifest.home import Home
 
 
 def recorded_projects(home: Home) -> dict[str, str]:
-    """By workspace name, where the app's own files name exactly one such path and it is still a folder."""
+    """Return project paths by workspace name, where the app's files name exactly one and it is still a folder."""
     paths: dict[str, set[str]] = defaultdict(set)
     for path in (*_in_unfinished_save(home), *_in_worker_table(home)):
         if os.path.isabs(path):

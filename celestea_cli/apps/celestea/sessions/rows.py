@@ -1,4 +1,4 @@
-"""The rows of a session's history, read past damage, each knowing whether the app gets as far."""
+"""The rows of a session's history, read past damage, and the markers for what happens between messages."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,6 +17,7 @@ from celestea_cli.formats.schema import Schema
 from celestea_cli.model.sessions import Marker, Skipped
 
 GLANCE_BYTES = 4096
+_OUTCOMES = {"cancelled": "was cancelled", "step_limit": "reached the step limit", "interrupted": "was interrupted"}
 
 
 class Row(Struct, frozen=True):
@@ -47,7 +48,7 @@ def read_rows(files: Sequence[Path], schema: Schema) -> Iterator[Row | Skipped]:
 
 
 def refused_rows(files: Sequence[Path], schema: Schema) -> Iterator[tuple[dict[str, Any], str]]:
-    """The objects that `read_rows` skips although they parse, each with its place and the reason."""
+    """Yield the objects that `read_rows` skips although they parse, each with its place and the reason."""
     for path in files:
         for number, value in read_records(path, schema, lambda skipped: None):
             if isinstance(value, dict) and (refusal := _refusal(value, schema)):
@@ -55,7 +56,7 @@ def refused_rows(files: Sequence[Path], schema: Schema) -> Iterator[tuple[dict[s
 
 
 def looks_damaged(log: Path, schema: Schema) -> bool:
-    """Judged by its first byte and its end, where a crash leaves its mark. A short log is judged whole."""
+    """Judge a log by its first byte and its end, where a crash leaves its mark. A short log is judged whole."""
     try:
         with log.open("rb", buffering=0) as file:
             if file.read(1) not in b"{ \t\r\n":
@@ -70,12 +71,12 @@ def looks_damaged(log: Path, schema: Schema) -> bool:
 
 
 def _runs_into_next(path: Path, files: Sequence[Path]) -> bool:
-    """To the app the files are one text: a missing final newline glues two rows together."""
+    """Tell whether a later file has content. The app joins the files, so a missing newline glues two rows."""
     return any(os.path.isfile(later) and os.path.getsize(later) for later in files[files.index(path) + 1 :])
 
 
 def _rows_in(line: bytes | None, schema: Schema) -> tuple[list[dict[str, Any]], str | None, bool]:
-    """A line's valid rows, why any of it is skipped, and whether the app stops at it."""
+    """Return a line's valid rows, why any of it is skipped, and whether the app stops at it."""
     if line and is_plainly_sound(line, schema):
         try:
             return [jsontext.parse(line)], None, False
@@ -97,11 +98,8 @@ def _refusal(value: Any, schema: Schema) -> str | None:
     return next((fault.message for fault in schema.violations(value) if fault.refuses_row), None)
 
 
-_OUTCOMES = {"cancelled": "was cancelled", "step_limit": "reached the step limit", "interrupted": "was interrupted"}
-
-
 def with_markers(rows: Iterable[Row | Skipped]) -> Iterator[Row | Skipped | Marker]:
-    """A marker follows the row that it tells of."""
+    """Yield the rows, with a marker after each that ends a turn, leaves one unended or belongs to a compaction."""
     open_turn: str | None = None
     for row in rows:
         yield row

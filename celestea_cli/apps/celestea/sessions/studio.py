@@ -37,7 +37,10 @@ def studio_view(rows: Iterable[Row | Skipped]) -> Iterator[Item]:
 
 
 def parts_of(row: _Fields, tools: dict[str, str]) -> list[Part]:
-    """A result is given whole, however the app shortens it. `tools` remembers the names of calls for their results."""
+    """Return the readable parts of a row.
+
+    A result is given whole, however the app shortens it. `tools` remembers the names of calls for their results.
+    """
     match row["type"]:
         case "user_message":
             origin = row.get("origin")

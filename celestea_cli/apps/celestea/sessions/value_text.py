@@ -10,7 +10,7 @@ from celestea_cli.formats.limits import MAX_EXACT_INTEGER
 
 
 def sorted_form(value: Any) -> str:
-    """Compact JSON, with keys in the order of their UTF-16 code units and numbers as JavaScript prints them."""
+    """Return compact JSON, with keys in the order of their UTF-16 units and numbers as JavaScript prints them."""
     if isinstance(value, dict):
         keys = sorted(value, key=lambda key: key.encode("utf-16-be", "surrogatepass"))
         return "{" + ",".join(f"{sorted_form(key)}:{sorted_form(value[key])}" for key in keys) + "}"
@@ -22,7 +22,7 @@ def sorted_form(value: Any) -> str:
 
 
 def shown_value(result: dict[str, Any]) -> Any:
-    """What is shown of a tool result: its value, shortened as its `surface` says."""
+    """Return what is shown of a tool result: its value, shortened as its `surface` says."""
     value, surface = result.get("value"), result.get("surface")
     if not surface:
         return value

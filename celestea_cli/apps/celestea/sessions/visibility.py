@@ -21,7 +21,7 @@ class Hidden(Struct, frozen=True):
 
 
 def why_hidden(session: SessionFolder, layout: Layout) -> list[Hidden]:
-    """Every cause, the most basic first. None for a listed session, nor in the trash, which is never listed."""
+    """Return each cause that hides a session, the most basic first. The trash is never listed, so it has none."""
     if session.lifecycle is Lifecycle.TRASH:
         return []
     causes = []

@@ -46,7 +46,7 @@ class Decision(Struct, frozen=True):
 
 
 def table_locks(location: Location) -> list[LockFile]:
-    """The app locks beside the name that it was given, which for a symlink may be either end."""
+    """Return the locks under which the table is changed. Raises if it lies outside the home that was named."""
     path, home = location.path, location.home
     if path is None or not os.path.isfile(path):
         return []
@@ -56,7 +56,10 @@ def table_locks(location: Location) -> list[LockFile]:
 
 
 def plan_collection(location: Location, older_than: float, now: float, *, force: bool) -> tuple[Plan, list[Decision]]:
-    """Call it while holding `table_locks`. Rows that are plainly live, or ended lately, get no decision."""
+    """Decide which rows to end or remove, and plan that.
+
+    Call it while holding `table_locks`. Rows that are plainly live, or ended lately, get no decision.
+    """
     table, stamp = location.read()
     if location.path is None or stamp is None:
         return Plan(), []
@@ -89,7 +92,7 @@ class _Collector:
         self._view = view
 
     def decide(self, rows: list[tuple[Line, Worker]]) -> Iterator[Decision]:
-        """For the rows of one wid. The last hides the others, so it goes only if they all do."""
+        """Decide on the rows of one wid. The last hides the others, so it goes only if they all do."""
         *earlier, (line, worker) = rows
         decision = self._running(line, worker) if worker.status == RUNNING else self._ended(line, worker)
         if decision and decision.action is Action.REMOVE:

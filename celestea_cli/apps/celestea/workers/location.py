@@ -28,7 +28,7 @@ class Location(Struct, frozen=True):
     """The legacy table, if there is one and no table was asked for."""
 
     def read(self) -> tuple[Table, Stamp | None]:
-        """A missing table has no rows and no stamp."""
+        """Read the table and its stamp. A missing table has no rows and no stamp."""
         try:
             stamp = Stamp.of(self.path) if self.path else None
             return read_table(self.path) if self.path and stamp else Table([], Encoding.UTF8), stamp

@@ -24,7 +24,7 @@ class ProcessView:
         self._table = table
 
     def doubt(self, pid: int, seen_at: float | None) -> str | None:
-        """Why a process that was known to live at `seen_at` may still run unseen. None if it cannot."""
+        """Say why a process that was known to live at `seen_at` may still run unseen. None if it cannot."""
         import psutil
 
         if any(is_alive(outer, seen_at) is not False for outer in self._contained.get(pid, ())):
@@ -37,7 +37,7 @@ class ProcessView:
 
     @cached_property
     def _contained(self) -> dict[int, list[int]]:
-        """For each pid that is in use inside a container, the pids that those processes have here."""
+        """Map each pid that is in use inside a container to the pids that those processes have here."""
         outer: dict[int, list[int]] = {}
         for status in Path("/proc").glob("[0-9]*/status"):
             with suppress(OSError):
@@ -49,7 +49,7 @@ class ProcessView:
 
     @cached_property
     def _is_copy(self) -> bool:
-        """Whether it lies where the app would not keep it, or arrived there well after it was written."""
+        """Tell whether the table lies where the app would not keep it, or arrived well after it was written."""
         if self._table is None:
             return True
         (home,) = resolve_homes([app for app in load_manifest().apps if app.id == "celestea"], Scope())
@@ -64,7 +64,7 @@ class ProcessView:
 
 
 def sees_all_processes() -> bool:
-    """False inside a container, and where /proc hides the processes of other users."""
+    """Tell whether every process is visible. It is not in a container, or where /proc hides other users'."""
     if sys.platform != "linux":
         return True
     try:

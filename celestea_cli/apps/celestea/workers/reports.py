@@ -29,7 +29,7 @@ class Reports:
         self._folder = folder
 
     def of(self, worker: Worker) -> Report | None:
-        """Raises OSError, because a report that cannot be read is not an absent one."""
+        """Find the report of a worker's attempt. Raises OSError, because an unreadable one is not an absent one."""
         tokens = worker.tokens()
         attempt = max(leading_integer(tokens.get("attempt", "")) or 0, 0)
         prefix, ending = f"{_stem(worker.wid)}-", f"-a{attempt}.md"
@@ -60,12 +60,12 @@ class Reports:
 
 
 def _stem(text: str) -> str:
-    """The app replaces UTF-16 units, so an emoji becomes two underscores."""
+    """Make text safe for a file's name. The app replaces UTF-16 units, so an emoji becomes two underscores."""
     return _UNSAFE.sub(lambda match: "__" if match[0] > _LAST_SINGLE_UNIT else "_", text)
 
 
 def _header(path: Path) -> dict[str, str]:
-    """The list above the first section. What follows it quotes the conversation, and may say anything."""
+    """Read the list above a report's first section. What follows quotes the conversation, and may say anything."""
     with open_text(path) as text:
         head = text.stream.read(_HEADER_BYTES).decode(errors="replace").partition("\n## ")[0]
     return {key: value.strip() for key, value in reversed(_FIELD.findall(head))}

@@ -55,9 +55,10 @@ class Verdict(Struct, frozen=True):
 
 
 def judge_owner(worker: Worker, now: float, view: ProcessView | None) -> Verdict:
-    """Whatever the row's status. A process that started after the row last named its pid is another one.
+    """Judge whether the process that owns a row is alive, whatever the row's status.
 
-    Without a `sight`, the user vouches that the table's processes would be seen from here.
+    A process that started after the row last named its pid is another one. Without a `view`, the user vouches that the
+    table's processes would be seen from here.
     """
     owner = owner_of(worker)
     if owner is None:

@@ -33,7 +33,7 @@ MIXED_RUNTIME = Rule(
 
 
 def check_runtimes(sessions: RecordStore, settings: Mapping[str, Document]) -> Iterator[Finding]:
-    """`settings` holds each session's own TOML file, by the session's key."""
+    """Report sessions that have another agent's part. `settings` holds each session's TOML file, by its key."""
     for key, session in sessions.records.items():
         runtime = session.get("runtime")
         if not isinstance(runtime, dict):

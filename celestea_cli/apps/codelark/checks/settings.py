@@ -32,7 +32,10 @@ def check_provider(context: CheckContext, file: DataFile) -> Iterator[Finding]:
 
 
 def channel_names(context: CheckContext) -> set[str] | None:
-    """What a chat may call its channel. None without a sound config.toml, since the channels are then unknown."""
+    """Return what a chat may call its channel.
+
+    None without a sound config.toml, since the channels are then unknown.
+    """
     for file in context.files("codelark.config"):
         channels = context.document(file).fields.get("channels", [{"id": DEFAULT_CHANNEL}])
         if context.is_sound(file):

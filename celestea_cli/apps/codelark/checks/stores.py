@@ -44,7 +44,7 @@ class RecordStore:
 
 
 def text_at(record: Any, *keys: str) -> str | None:
-    """The string at the end of these keys, unless it is blank."""
+    """Return the string at the end of these keys, unless it is blank."""
     text = value_under(record, *keys)
     return text if isinstance(text, str) and text.strip() else None
 

@@ -36,7 +36,7 @@ RETIRED_ON_CHATS = frozenset((*BINDING_FIELDS, *RETIRED_LINKS))
 
 
 def address_of(chat: Mapping[str, Any]) -> tuple[str, str]:
-    """The channel and the chat in it, which at most one record should name."""
+    """Return the channel and the chat in it, which at most one record should name."""
     return text_in(chat, "channelType"), text_in(chat, "chatId")
 
 

@@ -1,4 +1,4 @@
-"""Give a bridge session back the name of its agent."""
+"""Give a bridge session back its agent, and reset version-check.json to what CodeLark already reads it as."""
 
 from celestea_cli.apps.base import Repair, RepairContext
 from celestea_cli.apps.codelark.checks.runtimes import NO_ACTIVE_RUNTIME
@@ -19,12 +19,10 @@ def plan_active_runtime(context: RepairContext) -> Plan:
     return Plan((Edit(context.path, stamp, splices, why=f"restore the agent of {counted(len(splices), 'session')}"),))
 
 
-ACTIVE_RUNTIME = Repair(plan_active_runtime, (NO_ACTIVE_RUNTIME,))
-
-
 def plan_reset(context: RepairContext) -> Plan:
     content = encode(BLANK_STATE, indent=2) + b"\n"
     return Plan((Write(context.path, context.stamp(context.path), content, why="reset it to three nulls"),))
 
 
+ACTIVE_RUNTIME = Repair(plan_active_runtime, (NO_ACTIVE_RUNTIME,))
 RESET = Repair(plan_reset, (LOST_STATE,))

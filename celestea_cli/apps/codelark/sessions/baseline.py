@@ -14,7 +14,10 @@ from celestea_cli.model.sessions import Status
 
 class CodeLarkTracker(SessionTracker):
     def marks(self, home: Home) -> Iterator[SessionMark]:
-        """Messages that `sessions.json` does not list are lost to the app. It deletes hidden sessions by itself."""
+        """Yield a mark for each session that the app knows.
+
+        Messages that `sessions.json` does not list are lost to the app. It deletes hidden sessions by itself.
+        """
         listed = read_document(home.path / SESSIONS).fields
         for session in home.once(find_sessions)[0]:
             is_hidden = session.status is Status.HIDDEN

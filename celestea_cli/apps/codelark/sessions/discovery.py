@@ -54,7 +54,7 @@ def find_sessions(home: Home) -> tuple[list[Session], list[Skipped]]:
 
 
 def stored_session(name: str, files: list[Path], root: Path) -> Session:
-    """What the message files alone tell."""
+    """Describe a session by its message files alone."""
     stamps = [stamp for stamp in map(stamp_if_reachable, files) if stamp]
     return Session(
         app="codelark",
@@ -67,7 +67,7 @@ def stored_session(name: str, files: list[Path], root: Path) -> Session:
 
 
 def _links_by_session(chats: Fields, bindings: Fields) -> defaultdict[str, Links]:
-    """An old binding counts while it is active and no chat record has taken its place."""
+    """Group the chats by session. An old binding counts while it is active and no chat has taken its place."""
     current = objects_by_key(chats).values()
     taken = {address_of(chat) for chat in current}
     active = [binding for binding in objects_by_key(bindings).values() if binding.get("active") is True]
@@ -117,7 +117,7 @@ def _updated_at(record: Fields) -> datetime | None:
 
 
 def _agent(record: Fields, settings: Fields) -> str:
-    """The app's own migration drops `activeRuntime`, which leaves only the agent's table and the settings file."""
+    """Return a session's agent. Where the app dropped `activeRuntime`, its sole table or its settings tell."""
     runtime = _table(record, "runtime")
     present = [agent for agent in AGENTS if agent in runtime]
     sole = present[0] if len(present) == 1 else None

@@ -19,7 +19,7 @@ _NO_MESSAGE = "is not a message with a role and content"
 
 
 def files_beside(path: Path) -> list[Path]:
-    """Both files of the history that this one is part of, as far as they exist."""
+    """Return both files of the history that this one is part of, as far as they exist."""
     return [file for file in map(path.with_suffix, HISTORY_SUFFIXES) if os.path.lexists(file)]
 
 

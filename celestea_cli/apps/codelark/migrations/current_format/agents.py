@@ -10,13 +10,13 @@ from celestea_cli.formats.loose import objects_by_key
 
 
 def agent_of(session: Any) -> str | None:
-    """None for an agent of a newer app, whose sessions are left as they are."""
+    """Return a session's agent, or None for an agent of a newer app, whose sessions are left as they are."""
     named = trimmed(value_at(session, "runtime.activeRuntime")) or DEFAULT_AGENT
     return named if named in AGENTS else None
 
 
 def restore_agents(state: HomeState) -> None:
-    """The app's own migration deletes `activeRuntime`, after which the session would pass for a Codex one."""
+    """Restore each `activeRuntime` that the app's own migration deleted, so that no session passes for Codex's."""
     for key, session in objects_by_key(state.sessions).items():
         runtime = session.get("runtime")
         if not isinstance(runtime, dict) or trimmed(runtime.get("activeRuntime")):
@@ -34,7 +34,7 @@ def restore_agents(state: HomeState) -> None:
 
 
 def runtime_part(state: HomeState, key: str, part: str) -> Record:
-    """An object under a session's `runtime`, made if need be."""
+    """Return an object under a session's `runtime`, made if need be."""
     record: Record = state.sessions[key]
     for name in ("runtime", part):
         if not isinstance(record.setdefault(name, {}), dict):

@@ -45,7 +45,10 @@ def clear_chats(state: HomeState) -> None:
 
 
 def _relink(state: HomeState, key: str, chat: Record) -> str:
-    """Only to a session that no other chat has, since one of the two would then be removed."""
+    """Bind a chat to the session that a retired field names, and return that session's key.
+
+    No other chat may have the session, since one of the two would then be removed.
+    """
     linked = {text_in(chat, name) for name in RETIRED_LINKS} - {""}
     if not linked:
         return ""
@@ -99,7 +102,7 @@ def _convert(state: HomeState, chat_id: str, binding: Record) -> None:
 
 
 def _fill_session(state: HomeState, key: str, agent: str, binding: Record) -> None:
-    """Takes out of `binding` what the session now has."""
+    """Fill a session's gaps from its binding, and take out of `binding` what the session now has."""
     session = state.sessions[key]
     before = repr(session)
     own = {name: session.pop(name) for name in ("model", "preferred_mode") if name in session}

@@ -21,7 +21,7 @@ _TRUTH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "
 
 
 class Field(Struct, frozen=True):
-    """`json` and `env` each hold the old names, the preferred one first."""
+    """A setting's TOML name and its old names. `json` and `env` each list those, the preferred one first."""
 
     toml: str
     json: str
@@ -177,7 +177,7 @@ class _Source:
         return result
 
     def drop_rest(self, why: str = "config.toml has no place for it") -> None:
-        """By name only, since an unknown setting may be a secret."""
+        """Report the settings that were not taken. Only names are given, since an unknown one may be a secret."""
         names = [name for name in self._rest if self._file == V1_JSON or _VARIABLE.fullmatch(name)]
         if len(names) < len(self._rest):
             names.append(counted(len(self._rest) - len(names), "other line"))
@@ -226,7 +226,10 @@ def _apply_json(state: HomeState, document: Record, settings: Record, channels: 
 
 
 def _apply_env(state: HomeState, source: _Source, settings: Record, channels: list[Record]) -> None:
-    """Only what the file sets counts. The app also applies its defaults, which wipes the channel of config.json."""
+    """Lay config.env over the settings.
+
+    Only what the file sets counts. The app also applies its defaults, which wipes the channel of config.json.
+    """
     _override(state, settings, source.take(SETTINGS, ENV_PREFIX), {})
     if source.has_any(CHANNEL):
         channel = next((known for known in channels if known["id"] == DEFAULT_CHANNEL), None)

@@ -44,7 +44,7 @@ class Files:
         self.texts: dict[str, str] = {}
 
     def stamp(self, name: str) -> Stamp | None:
-        """As it was when first asked for."""
+        """Return a file's stamp as it was when first asked for."""
         if name not in self.stamps:
             try:
                 self.stamps[name] = Stamp.of(self.root / name)
@@ -56,7 +56,7 @@ class Files:
         return InputError(f"cannot use {self.root / name}: {reason}; run `celestea doctor`")
 
     def document(self, name: str) -> Document | None:
-        """None if it is missing. It may be malformed, but its text is known in full."""
+        """Read a file, or return None if it is missing. It may be malformed, but its text is known in full."""
         if self.stamp(name) is None:
             return None
         document = read_document(self.root / name, "toml" if name.endswith(".toml") else "json")
@@ -74,7 +74,7 @@ class Files:
         return document.fields if document else None
 
     def lines(self, name: str) -> Iterator[Record]:
-        """Like the app, this passes over a line that does not parse."""
+        """Yield the records of a log. Like the app, this passes over a line that does not parse."""
         if self.stamp(name) is None:
             return
         try:
@@ -88,7 +88,7 @@ class Files:
 
 
 def read_state(files: Files) -> HomeState:
-    """All but the logs, which only matter once there is work to do."""
+    """Read all of a home's files but the logs, which only matter once there is work to do."""
     state = HomeState(
         now=datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
         sessions=files.record(layout.SESSIONS) or {},
@@ -154,7 +154,10 @@ def _read_v1(files: Files, state: HomeState) -> None:
 
 
 def steps_between(files: Files, before: HomeState, after: HomeState) -> Iterator[Step]:
-    """What keeps a value comes before what gives it up, and the ledger comes last."""
+    """Yield the steps that take the files from one state to the other.
+
+    What keeps a value comes before what gives it up, and the ledger comes last.
+    """
     yield from _backups(files, after)
     yield from _log(files, layout.RECOVERY, after.recovery[len(before.recovery) :], "keep what is removed from routing")
     yield from _log(files, layout.AUDIT, after.audit[len(before.audit) :], "log each removal")
@@ -189,7 +192,7 @@ def _log(files: Files, name: str, entries: list[Record], why: str) -> Iterator[S
 
 
 def _backups(files: Files, state: HomeState) -> Iterator[Step]:
-    """Each holds the file's own bytes, or for a file that an earlier step made, what that step made."""
+    """Yield the backups. Each holds the file's own bytes or, if an earlier step made the file, what it made."""
     for (ledger_id, name), value in state.backups.items():
         path, stamp = files.root / layout.BACKUPS / ledger_id / name, files.stamp(name)
         if not os.path.lexists(path) and (stamp or value):
@@ -200,7 +203,7 @@ def _backups(files: Files, state: HomeState) -> Iterator[Step]:
 
 
 def _archive(files: Files, name: str) -> Iterator[Step]:
-    """A copy and a removal, since a move would keep a mode that lets others read the secrets."""
+    """Archive a file by a copy and a removal, since a move would keep a mode that lets others read secrets."""
     if stamp := files.stamp(name):
         first = files.root / f"{name}.migrated-v1"
         choices = chain([first], (Path(f"{first}.{number}") for number in count(1)))
@@ -214,7 +217,7 @@ def _new_mode(name: str) -> int | None:
 
 
 def _rendered(name: str, value: Record, old_text: str | None = None) -> bytes:
-    """A TOML file that has an `old_text` is edited, so that its comments stay."""
+    """Return a value as a file's bytes. A TOML file that has an `old_text` is edited, so that its comments stay."""
     if not name.endswith(".toml"):
         return _json(name, value, indent=2)
     try:
@@ -260,5 +263,5 @@ def _set(table: Any, keys: tuple[str, ...], setting: Any) -> None:
 
 
 def _spelled(value: Record) -> dict[tuple[str, ...], str]:
-    """Comparable although 1 equals true and nan differs from itself."""
+    """Return each setting's `repr`, which can be compared although 1 equals true and nan differs from itself."""
     return {keys: repr(setting) for keys, setting in leaves(value)}

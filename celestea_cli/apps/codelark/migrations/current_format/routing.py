@@ -37,7 +37,7 @@ def _is_valid_target(target: Any) -> bool:
 
 
 def shared_sessions(state: HomeState) -> list[list[str]]:
-    """The keys of the chats, for each session that has several."""
+    """Return the keys of the chats, for each session that has several."""
     groups: dict[str, list[str]] = {}
     for key, chat in objects_by_key(state.chats).items():
         if session := trimmed(chat.get("bridgeSessionId")):

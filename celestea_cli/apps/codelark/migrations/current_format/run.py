@@ -44,7 +44,10 @@ def migrated(before: HomeState) -> HomeState:
 
 
 def legacy_work(before: HomeState) -> list[str]:
-    """What makes a home old. Movable settings, a short ledger and valid default targets occur in current ones too."""
+    """List the signs that a home is old.
+
+    Movable settings, a short ledger and valid default targets are no such signs, since current homes have them too.
+    """
     tidy = deepcopy(before)
     for step in (restore_agents, clear_chats, fold_sessions, fill_slots):
         step(tidy)

@@ -39,7 +39,10 @@ _MOVES: dict[str, tuple[str, Accept]] = {
 
 
 def move_settings(state: HomeState, *, is_done: bool) -> None:
-    """`is_done`: the app has moved them before, so the TOML files are newer than whatever the JSON holds."""
+    """Move each session's settings to its TOML file.
+
+    With `is_done`, the app has moved them before, so the TOML files are newer than whatever the JSON holds.
+    """
     movable = {
         key: settings for key, session in objects_by_key(state.sessions).items() if (settings := _movable(session))
     }

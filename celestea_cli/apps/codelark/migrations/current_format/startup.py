@@ -52,7 +52,7 @@ def _fold(state: HomeState, key: str, session: Record, agent: str) -> None:
 
 
 def _move(state: HomeState, key: str, agent: str, field: str, value: Any) -> bool:
-    """Whether the session has the value afterwards."""
+    """Move an old field under `runtime`, and tell whether the session has its value afterwards."""
     if field not in _MOVES:
         return False
     part, name, accept = _MOVES[field]
@@ -63,7 +63,7 @@ def _move(state: HomeState, key: str, agent: str, field: str, value: Any) -> boo
 
 
 def adopt_threads(state: HomeState) -> None:
-    """A Codex session with no thread takes the one that its chat knew. A chat that survived is asked first."""
+    """Give a Codex session with no thread the one that its chat knew. A chat that survived is asked first."""
     for offer in sorted(state.offers, key=lambda offer: offer.chat not in state.chats):
         session = state.sessions.get(offer.session)
         if isinstance(session, dict) and agent_of(session) == "codex":

@@ -33,7 +33,7 @@ class ThreadOffer(Struct, frozen=True):
 
 
 class HomeState(Struct, kw_only=True):
-    """None stands for a file that is not there."""
+    """The contents of a home's files, and what the steps have to report. None stands for a missing file."""
 
     now: str
     sessions: Record = {}
