@@ -23,7 +23,7 @@ from celestea_cli.model.guards import Guard, NotOpen
 T = TypeVar("T")
 
 
-class OtherApp(App):
+class ExternalApp(App):
     def declared(self, package: str, kind: type[T]) -> list[T]:
         return []
 
@@ -48,7 +48,7 @@ def load_apps(path: Path) -> list[AppSpec]:
     for app in apps:
         for file in app.files:
             schema_of(file)
-    return [replace(app, adapter=f"{__name__}:{OtherApp.__name__}") for app in apps]
+    return [replace(app, adapter=f"{__name__}:{ExternalApp.__name__}") for app in apps]
 
 
 def _apps_in(fields: Any, folder: Path) -> list[AppSpec]:

@@ -1,4 +1,4 @@
-"""Change one value of a JSON document and leave every other byte as it is."""
+"""Find where the values of a JSON document lie, and change one while every other byte stays as it is."""
 
 import json
 import re
@@ -13,6 +13,7 @@ from celestea_cli.model.errors import InputError
 from celestea_cli.model.plan import Splice
 
 _FILLER = re.compile(r"[ \t\r\n,:]*")
+_INDENT = re.compile(rb"\s*")
 
 
 class Span(Struct, frozen=True):
@@ -63,9 +64,6 @@ class Spans:
     def _skip(self, position: int) -> int:
         match = _FILLER.match(self._text, position)
         return match.end() if match else position
-
-
-_INDENT = re.compile(rb"\s*")
 
 
 class JsonEditor:

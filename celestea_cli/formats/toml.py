@@ -1,4 +1,4 @@
-"""Find where a key lies in the text of a valid TOML document, which the parser does not tell."""
+"""Find what the TOML parser does not tell: where a key lies, and which Windows paths hold an escape."""
 
 import re
 import tomllib
@@ -10,6 +10,13 @@ from celestea_cli.formats.jsontext import pointer_to
 
 # A value of several lines is parsed once for each of them.
 _LONGEST_VALUE = 200
+# Comments and the other kinds of string are matched too, so that a quote inside one opens nothing.
+_TOKEN = re.compile(
+    r"""\#[^\n]*|'''.*?(?:'{3,5}|\Z)|"{3}(?:[^\\]|\\.)*?(?:"{3,5}|\\?\Z)|'[^'\n]*'?|"((?:[^"\\\n]|\\[^\n])*+)"?""",
+    re.DOTALL,
+)
+_PATH_START = re.compile(r"(?:--?[\w-]+=)?(?:[A-Za-z]:|\.\.?|~|%\w+%|\$\{\w+\}|\\\\[\w.-]+)\\")
+_MEANT_ESCAPE = re.compile(r'\\\\|\\u[0-9A-Fa-f]{4}|\\U[0-9A-Fa-f]{8}|\\"(?!\s*$)|(\\)')
 
 
 class TomlPositions:
@@ -54,15 +61,6 @@ def _keys(value: Any) -> Iterator[str]:
     while isinstance(value, dict) and len(value) == 1:
         ((key, value),) = value.items()
         yield key
-
-
-# Comments and the other kinds of string are matched too, so that a quote inside one opens nothing.
-_TOKEN = re.compile(
-    r"""\#[^\n]*|'''.*?(?:'{3,5}|\Z)|"{3}(?:[^\\]|\\.)*?(?:"{3,5}|\\?\Z)|'[^'\n]*'?|"((?:[^"\\\n]|\\[^\n])*+)"?""",
-    re.DOTALL,
-)
-_PATH_START = re.compile(r"(?:--?[\w-]+=)?(?:[A-Za-z]:|\.\.?|~|%\w+%|\$\{\w+\}|\\\\[\w.-]+)\\")
-_MEANT_ESCAPE = re.compile(r'\\\\|\\u[0-9A-Fa-f]{4}|\\U[0-9A-Fa-f]{8}|\\"(?!\s*$)|(\\)')
 
 
 def escaped_paths(data: bytes) -> Iterator[tuple[int, int]]:

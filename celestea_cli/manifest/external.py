@@ -1,4 +1,4 @@
-"""The apps of a manifest that the user names. It is another's word: it runs no code, and its paths stay in bounds."""
+"""Read the apps of an external manifest, in our shape or a package's. It may name no code, nor a path out of bounds."""
 
 import os
 import re
@@ -13,6 +13,19 @@ from msgspec import Meta, Struct, structs
 from celestea_cli.common.words import quoted
 from celestea_cli.manifest.spec import AppSpec, Candidate, Consequence, FileSpec, Marker, RootSpec
 from celestea_cli.model.findings import Severity
+
+_Text = Annotated[str, Meta(min_length=1)]
+_Format = Literal["json", "jsonl", "toml"]
+
+_VERSION = 1
+_BY_KIND: dict[str, _Format] = {
+    "config-toml": "toml",
+    "store-jsonl": "jsonl",
+    "store-map": "json",
+    "store-array": "json",
+    "state": "json",
+}
+_BY_SUFFIX: dict[str, _Format] = {".json": "json", ".jsonl": "jsonl", ".toml": "toml"}
 
 
 class ManifestError(ValueError):
@@ -108,20 +121,6 @@ def _require_unique(kind: str, names: list[str]) -> None:
     for name, count in Counter(names).items():
         if count > 1:
             raise ManifestError(f"it has more than one {kind} named {quoted(name)}")
-
-
-_Text = Annotated[str, Meta(min_length=1)]
-_Format = Literal["json", "jsonl", "toml"]
-
-_VERSION = 1
-_BY_KIND: dict[str, _Format] = {
-    "config-toml": "toml",
-    "store-jsonl": "jsonl",
-    "store-map": "json",
-    "store-array": "json",
-    "state": "json",
-}
-_BY_SUFFIX: dict[str, _Format] = {".json": "json", ".jsonl": "jsonl", ".toml": "toml"}
 
 
 class _Entry(Struct, frozen=True, rename="camel"):

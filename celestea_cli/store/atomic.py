@@ -24,6 +24,7 @@ TEMP_PREFIX = ".celestea-cli-"
 BINARY = getattr(os, "O_BINARY", 0)
 
 _BUFFER_SIZE = 1 << 16
+STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 class Metadata(Struct, frozen=True):
@@ -139,9 +140,6 @@ def sync_folder(path: Path) -> None:
             raise
     finally:
         os.close(descriptor)
-
-
-STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Where our own state lives."""
+"""Find the folders that are our own: the one for our state, and an empty one for the demo."""
 
 import os
 import tempfile

@@ -1,4 +1,4 @@
-"""Whether a pid that a file names is still the process that wrote it."""
+"""Ask the system about other processes: whether one still lives, and which files they have open for writing."""
 
 import os
 import stat
@@ -10,6 +10,7 @@ from msgspec import Struct
 
 _CLOCK_SLACK = 2.0  # A start time is derived from the boot time, which is known only to about a second.
 _LARGEST_PID = 2**31 - 1
+_Sighting = tuple[int, str | None, int | None]
 
 
 def is_alive(pid: int, started_by: float | None = None) -> bool | None:
@@ -44,9 +45,6 @@ def scan_open_files() -> OpenFiles:
         elif uid is not None and uid != os.geteuid():
             found.hidden_users.add(uid)
     return found
-
-
-_Sighting = tuple[int, str | None, int | None]
 
 
 def _from_proc() -> Iterator[_Sighting]:

@@ -1,4 +1,4 @@
-"""Get each step ready: save the original, write the new content beside it. Nothing that an app sees changes yet."""
+"""Take a step in two parts: stage it, which changes nothing that an app sees, and then install it."""
 
 import errno
 import os
