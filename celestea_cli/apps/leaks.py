@@ -47,8 +47,10 @@ def searched_files(home: Home, listed: Iterable[DataFile]) -> Iterator[DataFile]
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False):
                     pending.append(entry.path)
-                elif entry.path not in seen and entry.is_file() and (stamp := stamp_if_reachable(entry.path)):
-                    yield from [DataFile(UNLISTED, Path(entry.path), home.path, stamp)] if stamp.size else ()
+                elif entry.path not in seen and entry.is_file():
+                    stamp = stamp_if_reachable(entry.path)
+                    if stamp and stamp.size:
+                        yield DataFile(UNLISTED, Path(entry.path), home.path, stamp)
 
 
 class LeakSearch:

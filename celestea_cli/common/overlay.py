@@ -90,8 +90,9 @@ def shown(overlay: Overlay) -> Iterator[None]:
     """Read through the overlay inside this block. Other threads go on seeing the disk."""
     replaced = [(owner, name, getattr(owner, name), answer) for owner, name, answer in _ANSWERS]
     try:
-        for owner, name, original, answer in replaced if overlay.nodes else ():
-            setattr(owner, name, partial(_dispatch, original, answer))
+        if overlay.nodes:
+            for owner, name, original, answer in replaced:
+                setattr(owner, name, partial(_dispatch, original, answer))
         with _showing(overlay if overlay.nodes else None):
             yield
     finally:

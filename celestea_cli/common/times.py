@@ -24,7 +24,8 @@ _UNITS = {
     30 * 86_400: ("mo", "month"),
     365 * 86_400: ("y", "yr", "year"),
 }
-_SECONDS = {name + end: size for size, names in _UNITS.items() for name in names for end in ("", "s" * (len(name) > 1))}
+_SECONDS = {name: size for size, names in _UNITS.items() for name in names}
+_SECONDS |= {f"{name}s": size for name, size in _SECONDS.items() if len(name) > 1}
 
 _OFFSET = r"(?:utc|gmt)?([+-])(\d\d?)(?::?([0-5]\d))?"
 _CLOCK = rf"(.+?)(?:t|,? |_|(?<=日))(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|{_OFFSET})?"
@@ -170,7 +171,7 @@ def _moment_of(clock: re.Match[str], zone: tzinfo) -> datetime:
     if after - day != timedelta(1) or (half and hour > 12):
         raise ValueError(clock[0])
     if half:
-        hour = hour % 12 + 12 * (half == "pm")
+        hour = hour % 12 + (12 if half == "pm" else 0)
     zone = zone_named(clock[6]) if clock[6] else zone
     return day.replace(hour=hour, minute=int(clock[3]), second=int(clock[4] or 0), tzinfo=zone)
 

@@ -36,8 +36,9 @@ def inspect(unit: Unit) -> tuple[list[Finding], list[Omitted]]:
     tally = Tally(unit.home, unit.selection)
     context = _CheckContext(unit, tally)
     try:
-        for finding in unit.check.run(context) if unit.check else ():
-            tally.add(finding)
+        if unit.check:
+            for finding in unit.check.run(context):
+                tally.add(finding)
     except Exception as error:  # One bad file never hides another.
         tally.add(_check_failure(unit.files[0].path if unit.files else unit.home.path, error))
     context.finish()

@@ -12,6 +12,7 @@ from celestea_cli.model.findings import Finding, Severity
 
 MOST_PER_RULE_AND_FILE = 100
 
+_ABOUT_CONTENT = ("syntax/", "schema/", generic_rules.PAST_LIMIT.id, generic_rules.MISSING.id)
 _HARMLESS_TO_CONTENT = {
     generic_rules.BOM.id,
     generic_rules.UTF16.id,
@@ -62,7 +63,5 @@ class Tally:
 
 
 def _casts_doubt(finding: Finding) -> bool:
-    about_content = finding.rule.startswith(
-        ("syntax/", "schema/", generic_rules.PAST_LIMIT.id, generic_rules.MISSING.id)
-    )
+    about_content = finding.rule.startswith(_ABOUT_CONTENT)
     return about_content and finding.severity is not Severity.NOTE and finding.rule not in _HARMLESS_TO_CONTENT

@@ -90,8 +90,9 @@ def _check_roots(app: AppSpec) -> None:
     if app.roots[0].machine_wide:
         raise ManifestError(f"the first root of {app.id} is its home, so it cannot be `machine_wide`")
     for index, root in enumerate(app.roots):
+        earlier = [f"{{{other.name}}}" for other in app.roots[:index]]
         for candidate in root.candidates:
-            known = [f"{{{it.name}}}" for it in app.roots[:index]] + ["{value}"] * bool(candidate.variable)
+            known = [*earlier, "{value}"] if candidate.variable else earlier
             anchor = candidate.path.partition("/")[0]
             if "\0" in candidate.path or (anchor.startswith("{") and anchor not in known):
                 raise ManifestError(f"the root {root.name} needs a `variable`, or a `path` that names a folder")

@@ -53,7 +53,8 @@ def _binary_lines(edit: Edit) -> Iterator[str]:
             sides = ("-", file.read(min(removed, _MOST_HEX_BYTES)), removed), ("+", splice.new, len(splice.new))
             for sign, data, size in sides:
                 if size:
-                    yield sign + data[:_MOST_HEX_BYTES].hex(" ") + f" … {sized(size)} in all" * (size > _MOST_HEX_BYTES)
+                    more = f" … {sized(size)} in all" if size > _MOST_HEX_BYTES else ""
+                    yield sign + data[:_MOST_HEX_BYTES].hex(" ") + more
 
 
 def _edit_lines(edit: Edit) -> Iterator[str]:
@@ -134,7 +135,7 @@ def _changed(old: str, new: str) -> Iterator[str]:
 
 
 def _clipped(line: str, start: int) -> str:
-    return "…" * bool(start) + line[start : start + _WIDEST] + "…" * (len(line) > start + _WIDEST)
+    return ("…" if start else "") + line[start : start + _WIDEST] + ("…" if len(line) > start + _WIDEST else "")
 
 
 def _split(text: str) -> list[str]:

@@ -30,7 +30,7 @@ class Cutter(Struct, frozen=True):
         first = next(self.query.spans(masked), None) or _first_mask(text, masked)
         start = max(first[0] - _BEFORE, 0)
         end = min(first[1], first[0] + _LONGEST_MATCH) + _AFTER
-        lead, trail = "…" * (start > 0), "…" * (end < len(masked))
+        lead, trail = ("…" if start else ""), ("…" if end < len(masked) else "")
         shift = len(lead) - start
         highlights = []
         for left, right in self.query.spans(masked):

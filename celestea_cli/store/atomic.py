@@ -149,9 +149,10 @@ def uninterrupted() -> Iterator[None]:
     is_main = threading.current_thread() is threading.main_thread()  # No other thread is ever interrupted.
     try:
         with ExitStack() as stack:
-            for number in STOPS if is_main else ():
-                previous = signal.signal(number, lambda arrived, _: received.append(arrived))
-                stack.callback(signal.signal, number, previous)
+            if is_main:
+                for number in STOPS:
+                    previous = signal.signal(number, lambda arrived, _: received.append(arrived))
+                    stack.callback(signal.signal, number, previous)
             yield
     finally:
         if received:

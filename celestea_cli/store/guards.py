@@ -83,7 +83,9 @@ class GuardHolder:
             if apps or path in paths or not paths.isdisjoint(path.parents):
                 who = f"{apps[0]} is running: " if apps else ""
                 raise BusyError(f"{who}process {pid} has {path} open for writing; quit it and try again")
-        for path in paths if open_files.hidden_users and not self._force else ():
+        if self._force or not open_files.hidden_users:
+            return
+        for path in paths:
             with suppress(FileNotFoundError, NotADirectoryError):
                 if path.lstat().st_uid in open_files.hidden_users:
                     raise BusyError(

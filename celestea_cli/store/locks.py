@@ -110,18 +110,23 @@ def hold_homes(homes: Iterable[Path]) -> Iterator[None]:
             claims = [(home, False), *((parent, True) for parent in home.parents)]
             if not all(stack.enter_context(hold_own_lock(str(path), shared=shared)) for path, shared in claims):
                 raise another_writer(home)
-        for home in sorted(real) if os.name == "posix" else ():
-            import fcntl
-
-            # Also keeps out a celestea with another state folder, as under sudo, where the file system allows it.
-            with suppress(OSError):
-                descriptor = os.open(home, os.O_RDONLY)
-                stack.callback(os.close, descriptor)
-                try:
-                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    raise another_writer(home) from None
+        if os.name == "posix":
+            for home in sorted(real):
+                _flock_folder(home, stack)
         yield
+
+
+def _flock_folder(home: Path, stack: ExitStack) -> None:
+    """Lock the folder itself, where the file system allows it. That keeps out a celestea with another state folder."""
+    import fcntl
+
+    with suppress(OSError):
+        descriptor = os.open(home, os.O_RDONLY)
+        stack.callback(os.close, descriptor)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise another_writer(home) from None
 
 
 def another_writer(home: Path) -> BusyError:

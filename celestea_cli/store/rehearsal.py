@@ -107,8 +107,10 @@ def _current(path: Path, overlay: Overlay) -> Node:
 
 
 def _below(folder: Path, overlay: Overlay) -> Iterator[tuple[str, Node | None]]:
+    if not os.path.isdir(folder):
+        return
     prefix = f"{folder}{os.sep}"
-    for path, node in overlay.nodes.items() if os.path.isdir(folder) else ():
+    for path, node in overlay.nodes.items():
         if path.startswith(prefix):
             yield path.removeprefix(prefix), node
 

@@ -16,7 +16,9 @@ from celestea_cli.store.states import state_of
 
 def keep_spare(operation: Operation, entry: Entry, put: Callable[[Path, Path], None]) -> bool:
     """`put` is `os.link` or `os.rename`. Returns whether it worked."""
-    for folder in operation.spare_folders if entry.original else ():
+    if not entry.original:
+        return False
+    for folder in operation.spare_folders:
         if folder.parent == operation.folder or entry.path.is_relative_to(folder.parent):
             with suppress(OSError):
                 folder.mkdir(PRIVATE, exist_ok=True)

@@ -28,18 +28,18 @@ class Fate(Struct, frozen=True):
 
 class OurChanges:
     def __init__(self, tracker: SessionTracker, since_ns: int) -> None:
-        self._rounds = [_effects(entries, tracker, undone=undone) for entries, undone in _rounds_since(since_ns)]
+        self._rounds = [_changes_of(entries, tracker, undone=undone) for entries, undone in _rounds_since(since_ns)]
 
     def fate_of(self, session: str) -> Fate:
         if not self._rounds:
             return Fate(Path(session), 0)
         path, cut = Path(os.path.realpath(session)), 0
-        for effects in self._rounds:
-            cut += effects.cut[path]
+        for changes in self._rounds:
+            cut += changes.cut[path]
             around = (path, *path.parents)
-            if source := next((it for it in around if it in effects.moved), None):
-                path = effects.moved[source] / path.relative_to(source)
-            elif not effects.removed.isdisjoint(around):
+            if source := next((it for it in around if it in changes.moved), None):
+                path = changes.moved[source] / path.relative_to(source)
+            elif not changes.removed.isdisjoint(around):
                 return Fate(None, cut)
         return Fate(path, cut)
 
@@ -63,16 +63,16 @@ def _took_effect(operation: Operation, since_ns: int) -> int:
     return operation.folder.stat().st_mtime_ns if operation.started_ns < since_ns else -1
 
 
-def _effects(entries: list[Entry], tracker: SessionTracker, *, undone: bool) -> RoundChanges:
-    effects = RoundChanges({}, set(), Counter())
+def _changes_of(entries: list[Entry], tracker: SessionTracker, *, undone: bool) -> RoundChanges:
+    changes = RoundChanges({}, set(), Counter())
     for entry in entries:
         before, after = (entry.after, entry.before) if undone else (entry.before, entry.after)
         if entry.moved_to:
             source, target = (entry.moved_to, entry.path) if undone else (entry.path, entry.moved_to)
-            effects.moved[source] = target
+            changes.moved[source] = target
             continue
         if after.kind == "absent":
-            effects.removed.add(entry.path)
+            changes.removed.add(entry.path)
         if owner := tracker.owner(entry.path):
-            effects.cut[owner] += max(before.size - after.size, 0)
-    return effects
+            changes.cut[owner] += max(before.size - after.size, 0)
+    return changes

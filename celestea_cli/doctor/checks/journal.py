@@ -17,8 +17,9 @@ def check_journal(home: Home, *, with_records: bool) -> Iterator[Finding]:
         operations, problems = read_operations()
     except OSError:  # Another user's state folder, as under `sudo -u`, says nothing of this home.
         return
-    for problem in problems if with_records else ():
-        yield generic_rules.JOURNAL_DAMAGED.at(problem.record, f"the record {problem.problem}")
+    if with_records:
+        for problem in problems:
+            yield generic_rules.JOURNAL_DAMAGED.at(problem.record, f"the record {problem.problem}")
     for operation in operations:
         if not operation.concerns(home.folders) or operation.is_running:
             continue

@@ -26,12 +26,10 @@ def temp_finding(temp: DataFile, main_name: str, *, main_is_sound: bool) -> Find
         message = f"a temporary file for {main_name}, which is empty, so it may be the only copy of its records"
         return generic_rules.TEMP_FILE.at(temp.path, message, hint="look at it before you delete it")
     if temp.stamp is None or time.time() - temp.stamp.mtime < generic_rules.TEMP_FILE_GRACE_SECONDS:
-        return generic_rules.TEMP_FILE.at(
-            temp.path, f"a temporary file for {main_name}, which the app may still be writing"
-        )
-    return generic_rules.TEMP_FILE.at(
-        temp.path, f"left by an unfinished write of {main_name}; the app ignores it", fix=Fix.SAFE
-    )
+        message = f"a temporary file for {main_name}, which the app may still be writing"
+        return generic_rules.TEMP_FILE.at(temp.path, message)
+    message = f"left by an unfinished write of {main_name}; the app ignores it"
+    return generic_rules.TEMP_FILE.at(temp.path, message, fix=Fix.SAFE)
 
 
 def _outweighs_empty_file(temp: DataFile) -> bool:

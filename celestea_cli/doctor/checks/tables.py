@@ -21,10 +21,13 @@ _RECAPTURE = "capture the stream again with `curl -N`, without its headers"
 
 
 def framed_records(file: DataFile, text: Text, tally: Tally) -> Iterator[tuple[int, Any]]:
-    for number, record in _table_rows(file, text) if file.spec.format == "tsv" else _events(file, text):
-        if isinstance(record, Finding):
-            tally.add(record)
+    """Yield (line, record) for each row or event that its schema accepts, and tally what is wrong with the rest."""
+    read = _table_rows if file.spec.format == "tsv" else _events
+    for item in read(file, text):
+        if isinstance(item, Finding):
+            tally.add(item)
             continue
+        number, record = item
         violations = schema_of(file.spec).violations(record)
         for violation in violations:
             tally.add(faults.violation_finding(file, violation, line=number))
@@ -32,48 +35,39 @@ def framed_records(file: DataFile, text: Text, tally: Tally) -> Iterator[tuple[i
             yield number, record
 
 
-def _table_rows(file: DataFile, text: Text) -> Iterator[tuple[int, Any]]:
+def _table_rows(file: DataFile, text: Text) -> Iterator[tuple[int, Any] | Finding]:
     # Cells are trimmed as in JavaScript, where a BOM is white space.
     if text.encoding is not Encoding.UTF8_BOM and (finding := faults.encoding_finding(file, text.encoding)):
-        yield 1, finding
+        yield finding
     columns = file.spec.columns
     for number, _, line in numbered_lines(text):
         if line is None:
-            yield number, faults.fault_finding(file, Fault(FaultKind.PAST_LIMIT, TOO_LARGE, number))
+            yield faults.fault_finding(file, Fault(FaultKind.PAST_LIMIT, TOO_LARGE, number))
         elif hides_rows(line):
             message = f"{CR_ENDINGS}, so the app reads these rows as one"
             hint = "save it with LF"
-            yield (
-                number,
-                generic_rules.BAD_LINE.at(file.path, message, line=number, severity=Severity.WARNING, hint=hint),
-            )
+            yield generic_rules.BAD_LINE.at(file.path, message, line=number, severity=Severity.WARNING, hint=hint)
         elif len(cells := split_row(line, len(columns))) == len(columns):
-            yield from ((number, finding) for finding in faults.character_findings(file, line, number))
+            yield from faults.character_findings(file, line, number)
             yield number, dict(zip(columns, cells, strict=True))
         elif cells:
             cause = f"the row has {len(cells)} of its {len(columns)} tab-separated columns"
-            yield (
-                number,
-                faults.damage(generic_rules.BAD_LINE, file, cause, line=number, hint="correct or remove the row"),
-            )
+            yield faults.damage(generic_rules.BAD_LINE, file, cause, line=number, hint="correct or remove the row")
 
 
-def _events(file: DataFile, text: Text) -> Iterator[tuple[int, Any]]:
+def _events(file: DataFile, text: Text) -> Iterator[tuple[int, Any] | Finding]:
     frame = None
     for frame in read_frames(text):
         if isinstance(frame, StrayLine):
             message = "the line is neither a field of an event nor a comment; a client ignores it"
-            yield frame.line, generic_rules.BAD_LINE.at(file.path, message, line=frame.line, hint=_RECAPTURE)
+            yield generic_rules.BAD_LINE.at(file.path, message, line=frame.line, hint=_RECAPTURE)
         else:
-            yield frame.line, _event(file, frame)
+            yield _event(file, frame)
     if frame is None:
-        yield (
-            1,
-            generic_rules.EMPTY.at(file.path, "the capture holds no event", severity=Severity.NOTE, hint=_RECAPTURE),
-        )
+        yield generic_rules.EMPTY.at(file.path, "the capture holds no event", severity=Severity.NOTE, hint=_RECAPTURE)
 
 
-def _event(file: DataFile, frame: Frame) -> Any:
+def _event(file: DataFile, frame: Frame) -> tuple[int, Any] | Finding:
     line = frame.line
     if frame.limit:
         return faults.fault_finding(file, Fault(FaultKind.PAST_LIMIT, frame.limit, line))
@@ -84,7 +78,7 @@ def _event(file: DataFile, frame: Frame) -> Any:
         cause = f"the event has no `{'data' if frame.data is None else 'event'}:` line"
         return faults.damage(generic_rules.BAD_LINE, file, cause, line=line, hint=_RECAPTURE)
     try:
-        return {"event": frame.event, "data": jsontext.parse(bytes(frame.data))}
+        return line, {"event": frame.event, "data": jsontext.parse(bytes(frame.data))}
     except LimitError as limit:
         return faults.fault_finding(file, Fault(FaultKind.PAST_LIMIT, str(limit), line))
     except jsontext.JsonError as error:

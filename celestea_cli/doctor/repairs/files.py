@@ -13,9 +13,9 @@ from celestea_cli.formats.jsontext import lone_surrogates
 from celestea_cli.formats.lines import numbered_lines
 from celestea_cli.formats.schema_files import schema_of
 from celestea_cli.model import generic_rules
-from celestea_cli.model.errors import BusyError
 from celestea_cli.model.plan import Chmod, Edit, Plan, Remove, Splice, Write
 from celestea_cli.model.stamp import Stamp
+from celestea_cli.store.steps import changed_meanwhile
 
 
 def edit_of(context: RepairContext, why: str, splices: tuple[Splice, ...] = (), new_lines: bytes | None = None) -> Plan:
@@ -62,7 +62,7 @@ def plan_spare(context: RepairContext) -> Plan:
     expects = context.file.stamp if context.path in context.files else None
     content = spare.path.read_bytes()
     if Stamp.of(spare.path) != spare.stamp:
-        raise BusyError(f"{spare.path} changed while celestea was working on it; quit the app and try again")
+        raise changed_meanwhile(spare.path)
     usual = stat.S_IMODE((expects or context.stamp(spare.path)).mode)
     wanted = usual & ~OTHERS if spare.spec.secrets else usual
     mode = None if expects and wanted == usual else wanted

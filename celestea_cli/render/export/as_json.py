@@ -28,7 +28,7 @@ def _members(transcript: Transcript, masked: bool) -> Iterator[str]:
     unseen, markers, skipped = [], [], []
     for item in transcript.items:
         if isinstance(item, Message):
-            yield f"{',' * (count > 0)}\n        {nested(item.fields, 8)}"
+            yield f"{',' if count else ''}\n        {nested(item.fields, 8)}"
             if item.unseen:
                 unseen.append({"message_index": count, "reason": item.unseen})
             count += 1

@@ -21,7 +21,7 @@ _VIEWERS = (MarkdownIt("commonmark"), MarkdownIt("commonmark").enable("table"))
 def render(transcripts: Iterable[Transcript], *, masked: bool) -> Iterator[str]:
     clean = Cleaner(masked)
     for number, transcript in enumerate(transcripts):
-        yield "\n" * (number > 0) + f"# {_inline(transcript.title, clean)}\n\n"
+        yield ("\n" if number else "") + f"# {_inline(transcript.title, clean)}\n\n"
         yield "".join(f"- **{name}:** {_inline(value, clean)}\n" for name, value in transcript.facts().items())
         unseen = None
         for item in transcript.items:
@@ -41,7 +41,7 @@ def _part(part: Part, clean: Cleaner) -> str:
     label = f": {_inline(part.label, clean)}" if part.label else ""
     text = clean.block(part.text)
     body = _fenced(text) if part.voice in (Voice.CALL, Voice.RESULT) else _prose(text)
-    return f"\n{level} {heading(part)}{label}{' (failed)' * part.failed}\n\n{body}\n"
+    return f"\n{level} {heading(part)}{label}{' (failed)' if part.failed else ''}\n\n{body}\n"
 
 
 def _inline(text: str, clean: Cleaner) -> str:
