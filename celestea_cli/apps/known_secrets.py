@@ -16,7 +16,7 @@ from celestea_cli.model.errors import CommandError
 
 
 class KnownSecrets:
-    """Notes what a run names, and reads nothing until its masker is wanted. The user's own homes always count."""
+    """The secrets of the user's own homes and of all that a run names. Nothing is read until the masker is wanted."""
 
     def __init__(self) -> None:
         self._apps = list(load_manifest().apps)
@@ -33,7 +33,7 @@ class KnownSecrets:
         paths: Iterable[Path] = (),
         secrets: Iterable[str] = (),
     ) -> None:
-        """A path stands for the homes that it is or lies in."""
+        """Note more sources of secrets. A path stands for the homes that it is or lies in."""
         self._apps += apps
         self._homes += homes
         self._paths += map(absolute, paths)
@@ -53,7 +53,7 @@ class KnownSecrets:
 
 
 def configured_secrets(home: Home) -> set[str]:
-    """The secrets in a home's settings and their stray copies, and in the variables that those name."""
+    """Return the secrets in a home's settings and their stray copies, and in the variables that those name."""
     holdings = home.once(_holdings)
     variables = {name for it in holdings for name in it.variables}
     return secrets_of_variables(variables).union(*(it.secrets for it in holdings))
@@ -64,7 +64,7 @@ def secrets_in(files: Iterable[DataFile]) -> set[str]:
 
 
 def homes_near(apps: Sequence[AppSpec], paths: Iterable[Path]) -> list[Home]:
-    """The homes that these paths are or lie in, through a symlink too."""
+    """Return the homes that these paths are or lie in, through a symlink too."""
     homes: list[Home] = []
     real = (form for path in paths for form in (path, Path(os.path.realpath(path))))
     for folder in dict.fromkeys(path if os.path.isdir(path) else path.parent for path in real):
@@ -74,7 +74,7 @@ def homes_near(apps: Sequence[AppSpec], paths: Iterable[Path]) -> list[Home]:
 
 
 def _usual_homes(apps: Sequence[AppSpec]) -> Iterator[Home]:
-    """Each app's home, and the default one that a variable may have put out of use."""
+    """Yield each app's home, and the default one that a variable may have put out of use."""
     for app in apps:
         with suppress(CommandError, OSError):
             (home,) = resolve_homes([app], Scope())

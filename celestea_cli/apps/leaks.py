@@ -27,7 +27,7 @@ _LONGEST_ESCAPE = len(r"\u0000")
 
 
 def searched_files(home: Home, listed: Iterable[DataFile]) -> Iterator[DataFile]:
-    """The listed files that are no place for a secret, and all others in the manifest's `searched` folders."""
+    """Yield the listed files that are no place for a secret, and all others in the manifest's `searched` folders."""
     seen = set()
     for file in listed:
         seen.add(str(file.path))
@@ -63,7 +63,7 @@ class LeakSearch:
         self._overlap = max(map(len, self._cores), default=0) + _LONGEST_ESCAPE
 
     def places(self, app: AppSpec, file: DataFile) -> Iterator[int | None]:
-        """The numbers of the lines that hold a secret, or one None for a packed file. Raises OSError."""
+        """Yield the numbers of the lines that hold a secret, or one None for a packed file. Raises OSError."""
         unpacked = self._unpacked(app, file)
         if unpacked is not None:
             if any(map(self._holds, unpacked)):
@@ -73,14 +73,17 @@ class LeakSearch:
                 yield from (number for number, _, line in numbered_lines(text) if line and self._holds(line))
 
     def weight(self, app: AppSpec, file: DataFile) -> int:
-        """The bytes that a check could read in the time that searching this file takes."""
+        """Return the bytes that a check could read in the time that searching this file takes."""
         return _FILE_WEIGHT + (file.size // _PLAIN_SPEED_UP if self._unpacked(app, file) is None else file.size)
 
     def _unpacked(self, app: AppSpec, file: DataFile) -> Iterator[bytes] | None:
         return adapter_of(app).unpacked(file.path, self._cores) if file.piped is None else None
 
     def _may_hold_file(self, file: DataFile) -> bool:
-        """Searching whole blocks is many times as fast as searching lines, and the answer is nearly always no."""
+        """Whether any block may hold a secret.
+
+        Blocks are much faster to search than lines, and nearly always say no.
+        """
         with open_text(file.source()) as text:
             tail = b""
             for block in iter(partial(text.stream.read, CHUNK), b""):

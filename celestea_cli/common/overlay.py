@@ -49,7 +49,7 @@ class Overlay:
             self._children.setdefault(folder, {})[name] = node
 
     def find(self, path: Any, *, follow: bool = True) -> Node | None:
-        """Return None if the disk has the answer, and raise as the system would if the path is gone."""
+        """Return a path's node, or None if the disk has the answer. If the path is gone, raise as the system would."""
         place = top = self._real(path, follow=follow)
         while top not in self.nodes:
             if top == (top := os.path.dirname(top)):
@@ -152,7 +152,7 @@ class _Listing(nullcontext[Any]):
 
 
 class _Entry(Struct, frozen=True):
-    """Stands in for `os.DirEntry`, which only the system can make."""
+    """A stand-in for `os.DirEntry`, which only the system can make."""
 
     name: str
     path: str

@@ -64,7 +64,7 @@ def _cores() -> int:
 
 
 def _batches(weights: Sequence[int], processes: int) -> Iterator[list[int]]:
-    """The biggest items first and the smallest batches last, so that no process is left working alone."""
+    """Group the items, with the biggest first and the smallest batches last, so that no process works on alone."""
     batch: list[int] = []
     weight, left = 0, sum(weights)
     for index in sorted(range(len(weights)), key=weights.__getitem__, reverse=True):
@@ -111,7 +111,7 @@ def _serve(work: Callable[[Any], Any], items: Sequence[Any], pipe: "Connection")
 
 
 def _end_with_parent() -> None:
-    """A parent that is killed outright cannot end its workers, which would wait for work for ever."""
+    """End this worker when its parent ends. One that is killed outright would leave it waiting for ever."""
     import multiprocessing
 
     if parent := multiprocessing.parent_process():

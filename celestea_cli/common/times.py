@@ -60,7 +60,7 @@ def iso_seconds(value: object) -> float | None:
 
 
 def duration_in(text: str) -> float | None:
-    """The seconds in `30d`, `12 hours`, `1h30min` or `0`. A bare `m` is refused, since tools disagree on it."""
+    """Return the seconds in `30d`, `12 hours`, `1h30min` or `0`. A bare `m` is refused, since tools disagree on it."""
     typed = _plain(text)
     if bare := re.search(_BARE_M, typed):
         raise UsageError(f"'{text}' is ambiguous; write {bare[1]}mo for months or {bare[1]}min for minutes")
@@ -82,7 +82,7 @@ def parse_age(text: str) -> float:
 
 
 class _LocalZone(tzinfo):
-    """The rules of the operating system, which has them even where the zone has no name."""
+    """The local time zone, by the rules of the operating system, which has them even where the zone has no name."""
 
     def utcoffset(self, moment: datetime | None) -> timedelta | None:
         if moment is None:
@@ -108,7 +108,7 @@ class _LocalZone(tzinfo):
 
 
 def zone_named(name: str | None) -> tzinfo:
-    """The local zone by default. `str` of the result is its name."""
+    """Return the time zone of this name, or by default the local one. `str` of the result is its name."""
     typed = "local" if name is None else name.strip().lower()
     if typed == "local":
         return _LocalZone()
@@ -127,7 +127,7 @@ def zone_named(name: str | None) -> tzinfo:
 
 
 class Period(Struct, frozen=True):
-    """In Unix seconds: `start` is inside it, and `end` is the first instant after it."""
+    """A stretch of time in Unix seconds: `start` is inside it, and `end` is the first instant after it."""
 
     start: float = -inf
     end: float = inf
@@ -137,7 +137,7 @@ class Period(Struct, frozen=True):
 
 
 def parse_period(since: str | None, until: str | None, zone: tzinfo) -> Period:
-    """Both ends are inclusive, and a date covers its whole day in `zone`."""
+    """Read `--since` and `--until`. Both ends are inclusive, and a date covers its whole day in `zone`."""
     period = Period(
         -inf if since is None else _span_of(since, zone).start, inf if until is None else _span_of(until, zone).end
     )
@@ -177,7 +177,7 @@ def _moment_of(clock: re.Match[str], zone: tzinfo) -> datetime:
 
 
 def _days_of(typed: str, zone: tzinfo) -> tuple[datetime, datetime]:
-    """The midnights around a day, a month or a year."""
+    """Return the midnights around a day, a month or a year."""
     if typed in _DAYS_AGO:
         typed = str(datetime.now(zone).date() - timedelta(_DAYS_AGO[typed]))
     elif either := re.fullmatch(_EITHER_ORDER, typed):
@@ -200,6 +200,6 @@ def _year_first(either: re.Match[str]) -> str:
 
 
 def _month_number(word: str) -> int:
-    """English names whatever the locale, which `strptime` would follow."""
+    """Read a month's number or its English name. `strptime` would follow the locale."""
     names = enumerate(_MONTHS.split(), 1)
     return next((number for number, name in names if len(word) >= 3 and name.startswith(word)), 0) or int(word)

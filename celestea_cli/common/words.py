@@ -7,12 +7,12 @@ _QUOTE_LIMIT = 200
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
-    """`1 file`, `2,048 files`."""
+    """Word a count with its noun: `1 file`, `2,048 files`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def sized(size: float) -> str:
-    """`512 B`, `1.5 MB`."""
+    """Word a size in bytes: `512 B`, `1.5 MB`."""
     for unit in ("B", "kB", "MB", "GB"):
         if size < 1000:
             return f"{size:.0f} B" if unit == "B" else f"{size:.1f} {unit}"
@@ -21,7 +21,7 @@ def sized(size: float) -> str:
 
 
 def quoted(text: str) -> str:
-    """A value from a file, for a message. A long one is left out: cutting it could leave half a secret unmasked."""
+    """Quote a file's value for a message. A long one is left out: cutting it could leave half a secret unmasked."""
     return f"'{text}'" if len(text) <= _QUOTE_LIMIT else f"a text of {len(text):,} characters"
 
 
@@ -40,6 +40,6 @@ def located(file: object, line: int | None, offset: int | None) -> str:
 
 
 def suggestion(typed: str, known: Iterable[str]) -> str:
-    """`; did you mean X?`, or nothing."""
+    """Return `; did you mean X?` for the closest known word, or nothing if none is close."""
     close = get_close_matches(typed, list(known), n=1)
     return f"; did you mean {close[0]}?" if close else ""

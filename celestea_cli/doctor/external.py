@@ -28,7 +28,7 @@ class ExternalApp(App):
         return []
 
     def guards(self, home: Home) -> Iterator[Guard]:
-        """A manifest cannot say whether its app runs, but the data may be that of an app for which we can tell."""
+        """Yield the guards of any known app whose data this is. A manifest cannot say whether its own app runs."""
         for known in homes_around(load_manifest().apps, home.folders or home.named_folders):
             yield from adapter_of(known.app).guards(known)
 
@@ -37,7 +37,7 @@ class ExternalApp(App):
 
 
 def load_apps(path: Path) -> list[AppSpec]:
-    """Raises InputError for a manifest or a schema that cannot be used, before any data is read."""
+    """Read an external manifest's apps. A manifest or schema that cannot be used raises before any data is read."""
     document = read_document(path)
     try:
         if document.fault:

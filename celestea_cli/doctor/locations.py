@@ -38,7 +38,7 @@ def _resolve(home: Home, spec: FileSpec) -> tuple[str | None, str]:
 
 
 def _places(home: Home, spec: FileSpec) -> Iterator[tuple[str, str]]:
-    """The usual place first: patterns are listed in the order of matching, but places from common to rare."""
+    """Yield where a kind of file may be, the usual place first. Patterns are in the order of matching instead."""
     ranks = {f"{{{name}}}": rank for rank, name in enumerate(home.app.places, 1)}
     for pattern in sorted(spec.paths, key=lambda pattern: ranks.get(pattern.partition("/")[0], 0)):
         # A rotated file's pattern extends its current file's, and it is the current one that people look for.

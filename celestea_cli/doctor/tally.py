@@ -42,7 +42,7 @@ class Tally:
         self._listed: dict[tuple[str, Path], int] = {}
 
     def add(self, finding: Finding) -> int | None:
-        """Returns its index if it is listed."""
+        """Count a finding, and return its index if it is listed."""
         rule, path = key = finding.rule, finding.path
         if _casts_doubt(finding):
             self.unsound.add(path)

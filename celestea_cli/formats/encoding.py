@@ -92,7 +92,7 @@ def _as_utf8(stream: BinaryIO, encoding: Encoding, errors: str) -> BinaryIO:
 
 
 class _Recoded(io.RawIOBase):
-    """`codecs.EncodedFile` would do, but it also ends lines at U+2028."""
+    """A text stream as UTF-8 bytes. `codecs.EncodedFile` would do, but it also ends lines at U+2028."""
 
     def __init__(self, text: io.TextIOWrapper) -> None:
         self._text = text

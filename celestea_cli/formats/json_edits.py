@@ -22,7 +22,7 @@ class Span(Struct, frozen=True):
 
 
 class Spans:
-    """Each container is walked once, however many pointers lead through it."""
+    """Where the values of a JSON text lie. Each container is walked once, however many pointers lead through it."""
 
     def __init__(self, data: bytes) -> None:
         self._text = data.decode("latin-1")  # One character a byte, so that indexes are offsets.
@@ -36,19 +36,19 @@ class Spans:
         return span
 
     def line_of(self, pointer: str) -> int:
-        """The line of the value or, if it is absent, of the nearest thing around it."""
+        """Return the line of the value or, if it is absent, of the nearest thing around it."""
         while (span := self.find(pointer)) is None:
             pointer = pointer.rpartition("/")[0]
         return self._text.count("\n", 0, span.start) + 1
 
     def members(self, container: Span) -> dict[str, Span]:
-        """By key or index. Of repeated keys the last one counts, as in the apps."""
+        """Return a container's members by key or index. Of repeated keys the last one counts, as in the apps."""
         if container.start not in self._members:
             self._members[container.start] = dict(self.entries(container))
         return self._members[container.start]
 
     def entries(self, container: Span) -> Iterator[tuple[str, Span]]:
-        """Every member in file order, repeated keys included."""
+        """Yield every member in file order, repeated keys included."""
         opener = self._text[container.start]
         position, index = self._skip(container.start + 1), 0
         while opener in "{[" and self._text[position] not in "}]":
@@ -78,7 +78,7 @@ class JsonEditor:
         return self._splice(span.start, span.end, encode(value))
 
     def add(self, pointer: str, value: Any, key: str | None = None) -> Splice:
-        """A new last item of an array or, with `key`, member of an object, indented like the first."""
+        """Add a last item to an array or, with `key`, a last member to an object, indented like the first."""
         container = self._span(pointer)
         opener, kind = (b"[", "an array") if key is None else (b"{", "an object")
         if not self._document.data.startswith(opener, container.start):
@@ -92,7 +92,7 @@ class JsonEditor:
         return self._splice(end, end, b"," + (indent[0] if indent else b"") + member)
 
     def remove(self, pointer: str, key: str) -> list[Splice]:
-        """Every member with this key or index, with its comma."""
+        """Remove every member with this key or index, with its comma."""
         container, data = self._span(pointer), self._document.data
         splices, start, any_kept = [], container.start + 1, False
         for name, span in self._spans.entries(container):
@@ -116,7 +116,7 @@ class JsonEditor:
 
 
 def encode(value: Any, indent: int | None = None) -> bytes:
-    """JSON with its text left raw, as the apps write it."""
+    """Encode a value as JSON with its text left raw, as the apps write it."""
     separators = None if indent else (",", ":")
     try:
         text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent, separators=separators)

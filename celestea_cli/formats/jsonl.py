@@ -40,7 +40,7 @@ Verdict = Blank | Parsed | Damaged | Unchecked
 
 
 def judge_line(line: bytes | None, schema: Schema, *, spaces_are_damage: bool = False) -> Verdict:
-    """What the app's parser makes of one line. This alone decides what counts as damage."""
+    """Tell what the app's parser makes of one line. This alone decides what counts as damage."""
     if line is None:
         return Unchecked(TOO_LARGE)
     body = without_ending(line)
@@ -78,7 +78,7 @@ def read_records(path: Path, schema: Schema, skip: Callable[[Skipped], None]) ->
 
 
 def is_plainly_sound(line: bytes, schema: Schema) -> bool:
-    """A quick yes. After a no, only `judge_line` can tell."""
+    """Whether a quick look finds a line valid. After a no, only `judge_line` can tell."""
     try:
         return line.startswith(b"{") and schema.accepts_text(line)
     except ValueError:
@@ -86,7 +86,7 @@ def is_plainly_sound(line: bytes, schema: Schema) -> bool:
 
 
 def values_in(line: bytes | None, schema: Schema) -> tuple[list[Any], str | None]:
-    """The values that one line holds, and why any of it had to be skipped."""
+    """Return the values that one line holds, and why any of it had to be skipped."""
     match judge_line(line, schema):
         case Parsed(value):
             return [value], None
@@ -100,5 +100,5 @@ def values_in(line: bytes | None, schema: Schema) -> tuple[list[Any], str | None
 
 
 def plain_text(value: Any) -> bytes:
-    """JSON that the strict decoders take, for a value that only the careful reading could produce."""
+    """Encode a value that only the careful reading could produce as JSON that the strict decoders take."""
     return msgspec.json.encode(jsontext.cleaned(value))

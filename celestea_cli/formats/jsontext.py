@@ -25,7 +25,7 @@ _LONGEST_INTEGER = 308
 
 
 class JsonError(ValueError):
-    """Says where and why, and never quotes the text, which may hold a secret."""
+    """A text is not JSON. The error says where and why, and never quotes the text, which may hold a secret."""
 
     def __init__(self, reason: str, line: int, column: int) -> None:
         super().__init__(reason)
@@ -49,7 +49,7 @@ DECODER = json.JSONDecoder(parse_constant=_refuse_constant, parse_int=_number)
 
 
 def parse(data: bytes) -> Any:
-    """The value that the app would get. Raises JsonError, or LimitError for one nested too deeply."""
+    """Return the value that the app would get. Raises JsonError, or LimitError for one nested too deeply."""
     try:
         value = msgspec.json.decode(data)
     except (ValueError, RecursionError):
@@ -109,7 +109,7 @@ def _is_too_deep(value: Any) -> bool:
 
 
 def cleaned(value: Any) -> Any:
-    """A copy that the strict libraries can take: no lone surrogate, no infinity, no TOML date."""
+    """Return a copy that the strict libraries can take: no lone surrogate, no infinity, no TOML date."""
     if isinstance(value, str):
         return SURROGATE.sub("\ufffd", value)
     if isinstance(value, dict):
@@ -122,7 +122,7 @@ def cleaned(value: Any) -> Any:
 
 
 def lone_surrogates(data: bytes) -> list[tuple[int, int]]:
-    """The spans of escapes such as `\\ud83d` that lack their other half."""
+    """Return the spans of escapes such as `\\ud83d` that lack their other half."""
     if b"\\ud" not in data and b"\\uD" not in data:
         return []
     return [match.span() for match in _ESCAPE.finditer(data) if match[1]]

@@ -15,12 +15,12 @@ class Miscased(Struct, frozen=True):
 
 
 def lowered(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """For reading an object as Go does: keys match in any case, and the last one wins."""
+    """Put an object's keys in lower case, to read it as Go does: keys match in any case, and the last one wins."""
     return {key.lower(): value for key, value in fields.items()}
 
 
 def respelled(value: Any, definition: dict[str, Any]) -> tuple[Any, list[Miscased]]:
-    """A copy with each key spelled as in the schema, and the keys that stood in for an absent one."""
+    """Return a copy with each key spelled as in the schema, and the keys that stood in for an absent one."""
     found: list[Miscased] = []
 
     def walk(value: Any, node: Any, where: tuple[str | int, ...]) -> Any:

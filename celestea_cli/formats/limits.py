@@ -10,4 +10,4 @@ TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 
 
 class LimitError(Exception):
-    """Its message is the limit that was passed."""
+    """The input is past a stated limit, which the message names."""

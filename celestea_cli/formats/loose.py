@@ -10,7 +10,7 @@ def text_in(fields: Mapping[str, Any], key: str) -> str:
 
 
 def objects_in(fields: Mapping[str, Any], key: str) -> list[tuple[int, dict[str, Any]]]:
-    """The objects of an array, each with its index."""
+    """Return the objects of an array, each with its index."""
     items = fields.get(key)
     return [(n, item) for n, item in enumerate(items) if isinstance(item, dict)] if isinstance(items, list) else []
 
@@ -21,12 +21,12 @@ def texts_in(fields: Mapping[str, Any], key: str) -> list[str]:
 
 
 def objects_by_key(value: Any) -> dict[str, dict[str, Any]]:
-    """The members of an object that are objects themselves."""
+    """Return the members of an object that are objects themselves."""
     return {key: item for key, item in value.items() if isinstance(item, dict)} if isinstance(value, dict) else {}
 
 
 def value_under(value: Any, *keys: str) -> Any:
-    """What lies at the end of these keys, or None."""
+    """Return what lies at the end of these keys, or None."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value

@@ -97,7 +97,10 @@ class Masker:
 
 
 def _pieces_of(secrets: Iterable[str], step: int) -> list[_Piece]:
-    """A prefix such as `sk-proj-` or a provider's name is no piece, and a key made of words needs a longer one."""
+    """Cut secrets into telling pieces.
+
+    A prefix such as `sk-proj-` is none, and a key made of words needs longer ones.
+    """
     pieces = []
     for secret in set().union(*map(shapes.spellings, secrets)):
         start, size = 0, min(_WORDY_PIECE, len(secret))
@@ -121,7 +124,7 @@ def _without(text: str, pieces: list[_Piece], shortest_middle: int) -> str:
 
 
 def _known_spans(text: str, pieces: list[_Piece], shortest_middle: int) -> Iterator[tuple[int, int]]:
-    """Each stretch that the text shares with a secret. A short one from its middle may be chance, as in an id."""
+    """Yield each stretch that the text shares with a secret. A short one from its middle may be chance, as in an id."""
     reaches: dict[tuple[str, int], int] = {}  # By secret and alignment, so that each stretch is measured once.
     for piece in [piece for piece in pieces if piece.text in text]:
         at = previous = -1
@@ -183,7 +186,10 @@ def _named_values(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _is_secret_value(name: str, value: str, *, is_assigned: bool) -> bool:
-    """Code and prose are full of keys and tokens that are no secrets, so a vague name needs a telling value."""
+    """Whether a named value is a secret.
+
+    Code and prose are full of other keys, so a vague name needs a telling value.
+    """
     if len(value) < _SHORTEST_NAMED or shapes.is_stand_in(value):
         return False
     is_variable = name.isupper() and is_assigned

@@ -6,7 +6,7 @@ from typing import Any
 
 
 def readable(value: Any) -> str:
-    """Text as it is; an object or array as indented `key: value` lines."""
+    """Return text as it is, and an object or array as indented `key: value` lines."""
     return "" if value is None else "\n".join(_lines(value, ""))
 
 

@@ -24,7 +24,7 @@ class Piece(Struct, frozen=True):
 
 
 def find_records(line: bytes, schema: Schema) -> list[Piece]:
-    """Raises LimitError for a line that is too deep or too tangled to search."""
+    """Find the whole records in a damaged line. Raises LimitError for one too deep or too tangled to search."""
     try:
         return list(_search(line.decode("latin-1"), schema))  # One character a byte, so that indexes are offsets.
     except RecursionError:
@@ -68,7 +68,7 @@ def _expects_value(text: str, fragment: str, false_starts: list[int], end: int) 
 
 
 def _is_unfinished(text: str) -> bool:
-    """Whether it is valid JSON as far as it goes, and does not end inside a string."""
+    """Whether a text is valid JSON as far as it goes, and does not end inside a string."""
     try:
         DECODER.raw_decode(text)
     except ValueError as error:

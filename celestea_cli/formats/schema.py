@@ -67,7 +67,7 @@ class Schema:
     def __init__(
         self, definition: dict[str, Any], secret_keys: Sequence[str] = (), linking: Mapping[str, Any] | None = None
     ) -> None:
-        """`linking` tells the validator how to follow a `$ref` to another file. Without it, none is followed."""
+        """Compile a schema. `linking` says how to follow a `$ref` to another file; without it, none is followed."""
         self._linking = linking or {"offline": True}
         self._definition = definition
         self._secret_keys = frozenset(secret_keys)
@@ -97,11 +97,11 @@ class Schema:
         return self._branches[kind]().violations(value)
 
     def miscased(self, value: Any) -> list[Miscased]:
-        """The keys that go unread because of their letter case."""
+        """Return the keys that go unread because of their letter case."""
         return [] if self._definition.get("x-any-case") else respelled(value, self._definition)[1]
 
     def is_row(self, value: Any) -> bool:
-        """Whether it is shaped like a record of this file, even one that we or the app would refuse."""
+        """Whether a value is shaped like a record of this file, even one that we or the app would refuse."""
         if not isinstance(value, dict):
             return False
         if self.discriminator:
@@ -194,7 +194,7 @@ def _is_later_version(where: list[str | int], facts: dict[str, Any], value: Any)
 
 
 def _requirement(keyword: str, facts: dict[str, Any], value: Any) -> str:
-    """Worded from the schema alone, so that no secret is ever echoed."""
+    """Word what a value must be. Only the schema is quoted, so that no secret is ever echoed."""
     if keyword == "type":
         return f"must be of type {' or '.join(facts['types'])}, not {_TYPE_NAMES[type(value)]}"
     if keyword in _BOUNDS:

@@ -59,7 +59,7 @@ class SchemaFiles:
             raise
 
     def failure(self, error: Exception) -> InputError:
-        """For the validator's error, which gives a place in a schema but not which file that is."""
+        """Word the validator's error, which gives a place in a schema but not which file that is."""
         route, culprit = getattr(error, "instance_path", []), getattr(error, "instance", None)
         holders = (path for path, schema in self._read.items() if route and _value_at(schema, route) == culprit)
         return self._refusal or _unusable(next(holders, self.path), _reason_in(error))
@@ -75,7 +75,7 @@ class SchemaFiles:
         raise _unusable(self.path, f"it refers to {uri}, which is no file in {self._package}; nothing is ever fetched")
 
     def _near(self, uri: str) -> Iterator[Path]:
-        """A relative `$ref` under an `$id` arrives as a web address, and means the file in the same relative place."""
+        """Yield the files that an address may mean. A relative `$ref` under an `$id` arrives as a web address."""
         wanted = urlsplit(uri)
         for known, path in ((urlsplit(_id_of(schema)), path) for path, schema in self._read.items()):
             if (known.scheme, known.netloc) == (wanted.scheme, wanted.netloc):
@@ -120,7 +120,7 @@ def _walk(package: Path) -> Iterator[Path]:
 
 class ExternalSchema(Schema):
     def violations(self, value: Any) -> list[Violation]:
-        """One for each place, however many of the schema's rules meet there."""
+        """Return one violation for each place, however many of the schema's rules meet there."""
         return list({found.pointer: found for found in super().violations(value)}.values())
 
     def takes_bare(self, value: Any) -> bool:
@@ -166,7 +166,7 @@ def _external_schema(spec: ExternalFile) -> Schema:
 
 
 def _closest_branch(branches: list[list[Any]]) -> list[Any]:
-    """The errors of the one alternative that comes nearest to fitting, if one stands out."""
+    """Return the errors of the one alternative that comes nearest to fitting, if one stands out."""
     ranked = sorted(branches, key=_distance)
     return ranked[0] if ranked and (len(ranked) == 1 or _distance(ranked[0]) < _distance(ranked[1])) else []
 
@@ -176,7 +176,7 @@ def _distance(errors: list[Any]) -> tuple[int, int]:
 
 
 def _banned_keys(banned: Any, value: Any) -> list[str]:
-    """`not` around `required` is how a schema forbids a key."""
+    """Return the keys of a value that a schema forbids, which it does with `not` around `required`."""
     if not isinstance(banned, dict) or not isinstance(value, dict):
         return []
     rules = [

@@ -66,12 +66,12 @@ def looks_random(value: str) -> bool:
 
 
 def unescaped(text: str) -> str:
-    """The text with its JSON escapes and percent-encoding undone, as far as a key could be spelt with them."""
+    """Undo a text's JSON escapes and percent-encoding, as far as a key could be spelt with them."""
     return _ESCAPE.sub(_character, text) if "\\" in text or "%" in text else text
 
 
 def escaped_offsets(text: str) -> list[int]:
-    """Where each character of `unescaped(text)` starts in the text, and then the text's length."""
+    """Return where each character of `unescaped(text)` starts in the text, and then the text's length."""
     offsets: list[int] = []
     position = 0
     for match in _ESCAPE.finditer(text):
@@ -81,7 +81,7 @@ def escaped_offsets(text: str) -> list[int]:
 
 
 def spellings(secret: str) -> set[str]:
-    """What a secret can look like in a text, before or after `unescaped`."""
+    """Return what a secret can look like in a text, before or after `unescaped`."""
     bytewise = secret.encode(errors="replace").decode("latin-1")
     return {secret, unescaped(secret), bytewise, bytewise.replace(" ", "+"), secret.replace("\n", "\\n")}
 

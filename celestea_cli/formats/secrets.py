@@ -48,7 +48,10 @@ class _Setting(Struct, frozen=True):
 
 
 def assignment_pattern(keys: Iterable[str]) -> re.Pattern[str]:
-    """`key: "value"` or `key = value` in JSON, TOML or an env file, even a broken one. The last group is the value."""
+    """Match `key: "value"` or `key = value` in JSON, TOML or an env file, even if broken.
+
+    The last group is the value.
+    """
     names = "|".join(re.escape(key).replace(r"\*", r"\w*") for key in sorted(keys))
     return re.compile(rf"""\b(?:{names})["']?\s*[:=][ \t]*(?:{_QUOTED}|([^\s,"'{{}}\[\]]+))""")
 
@@ -80,7 +83,7 @@ def read_holdings(file: DataFile) -> Holdings:
 
 
 def _settings(text: str) -> Iterator[_Setting]:
-    """The text is searched as well as parsed, since a comment, a repeated key or damage hides values from a parser."""
+    """Yield a text's settings. It is searched as well as parsed: comments, repeated keys and damage hide some."""
     document = _parsed(text)
     named = set()
     for match in _QUOTED_SETTING.finditer(text):
@@ -150,7 +153,7 @@ def _secrets_of(setting: _Setting, keys: Iterable[str]) -> Iterator[str]:
 
 
 def _secrets_in_url(user: str, password: str, path: str, query: str) -> Iterator[str]:
-    """A part of the path counts only where the part before it does not say that it is an id."""
+    """Yield the secrets in a URL. A part of its path counts unless the part before says that it is an id."""
     parts = [password, user if looks_random(user) else ""]
     steps = path.split("/")
     for before, step in pairwise(steps):

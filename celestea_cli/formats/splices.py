@@ -10,7 +10,7 @@ from celestea_cli.model.plan import Edit, Splice
 
 
 def ordered_splices(edit: Edit) -> Iterator[Splice]:
-    """In file order. One that lies within bytes already replaced has nothing left to act on."""
+    """Yield an edit's splices in file order. One within bytes already replaced has nothing left to act on."""
     position = 0
     for start, group in groupby(sorted(edit.splices), key=attrgetter("start")):
         if start >= position:

@@ -38,14 +38,14 @@ class TomlPositions:
             table = pointer if is_header else table
 
     def of(self, pointer: str) -> tuple[int | None, int | None]:
-        """The line and column of the key or, if it is absent or inline, of the nearest thing around it."""
+        """Return the line and column of the key or, if it is absent or inline, of the nearest thing around it."""
         while pointer and pointer not in self._positions:
             pointer = pointer.rpartition("/")[0]
         return self._positions.get(pointer, (None, None))
 
 
 def _statements(text: str) -> Iterator[tuple[tuple[int, int], str, dict[str, Any]]]:
-    """Each header or assignment, parsed by itself, with its position and its first two characters."""
+    """Yield each header or assignment, parsed by itself, with its position and its first two characters."""
     lines, start = text.split("\n"), 0
     for end in range(1, len(lines) + 1):
         if end - start > _LONGEST_VALUE:
@@ -64,7 +64,7 @@ def _keys(value: Any) -> Iterator[str]:
 
 
 def escaped_paths(data: bytes) -> Iterator[tuple[int, int]]:
-    """The line and column of the first lone backslash of each. The text need not parse."""
+    """Yield the line and column of the first lone backslash in each Windows path. The text need not parse."""
     text = data.decode(errors="replace") if b"\\" in data else ""
     line, counted_to = 1, 0
     for token in _TOKEN.finditer(text):

@@ -13,7 +13,7 @@ def hides_rows(line: bytes) -> bool:
 
 
 def split_row(line: bytes, columns: int) -> list[str]:
-    """The cells, trimmed but for the last column, which takes the rest of the line. A blank line has none."""
+    """Split a row into cells, trimmed but for the last, which takes the rest of the line. A blank line has none."""
     text = line.removesuffix(b"\n").decode(errors="replace")
     if not text.strip(JS_WHITESPACE):
         return []

@@ -29,7 +29,7 @@ class FoundFiles(Struct):
 
 
 def find_files(home: Home, places: Places, specs: Iterable[FileSpec], *, with_copies: bool = False) -> FoundFiles:
-    """Every file of these kinds, and the temporary files beside them. The first kind to match a name has it.
+    """Find every file of these kinds, and the temporary files beside them. The first kind to match a name has it.
 
     `with_copies` adds stray copies of settings, such as `providers.json.bak`, as opaque files of a kind of their own.
     """
@@ -66,7 +66,7 @@ def find_files(home: Home, places: Places, specs: Iterable[FileSpec], *, with_co
 
 @cache
 def name_pattern(name: str) -> re.Pattern[str]:
-    """`*` stands for any name that is not hidden, and `<n>` for a number above zero."""
+    """Compile a name's pattern, in which `*` stands for any name that is not hidden, and `<n>` for a number above 0."""
     parts = re.split(r"(\*|<n>)", name)
     return re.compile("".join(_WILDCARDS.get(part) or re.escape(part) for part in parts), re.DOTALL)
 
@@ -79,7 +79,7 @@ def stamp_if_reachable(path: Path | str) -> Stamp | None:
 
 
 def _copies(name: str, spec: FileSpec) -> _Names:
-    """The names that editors, file managers and people give to a copy of a settings file."""
+    """Return a pattern for the names that editors, file managers and people give to a copy of a settings file."""
     if not spec.is_settings or "*" in name or "<n>" in name:
         return []
     stem, suffix = map(re.escape, os.path.splitext(name))

@@ -48,7 +48,7 @@ def refuse_code(fields: dict[str, Any]) -> None:
 
 
 def adopt(apps: Iterable[AppSpec], package: Path) -> list[AppSpec]:
-    """These apps, checked for what a schema cannot say. One with no markers is recognised by its files."""
+    """Return these apps, checked for what a schema cannot say. One with no markers is recognised by its files."""
     adopted = []
     for app in apps:
         _check_roots(app)
@@ -145,7 +145,7 @@ def is_package_shape(fields: dict[str, Any]) -> bool:
 
 
 def package_apps(fields: dict[str, Any], folder: Path) -> list[AppSpec]:
-    """`folder` holds the manifest. The home is `$<PACKAGE>_HOME`, else `storageRoot`."""
+    """Read the app of a package's manifest in `folder`. Its home is `$<PACKAGE>_HOME`, else `storageRoot`."""
     if fields.get("schemaVersion", _VERSION) != _VERSION:
         raise ManifestError(f"its `schemaVersion` is not {_VERSION}, the only one that this celestea reads")
     package = msgspec.convert(fields, _Package)
@@ -160,7 +160,7 @@ def package_apps(fields: dict[str, Any], folder: Path) -> list[AppSpec]:
 
 
 def _package_root(folder: Path, entries: list[_Entry]) -> Path:
-    """Schemas named `schemas/...` by a manifest that lies in `schemas/` are relative to the folder above."""
+    """Return the folder that schemas are relative to: the one above, if `schemas/` itself names `schemas/...`."""
     inside = [entry for entry in entries if PurePosixPath(entry.schema).parts[:1] == (folder.name,)]
     return folder.parent if any(not os.path.lexists(folder / entry.schema) for entry in inside) else folder
 

@@ -24,7 +24,7 @@ class Root(Struct, frozen=True):
 
 
 class Home(Struct):
-    """With no roots it stands for files named one by one, and checks leave their surroundings alone."""
+    """One app's data. With no roots it stands for files named one by one, whose surroundings checks leave alone."""
 
     app: AppSpec
     roots: dict[str, Root] = {}
@@ -51,14 +51,14 @@ class Home(Struct):
 
     @property
     def folders(self) -> list[Path]:
-        """Its own roots, without those that the whole machine shares."""
+        """The folders of the home's own roots, without those that the whole machine shares."""
         return list(dict.fromkeys(root.path for root in self.roots.values() if not root.machine_wide))
 
     def root(self, name: str) -> Path:
         return self.roots[name].path
 
     def locate(self, file_id: str) -> Path | None:
-        """Where a file with one fixed place would be; None if it has no place in this home."""
+        """Return where a file with one fixed place would be, or None if it has no place in this home."""
         if file_id in self.overrides:
             return self.overrides[file_id]
         anchor, _, rest = self.app.file(file_id).paths[-1].partition("/")
@@ -78,7 +78,7 @@ class Home(Struct):
 
 
 def lies_in(path: Path, *folders: Path) -> bool:
-    """In any of them, once every symlink is followed."""
+    """Whether a path lies in any of these folders, once every symlink is followed."""
     real = Path(os.path.realpath(path))
     return any(real.is_relative_to(os.path.realpath(folder)) for folder in folders)
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 
 class Stamp(Struct, frozen=True, gc=False):
-    """Two equal stamps mean that nobody wrote to the file in between."""
+    """A file's size, mtime, inode and mode. Two equal stamps mean that nobody wrote to it in between."""
 
     size: int
     mtime_ns: int
@@ -17,7 +17,7 @@ class Stamp(Struct, frozen=True, gc=False):
 
     @classmethod
     def of(cls, path: Path | str) -> Self | None:
-        """None for a missing file. Any other failure raises, because unreadable is not absent."""
+        """Stamp a file, or return None if it is missing. Any other failure raises, because unreadable is not absent."""
         try:
             status = os.stat(path)
         except (FileNotFoundError, NotADirectoryError):

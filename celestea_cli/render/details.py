@@ -6,7 +6,7 @@ from celestea_cli.model.sessions import Session
 
 
 def detail_words(session: Session) -> dict[str, str]:
-    """By label, without those that say nothing."""
+    """Word a session's details by label, without those that say nothing."""
     worded = {key.replace("_", " ").capitalize(): _words(value) for key, value in session.details.items()}
     return {label: words for label, words in worded.items() if words}
 
@@ -22,5 +22,5 @@ def _words(value: Any) -> str:
 
 
 def updated_words(session: Session) -> str | None:
-    """`2026-09-20 14:05 CEST`, in the local zone."""
+    """Word when a session was updated, in the local zone: `2026-09-20 14:05 CEST`."""
     return f"{session.updated.astimezone():%Y-%m-%d %H:%M %Z}" if session.updated else None

@@ -71,7 +71,7 @@ def _edit_lines(edit: Edit) -> Iterator[str]:
 
 
 def _hunks(edit: Edit) -> Iterator[tuple[int, bytes | None, list[Splice]]]:
-    """The whole lines that each run of splices touches: the first one's number, their bytes, and those splices.
+    """Yield the whole lines that each run of splices touches: the first one's number, their bytes, and those splices.
 
     The bytes are None if there are too many to show, and the splices count from their start.
     """
@@ -120,13 +120,13 @@ def _write_lines(write: Write) -> Iterator[str]:
 
 
 def _read(path: Path) -> bytes:
-    """As UTF-8, in which alone a secret can be recognised."""
+    """Read a file as UTF-8, in which alone a secret can be recognised."""
     with open_text(path) as text:
         return text.stream.read()
 
 
 def _changed(old: str, new: str) -> Iterator[str]:
-    """A long line is shown from shortly before the first difference."""
+    """Yield the removed and the added lines. A long one is shown from shortly before the first difference."""
     differences = (index for index, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1])
     same = next(differences, min(len(old), len(new)))
     for sign, text in (("-", old), ("+", new)):
@@ -143,7 +143,7 @@ def _split(text: str) -> list[str]:
 
 
 def _text(data: bytes) -> str:
-    """Masked before it is clipped, which could leave half a secret."""
+    """Decode and mask bytes. That comes before clipping, which could leave half a secret."""
     text = data.decode(errors="backslashreplace")
     plain = text.replace("\0", "")  # A stretch of UTF-16 inside a UTF-8 file has a NUL after each letter.
     masked = mask_raw(plain)

@@ -20,7 +20,7 @@ _BREAKS = re.compile("[\t\n\r]")
 
 
 class Cutter(Struct, frozen=True):
-    """Masks a text before cutting it, since half a key would no longer be recognised."""
+    """Cuts an excerpt around a match. It masks first, since half a key would no longer be recognised."""
 
     query: Query
     masker: Masker
@@ -104,6 +104,6 @@ def _highlighted(match: Match) -> Iterator[str | tuple[str, str]]:
 
 
 def _first_mask(text: str, masked: str) -> tuple[int, int]:
-    """For a match that lay inside a secret."""
+    """Return the span of the first mask, which stands for a match that lay inside a secret."""
     start = len(commonprefix([text, masked]))  # noqa: RUF071 (not paths)
     return start, start + len(MASK)

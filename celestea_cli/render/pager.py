@@ -14,7 +14,7 @@ _DEFAULTS = {"LESS": "FRX", "LV": "-c"}
 
 
 def page(chunks: Iterable[str]) -> None:
-    """Each chunk is made only as the reader gets near it, and quitting the pager ends the work."""
+    """Show text in the pager. Each chunk is made only as the reader gets near it, and quitting ends the work."""
     pager = _start() if sys.stdout.isatty() else None
     if pager is None or pager.stdin is None:
         sys.stdout.writelines(chunks)

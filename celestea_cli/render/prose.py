@@ -27,7 +27,7 @@ class _WholeTable(TableElement):
 
 
 class Prose(Markdown):
-    """Give it text that is already masked and escaped."""
+    """Markdown laid out for a terminal. Give it text that is already masked and escaped."""
 
     elements: ClassVar[dict[str, type[MarkdownElement]]] = Markdown.elements | {
         "heading_open": _LeftHeading,

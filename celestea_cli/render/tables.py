@@ -37,7 +37,7 @@ class Column(Struct, frozen=True):
 def print_table(
     columns: Sequence[Column], rows: Iterable[Sequence[Cell]], form: Format, footer: Sequence[Cell] | None = None
 ) -> None:
-    """The footer is left out of CSV, where it would be taken for one more row."""
+    """Print a table in the given format. CSV has no footer, which would be taken for one more row."""
     if form is Format.CSV:
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerow(column.title for column in columns)
@@ -75,7 +75,10 @@ def _print_markdown(columns: Sequence[Column], cells: list[list[str]]) -> None:
 
 
 def _print_aligned(columns: Sequence[Column], cells: list[list[str]], *, has_footer: bool) -> None:
-    """Rich's own table measures every cell several times, which takes minutes for 50,000 rows."""
+    """Print aligned columns.
+
+    Rich's own table measures every cell several times, which takes minutes for 50,000 rows.
+    """
     from rich.cells import cell_len, set_cell_size
     from rich.segment import Segment, Segments
     from rich.style import Style

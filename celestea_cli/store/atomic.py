@@ -28,7 +28,7 @@ STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if ha
 
 
 class Metadata(Struct, frozen=True):
-    """None leaves the owner, the mtime or the attributes as creating the file made it."""
+    """What a file has besides its bytes. None leaves that part as creating the file made it."""
 
     mode: int = 0o600
     owner: tuple[int, int] | None = None
@@ -97,7 +97,7 @@ def write_all(descriptor: int, data: bytes | bytearray) -> None:
 
 
 def make_folders(path: Path, mode: int = 0o777) -> None:
-    """Unlike `mkdir(parents=True)`, this gives the mode to every new folder, and flushes each."""
+    """Create a folder and its parents. Unlike `mkdir`, this gives the mode to every new one, and flushes each."""
     if not path.is_dir():
         make_folders(path.parent, mode)
         path.mkdir(mode, exist_ok=True)
@@ -112,7 +112,7 @@ def set_owner(path: Path, owner: tuple[int, int] | None) -> None:
 
 
 def owner_within(folder: Path) -> tuple[int, int] | None:
-    """Under sudo, what we create belongs to the owner of its folder, so that the app can still use it."""
+    """Return the owner for what root creates in a folder: the folder's own, so that the app can still use it."""
     if os.name != "posix" or os.geteuid() != 0:
         return None
     status = folder.stat()
@@ -144,7 +144,7 @@ def sync_folder(path: Path) -> None:
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """A signal that arrives inside this block takes effect after it."""
+    """Hold back Ctrl-C and the like. A signal that arrives inside this block takes effect after it."""
     received: list[int] = []
     is_main = threading.current_thread() is threading.main_thread()  # No other thread is ever interrupted.
     try:

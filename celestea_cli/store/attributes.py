@@ -35,7 +35,7 @@ def acl_of(path: Path) -> Attributes:
 
 
 def widest_mode_in(folder: Path) -> int:
-    """The permissions that the folder's default ACL lets a new file have."""
+    """Return the permissions that the folder's default ACL lets a new file have."""
     acl = dict(attributes_of(folder)).get(_DEFAULT_ACL)
     if acl is None:
         return 0o7777

@@ -23,12 +23,12 @@ def state_folder() -> Path:
 
 
 def _is_root_in_anothers(home: Path) -> bool:
-    """`sudo` may keep HOME, and a private folder of root's in that user's journal would lock them out of it."""
+    """Whether `sudo` kept a user's HOME. A private folder of root's in their journal would lock them out of it."""
     return hasattr(os, "geteuid") and os.geteuid() == 0 and home.is_dir() and home.stat().st_uid != 0
 
 
 def empty_folder(wanted: Path | None) -> Path:
-    """The folder asked for, which must be new or empty, or else a new temporary one."""
+    """Return the folder asked for, which must be new or empty, or else a new temporary one."""
     if wanted is None:
         return Path(tempfile.mkdtemp(prefix="celestea-demo-"))
     if wanted.exists() and (not wanted.is_dir() or any(wanted.iterdir())):

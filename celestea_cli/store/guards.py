@@ -22,7 +22,7 @@ _FIRST_TIME_IN_MILLISECONDS = 1e11
 
 class GuardHolder:
     def __init__(self, *, force: bool, within: Sequence[Path] | None = None) -> None:
-        """With `within`, no lock's file is created outside those folders."""
+        """Start with no guard held. With `within`, no lock's file is created outside those folders."""
         self._force = force
         self._within = None if within is None else [folder.resolve() for folder in within]
         self._held: dict[Guard, Callable[[], None] | None] = {}
@@ -33,7 +33,7 @@ class GuardHolder:
 
     @contextmanager
     def holding(self, guards: Iterable[Guard], changing: Iterable[Path] = ()) -> Iterator[None]:
-        """No lock's file is created in a folder among `changing`, where it would count as that folder's content."""
+        """Hold guards in this block. No lock's file is made within `changing`, where it would count as content."""
         wanted = [guard for guard in dict.fromkeys(guards) if guard not in self._held]
         locks.allow_open_files(len(self._held) + len(wanted))
         root_of = containment(set(changing))
@@ -95,7 +95,7 @@ class GuardHolder:
 
 
 def _confirm_untaken(guard: Flock) -> None:
-    """A lock with no file is free, and whoever takes it has to create one."""
+    """Raise if the app has taken a lock that had no file. Whoever takes such a lock has to create one."""
     if os.path.exists(guard.path) and locks.is_flocked(guard.path):
         raise locks.held_by_app(guard)
 

@@ -32,7 +32,7 @@ def is_flocked(path: Path) -> bool:
 
 @contextmanager
 def hold_flock(guard: Flock) -> Iterator[None]:
-    """A lock's file that had to be created is removed again, so that we leave nothing behind."""
+    """Hold an app's `flock`. A file that had to be created for it is removed again, to leave nothing behind."""
     created = not os.path.lexists(guard.path)
     with open(guard.path, "rb", buffering=0) if guard.shared else _open_lock(guard.path) as file:
         if not _try_flock(file, shared=guard.shared):
@@ -52,7 +52,7 @@ def held_by_app(guard: Flock | LockFile) -> BusyError:
 
 
 def allow_open_files(count: int) -> None:
-    """Each flock is an open file, and the usual soft limit is 1,024 or less."""
+    """Raise the limit on open files. Each flock is one, and the usual soft limit is 1,024 or less."""
     if sys.platform != "win32":
         import resource
 
@@ -66,7 +66,7 @@ def allow_open_files(count: int) -> None:
 
 @contextmanager
 def hold_lock_file(guard: LockFile) -> Iterator[Callable[[], None]]:
-    """Gives a function that raises unless the lock is still ours."""
+    """Hold a lock by creating its file, and give a function that raises unless the lock is still ours."""
     token = f"{os.getpid()}@{int(time.time())}@{secrets.token_hex(4)}\n".encode()
 
     def is_ours() -> bool:
@@ -94,7 +94,7 @@ def is_fresh(guard: LockFile) -> bool:
 
 @contextmanager
 def hold_own_lock(name: str, *, wait: bool = False, shared: bool = False) -> Iterator[bool]:
-    """A lock in our state folder. Gives whether it was had."""
+    """Try to hold a lock in our state folder, and give whether it was had."""
     folder = state_folder() / "locks"
     atomic.make_folders(folder, PRIVATE)
     with _open_lock(folder / hashlib.sha256(os.fsencode(name)).hexdigest()[:32]) as file:
@@ -103,7 +103,7 @@ def hold_own_lock(name: str, *, wait: bool = False, shared: bool = False) -> Ite
 
 @contextmanager
 def hold_homes(homes: Iterable[Path]) -> Iterator[None]:
-    """Keeps other celesteas out of these folders, of all that is in them, and of any home that holds them."""
+    """Keep other celesteas out of these folders, of all that is in them, and of any home that holds them."""
     real = {home.resolve() for home in homes}
     with ExitStack() as stack:
         for home in sorted(outermost(real)):

@@ -8,7 +8,7 @@ from celestea_cli.model.plan import Append, Chmod, Edit, Move, Step, Write
 
 
 def touched_paths(steps: Sequence[Step]) -> list[list[Path]]:
-    """For each step its path, and the source that a move takes away.
+    """Return for each step its path, and the source that a move takes away.
 
     Content goes through a symlink, so the link survives; a move or a removal takes the link itself.
     """
@@ -25,7 +25,7 @@ def touched_paths(steps: Sequence[Step]) -> list[list[Path]]:
 
 
 def locator() -> Callable[[Path], Path]:
-    """Resolves the symlinks on the way to a path, looking at each folder only once."""
+    """Return a function that resolves the symlinks on the way to a path, looking at each folder only once."""
     resolve = cache(Path.resolve)
     return lambda path: path.resolve() if path.name == ".." else resolve(path.parent) / path.name
 
@@ -36,7 +36,7 @@ def outermost(paths: Iterable[Path]) -> set[Path]:
 
 
 def containment(roots: Collection[Path]) -> Callable[[Path], Path | None]:
-    """Finds the outermost of these roots that is a path or holds it."""
+    """Return a function that finds the outermost of these roots that is a path or holds it."""
 
     @cache
     def root_of(path: Path) -> Path | None:

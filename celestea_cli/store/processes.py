@@ -14,7 +14,7 @@ _Sighting = tuple[int, str | None, int | None]
 
 
 def is_alive(pid: int, started_by: float | None = None) -> bool | None:
-    """False if there is no such process, or if it started after `started_by`. None if that cannot be told."""
+    """Tell whether a process lives, and started by `started_by`. None means that this cannot be told."""
     import psutil
 
     if not 0 < pid <= _LARGEST_PID:
@@ -48,7 +48,7 @@ def scan_open_files() -> OpenFiles:
 
 
 def _from_proc() -> Iterator[_Sighting]:
-    """Unlike psutil, this also shows a file that was deleted or replaced while open."""
+    """Yield the files open for writing, from /proc. Unlike psutil, that shows one deleted or replaced while open."""
     for name in filter(str.isdigit, set(os.listdir("/proc")) - {str(os.getpid())}):
         with suppress(FileNotFoundError, ProcessLookupError):
             try:
@@ -61,7 +61,7 @@ def _from_proc() -> Iterator[_Sighting]:
 
 
 def _from_psutil() -> Iterator[_Sighting]:
-    """The mode of an open file is not to be had here, so readers count too."""
+    """Yield the open files that psutil sees. Their mode is not to be had here, so readers count too."""
     import psutil
 
     for process in psutil.process_iter(["open_files", "uids"] if os.name == "posix" else ["open_files"]):

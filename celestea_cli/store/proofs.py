@@ -42,7 +42,7 @@ def _comes_back(operation: Operation, entry: Entry, reverted: list[dict[Path, En
 
 
 def _source(operation: Operation, path: Path, reverted: list[dict[Path, Entry]]) -> Path:
-    """Where the bytes now are that will be at this path once those rounds are reverted."""
+    """Return where the bytes now are that will be at this path once those rounds are reverted."""
     for entries in reversed(reverted):
         if entry := next((entries[it] for it in (path, *path.parents) if it in entries), None):
             inside = path.relative_to(entry.path)

@@ -31,7 +31,7 @@ class Preview(Struct, frozen=True):
 
 
 class Rehearsal(ExitStack):
-    """Until it is closed, whatever this thread reads is as the plans so far would leave it."""
+    """The plans of a dry run. Until it is closed, this thread reads files as those plans would leave them."""
 
     def __init__(self) -> None:
         super().__init__()

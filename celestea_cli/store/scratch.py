@@ -12,7 +12,7 @@ from celestea_cli.store.states import delete
 
 class Scratch:
     def __init__(self, operation: Operation, paths: Iterable[Path]) -> None:
-        """Adds to `operation.scratch`, which must be saved before any name is used."""
+        """Add the folders for these paths to `operation.scratch`, which must be saved before any name is used."""
         self._operation = operation
         # The nearest folder that exists is on the same file system, so a rename from it is atomic. It must not be one
         # that is itself about to move or go.
@@ -22,7 +22,7 @@ class Scratch:
         operation.scratch = list(dict.fromkeys([*operation.scratch, *self._folders.values()]))
 
     def beside(self, path: Path) -> Path:
-        """Hidden, so that no app takes it for its own."""
+        """Return a new temporary name near a path. It is hidden, so that no app takes it for its own."""
         return self._folders[path] / f"{TEMP_PREFIX}{self._operation.id}-{secrets.token_hex(6)}"
 
 

@@ -15,7 +15,7 @@ from celestea_cli.store.states import state_of
 
 
 def keep_spare(operation: Operation, entry: Entry, put: Callable[[Path, Path], None]) -> bool:
-    """`put` is `os.link` or `os.rename`. Returns whether it worked."""
+    """Keep an entry's file as a spare, and return whether that worked. `put` is `os.link` or `os.rename`."""
     if not entry.original:
         return False
     for folder in operation.spare_folders:

@@ -44,7 +44,7 @@ FOLDER = State("folder")
 
 
 def state_of(path: Path, assumed: Mapping[Path, Mapping[str, State]] | None = None) -> State:
-    """`assumed` gives, for some folders, states to count in place of what those names in them really hold."""
+    """Return what is at a path. `assumed` gives, by folder and name, states that count in place of the real ones."""
     try:
         status = path.lstat()
     except (FileNotFoundError, NotADirectoryError):
@@ -74,7 +74,7 @@ def digest_of(chunks: Iterable[bytes]) -> str:
 
 
 def create_file(path: Path, chunks: Iterable[bytes], metadata: atomic.Metadata | None = None) -> State:
-    """Hashes as it writes, so that nothing is read back."""
+    """Create a file and return its state. It is hashed as it is written, so that nothing is read back."""
     digest = hashlib.sha256()
 
     def hashed() -> Iterator[bytes]:

@@ -61,7 +61,7 @@ class Stager:
         self._originals = len(operation.entries) + sum(1 for _ in operation.folder.iterdir())
 
     def stage(self, step: Step, paths: list[Path]) -> list[Staged]:
-        """The step, after the folders that it needs."""
+        """Get a step ready, and return it after the folders that it needs."""
         path, *source = paths
         match step:
             case Edit() | Write():
@@ -133,7 +133,7 @@ class Stager:
 
 
 def _copy_to_journal(path: Path, state: State, copy: Path) -> None:
-    """A file's copy is private, and its mode is in the record; a tree's keeps its modes inside the private folder."""
+    """Save an original. A file's copy is private, with its mode in the record; a tree's copy keeps its modes."""
     copied = create_file(copy, chunks_of(path)) if state.kind == "file" else copy_whole(path, copy)
     if copied.digest != state.digest:
         raise changed_meanwhile(path)
@@ -191,7 +191,7 @@ def move(source: Path, target: Path, state: State, scratch: Scratch) -> None:
 
 
 def _move_across(source: Path, target: Path, state: State, scratch: Scratch) -> None:
-    """The source goes only once its copy is in place, on the disk, and proven equal."""
+    """Move to another file system. The source goes only once its copy is in place, on the disk, and proven equal."""
     temp = scratch.beside(target)
     if not (copy_whole(source, temp).matches(state) and state_of(source).matches(state)):
         raise changed_meanwhile(source)
@@ -201,7 +201,7 @@ def _move_across(source: Path, target: Path, state: State, scratch: Scratch) -> 
 
 
 def remove(path: Path, scratch: Scratch) -> None:
-    """A folder must vanish in one step, so all go by a rename, and are deleted with the other temporary files."""
+    """Remove a path by renaming it, so that a folder vanishes in one step. It is deleted with the temporary files."""
     os.rename(path, scratch.beside(path))
 
 
@@ -211,7 +211,7 @@ def replace_file(operation: Operation, entry: Entry, temp: Path) -> None:
 
 
 def remove_unchanged(operation: Operation, entry: Entry, scratch: Scratch) -> None:
-    """A folder's own stamp says nothing of the files in it, so they are compared with the journal's copy again."""
+    """Remove a path unless it has changed. A folder's stamp says nothing of its files, so those are compared again."""
     if entry.before.kind == "tree" and not state_of(entry.path).matches(entry.before):
         raise changed_meanwhile(entry.path)
     if not keep_spare(operation, entry, os.rename):

@@ -26,7 +26,7 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def revert(operation: Operation, guard_holder: GuardHolder) -> None:
-    """All or nothing: every path is checked and every original is ready before the first one changes."""
+    """Take an operation back whole. Every path is checked and every original is ready before the first one changes."""
     paths = [entry.path for entry in operation.entries_in_force]
     sweep(operation)  # First, since a full disk may be what interrupted it, and a lock's file needs room.
     with uninterrupted(), guard_holder.holding(operation.guards if paths else (), paths):
@@ -66,7 +66,7 @@ def _proven_entries(operation: Operation) -> list[Entry]:
 
 
 def _save_progress(operation: Operation) -> None:
-    """A failed operation is taken back even if there is no room to say so. Its last record still covers every path."""
+    """Save the record. A failed operation is taken back even with no room for that: its last record covers all."""
     try:
         operation.save()
     except OSError as error:
@@ -98,7 +98,7 @@ def _prepare_all(
 
 
 def _carry_out(operation: Operation, actions: list[tuple[Entry, _Action]]) -> None:
-    """Progress is saved between rounds, because an earlier round's paths may overlap those of a later one."""
+    """Run the actions, saving progress between rounds, since the paths of two rounds may overlap."""
     for index, (number, group) in enumerate(groupby(actions, key=lambda pair: pair[0].round)):
         if index or number != operation.entries_in_force[-1].round:
             operation.rounds_left = number + 1
@@ -144,6 +144,6 @@ def _remove_folder(operation: Operation, folder: Path) -> None:
 
 
 def _stamps(operation: Operation) -> dict[Path, Stamp | None]:
-    """Of the files, and of the empty places that originals will go back to."""
+    """Return the stamps of an operation's files, and of the empty places that originals will go back to."""
     entries = (entry for entry in operation.entries_in_force if entry.after.kind in ("file", "absent"))
     return {entry.path: Stamp.of(entry.path) for entry in entries if not entry.path.is_dir()}

@@ -72,7 +72,7 @@ def read_baseline(path: Path, *, may_be_new: bool) -> Baseline:
 
 
 def write_baseline(path: Path, baseline: Baseline, mask: Mask) -> None:
-    """Sorted, with a line for each finding and session, so that a diff shows what was accepted."""
+    """Write a baseline sorted, with a line for each finding and session, so that a diff shows what was accepted."""
     homes = []
     for home in sorted(baseline.homes, key=lambda it: (it.app, it.path)):
         head = json.dumps({"app": home.app, "path": home.path, "taken_ns": home.taken_ns}, ensure_ascii=False)

@@ -25,7 +25,7 @@ class Matching(Struct, frozen=True):
 
 
 def identify(finding: Finding, home: str, mask: Mask, *, in_document: bool) -> Known:
-    """Only a log keeps its lines where they are. Elsewhere a finding is known by what it is about."""
+    """Return a finding's entry for a baseline. Only in a log does it go by its line, which elsewhere may move."""
     is_placed = not in_document and finding.subject is None
     pointer = mask(finding.pointer or "")
     about = mask(finding.subject or "") + _ARRAY_INDEX.sub("/*", pointer)
@@ -43,7 +43,7 @@ def identify(finding: Finding, home: str, mask: Mask, *, in_document: bool) -> K
 
 
 def match(accepted: Sequence[Known], current: Sequence[Known], source: Callable[[Known], str]) -> Matching:
-    """Each accepted finding answers for one current one that is no worse. `source` names a finding's history."""
+    """Pair each accepted finding with one current one that is no worse. `source` names a finding's history."""
     spare = {index: it.omitted or 1 for index, it in enumerate(accepted)}
     matching = Matching({index: it.omitted or 1 for index, it in enumerate(current)}, set())
 
@@ -79,7 +79,7 @@ def _are_listed(then: Known, now: Known) -> bool:
 
 
 def _has_moved_up(then: Known, now: Known) -> bool:
-    """As a record does when a repair takes out a line above it. Damaged lines are too much alike for this."""
+    """Whether a record is on an earlier line, as after a repair above it. Damaged lines are too much alike for this."""
     return 0 < now.line < then.line and now.rule not in _DAMAGED_LINE
 
 

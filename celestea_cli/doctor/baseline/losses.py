@@ -59,7 +59,7 @@ class Census:
         self.losses.append(Loss(replace(finding, app=self._home.app.id), then, now))
 
     def _out_of_sight(self, then: SessionMark) -> list[SessionMark]:
-        """It may still be in its place, in a folder that the app's settings no longer name."""
+        """Look for a session in its old place, whose folder the app's settings may no longer name."""
         now = self._tracker.mark_at(Path(then.path))
         return [replace(now, name=then.name)] if now else []
 

@@ -12,7 +12,7 @@ from celestea_cli.store.journal import Entry, Operation, Status, read_operations
 
 
 class RoundChanges(Struct, frozen=True):
-    """Of one round of one operation."""
+    """What one round of one operation moved, removed and cut."""
 
     moved: dict[Path, Path]
     removed: set[Path]
@@ -57,7 +57,7 @@ def _rounds_since(since_ns: int) -> Iterator[tuple[list[Entry], bool]]:
 
 
 def _took_effect(operation: Operation, since_ns: int) -> int:
-    """An undo is as old as the record that it saved. One of an operation made since then leaves no difference."""
+    """Return when an operation or its undo took effect, or -1 if it was both made and undone since then."""
     if operation.status not in (Status.UNDOING, Status.UNDONE):
         return operation.started_ns
     return operation.folder.stat().st_mtime_ns if operation.started_ns < since_ns else -1

@@ -10,7 +10,7 @@ from celestea_cli.store.proofs import has_sound_original
 
 
 def check_journal(home: Home, *, with_records: bool) -> Iterator[Finding]:
-    """A damaged record does not say which home it is about, so only one home of a run reports those."""
+    """Check the operations on a home. A damaged record names no home, so only one home of a run reports those."""
     if not home.is_whole:
         return
     try:

@@ -13,7 +13,7 @@ from celestea_cli.model.findings import Finding, Fix
 
 
 def best_spare(temps: Iterable[DataFile]) -> DataFile | None:
-    """The newest temporary file that the app would accept in its main file's place."""
+    """Return the newest temporary file that the app would accept in its main file's place."""
     valid = [temp for temp in temps if temp.spec.format in ("json", "toml") and _is_valid(temp)]
     return max(valid, key=lambda temp: temp.stamp.mtime_ns if temp.stamp else 0, default=None)
 
@@ -33,7 +33,7 @@ def temp_finding(temp: DataFile, main_name: str, *, main_is_sound: bool) -> Find
 
 
 def _outweighs_empty_file(temp: DataFile) -> bool:
-    """An empty file is sound, but it is also what salvage leaves of a zeroed log, and an app of a corrupt document."""
+    """Whether only the temporary file has content. Salvage empties a zeroed log, and an app a corrupt document."""
     main = stamp_if_reachable(temp.temp_of) if temp.temp_of else None
     if temp.temp_of is None or main is None:
         return False

@@ -125,7 +125,7 @@ class LogScan:
 
 
 def may_be_set_aside(spec: FileSpec, violations: list[Violation]) -> bool:
-    """Only a row at which the app stops, and never one with an unknown type or value, which a newer app may read."""
+    """Whether a fix may cut a row: the app must stop at it. A newer app may read an unknown value, so that stays."""
     refused = spec.stops_at_bad_line and any(violation.refuses_row for violation in violations)
     return refused and all(violation.breach is not Breach.UNKNOWN_VALUE for violation in violations)
 

@@ -28,7 +28,7 @@ def check_mode(file: DataFile) -> Iterator[Finding]:
 
 
 def secrets_to_find(targets: Sequence[Target]) -> set[str]:
-    """One app's key is as exposed in another app's log, so each home is searched for the keys of all."""
+    """Return the keys of all homes, to search each for. One app's key is as exposed in another app's log."""
     secrets: set[str] = set()
     for target in targets:
         home, files = target.home, target.found.files

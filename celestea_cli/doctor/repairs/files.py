@@ -19,7 +19,7 @@ from celestea_cli.store.steps import changed_meanwhile
 
 
 def edit_of(context: RepairContext, why: str, splices: tuple[Splice, ...] = (), new_lines: bytes | None = None) -> Plan:
-    """A log keeps its mtime, which may be the only record of when it was written."""
+    """Plan an edit of the repair's file. A log keeps its mtime, which may be the only record of when it was written."""
     is_log = context.file.spec.format not in ("json", "toml")
     return Plan((Edit(context.path, context.stamp(context.path), splices, new_lines, keep_mtime=is_log, why=why),))
 
@@ -39,7 +39,7 @@ def plan_surrogates(context: RepairContext) -> Plan:
 
 
 def _half_characters(context: RepairContext) -> Iterator[tuple[int, int]]:
-    """In a log, only in lines that parse: elsewhere a torn escape may run on into a whole record."""
+    """Yield the spans of lone surrogates. A log's damaged lines are left: a torn escape may run on into a record."""
     spec = context.file.spec
     with open_text(context.path) as text:
         for _, offset, line in numbered_lines(text):

@@ -16,7 +16,7 @@ from celestea_cli.model.plan import Append, Plan, Splice
 
 
 def plan_salvage(context: RepairContext) -> Plan:
-    """The file is read again, because doctor lists only its first findings."""
+    """Plan to keep a log's good records. The file is read again, because doctor lists only its first findings."""
     if context.file.spec.append_only:
         return plan_newline(context)
     splices: list[Splice] = []

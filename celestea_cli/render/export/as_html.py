@@ -19,7 +19,7 @@ _MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable(["image", "refere
 
 
 class _Block(Struct):
-    """Its texts are clean, but not yet escaped."""
+    """One box of the page. Its texts are clean, but not yet escaped."""
 
     kind: str
     text: str
@@ -71,7 +71,7 @@ def _block(part: Part, clean: Cleaner) -> _Block:
 
 
 def _paired(blocks: Iterable[_Block]) -> Iterator[_Block]:
-    """Puts each result with its call, if only calls and results lie between them."""
+    """Put each result with its call, if only calls and results lie between them."""
     held: list[_Block] = []
     for block in blocks:
         waiting = (call for call in held if call.call_id == block.call_id and not call.result)
@@ -94,5 +94,5 @@ def _preview(text: str) -> str:
 
 
 def _markdown(text: str) -> str:
-    """Cleaned once more, since an entity such as `&#x202e;` has by now become its character."""
+    """Render Markdown and clean it once more, since an entity such as `&#x202e;` has by now become its character."""
     return safe_block(_MARKDOWN.render(text), masked=False)

@@ -49,7 +49,7 @@ def _inline(text: str, clean: Cleaner) -> str:
 
 
 def _prose(text: str) -> str:
-    """Quoted, which keeps its formatting and ends any fence that it leaves open. Fenced if a viewer would act on it."""
+    """Quote a text, which keeps its formatting and ends any open fence. One that a viewer would act on is fenced."""
     quoted = "\n".join(f"> {line}" if line else ">" for line in text.split("\n"))
     active = len(_ACTIVE.findall(quoted))
     if active and (len(quoted) > _LONGEST_PARSED or any(_active_in_code(it, quoted) != active for it in _VIEWERS)):

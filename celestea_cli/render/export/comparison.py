@@ -12,7 +12,10 @@ _LAYOUTS = {
 
 
 def is_fuller(old: str, new: str, form: str) -> bool:
-    """By lines of messages, since a session can grow and lose its middle at once. An unknown layout goes by size."""
+    """Whether an old export has message lines that a new one lacks, even a longer one.
+
+    An unknown layout goes by size.
+    """
     if not re.search(_LAYOUTS[form][0], old):
         return len(old) > len(new)
     return bool(_message_lines(old, form) - _message_lines(new, form))
