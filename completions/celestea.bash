@@ -8,14 +8,14 @@ _celestea_kind() {
     case $1 in
         :-) kind='WORDS -V --version -h --help' ;;
         :0) kind='WORDS doctor explain history undo sessions ledger migrate workspaces registry demo paths providers prompts' ;;
-        doctor:-) kind='WORDS --as --fix --unsafe --select --ignore --fail-on --baseline --update-baseline --manifest --jobs -v --verbose -n --dry-run --force --home --data-dir --app --json -q --quiet -h --help' ;;
-        doctor:--as) kind="WORDS $file_ids" ;;
+        doctor:-) kind='WORDS --fix --unsafe --select --ignore --fail-on --baseline --update-baseline --jobs -v --verbose -n --dry-run --force --as --manifest --home --data-dir --app --json -q --quiet -h --help' ;;
         doctor:--select) kind="WORDS $rules" ;;
         doctor:--ignore) kind="WORDS $rules" ;;
         doctor:--fail-on) kind='WORDS note warning error' ;;
         doctor:--baseline) kind=PATH ;;
-        doctor:--manifest) kind=PATH ;;
         doctor:--jobs) kind=TEXT ;;
+        doctor:--as) kind="WORDS $file_ids" ;;
+        doctor:--manifest) kind=PATH ;;
         doctor:--home) kind=FOLDER ;;
         doctor:--data-dir) kind=FOLDER ;;
         doctor:--app) kind="WORDS $apps" ;;

@@ -74,7 +74,6 @@ complete -c celestea -c celestea-cli -n '__celestea_after' -a prompts -d 'See ho
 complete -c celestea -c celestea-cli -n '__celestea_after' -s V -l version -d 'Show the version and exit.'
 complete -c celestea -c celestea-cli -n '__celestea_after' -s h -l help -d 'Show the help and exit.'
 
-complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l as -r -f -a '(__celestea_file_id)' -d 'The kind of the files given, as `celestea paths` lists.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l fix -d 'Apply the safe fixes, then report what remains.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l unsafe -d 'With --fix: also the fixes that choose for you.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l select -r -f -a '(__celestea_rule)' -d 'Only this rule or group. Repeatable.'
@@ -82,18 +81,19 @@ complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l ignore -r -f -
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l fail-on -r -f -a 'note warning error' -d 'Exit 1 from this up: note, warning or error.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l baseline -r -F -d 'Report only what is new, or lost, since this baseline.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l update-baseline -d 'With --baseline: accept the current findings and sessions.'
-complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l manifest -r -F -d 'Check the apps that this manifest describes instead.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l jobs -r -f -d 'Use at most this many processes.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -s v -l verbose -d 'Do not fold repeated findings.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -s n -l dry-run -d 'Show the plan as a diff, and change nothing.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l force -d 'Write although a live pid suggests that the app runs. Never overrides a held lock or an open file.'
+complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l as -r -f -a '(__celestea_file_id)' -d 'The kind of the files given, as `celestea paths` lists.'
+complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l manifest -r -F -d 'Check the apps that this manifest describes instead.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l json -d 'Print one JSON document.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -s q -l quiet -d 'Print nothing when all is well.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -s h -l help -d 'Show the help and exit.'
-complete -c celestea -c celestea-cli -n '__celestea_in doctor; and __celestea_at 2 any --as --select --ignore --fail-on --baseline --manifest --jobs --home --data-dir --app' -F
+complete -c celestea -c celestea-cli -n '__celestea_in doctor; and __celestea_at 2 any --select --ignore --fail-on --baseline --jobs --as --manifest --home --data-dir --app' -F
 
 complete -c celestea -c celestea-cli -n '__celestea_in explain' -l format -r -f -a 'table json csv markdown' -d 'table, json, csv or markdown.'
 complete -c celestea -c celestea-cli -n '__celestea_in explain' -l json -d 'Print one JSON document.'

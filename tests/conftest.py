@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from celestea_cli.model.advice import Advice
+from celestea_cli.model.errors import CommandError
 from tests.support.celestea import CelesteaHome
 from tests.support.command import run_cli
 
@@ -30,6 +32,18 @@ def machine(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.chdir(root / "cwd")
     return root
+
+
+@pytest.fixture(autouse=True)
+def advice_keeps_its_commands(monkeypatch):
+    """An f-string would flatten advice, whose commands would then point at the user's own home."""
+
+    def refuse(value, _):
+        assert not isinstance(str(value), Advice), "extend advice with +, not in an f-string"
+        return str(value)
+
+    for kind in (Advice, CommandError):
+        monkeypatch.setattr(kind, "__format__", refuse, raising=False)
 
 
 @pytest.fixture

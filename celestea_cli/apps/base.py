@@ -102,8 +102,8 @@ class Migration(Struct, frozen=True):
 
     name: str
     assess: Callable[[Home], Assessment]
-    plan: Callable[[Home], Plan] | None = None
-    """With this, its command needs no handler of its own: the manifest names `migrate:planned`."""
+    plan: Callable[[Home], Iterable[Plan]] | None = None
+    """Gives the plans in order. With it, the command needs no handler: the manifest names `migrate:planned`."""
     help: str = ""
     nothing: str = "Nothing to change."
 

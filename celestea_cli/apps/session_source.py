@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.manifest.home import Home
+from celestea_cli.model.advice import DOCTOR_FIX, Command
 from celestea_cli.model.errors import UsageError
 from celestea_cli.model.plan import Plan
 from celestea_cli.model.sessions import Item, Message, Session, Skipped, View, Workspace
@@ -90,8 +91,8 @@ class SessionSource(ABC):
     def rescue(self, home: Home, session: Session) -> Rescue:
         """Plan a new session that holds all that is readable of this one, or raise UsageError if there is no way."""
         raise UsageError(
-            f"{home.app.name}'s sessions cannot be rescued this way: `celestea doctor --fix` repairs what it can "
-            "in place, and `celestea sessions export` saves what is readable"
+            f"{home.app.name}'s sessions cannot be rescued this way: " + DOCTOR_FIX + " repairs what it can "
+            "in place, and " + Command("sessions export") + " saves what is readable"
         )
 
 

@@ -8,7 +8,6 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from contextvars import Context
-from itertools import pairwise
 from typing import NoReturn, TextIO, cast
 
 import typer
@@ -73,12 +72,12 @@ def run(args: Sequence[str]) -> int:
 
 
 def _report_lost_output(error: OSError) -> None:
-    from celestea_cli.render.terminal import say
+    from celestea_cli.render.terminal import warn
 
     effects = EFFECTS.words()
     if effects or not isinstance(error, BrokenPipeError):  # A reader such as `head` leaves on purpose.
         with suppress(OSError):
-            say(f"celestea: cannot write the output: {error.strerror}" + (f"; {effects}" if effects else ""))
+            warn(f"cannot write the output: {error.strerror}" + ("; " + effects if effects else ""))
 
 
 def _dispatch(args: Sequence[str]) -> int:
@@ -99,7 +98,7 @@ def _dispatch(args: Sequence[str]) -> int:
         message = "interrupted" if EFFECTS.words() else "interrupted; nothing was changed"
         return _fail(args, "interrupted", message, _SIGNALLED + signalled.args[0])
     except CommandError as error:
-        return _fail(args, error.code, _aimed(str(error), args), error.status)
+        return _fail(args, error.code, str(error), error.status)
     except typer.TyperException as error:
         return _fail(args, UsageError.code, _usage_message(error), UsageError.status)
     except OSError as error:
@@ -112,15 +111,6 @@ def _dispatch(args: Sequence[str]) -> int:
         return _fail(args, "internal", message, ExitStatus.CANNOT_RUN)
 
 
-def _aimed(message: str, args: Sequence[str]) -> str:
-    """Advice to run doctor must point at the data that this command was given."""
-    import shlex
-
-    words = [word for arg in args for word in (arg.split("=", 1) if arg.startswith("--") else [arg])]
-    scope = [word for pair in pairwise(words) if pair[0] in ("--home", "--data-dir", "--app") for word in pair]
-    return message.replace("`celestea doctor`", f"`{shlex.join(['celestea', 'doctor', *scope])}`")
-
-
 def _usage_message(error: typer.TyperException) -> str:
     context = getattr(error, "ctx", None)
     return error.format_message() + (f" (see `{context.command_path} --help`)" if context else "")
@@ -128,10 +118,10 @@ def _usage_message(error: typer.TyperException) -> str:
 
 def _fail(args: Sequence[str], code: str, message: str, status: int) -> int:
     from celestea_cli.render.json_output import print_json
-    from celestea_cli.render.terminal import say
+    from celestea_cli.render.terminal import warn
 
     if effects := EFFECTS.words():
-        message = f"{message}; {effects}"
+        message = message + "; " + effects
     if EFFECTS.is_complete or (EFFECTS.files and status == ExitStatus.CANNOT_RUN):
         status = ExitStatus.FINDINGS
     # Read from the words themselves, since the failure may be that they do not parse.
@@ -142,7 +132,7 @@ def _fail(args: Sequence[str], code: str, message: str, status: int) -> int:
     with suppress(OSError):
         sys.stdout.flush()
     with suppress(OSError):
-        say(f"celestea: {message}")
+        warn(message)
     return int(status)
 
 

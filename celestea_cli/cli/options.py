@@ -1,26 +1,32 @@
-"""The options that commands share, and what they open."""
+"""Declare the options that commands share. The manifest names those that each command takes."""
 
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from msgspec import Struct
+from typer import Argument, Option
 
-from celestea_cli.apps.base import adapter_of
-from celestea_cli.manifest.home import Home
-from celestea_cli.manifest.roots import Scope, find_homes, select_apps
-from celestea_cli.manifest.spec import load_manifest
 from celestea_cli.model.errors import UsageError
 from celestea_cli.render.masking import known_secrets
 from celestea_cli.render.tables import Format
-from celestea_cli.render.terminal import say
 
 _WHERE = "Which data"
+_WHICH = "Which sessions"
+_WRITING = "Writing"
 _OUTPUT = "Output"
+_HOME = "Use only this home, which may be a copy. Nothing outside it is changed."
+_DATA_DIR = "The folder of Celestea's workspaces.json, if that is not its home."
+_PROJECT = "The root of a Reasonix project that none of its files names. May be repeated."
+_MANIFEST = "Check the apps that this manifest describes instead."
+_AS = "The kind of the files given, as `celestea paths` lists."
+_FORCE = "Write although a live pid suggests that the app runs. Never overrides a held lock or an open file."
 
 
 def user_path(text: str) -> Path:
-    """The shell leaves the `~` of `--home=~/x` alone, and an unset variable must not mean the working directory."""
+    """Read a path that the user typed.
+
+    The shell leaves the `~` of `--home=~/x` alone, and an unset variable must not mean the working directory.
+    """
     if not text.strip():
         raise UsageError("a path is empty")
     path = Path(text).expanduser() if text.startswith("~/") or text == "~" else Path(text)
@@ -28,87 +34,43 @@ def user_path(text: str) -> Path:
     return path
 
 
-HomeOption = Annotated[
-    Path | None,
-    Option(
-        "--home",
-        metavar="DIR",
-        parser=user_path,
-        help="Use only this home, which may be a copy. Nothing outside it is changed.",
-        rich_help_panel=_WHERE,
-    ),
-]
-DataDirOption = Annotated[
-    Path | None,
-    Option(
-        "--data-dir",
-        metavar="DIR",
-        parser=user_path,
-        help="The folder of Celestea's workspaces.json, if that is not its home.",
-        rich_help_panel=_WHERE,
-    ),
-]
-ProjectOption = Annotated[
-    list[Path] | None,
-    Option(
-        "--project",
-        metavar="DIR",
-        parser=user_path,
-        help="The root of a Reasonix project that none of its files names. May be repeated.",
-        rich_help_panel=_WHERE,
-    ),
-]
-AppOption = Annotated[str | None, Option("--app", metavar="APP", help="Only this app's data.", rich_help_panel=_WHERE)]
-JsonFlag = Annotated[bool, Option("--json", help="Print one JSON document.", rich_help_panel=_OUTPUT)]
-QuietFlag = Annotated[bool, Option("--quiet", "-q", help="Print nothing when all is well.", rich_help_panel=_OUTPUT)]
-FormatOption = Annotated[
-    Format,
-    Option(
-        "--format",
-        case_sensitive=False,
-        metavar="FORMAT",
-        help="table, json, csv or markdown.",
-        rich_help_panel=_OUTPUT,
-    ),
-]
+def _option(panel: str, usage: str, about: str, **more: Any) -> Any:
+    """Declare an option from its usage, such as `--quiet -q` or `--home DIR`."""
+    names = [word for word in usage.split() if word.startswith("-")]
+    metavar = None if usage.endswith(names[-1]) else usage.split()[-1]
+    return Option(*names, metavar=metavar, help=about, rich_help_panel=panel, **more)
 
 
-def chosen_format(form: Format, as_json: bool) -> Format:
-    return Format.JSON if as_json else form
+class SharedOptions(Struct, kw_only=True):
+    """The values of the shared options. One that the command does not take has its default."""
 
+    paths: Annotated[
+        list[Path] | None,
+        Argument(metavar="PATH", parser=user_path, help="Check only these files or folders; - is stdin."),
+    ] = None
+    as_: Annotated[str | None, _option(_WHERE, "--as FILE-ID", _AS)] = None
+    manifest: Annotated[Path | None, _option(_WHERE, "--manifest FILE", _MANIFEST, parser=user_path)] = None
+    home: Annotated[Path | None, _option(_WHERE, "--home DIR", _HOME, parser=user_path)] = None
+    data_dir: Annotated[Path | None, _option(_WHERE, "--data-dir DIR", _DATA_DIR, parser=user_path)] = None
+    project: Annotated[list[Path] | None, _option(_WHERE, "--project DIR", _PROJECT, parser=user_path)] = None
+    app: Annotated[str | None, _option(_WHERE, "--app APP", "Only this app's data.")] = None
+    workspace: Annotated[
+        str | None, _option(_WHICH, "--workspace NAME", "Only this workspace, by name or by path.")
+    ] = None
+    model: Annotated[str | None, _option(_WHICH, "--model NAME", "Only sessions whose model's name holds this.")] = None
+    since: Annotated[str | None, _option(_WHICH, "--since DATE", "Last written on or after this: 2026-09-20, 7d.")] = (
+        None
+    )
+    until: Annotated[str | None, _option(_WHICH, "--until DATE", "Last written on or before this.")] = None
+    tz: Annotated[str | None, _option(_WHICH, "--tz ZONE", "The time zone of dates; by default the local one.")] = None
+    dry_run: Annotated[bool, _option(_WRITING, "--dry-run -n", "Show the plan as a diff, and change nothing.")] = False
+    force: Annotated[bool, _option(_WRITING, "--force", _FORCE)] = False
+    format: Annotated[
+        Format, _option(_OUTPUT, "--format FORMAT", "table, json, csv or markdown.", case_sensitive=False)
+    ] = Format.TABLE
+    json: Annotated[bool, _option(_OUTPUT, "--json", "Print one JSON document.")] = False
+    quiet: Annotated[bool, _option(_OUTPUT, "--quiet -q", "Print nothing when all is well.")] = False
 
-def open_homes(scope: Scope) -> list[Home]:
-    homes = find_homes(load_manifest().apps, scope)
-    known_secrets().add(homes=homes)
-    _say_unmatched_projects(homes, scope)
-    return homes
-
-
-def open_home(app_id: str, scope: Scope) -> Home:
-    """For a command that concerns one app."""
-    apps = load_manifest().apps
-    (app,) = select_apps(apps, app_id)
-    if app not in select_apps(apps, scope.app):
-        raise UsageError(f"this command is only for {app.name}, so --app cannot be '{scope.app}'")
-    (home,) = find_homes([app], scope)
-    known_secrets().add(homes=[home])
-    _say_unmatched_projects([home], scope)
-    return home
-
-
-def _say_unmatched_projects(homes: Iterable[Home], scope: Scope) -> None:
-    if not scope.projects:
-        return
-    answers = {home.app.name: adapter_of(home.app).unmatched_projects(home) for home in homes}
-    unmatched = {name: projects for name, projects in answers.items() if projects is not None}
-    owners = " or ".join(f"{name}'s" for name in unmatched) or "any app that was found"
-    for project in scope.projects:
-        if all(project in projects for projects in unmatched.values()):
-            say(f"celestea: --project {project} matches no folder of {owners}; give the path that the project had")
-
-
-def scope_words(scope: Scope) -> list[str]:
-    """The options that would point another command at the same data."""
-    given = {"--home": scope.home, "--data-dir": scope.data_dir, "--app": scope.app}
-    pairs = [*given.items(), *(("--project", project) for project in scope.projects)]
-    return [str(word) for option, value in pairs if value for word in (option, value)]
+    def __post_init__(self) -> None:
+        self.json = self.json or self.format is Format.JSON
+        self.format = Format.JSON if self.json else self.format

@@ -13,7 +13,6 @@ from celestea_cli.manifest.spec import CommandSpec, import_named, load_manifest
 from celestea_cli.model.errors import UsageError
 
 _HELP = ["-h", "--help"]
-_SHARED = ("--home", "--data-dir", "--app", "--json", "--format", "--quiet", "-q", "--dry-run", "--force")
 _ABOUT = """Inspect, validate, repair and migrate the local data of AI agent apps.
 
 Start with `celestea doctor`, which only reads, or try it on made-up data with `celestea demo`."""
@@ -44,7 +43,7 @@ class _Listing(TyperCommand):
 
 class _LazyGroup(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if args and args[0].partition("=")[0] in _SHARED:
+        if args and _is_shared_option(args[0].partition("=")[0]):
             raise UsageError(f"options come after the command, as in `{ctx.command_path} COMMAND {args[0]}`")
         if args[:1] == ["help"]:
             args = [*args[1:], "--help"]
@@ -57,6 +56,10 @@ class _LazyGroup(TyperGroup):
             raise UsageError(f"No such command '{args[0]}'. Did you mean {' or '.join(meant)}?")
         name, command, rest = super().resolve_command(ctx, args)
         return name, load_command(command.spec) if isinstance(command, _Listing) else command, rest
+
+
+def _is_shared_option(word: str) -> bool:
+    return word == "-q" or any(word == f"--{name}" for spec in load_manifest().commands for name in spec.options)
 
 
 def _commands_ending_in(word: str) -> list[str]:
@@ -79,6 +82,8 @@ def root_command() -> TyperGroup:
 
 
 def load_command(spec: CommandSpec) -> TyperCommand:
+    from celestea_cli.cli.run import with_shared_options
+
     handler = import_named(spec.handler)
     if isinstance(handler, HandlerFactory):
         handler = handler(spec)
@@ -88,7 +93,7 @@ def load_command(spec: CommandSpec) -> TyperCommand:
         spec.path.split()[-1],
         help=f"{spec.summary}.\n\n{_reflowed(inspect.getdoc(handler) or '')}",
         epilog="\n\n".join(["[bold]Examples[/]", *examples]),
-    )(handler)
+    )(with_shared_options(handler, spec))
     return _without_python_types(cast(TyperCommand, typer.main.get_command(app)))
 
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 from celestea_cli.apps.base import adapter_of, declared_in
 from celestea_cli.common.words import suggestion
 from celestea_cli.manifest.spec import load_manifest
+from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import UsageError
 from celestea_cli.model.findings import RULE_GROUPS, Rule
 
@@ -30,7 +31,7 @@ def rules_named(name: str) -> list[Rule]:
     found = [rule for rule in rules if wanted in (rule.id, *rule.id.split("/"))]
     if not found:
         guess = suggestion(wanted, [*RULE_GROUPS, *(rule.id for rule in rules)])
-        raise UsageError(f"unknown rule '{name}'{guess or '; `celestea explain` lists them'}")
+        raise UsageError(f"unknown rule '{name}'" + (guess or "; " + Command("explain") + " lists them"))
     return found
 
 

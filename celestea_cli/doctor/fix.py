@@ -7,21 +7,22 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from celestea_cli.apps.base import Repair, RepairContext, adapter_of, declared_in
+from celestea_cli.apps.changes import HomeWriter, Share
 from celestea_cli.doctor.checks.faults import may_be_edited
 from celestea_cli.doctor.run import Report
 from celestea_cli.doctor.targets import Target
 from celestea_cli.formats.encoding import open_text
 from celestea_cli.manifest.home import DataFile
+from celestea_cli.manifest.spec import FileSpec
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.findings import Finding, Fix
 from celestea_cli.model.plan import Append, Chmod, Edit, Plan, Step, Write, joined
-from celestea_cli.store.writer import Writer
 
 # One repair can uncover another, as a restored registry does its sessions. The bound is for two that undo each other.
 _MOST_ROUNDS = 8
 
 
-def fix_all(examine: Callable[[], Report], writer: Writer, *, unsafe: bool) -> tuple[Report, list[Finding]]:
+def fix_all(examine: Callable[[], Report], writer: HomeWriter, *, unsafe: bool) -> tuple[Report, list[Finding]]:
     """What remains, and what was fixed. `examine` must look at the disk afresh each time.
 
     A dry run goes through the same rounds, but fixes nothing, so all that it found at first remains.
@@ -30,12 +31,12 @@ def fix_all(examine: Callable[[], Report], writer: Writer, *, unsafe: bool) -> t
     untouched = report if writer.outcome.dry_run else None
     addressed: list[Finding] = []
     for _ in range(_MOST_ROUNDS):
-        plan, findings = plan_repairs(report, unsafe=unsafe)
-        writer.apply(plan)
+        plan, findings, shares = plan_repairs(report, unsafe=unsafe)
+        writer.apply(plan, shares)
         if not plan.steps:
             break
         addressed += findings
-        del report  # It lists every file, which for a large home is most of the memory in use.
+        del report, shares  # They list every file, which for a large home is most of the memory in use.
         report = examine()
     if untouched:
         return untouched, []
@@ -43,25 +44,27 @@ def fix_all(examine: Callable[[], Report], writer: Writer, *, unsafe: bool) -> t
     return report, [finding for finding in dict.fromkeys(addressed) if finding not in remaining]
 
 
-def plan_repairs(report: Report, *, unsafe: bool) -> tuple[Plan, list[Finding]]:
-    """The plan, and the findings that it sets out to mend."""
+def plan_repairs(report: Report, *, unsafe: bool) -> tuple[Plan, list[Finding], list[Share]]:
+    """Return the plan, the findings that it sets out to mend, and the homes that it changes."""
     plans: list[Plan] = []
     addressed: list[Finding] = []
+    shares: list[Share] = []
     for target, found in zip(report.targets, report.by_target, strict=True):
         offered = [finding for finding in found if finding.fix is Fix.SAFE or (unsafe and finding.fix)]
-        count, adapter = len(addressed), adapter_of(target.home.app)
+        kinds: dict[Path, FileSpec | None] = {}
         for repair, case in _cases(target, offered, unsafe):
-            plans.append(_plan(repair, case))
-            addressed += case.findings if plans[-1].steps else ()
-        if len(addressed) > count:
-            paths = dict.fromkeys(finding.path for finding in addressed[count:])
-            own = (guard for path in paths for guard in adapter.file_guards(path))
-            plans.append(Plan(guards=(*adapter.guards(target.home), *own)))
+            plans.append(plan := _plan(repair, case))
+            if plan.steps:
+                addressed += case.findings
+                paths = [*(finding.path for finding in case.findings), *(step.path for step in plan.steps)]
+                kinds |= {path: case.files[path].spec if path in case.files else None for path in paths}
+        if kinds:
+            shares.append((target.home, kinds))
     plan = joined(plans)
     by_path: dict[Path, list[Step]] = defaultdict(list)
     for step in plan.steps:
         by_path[step.path.resolve()].append(step)
-    return replace(plan, steps=tuple(map(_merged, by_path.values()))), addressed
+    return replace(plan, steps=tuple(map(_merged, by_path.values()))), addressed, shares
 
 
 def _cases(target: Target, findings: list[Finding], unsafe: bool) -> Iterator[tuple[Repair, RepairContext]]:

@@ -18,6 +18,7 @@ from celestea_cli.doctor.targets import Target
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.manifest.roots import has_marker
 from celestea_cli.model import generic_rules
+from celestea_cli.model.advice import Command
 from celestea_cli.model.findings import Finding, Severity
 
 # Opening and judging a file costs about as much as reading this many bytes of one.
@@ -134,6 +135,6 @@ def _check_roots(target: Target, selection: Selection, *, is_first: bool) -> lis
         if other.resolve() not in used and has_marker(home.app, other):
             message = f"it also holds {home.app.name} data, which the app does not see while it uses {home.path}"
             tally.add(
-                generic_rules.OTHER_HOME.at(other, message, hint=f"check it with `celestea doctor --home {other}`")
+                generic_rules.OTHER_HOME.at(other, message, hint="check it with " + Command("doctor", home=other))
             )
     return tally.findings

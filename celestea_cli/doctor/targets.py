@@ -15,6 +15,7 @@ from celestea_cli.manifest.external import ExternalFile
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.manifest.roots import Scope, absolute, find_homes, has_marker, select_apps
 from celestea_cli.manifest.spec import AppSpec, FileSpec
+from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import NoDataError, UsageError
 
 STDIN = Path("-")
@@ -52,7 +53,7 @@ def find_targets(apps: Sequence[AppSpec], scope: Scope, paths: Sequence[Path], f
     if not found:
         looked = ", ".join(map(str, paths or [target.home.path for target in targets]))
         listing = _listing([spec for app in apps for spec in app.files])
-        raise NoDataError(f"no file to check in {looked}; {listing}")
+        raise NoDataError(f"no file to check in {looked}; " + listing)
     return found
 
 
@@ -64,7 +65,7 @@ def _listing(specs: Sequence[FileSpec]) -> str:
     """Where the user finds the kinds of file. `paths` knows only our own."""
     if _are_external(specs):
         return f"the manifest lists {', '.join(spec.id for spec in specs)}"
-    return "`celestea paths` lists the kinds of file and where each is looked for"
+    return Command("paths") + " lists the kinds of file and where each is looked for"
 
 
 def _named_targets(apps: Sequence[AppSpec], paths: Sequence[Path], file_id: str | None) -> list[Target]:
@@ -88,7 +89,7 @@ def _named_targets(apps: Sequence[AppSpec], paths: Sequence[Path], file_id: str 
                 loose[kind[0].id].found.files.append(_named_file(file, kind[1], may_be_pipe=not is_folder))
             elif not is_folder:
                 listing = _listing([spec for _, spec in kinds])
-                raise UsageError(f"cannot tell what kind of file {path} is; name it with --as ({listing})")
+                raise UsageError(f"cannot tell what kind of file {path} is; name it with --as (" + listing + ")")
     for target in loose.values():
         target.home.named_folders = tuple(target.folders)
     return homes + list(loose.values())
@@ -114,8 +115,8 @@ def _kind_named(file_id: str, kinds: list[_Kind]) -> _Kind:
     if len(found) > 1:
         raise UsageError(f"'{file_id}' could be {' or '.join(spec.id for _, spec in found)}")
     if not found:
-        guess = suggestion(wanted, [spec.id for _, spec in kinds]) or f"; {_listing([spec for _, spec in kinds])}"
-        raise UsageError(f"unknown file id '{file_id}'{guess}")
+        guess = suggestion(wanted, [spec.id for _, spec in kinds]) or "; " + _listing([spec for _, spec in kinds])
+        raise UsageError(f"unknown file id '{file_id}'" + guess)
     return found[0]
 
 

@@ -12,6 +12,7 @@ from celestea_cli.formats import jsontext
 from celestea_cli.formats.encoding import Encoding, Source, open_text
 from celestea_cli.formats.limits import MAX_BYTES, TOO_DEEP, TOO_LARGE, LimitError
 from celestea_cli.formats.lines import CR_ENDINGS, has_cr_endings
+from celestea_cli.model.advice import DOCTOR
 from celestea_cli.model.errors import InputError
 
 _TOML_POSITION = re.compile(r" \(at (?:line (\d+), column (\d+)|end of document)\)$")
@@ -79,7 +80,7 @@ def require_document(path: Path, syntax: str = "json") -> Document:
     """For a command that cannot go on without knowing what the file says. It may be missing."""
     document = read_document(path, syntax)
     if document.is_broken:
-        raise InputError(f"cannot use {path}: {document.fault}; run `celestea doctor`")
+        raise InputError(f"cannot use {path}: {document.fault}; run " + DOCTOR)
     return document
 
 

@@ -11,6 +11,7 @@ from msgspec import Struct
 from celestea_cli.common.words import suggestion
 from celestea_cli.manifest.home import Home, Root
 from celestea_cli.manifest.spec import AppSpec, Candidate, Marker, RootSpec
+from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import NoDataError, UsageError
 
 _DATA_ROOT = "data"
@@ -44,7 +45,7 @@ def find_homes(apps: Sequence[AppSpec], scope: Scope) -> list[Home]:
     found = [home for home in homes if any(map(os.path.lexists, _own_paths(home)))]
     if not found:
         looked = ", ".join(dict.fromkeys(str(path) for home in homes for path in _own_paths(home)))
-        raise NoDataError(f"no app data found in {looked}; name a folder with --home, or see `celestea paths`")
+        raise NoDataError(f"no app data found in {looked}; name a folder with --home, or see " + Command("paths"))
     return found
 
 

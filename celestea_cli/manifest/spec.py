@@ -99,6 +99,7 @@ class CommandSpec(Struct, frozen=True):
     writes: tuple[str, ...] = ()
     output: str | None = None
     panel: str | None = None
+    options: tuple[str, ...] = ()
 
 
 class Manifest(Struct, frozen=True):

@@ -6,6 +6,8 @@ from typing import TypedDict, Unpack
 
 from msgspec import Struct
 
+from celestea_cli.model.advice import DOCTOR_FIX, UNSAFE_PREVIEW
+
 RULE_GROUPS = ("syntax", "schema", "link", "state", "security", "legacy")
 
 
@@ -78,6 +80,6 @@ class Rule(Struct, frozen=True, kw_only=True):
 
 
 _FIX_HINTS: dict[Fix | None, str] = {
-    Fix.SAFE: "quit the app, then run `celestea doctor --fix`",
-    Fix.UNSAFE: "preview the repair with `celestea doctor --fix --unsafe --dry-run`",
+    Fix.SAFE: "quit the app, then run " + DOCTOR_FIX,
+    Fix.UNSAFE: "preview the repair with " + UNSAFE_PREVIEW,
 }

@@ -1,5 +1,6 @@
 """The rules that hold for any app's files. How bad a finding is depends on what that app does with that file."""
 
+from celestea_cli.model.advice import Command
 from celestea_cli.model.findings import Rule, Severity
 
 TEMP_FILE_GRACE_SECONDS = 3600
@@ -228,7 +229,7 @@ OTHER_HOME = Rule(
     "shell and not in another. That folder was not checked.",
     effect="The app sees only one of them at a time, so the sessions in the other seem to be gone.",
     remedy="Check the other with `celestea doctor --home DIR`, and start the app with the same variables each time.",
-    hint="see `celestea paths`",
+    hint="see " + Command("paths"),
 )
 UNFINISHED = Rule(
     id="state/unfinished-operation",
@@ -239,7 +240,7 @@ UNFINISHED = Rule(
     effect="The app may see half of a repair or migration.",
     remedy="Run the command again: every writing command first takes an interrupted one back. `celestea undo` only "
     "takes it back.",
-    hint="run that command again, or take it back with `celestea undo`",
+    hint="run that command again, or take it back with " + Command("undo"),
 )
 JOURNAL_DAMAGED = Rule(
     id="state/damaged-journal",

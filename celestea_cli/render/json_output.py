@@ -13,6 +13,7 @@ from typing import Any
 from msgspec import Struct, json, structs
 
 from celestea_cli.formats.masker import Masker
+from celestea_cli.render.advice import aimed
 from celestea_cli.render.masking import known_secrets
 
 # Legal in JSON as they are, but a terminal would act on them.
@@ -43,7 +44,7 @@ def _slices(document: Any, masked: bool) -> Iterator[str]:
 
 def _plain(value: Any, masker: Masker | None, name: str = "") -> Any:
     if isinstance(value, str | os.PathLike):
-        return masker.mask_member(name, str(value)) if masker else str(value)
+        return masker.mask_member(name, aimed(value)) if masker else aimed(value)
     if isinstance(value, dict):
         return {_plain(key, masker): _plain(member, masker, str(key)) for key, member in value.items()}
     if isinstance(value, list | tuple):

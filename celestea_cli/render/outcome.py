@@ -4,6 +4,7 @@ from typing import Any
 
 from celestea_cli.common.overlay import shown
 from celestea_cli.common.words import counted
+from celestea_cli.model.advice import Command
 from celestea_cli.model.plan import Change
 from celestea_cli.render.diffs import diff_lines
 from celestea_cli.render.terminal import Page
@@ -24,7 +25,7 @@ def outcome_document(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def print_outcome(outcome: Outcome, *, nothing: str = "Nothing to change.") -> None:
+def print_outcome(outcome: Outcome, *, nothing: str) -> None:
     page = Page()
     print_changes(page, outcome)
     print_summary(page, outcome, nothing=nothing)
@@ -60,4 +61,5 @@ def print_summary(page: Page, outcome: Outcome, *, nothing: str) -> None:
     elif outcome.dry_run:
         page.line((f"Dry run: {changes} planned, none made.", "bold"))
     else:
-        page.line((f"Made {changes}.", "bold green"), " To go back: ", (f"celestea undo {outcome.operation}", "cyan"))
+        undo = Command("undo", outcome.operation or "")
+        page.line((f"Made {changes}.", "bold green"), " To go back: ", (undo, "cyan"))

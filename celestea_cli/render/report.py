@@ -1,19 +1,19 @@
 """Doctor's report, for people and as JSON."""
 
-import re
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from celestea_cli.apps.base import adapter_of
 from celestea_cli.common.words import counted, position, sized
 from celestea_cli.doctor.run import BaselineStatus, Report
 from celestea_cli.doctor.targets import Target
+from celestea_cli.model.advice import DOCTOR_FIX, UNSAFE_FIX, UNSAFE_PREVIEW, Command
 from celestea_cli.model.findings import Finding, Fix, Severity
+from celestea_cli.render.advice import aimed
 from celestea_cli.render.outcome import print_changes, print_summary
 from celestea_cli.render.terminal import Page
 from celestea_cli.store.writer import Outcome
@@ -23,30 +23,9 @@ SEVERITY_STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", 
 _FILES_PER_RULE = 8
 _MESSAGES_PER_RULE = 3
 _PLACES_SHOWN = 5
-_SCOPED_COMMAND = re.compile(r"`(celestea (?!explain|demo)[^`]*)`")
 
 
-class Invocation(Struct, frozen=True):
-    """How this run was pointed at its data. A command that it suggests must point there too, not at the real home."""
-
-    options: Sequence[str] = ()
-    paths: Sequence[str] = ()
-    previews_unsafe: bool = False
-    manifest: Path | None = None
-
-    def aim(self, command: str) -> str:
-        if self.manifest:
-            if not command.startswith("celestea doctor"):
-                return command  # No other command knows that manifest's apps.
-            command += f" {shlex.join(['--manifest', str(self.manifest)])}"
-        extra = [*self.options, *(self.paths if command.startswith("celestea doctor") else ())]
-        return command if " --home " in command or not extra else f"{command} {shlex.join(extra)}"
-
-    def aim_within(self, hint: str) -> str:
-        return _SCOPED_COMMAND.sub(lambda match: f"`{self.aim(match[1])}`", hint)
-
-
-def report_document(report: Report, fail_on: Severity, invocation: Invocation) -> dict[str, Any]:
+def report_document(report: Report, fail_on: Severity) -> dict[str, Any]:
     roots = {
         (target.home.app.id, root.path): None
         for target in report.targets
@@ -60,26 +39,26 @@ def report_document(report: Report, fail_on: Severity, invocation: Invocation) -
         "ok": report.passes(fail_on),
         "roots": [{"app": app, "path": path} for app, path in roots],
         "files_checked": report.files_checked,
-        "findings": finding_documents(report.findings, invocation),
+        "findings": finding_documents(report.findings),
         "omitted": [{"rule": rule, "path": path, "count": count} for (rule, path), count in omitted.items()],
     } | ({"baseline": report.baseline} if report.baseline else {})
 
 
-def finding_documents(findings: Sequence[Finding], invocation: Invocation) -> list[Finding]:
-    return [structs.replace(finding, hint=invocation.aim_within(finding.hint)) for finding in findings]
+def finding_documents(findings: Sequence[Finding]) -> list[Finding]:
+    return [structs.replace(finding, hint=aimed(finding.hint, finding.path)) for finding in findings]
 
 
 def print_report(
-    report: Report, invocation: Invocation, outcome: Outcome | None = None, *, verbose: bool = False
+    report: Report, outcome: Outcome | None = None, *, verbose: bool = False, previews_unsafe: bool = False
 ) -> None:
     page = Page()
     print_roots(page, report.targets)
-    print_findings(page, report, invocation, verbose=verbose)
+    print_findings(page, report, verbose=verbose)
     if outcome:
         page.line()
         print_changes(page, outcome)
         print_summary(page, outcome, nothing="No repair applies." if report.findings else "Nothing to fix.")
-    print_verdict(page, report, invocation)
+    print_verdict(page, report, previews_unsafe=previews_unsafe)
 
 
 def print_roots(page: Page, targets: Sequence[Target]) -> None:
@@ -96,7 +75,7 @@ def print_roots(page: Page, targets: Sequence[Target]) -> None:
         page.line(f"  {', '.join(amounts)}, {sized(sum(file.size for file in files))}")
 
 
-def print_findings(page: Page, report: Report, invocation: Invocation, *, verbose: bool) -> None:
+def print_findings(page: Page, report: Report, *, verbose: bool) -> None:
     by_file: dict[Path, dict[str, list[Finding]]] = defaultdict(lambda: defaultdict(list))
     for finding in report.findings:
         by_file[finding.path][finding.rule].append(finding)
@@ -111,7 +90,7 @@ def print_findings(page: Page, report: Report, invocation: Invocation, *, verbos
             page.line()
             page.line((short_path(path, report.targets), "bold underline"))
         for rule in shown:
-            _print_rule(page, by_rule[rule], omitted[path, rule], invocation, verbose)
+            _print_rule(page, by_rule[rule], omitted[path, rule], verbose)
     folded = {rule: count - _FILES_PER_RULE for rule, count in files_with.items() if count > _FILES_PER_RULE}
     if folded and not verbose:
         page.line()
@@ -119,7 +98,7 @@ def print_findings(page: Page, report: Report, invocation: Invocation, *, verbos
         page.paragraph(f"Not shown: {rest}. Add --verbose to see them.", style="dim")
 
 
-def print_verdict(page: Page, report: Report, invocation: Invocation) -> None:
+def print_verdict(page: Page, report: Report, *, previews_unsafe: bool) -> None:
     counts = report.severities()
     worst = max(counts, key=lambda severity: severity.rank, default=Severity.NOTE)
     amounts = ", ".join(counted(counts[severity], severity) for severity in reversed(Severity) if counts[severity])
@@ -132,7 +111,7 @@ def print_verdict(page: Page, report: Report, invocation: Invocation) -> None:
         page.line((f"Nothing {state} in {files}", "bold green"), f" ({amounts})." if amounts else ".")
         return
     page.line((amounts, SEVERITY_STYLES[worst]), f" in the {files} checked.")
-    page.line("Next: ", (_next_command(report, invocation), "cyan"))
+    page.line("Next: ", (_next_command(report, previews_unsafe), "cyan"))
 
 
 def _print_standing(page: Page, standing: BaselineStatus) -> None:
@@ -152,7 +131,7 @@ def short_path(path: Path, targets: Sequence[Target]) -> str:
     return str(path)
 
 
-def _print_rule(page: Page, findings: list[Finding], omitted: int, invocation: Invocation, verbose: bool) -> None:
+def _print_rule(page: Page, findings: list[Finding], omitted: int, verbose: bool) -> None:
     distinct = list({finding.message: finding for finding in reversed(findings)}.values())
     shown = findings if verbose else [finding for finding in findings if finding in distinct][:_MESSAGES_PER_RULE]
     for finding in shown:
@@ -165,8 +144,8 @@ def _print_rule(page: Page, findings: list[Finding], omitted: int, invocation: I
         more = ", ..." if omitted or len(lines) > _PLACES_SHOWN else ""
         where = f", at {'line' if len(lines) == 1 else 'lines'} {', '.join(lines[:_PLACES_SHOWN])}{more}"
         page.paragraph(f"and {len(rest) + omitted:,} more like it{where if lines else ''}", indent=4, style="dim")
-    for hint in dict.fromkeys(finding.hint for finding in shown):
-        page.paragraph(invocation.aim_within(hint), indent=4, lead="> ")
+    for hint in dict.fromkeys(aimed(finding.hint, finding.path) for finding in shown):
+        page.paragraph(hint, indent=4, lead="> ")
 
 
 def _place(finding: Finding) -> str:
@@ -174,12 +153,12 @@ def _place(finding: Finding) -> str:
     return position(finding.line, finding.offset) + column or finding.pointer or ""
 
 
-def _next_command(report: Report, invocation: Invocation) -> str:
+def _next_command(report: Report, previews_unsafe: bool) -> Command:
     fixes = {finding.fix for finding in report.findings if finding.severity is not Severity.NOTE}
-    if Fix.UNSAFE in fixes and invocation.previews_unsafe:
-        return invocation.aim("celestea doctor --fix --unsafe")
+    if Fix.UNSAFE in fixes and previews_unsafe:
+        return UNSAFE_FIX
     if Fix.SAFE in fixes:
-        return invocation.aim("celestea doctor --fix")
+        return DOCTOR_FIX
     if Fix.UNSAFE in fixes:
-        return invocation.aim("celestea doctor --fix --unsafe --dry-run")
-    return f"celestea explain {report.findings[0].rule}"
+        return UNSAFE_PREVIEW
+    return Command("explain", report.findings[0].rule)

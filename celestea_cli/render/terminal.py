@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from celestea_cli.common.words import located
+from celestea_cli.model.advice import Command
 from celestea_cli.model.sessions import Skipped
 from celestea_cli.render.text import safe_line
 
@@ -37,7 +38,7 @@ class Page:
     def __init__(self) -> None:
         self.console = console()
 
-    def line(self, *parts: str | tuple[str, str]) -> None:
+    def line(self, *parts: str | tuple[str | Command, str]) -> None:
         """One line that is never wrapped, so that a path or a command can be copied. A part may be (text, style)."""
         from rich.text import Text
 
@@ -73,9 +74,14 @@ def say(message: str) -> None:
     print(safe_line(message), file=sys.stderr)
 
 
+def warn(problem: str | Exception) -> None:
+    """Say on standard error, under the program's name, what is amiss."""
+    say("celestea: " + str(problem))
+
+
 def say_skipped(skipped: Iterable[Skipped]) -> None:
     for gap in skipped:
-        say(f"celestea: skipped {located(gap.path, gap.line, gap.offset)}: {gap.reason}")
+        warn(f"skipped {located(gap.path, gap.line, gap.offset)}: " + gap.reason)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import re
 
+from celestea_cli.render.advice import aimed
 from celestea_cli.render.masking import mask
 
 # Controls, the marks that reorder a line, and lone surrogates, which cannot be encoded.
@@ -12,7 +13,7 @@ _HIDDEN_IN_LINE = re.compile(f"[\t\n{_HIDDEN}]")
 
 def safe_line(text: object) -> str:
     """Masked, and with every control character spelled out."""
-    return _HIDDEN_IN_LINE.sub(_spelled_out, mask(str(text)))
+    return _HIDDEN_IN_LINE.sub(_spelled_out, mask(aimed(text)))
 
 
 def safe_block(text: str, *, masked: bool = True) -> str:

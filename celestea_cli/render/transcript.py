@@ -8,6 +8,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from celestea_cli.common.words import counted, located, sized
+from celestea_cli.model.advice import DOCTOR
 from celestea_cli.model.sessions import Item, Marker, Message, Part, Session, Skipped, Status, Voice
 from celestea_cli.render.details import detail_words, updated_words
 from celestea_cli.render.json_output import json_text
@@ -62,8 +63,8 @@ class TranscriptPrinter:
         if details := detail_words(session):
             yield self._line(" · ".join(f"{label}: {words}" for label, words in details.items()), "dim")
         if session.status is not Status.ACTIVE:
-            reason = f": {session.hidden_reason}" if session.hidden_reason else ""
-            yield self._line(f"This session is {session.status}{reason}.", "yellow")
+            reason = ": " + session.hidden_reason if session.hidden_reason else ""
+            yield self._line(f"This session is {session.status}" + reason + ".", "yellow")
 
     def _foot(self, cost: str | None) -> Iterator[str]:
         yield "\n"
@@ -71,7 +72,7 @@ class TranscriptPrinter:
         if self._folded:
             yield self._line(f"{self._folded:,} folded; --full shows all of the text.", "dim")
         if self._gaps:
-            yield self._line(f"{counted(self._gaps, 'gap')}; `celestea doctor` says what can be repaired.", "red")
+            yield self._line(f"{counted(self._gaps, 'gap')}; " + DOCTOR + " says what can be repaired.", "red")
 
     def _message(self, message: Message) -> Iterator[str]:
         self._messages += 1

@@ -14,6 +14,7 @@ from celestea_cli.common.words import quoted, suggestion
 from celestea_cli.manifest.home import Home
 from celestea_cli.manifest.roots import absolute, has_marker
 from celestea_cli.manifest.spec import AppSpec
+from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import UsageError
 from celestea_cli.model.sessions import Item, Session, Skipped, View
 
@@ -87,7 +88,8 @@ def resolve(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> SessionHan
     )
     if not matches:
         guess = suggestion(typed, (handle.session.id for handle in catalog.sessions[:1000]))
-        raise UsageError(f"no session is {quoted(typed)}{guess or '; `celestea sessions ls --all` lists them'}")
+        listing = "; " + Command("sessions ls", all=True) + " lists them"
+        raise UsageError(f"no session is {quoted(typed)}" + (guess or listing))
     # A copy or a head has the id of its session and more, and does not make the start of that id ambiguous.
     plain = min(matches, key=lambda handle: len(handle.session.id))
     if all(

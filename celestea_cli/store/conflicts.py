@@ -3,6 +3,7 @@
 from collections import defaultdict
 from pathlib import Path
 
+from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import CommandError
 from celestea_cli.model.guards import Flock
 from celestea_cli.store import atomic
@@ -50,11 +51,13 @@ def conflict(operation: Operation, path: Path, what: str) -> ConflictError:
     if operation.is_unfinished:
         return ConflictError(
             f"`{operation.command}` was interrupted, and {path} {what} since, so it cannot be taken back. "
-            f"`celestea history {operation.id}` shows it; add --abandon to leave its files as they are"
+            + Command("history", operation.id)
+            + " shows it; add --abandon to leave its files as they are"
         )
     return ConflictError(
         f"cannot undo `{operation.command}`: {path} {what} since, and that would be lost. Nothing was changed; "
-        f"`celestea history {operation.id}` shows where the originals are kept"
+        + Command("history", operation.id)
+        + " shows where the originals are kept"
     )
 
 

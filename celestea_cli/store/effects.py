@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.common.words import counted
+from celestea_cli.model.advice import sentences
 
 
 class Effects(Struct):
@@ -25,10 +26,10 @@ class Effects(Struct):
     def words(self) -> str:
         """Empty if nothing was changed."""
         if not self.files:
-            return "; ".join(self.facts)
+            return sentences(self.facts)
         *others, last = self.files
         written = f"{last} was written" + (f", after {counted(len(others), 'other file')}" if others else "")
-        return "; ".join([*self.facts, written])
+        return sentences([*self.facts, written])
 
 
 EFFECTS = Effects()

@@ -66,7 +66,7 @@ def undo(operation: Operation, request: Request) -> Outcome:
                 raise write_error(error, is_restored=request.dry_run or not left.is_unfinished) from None
         except CommandError as error:
             if not operation.is_unfinished and find_operation(operation.id).is_unfinished:
-                raise UnfinishedError(f"{error}. The undo is unfinished; run it again to finish it") from None
+                raise UnfinishedError(str(error) + ". The undo is unfinished; run it again to finish it") from None
             raise
         EFFECTS.complete(f"{operation.id} was undone")
     outcome.operation = operation.id

@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import shlex
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -14,6 +15,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
+from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import InputError, UsageError
 from celestea_cli.model.guards import Guard
 from celestea_cli.model.plan import Change
@@ -78,6 +80,8 @@ class Operation(Struct, forbid_unknown_fields=True):
     """Folders that may hold its temporary files."""
     rounds_left: int | None = None
     """While it is being taken back: the rounds from this one on are already gone."""
+    manifest: Path | None = None
+    """The file that describes its apps and their secrets, if it is not our own manifest."""
 
     @property
     def folder(self) -> Path:
@@ -176,7 +180,7 @@ def find_operation(prefix: str) -> Operation:
     found = [record for record in _records((_UNFINISHED, _FINISHED)) if record.parent.name.startswith(wanted)]
     if len(found) != 1 or not wanted:
         problem = "is the start of several ids" if found else "is not an operation's id"
-        raise UsageError(f"'{prefix}' {problem}; `celestea history` lists them")
+        raise UsageError(f"'{prefix}' {problem}; " + Command("history") + " lists them")
     return _read(found[0])
 
 
@@ -206,6 +210,9 @@ def _read(record: Path) -> Operation:
         operation = msgspec.convert(fields, Operation, dec_hook=_as_path)
         if not is_summed:
             _cross_check(operation)
+        if version == 1 and operation.command.startswith("celestea doctor "):  # It has no field for the manifest.
+            named = shlex.split(operation.command.partition(" --manifest ")[2])
+            operation.manifest = Path(named[0]) if named else None
     except (OSError, ValueError, RecursionError) as error:
         is_lost = record.name == _FINISHED and _had_record(record.parent)
         if isinstance(error, FileNotFoundError) and not is_lost:

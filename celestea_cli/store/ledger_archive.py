@@ -17,6 +17,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, json, structs
 
+from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import InputError
 from celestea_cli.store.atomic import uninterrupted
 from celestea_cli.store.effects import EFFECTS
@@ -36,7 +37,7 @@ class DamagedArchiveError(InputError):
     def __init__(self, folder: Path, reason: str) -> None:
         super().__init__(
             f"the ledger archive {folder} is damaged ({reason}); restore that folder from a backup, "
-            "or run `celestea ledger archive --repair` to go on with the rows that are sound"
+            "or run " + Command("ledger archive", repair=True) + " to go on with the rows that are sound"
         )
         self.reason = reason
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import BusyError, CommandError, ExitStatus
 from celestea_cli.model.guards import Guard
 from celestea_cli.model.plan import Change, Plan, StepError, change_of
@@ -163,9 +164,9 @@ def rehearse_access(request: Request, homes: Sequence[Path]) -> list[Operation]:
 
 
 @contextmanager
-def writing(request: Request) -> Iterator[Writer]:
+def writing(request: Request, writer: Writer | None = None) -> Iterator[Writer]:
     """Read and plan inside this block. If it is left by an exception, all that was applied is taken back."""
-    writer = Writer(request)
+    writer = writer or Writer(request)
     if request.dry_run:
         with writer.rehearsal:
             for operation in rehearse_access(request, request.homes) if _unfinished_in(request.homes) else ():
@@ -188,7 +189,7 @@ def writing(request: Request) -> Iterator[Writer]:
                         if isinstance(error, OSError):
                             raise write_error(error, is_restored=False) from None
                         if isinstance(error, CommandError):
-                            raise UnfinishedError(f"{error}. {_UNSETTLED}") from None
+                            raise UnfinishedError(str(error) + f". {_UNSETTLED}") from None
                         EFFECTS.facts.append(_UNSETTLED.lower())
                 raise
     except BrokenPipeError:
@@ -227,7 +228,7 @@ def _finish(writer: Writer) -> None:
         operation.status = Status.DONE
         operation.save()
         writer.outcome.operation = operation.id
-        EFFECTS.complete(f"the changes were made, and `celestea undo {operation.id}` takes them back")
+        EFFECTS.complete("the changes were made, and " + Command("undo", operation.id) + " takes them back")
     else:
         operation.discard()
 

@@ -5,18 +5,17 @@ from typing import Annotated, Literal
 from msgspec.structs import replace
 from typer import Argument, Option
 
-from celestea_cli.cli import options
 from celestea_cli.manifest.spec import CommandSpec, Example, GroupSpec, load_manifest
 from tools.interface import describe
 
 
 def copy(
+    run,
     target: Annotated[str, Argument(metavar="DIR", help="Where to.")],
     sessions: Annotated[list[str], Argument(metavar="SESSION", help="Which.")],
     view: Annotated[Literal["studio", "model"], Option(help="It's `a`: $(b) \\[c] 会话.")] = "studio",
     title: Annotated[str | None, Option("--title", "-t", metavar="TEXT", help=".a title")] = None,
     secret: Annotated[bool, Option(hidden=True)] = False,
-    home: options.HomeOption = None,
 ):
     """.SH is text here, as are C:\\new and <name>."""
 
@@ -31,6 +30,7 @@ def sample_interface():
         {0: "done"},
         reads=("celestea.session-*",),
         writes=("celestea.session-meta",),
+        options=("home",),
     )
     groups = (*manifest.groups, GroupSpec("trial", "Try: things"))
     return describe(replace(manifest, groups=groups, commands=(*manifest.commands, command)))

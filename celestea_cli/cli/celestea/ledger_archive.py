@@ -8,23 +8,18 @@ from typer import Option
 
 from celestea_cli.apps.celestea.ledger.archive import gap_warning, live_paths, moment
 from celestea_cli.apps.celestea.ledger.archive_update import Update, update_archive
-from celestea_cli.cli import options
+from celestea_cli.cli.run import Run
 from celestea_cli.common.words import counted, sized
-from celestea_cli.manifest.roots import Scope
 from celestea_cli.model.errors import NoDataError
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.terminal import Page, say
+from celestea_cli.render.terminal import Page, warn
 from celestea_cli.store.ledger_archive import Archive
 
 
 def archive(
+    run: Run,
     dry_run: Annotated[bool, Option("--dry-run", "-n", help="Say what would be copied, and write nothing.")] = False,
     repair: Annotated[bool, Option("--repair", help="If the archive is damaged, go on with its sound rows.")] = False,
-    home: options.HomeOption = None,
-    data_dir: options.DataDirOption = None,
-    app: options.AppOption = None,
-    as_json: options.JsonFlag = False,
-    quiet: options.QuietFlag = False,
 ) -> None:
     """Celestea keeps two ledger files of about 16 MiB, and overwrites the older one at each rotation. This copies
     their new rows to celestea's own state folder, where `celestea ledger sum` finds them.
@@ -35,19 +30,21 @@ def archive(
     A damaged archive is neither summed nor added to. --repair keeps a copy of it, restores the rows that the app's
     files still hold, and records a gap for the others.
     """
-    found = options.open_home("celestea", Scope(home, data_dir, app))
+    found = run.open_home("celestea")
     ledger = found.locate("celestea.usage-ledger")
     if ledger is None or not any(map(os.path.lexists, (*live_paths(ledger), Archive.of(ledger).folder))):
         raise NoDataError(f"there is no usage ledger to archive at {ledger or found.path}")
-    print_update(update_archive(ledger, dry_run=dry_run, repair=repair), dry_run=dry_run, as_json=as_json, quiet=quiet)
+    print_update(
+        update_archive(ledger, dry_run=dry_run, repair=repair), dry_run=dry_run, as_json=run.json, quiet=run.quiet
+    )
 
 
 def print_update(update: Update, *, dry_run: bool, as_json: bool, quiet: bool) -> None:
     """Only the run that finds a gap warns of it, so that cron speaks once."""
     for gap in update.new_gaps:
-        say(f"celestea: warning: {gap_warning(gap)}")
+        warn("warning: " + gap_warning(gap))
     if update.repair:
-        say(f"celestea: {'with' if dry_run else 'after'} the repair, {update.repair}")
+        warn(f"{'with' if dry_run else 'after'} the repair, " + update.repair)
     if as_json:
         print_json(_document(update, dry_run))
     elif not quiet:

@@ -5,31 +5,22 @@ import re
 from msgspec.structs import replace
 
 from celestea_cli.apps.celestea.formats.providers import PublicProvider, PublicView, read_public_view
-from celestea_cli.cli import options
+from celestea_cli.cli.run import Run
 from celestea_cli.formats.masker import MASK
-from celestea_cli.manifest.roots import Scope
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.tables import Cell, Column, Format, print_table
-from celestea_cli.render.terminal import Page, say
+from celestea_cli.render.terminal import Page, warn
 
 
-def ls(
-    home: options.HomeOption = None,
-    data_dir: options.DataDirOption = None,
-    app: options.AppOption = None,
-    form: options.FormatOption = Format.TABLE,
-    as_json: options.JsonFlag = False,
-    quiet: options.QuietFlag = False,
-) -> None:
+def ls(run: Run) -> None:
     """Says whether each provider has a key, and never shows one. In a URL the user, the password and the values of
     parameters are masked. The default provider is the one that lists the default model.
     """
-    form = options.chosen_format(form, as_json)
-    view, warnings = read_public_view(options.open_home("celestea", Scope(home, data_dir, app)))
+    view, warnings = read_public_view(run.open_home("celestea"))
     for warning in warnings:
-        say(f"celestea: {warning}")
-    if form is Format.JSON or not quiet:
-        print_providers(view, form)
+        warn(warning)
+    if run.format is Format.JSON or not run.quiet:
+        print_providers(view, run.format)
 
 
 _COLUMNS = (

@@ -1,6 +1,5 @@
 """`celestea registry ls` and `celestea registry gc`."""
 
-import shlex
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -8,7 +7,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
-from msgspec import structs
 from typer import Option
 
 from celestea_cli.apps.celestea.formats.worker_table import STATUSES
@@ -17,23 +15,23 @@ from celestea_cli.apps.celestea.workers.location import Location, legacy_notice,
 from celestea_cli.apps.celestea.workers.process_view import ProcessView
 from celestea_cli.apps.celestea.workers.status import ListedWorker, Liveness, list_workers, parse_filters, skipped_lines
 from celestea_cli.cli import options
-from celestea_cli.cli.writing import DryRunFlag, ForceFlag, conclude, request_for
+from celestea_cli.cli.run import Run
 from celestea_cli.common.times import parse_age
 from celestea_cli.common.words import counted
-from celestea_cli.manifest.roots import Scope
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import ExitStatus
 from celestea_cli.model.sessions import Skipped
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.masking import known_secrets
 from celestea_cli.render.tables import Cell, Column, Format, print_table
-from celestea_cli.render.terminal import Page, say, say_skipped
-from celestea_cli.store.writer import Request, writing
+from celestea_cli.render.terminal import Page, say_skipped, warn
 
 _Legacy = Annotated[bool, Option("--legacy", help="Use the table that older releases kept in the temp folder.")]
 _File = Annotated[Path | None, Option("--file", metavar="PATH", parser=options.user_path, help="Use this table.")]
 
 
 def ls(
+    run: Run,
     status: Annotated[
         list[str] | None,
         Option(
@@ -44,20 +42,13 @@ def ls(
     ] = None,
     legacy: _Legacy = False,
     file: _File = None,
-    home: options.HomeOption = None,
-    data_dir: options.DataDirOption = None,
-    app: options.AppOption = None,
-    form: options.FormatOption = Format.TABLE,
-    as_json: options.JsonFlag = False,
-    quiet: options.QuietFlag = False,
 ) -> None:
     """A RUNNING worker is live if its process runs. It is stale if that process is gone, or its pid now belongs to a
     newer one, and it shows no sign of life from the last 10 minutes. Otherwise its liveness is unknown, as it is where
     the process could run unseen: across the wall of a container, or on the machine that the table was copied from.
     """
-    form, filters = options.chosen_format(form, as_json), parse_filters(status or ())
-    scope = Scope(home, data_dir, app)
-    location = _open(scope, legacy=legacy, file=file, quiet=quiet)
+    filters = parse_filters(status or ())
+    location = _open(run, legacy=legacy, file=file)
     table, _ = location.read()
     workers = [
         worker for worker in list_workers(table, time.time(), ProcessView(location.path)) if worker.matches(filters)
@@ -65,34 +56,27 @@ def ls(
     skipped = skipped_lines(table)
     if table.encoding.is_wide:
         family = table.encoding.family
-        say(f"celestea: {location.path} is {family}, so Celestea sees none of these workers; save it as UTF-8")
-    if form is Format.JSON:
+        warn(f"{location.path} is {family}, so Celestea sees none of these workers; save it as UTF-8")
+    if run.format is Format.JSON:
         print_json({"path": location.path, "workers": workers, "skipped": skipped})
         return
     if location.path:
         say_skipped(Skipped(location.path, it.reason, it.line) for it in skipped)
-    if quiet and not any(worker.liveness is Liveness.STALE for worker in workers):
+    if run.quiet and not any(worker.liveness is Liveness.STALE for worker in workers):
         return
-    if workers or form is not Format.TABLE:
-        choice = ["--legacy"] if legacy else ["--file", str(file)] if file else []
-        print_workers(workers, form, shlex.join(["celestea", "registry", "gc", *choice, *options.scope_words(scope)]))
+    if workers or run.format is not Format.TABLE:
+        print_workers(workers, run.format, Command("registry gc", legacy=legacy, file=file))
     else:
         Page().line(f"No workers{' of that status' if filters else ''}{_place(location)}.")
 
 
 def gc(
+    run: Run,
     older_than: Annotated[
         str, Option(metavar="AGE", help="Remove rows that ended longer ago than this, such as 12h or 2w.")
     ] = "30d",
     legacy: _Legacy = False,
     file: _File = None,
-    dry_run: DryRunFlag = False,
-    force: ForceFlag = False,
-    home: options.HomeOption = None,
-    data_dir: options.DataDirOption = None,
-    app: options.AppOption = None,
-    as_json: options.JsonFlag = False,
-    quiet: options.QuietFlag = False,
 ) -> ExitStatus:
     """Ends each stale worker: as DONE if that attempt's own report says OK, else as FAILED. Removes rows that ended
     longer ago than --older-than, unless their process still runs. When unsure it keeps the row, and says why.
@@ -102,33 +86,34 @@ def gc(
     run while the app does. Releases from before that lock do not honour it: stop those first.
     """
     age = parse_age(older_than)
-    location = _open(Scope(home, data_dir, app), legacy=legacy, file=file, quiet=quiet)
+    location = _open(run, legacy=legacy, file=file)
     locks = table_locks(location)
-    with writing(_request(location, dry_run=dry_run, force=force)) as writer, writer.holding(locks):
-        plan, decisions = plan_collection(location, age, time.time(), force=force)
+    # It holds the app's own lock on the table, so the app may be running.
+    changing = run.changing([_owner(location)], Command("registry gc"), guarded=False)
+    with changing as writer, writer.holding(locks):
+        plan, decisions = plan_collection(location, age, time.time(), force=run.force)
         writer.apply(plan)
-    if decisions and not (as_json or quiet):
+    if decisions and not (run.json or run.quiet):
         print_decisions(decisions)
     nothing = f"Nothing to end or remove{_place(location)}."
     extra = {"path": location.path, "rows": decisions}
-    return conclude(writer.outcome, as_json=as_json, quiet=quiet, nothing=nothing, extra=extra)
+    return run.conclude(writer.outcome, nothing=nothing, extra=extra)
 
 
-def _open(scope: Scope, *, legacy: bool, file: Path | None, quiet: bool) -> Location:
-    location = locate_table(scope, legacy=legacy, file=file)
-    known_secrets().add(homes=[location.home])
-    if location.passed_over and not quiet:
-        say(f"celestea: {legacy_notice(location.passed_over)}")
+def _open(run: Run, *, legacy: bool, file: Path | None) -> Location:
+    location = locate_table(run.scope, legacy=legacy, file=file)
+    run.secrets.add(homes=[location.home])
+    if location.passed_over and not run.quiet:
+        warn(legacy_notice(location.passed_over))
     return location
 
 
-def _request(location: Location, *, dry_run: bool, force: bool) -> Request:
-    """A table that lies in no home is journalled under its own folder."""
-    request = request_for("registry gc", [location.home], dry_run=dry_run, force=force)
-    path = location.path
-    if request.confined or path is None or any(path.is_relative_to(folder) for folder in request.homes):
-        return request
-    return structs.replace(request, homes=[path.parent])
+def _owner(location: Location) -> Home:
+    """Return the home that the change is journalled under. For a table in no home, that is its own folder."""
+    home, path = location.home, location.path
+    if home.confined or path is None or any(path.is_relative_to(folder) for folder in home.folders):
+        return home
+    return Home(home.app, named_folders=(path.parent,))
 
 
 def _place(location: Location) -> str:
@@ -153,14 +138,14 @@ _DECISION_COLUMNS = (
 )
 
 
-def print_workers(workers: Sequence[ListedWorker], form: Format, gc_command: str) -> None:
+def print_workers(workers: Sequence[ListedWorker], form: Format, gc_command: Command) -> None:
     print_table(_WORKER_COLUMNS, (_cells(worker, form) for worker in workers), form)
     if form is Format.TABLE:
         counts = Counter(worker.status for worker in workers)
         parts = ", ".join(f"{counts[status]:,} {status}" for status in STATUSES if counts[status])
         stale = sum(worker.liveness is Liveness.STALE for worker in workers)
-        advice = f" `{gc_command}` would end {counted(stale, 'stale row')}." if stale else ""
-        Page().paragraph(f"{counted(len(workers), 'worker')}: {parts}.{advice}")
+        advice = " " + gc_command + f" would end {counted(stale, 'stale row')}." if stale else ""
+        Page().paragraph(f"{counted(len(workers), 'worker')}: {parts}." + advice)
 
 
 def print_decisions(decisions: Sequence[Decision]) -> None:

@@ -7,36 +7,37 @@ from typer import Argument
 
 from celestea_cli.apps.base import adapter_of
 from celestea_cli.cli import options
+from celestea_cli.cli.run import Run
 from celestea_cli.doctor.catalog import Selection
 from celestea_cli.doctor.run import diagnose
 from celestea_cli.doctor.targets import home_target
-from celestea_cli.manifest.roots import Scope, absolute
+from celestea_cli.manifest.roots import absolute
 from celestea_cli.manifest.spec import load_manifest
+from celestea_cli.model.advice import DOCTOR_FIX, Command
 from celestea_cli.model.findings import Severity
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.report import Invocation, print_report, report_document
+from celestea_cli.render.report import print_report, report_document
 from celestea_cli.render.terminal import Page
 from celestea_cli.store.atomic import write_file
 from celestea_cli.store.folders import empty_folder
 
 _TO_TRY = (
-    "celestea doctor --fix",
-    "celestea sessions ls",
-    "celestea sessions search 'whole cents'",
-    "celestea ledger sum",
-    "celestea migrate v4-to-v5",
-    "celestea migrate codelark",
-    "celestea undo",
+    DOCTOR_FIX,
+    Command("sessions ls"),
+    Command("sessions search", "whole cents"),
+    Command("ledger sum"),
+    Command("migrate v4-to-v5"),
+    Command("migrate codelark"),
+    Command("undo"),
 )
 
 
 def demo(
+    run: Run,
     folder: Annotated[
         Path | None,
         Argument(metavar="DIR", parser=options.user_path, help="A new or empty folder; by default a temporary one."),
     ] = None,
-    as_json: options.JsonFlag = False,
-    quiet: options.QuietFlag = False,
 ) -> None:
     """Writes made-up data of all three apps into one folder, with the kinds of damage that people meet. Then it
     checks the folder, and lists commands to try on it.
@@ -47,14 +48,13 @@ def demo(
     for app in load_manifest().apps:
         for name, file in adapter_of(app).demo_files(home).items():
             write_file(home / name, file.content, file.mode)
-    scope = Scope(home=home)
-    report = diagnose([home_target(found) for found in options.open_homes(scope)], Selection())
-    invocation = Invocation(options.scope_words(scope))
-    commands = [invocation.aim(command) for command in _TO_TRY]
-    if as_json:
-        print_json({"home": home, "doctor": report_document(report, Severity.ERROR, invocation), "commands": commands})
-    elif not quiet:
-        print_report(report, invocation)
+    run.home = home
+    report = diagnose([home_target(found) for found in run.open_homes()], Selection())
+    commands = [run.aim(command).line for command in _TO_TRY]
+    if run.json:
+        print_json({"home": home, "doctor": report_document(report, Severity.ERROR), "commands": commands})
+    elif not run.quiet:
+        print_report(report)
         _print_commands(commands)
 
 

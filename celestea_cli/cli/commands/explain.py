@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from celestea_cli.cli import options
+from celestea_cli.cli.run import Run
 from celestea_cli.doctor.catalog import all_rules, rules_named
 from celestea_cli.model.findings import Rule
 from celestea_cli.render.json_output import print_json
@@ -14,23 +14,20 @@ from celestea_cli.render.terminal import Page
 
 
 def explain(
+    run: Run,
     rule: Annotated[str | None, Argument(metavar="RULE", help="A rule's id, or a group such as syntax.")] = None,
-    form: options.FormatOption = Format.TABLE,
-    as_json: options.JsonFlag = False,
-    quiet: options.QuietFlag = False,
 ) -> None:
     """For one rule: what it is, what the app will do, and how to fix it. For a group, or for nothing: a list."""
     rules = rules_named(rule) if rule else all_rules()
-    form = options.chosen_format(form, as_json)
-    if form is Format.JSON:
+    if run.format is Format.JSON:
         print_json({"rules": rules})
-    elif quiet:
+    elif run.quiet:
         return
-    elif len(rules) == 1 and form is Format.TABLE:
+    elif len(rules) == 1 and run.format is Format.TABLE:
         print_rule(rules[0])
     else:
         columns = [Column("rule"), Column("at worst"), Column("summary", shrinks=True)]
-        print_table(columns, [(rule.id, rule.severity, rule.summary) for rule in rules], form)
+        print_table(columns, [(rule.id, rule.severity, rule.summary) for rule in rules], run.format)
 
 
 def print_rule(rule: Rule) -> None:

@@ -6,18 +6,18 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from celestea_cli.cli import options
-from celestea_cli.cli.writing import DryRunFlag, ForceFlag
+from celestea_cli.cli.run import Run
 from celestea_cli.common.times import parse_age
 from celestea_cli.common.words import counted, sized
 from celestea_cli.manifest.roots import Scope, absolute, resolve_homes
 from celestea_cli.manifest.spec import load_manifest
+from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import CommandError, ExitStatus, UsageError
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.masking import known_secrets, mask_raw
+from celestea_cli.render.masking import mask_raw
 from celestea_cli.render.outcome import outcome_document, print_change, print_changes
 from celestea_cli.render.tables import Column, Format, print_table
-from celestea_cli.render.terminal import Page, say
+from celestea_cli.render.terminal import Page, warn
 from celestea_cli.store import history as past
 from celestea_cli.store.history import kept_bytes, set_aside
 from celestea_cli.store.journal import Operation, Status, find_operation, read_operations
@@ -27,6 +27,7 @@ _Id = Annotated[str | None, Argument(metavar="ID", help="An operation's id, or a
 
 
 def history(
+    run: Run,
     operation_id: _Id = None,
     prune: Annotated[
         str | None, Option(metavar="AGE", help="Delete operations older than this, such as 90d, with their originals.")
@@ -34,72 +35,57 @@ def history(
     abandon: Annotated[
         bool, Option("--abandon", help="Stop trying to take an interrupted operation back, and keep its originals.")
     ] = False,
-    dry_run: DryRunFlag = False,
-    home: options.HomeOption = None,
-    data_dir: options.DataDirOption = None,
-    app: options.AppOption = None,
-    form: options.FormatOption = Format.TABLE,
-    as_json: options.JsonFlag = False,
-    quiet: options.QuietFlag = False,
 ) -> ExitStatus:
     """Each writing command that changed something is one operation. With an id, shows it in full: its changes, where
     the originals are kept, and the bytes that it set aside.
 
     Nothing is pruned unasked. A pruned operation cannot be undone, and what it set aside is gone.
     """
-    form = options.chosen_format(form, as_json)
     age = None if prune is None else parse_age(prune)
     if abandon and (operation_id is None or prune is not None):
         raise UsageError("--abandon takes an operation's id, and does not go with --prune")
-    folders = _folders(Scope(home, data_dir, app))
+    folders = _folders(run.scope)
     operations, problems = ([find_operation(operation_id)], []) if operation_id is not None else read_operations()
     operations = [operation for operation in operations if operation_id or not folders or operation.concerns(folders)]
     for problem in problems:
-        say(f"celestea: {problem}")
+        warn(problem)
     if age is not None:
         operations = past.older_than(operations, age)
-        _show_pruned(operations, past.prune(operations, dry_run=dry_run), form, quiet)
+        _show_pruned(operations, past.prune(operations, dry_run=run.dry_run), run.format, run.quiet)
     elif operation_id:
-        if abandon and not dry_run:
+        if abandon and not run.dry_run:
             past.abandon(operations[0])
-        _show_one(operations[0], form)
-    elif form is Format.JSON:
+        _show_one(run, operations[0])
+    elif run.format is Format.JSON:
         print_json({"operations": [operation_document(operation) for operation in operations]})
-    elif (operations and not quiet) or form is not Format.TABLE:
-        print_operations(operations, form)
-    elif not quiet:
+    elif (operations and not run.quiet) or run.format is not Format.TABLE:
+        print_operations(operations, run.format)
+    elif not run.quiet:
         Page().line("The journal holds no operation.")
     return ExitStatus.FINDINGS if problems else ExitStatus.DONE
 
 
-def undo(
-    operation_id: _Id = None,
-    dry_run: DryRunFlag = False,
-    force: ForceFlag = False,
-    home: options.HomeOption = None,
-    data_dir: options.DataDirOption = None,
-    app: options.AppOption = None,
-    as_json: options.JsonFlag = False,
-    quiet: options.QuietFlag = False,
-) -> None:
+def undo(run: Run, operation_id: _Id = None) -> None:
     """Restores bytes and modes exactly, and removes what the operation created. By default it takes back the newest
     operation that is not yet undone.
 
     It is all or nothing: if anything has written to one of the paths since, nothing is changed, whatever --force says.
     """
-    folders = _folders(Scope(home, data_dir, app))
+    folders = _folders(run.scope)
     operation = past.newest_undoable(folders) if operation_id is None else find_operation(operation_id)
-    request = Request(command="celestea undo", homes=folders, confined=bool(home), dry_run=dry_run, force=force)
-    outcome = past.undo(operation, request) if operation else Outcome(dry_run, notes=["there is nothing to undo"])
-    known_secrets().add(paths=operation.homes if operation else ())
-    if as_json:
+    request = Request(
+        command=Command("undo").line, homes=folders, confined=bool(run.home), dry_run=run.dry_run, force=run.force
+    )
+    outcome = past.undo(operation, request) if operation else Outcome(run.dry_run, notes=["there is nothing to undo"])
+    run.secrets.add(paths=operation.homes if operation else ())
+    if run.json:
         print_json({**outcome_document(outcome), "undone": operation and operation_document(operation)})
-    elif not quiet:
+    elif not run.quiet:
         page = Page()
         if operation:
             print_heading(page, operation)
         print_changes(page, outcome)
-        ending = "Dry run: nothing was changed." if dry_run else "Undone."
+        ending = "Dry run: nothing was changed." if run.dry_run else "Undone."
         page.line((ending if outcome.changes else f"Nothing was changed: {'; '.join(outcome.notes)}.", "bold"))
 
 
@@ -111,27 +97,26 @@ def _folders(scope: Scope) -> list[Path]:
     return [folder for home in homes for folder in home.folders]
 
 
-def _show_one(operation: Operation, form: Format) -> None:
-    known_secrets().add(paths=operation.homes)  # What was set aside may hold their secrets.
-    if " --manifest " in operation.command:
-        _mask_by_manifest(operation)
-    if form is Format.JSON:
+def _show_one(run: Run, operation: Operation) -> None:
+    run.secrets.add(paths=operation.homes)  # What was set aside may hold their secrets.
+    if operation.manifest:
+        _mask_by_manifest(run, operation, operation.manifest)
+    if run.json:
         print_json({"operations": [operation_document(operation, in_full=True)]})
     else:
         print_operation(operation)
 
 
-def _mask_by_manifest(operation: Operation) -> None:
-    from celestea_cli.cli.other_manifest import manifest_in
+def _mask_by_manifest(run: Run, operation: Operation, manifest: Path) -> None:
     from celestea_cli.doctor.external import load_apps
 
     try:
-        known_secrets().add(apps=load_apps(manifest_in(operation.command)))
+        run.secrets.add(apps=load_apps(manifest))
     except CommandError as error:
-        say(f"celestea: {error}; its secrets are unknown, so all that was set aside is masked")
+        warn(str(error) + "; its secrets are unknown, so all that was set aside is masked")
         saved = (entry for entry in operation.entries if entry.original)
         parts = (part.data for entry in saved for part in past.set_aside(operation, entry))
-        known_secrets().add(secrets=[data.decode(errors="backslashreplace") for data in parts if data.strip()])
+        run.secrets.add(secrets=[data.decode(errors="backslashreplace") for data in parts if data.strip()])
 
 
 def _show_pruned(operations: list[Operation], outcome: Outcome, form: Format, quiet: bool) -> None:
@@ -203,7 +188,7 @@ def print_operation(operation: Operation) -> None:
                 page.line("    ", (part["text"], "red"))
     if operation.status is Status.DONE:
         page.line()
-        page.line("To go back: ", (f"celestea undo {operation.id}", "cyan"))
+        page.line("To go back: ", (Command("undo", operation.id), "cyan"))
 
 
 def print_heading(page: Page, operation: Operation) -> None:

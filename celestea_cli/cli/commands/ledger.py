@@ -8,27 +8,30 @@ from typer import Argument, Option
 
 from celestea_cli.apps.base import first_offer
 from celestea_cli.cli import options
+from celestea_cli.cli.run import Run
 from celestea_cli.common.times import parse_period, zone_named
 from celestea_cli.common.words import counted, suggestion
 from celestea_cli.costs.budget import Verdict, judge, parse_budgets, unbudgeted
 from celestea_cli.costs.query import Query, is_named, parse_dimensions
 from celestea_cli.costs.summary import CostSource, Ledgers, Summary, sum_ledgers
-from celestea_cli.manifest.roots import Scope
+from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import ExitStatus, InputError
 from celestea_cli.render import ledger as render
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.tables import Format
-from celestea_cli.render.terminal import say
+from celestea_cli.render.terminal import say, warn
 
 _ROWS = "Which rows"
 _ROTATED = (
     "older rows may be gone: the ledger has been rotated, and each rotation replaces the one before; "
-    "`celestea ledger archive` keeps them from now on"
+    + Command("ledger archive")
+    + " keeps them from now on"
 )
 _Words = list[str] | None
 
 
 def sum_(
+    run: Run,
     files: Annotated[
         list[Path] | None,
         Argument(metavar="[FILE]...", parser=options.user_path, help="Sum these ledgers instead; - is standard input."),
@@ -60,12 +63,6 @@ def sum_(
         _Words,
         Option(metavar="KINDS", help="Any of ok, error and extraction, joined with commas.", rich_help_panel=_ROWS),
     ] = None,
-    home: options.HomeOption = None,
-    data_dir: options.DataDirOption = None,
-    app: options.AppOption = None,
-    form: options.FormatOption = Format.TABLE,
-    as_json: options.JsonFlag = False,
-    quiet: options.QuietFlag = False,
 ) -> ExitStatus:
     """Reads the ledger, its rotated file and what `celestea ledger archive` has kept. Costs are exact, and each
     currency is summed apart. Where a call's cost is unknown, the sum is shown as "at least". Filters may be repeated.
@@ -74,8 +71,8 @@ def sum_(
 
     With --tz UTC --kind ok,error the figures are those of Celestea's own usage report.
     """
-    form, zone, limits = options.chosen_format(form, as_json), zone_named(tz), parse_budgets(budget or ())
-    app_id, source = first_offer(lambda it: it.cost_source(), app)
+    zone, limits = zone_named(tz), parse_budgets(budget or ())
+    app_id, source = first_offer(lambda it: it.cost_source(), run.app)
     filters = {"session": session, "workspace": workspace, "model": model, "provider": provider}
     query = Query(
         parse_dimensions(by or ()),
@@ -84,30 +81,31 @@ def sum_(
         source.parse_kinds(kind or ()),
         {name: wanted for name, wanted in filters.items() if wanted},
     )
-    ledgers = _open(app_id, source, files, Scope(home, data_dir, app))
+    ledgers = _open(run, app_id, source, files)
     summary = sum_ledgers(source, ledgers.spans, query)
     if files and summary.damage.skipped_lines and not summary.rows_read:
         raise InputError(f"no usage ledger rows were found; {next(render.damage_lines(summary.damage))}")
     verdicts = judge(limits, summary.totals)
     warnings = [*ledgers.warnings, *_doubts(summary, query, verdicts if limits else None)]
-    if ledgers.begins_rotated and not quiet:
+    if ledgers.begins_rotated and not run.quiet:
         warnings.append(_ROTATED)
     exceeded = any(verdict.exceeded for verdict in verdicts)
-    if form is Format.JSON:
+    if run.format is Format.JSON:
         print_json(render.sum_document(summary, query, verdicts, warnings))
     else:
-        if exceeded or not quiet:
-            _print(summary, query, verdicts, form)
+        if exceeded or not run.quiet:
+            _print(summary, query, verdicts, run.format)
         for message in (*warnings, *render.damage_lines(summary.damage)):
-            say(f"celestea: {message}")
+            warn(message)
     return ExitStatus.FINDINGS if exceeded else ExitStatus.DONE
 
 
-def _open(app_id: str, source: CostSource[Any], files: Sequence[Path] | None, scope: Scope) -> Ledgers:
+def _open(run: Run, app_id: str, source: CostSource[Any], files: Sequence[Path] | None) -> Ledgers:
     if not files:
-        return source.home_ledgers(options.open_home(app_id, scope))
-    if scope.home or scope.data_dir or scope.app:  # Its keys are still masked.
-        options.open_home(app_id, scope)
+        return source.home_ledgers(run.open_home(app_id))
+    if run.home or run.data_dir or run.app:  # Its keys are still masked.
+        run.open_home(app_id)
+    run.paths = list(files)
     return source.named_ledgers(files)
 
 

@@ -1,16 +1,16 @@
 """`celestea migrate ls`, and the handler that the apps' migrations share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
 from celestea_cli.apps.base import Migration, adapter_of
-from celestea_cli.cli import options
+from celestea_cli.cli.run import Run
 from celestea_cli.cli.tree import HandlerFactory
-from celestea_cli.cli.writing import DryRunFlag, ForceFlag, carry_out, conclude
 from celestea_cli.manifest.home import Home
-from celestea_cli.manifest.roots import Scope, select_apps
+from celestea_cli.manifest.roots import select_apps
 from celestea_cli.manifest.spec import AppSpec, CommandSpec, load_manifest
+from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import CommandError, ExitStatus
 from celestea_cli.model.plan import Plan
 from celestea_cli.render.json_output import print_json
@@ -27,22 +27,14 @@ class _Row(Struct, frozen=True):
     reason: str
 
 
-def ls(
-    home: options.HomeOption = None,
-    data_dir: options.DataDirOption = None,
-    app: options.AppOption = None,
-    form: options.FormatOption = Format.TABLE,
-    as_json: options.JsonFlag = False,
-    quiet: options.QuietFlag = False,
-) -> ExitStatus:
+def ls(run: Run) -> ExitStatus:
     """Only reads. Run one with `celestea migrate NAME`, and add --dry-run to see its plan first."""
-    form = options.chosen_format(form, as_json)
-    homes = {found.app.id: found for found in options.open_homes(Scope(home, data_dir, app))}
-    rows = [row for spec in select_apps(load_manifest().apps, app) for row in _rows(spec, homes.get(spec.id))]
-    if form is Format.JSON:
+    homes = {found.app.id: found for found in run.open_homes()}
+    rows = [row for spec in select_apps(load_manifest().apps, run.app) for row in _rows(spec, homes.get(spec.id))]
+    if run.format is Format.JSON:
         print_json({"migrations": rows})
-    elif not quiet or any(row.applies is not False for row in rows):
-        print_table(_COLUMNS, [(row.name, row.app, _ANSWERS[row.applies], row.reason) for row in rows], form)
+    elif not run.quiet or any(row.applies is not False for row in rows):
+        print_table(_COLUMNS, [(row.name, row.app, _ANSWERS[row.applies], row.reason) for row in rows], run.format)
     return ExitStatus.FINDINGS if any(row.applies is None for row in rows) else ExitStatus.DONE
 
 
@@ -61,27 +53,21 @@ def _rows(app: AppSpec, home: Home | None) -> Iterator[_Row]:
 
 @HandlerFactory
 def planned(command: CommandSpec) -> Callable[..., ExitStatus]:
-    """The handler of any migration that is one plan."""
-    app_id, migration, plan = _migration_of(command)
+    """Make the handler of a migration that gives its plans in order."""
+    app_id, migration, plans = _migration_of(command)
 
-    def run(
-        dry_run: DryRunFlag = False,
-        force: ForceFlag = False,
-        home: options.HomeOption = None,
-        data_dir: options.DataDirOption = None,
-        app: options.AppOption = None,
-        as_json: options.JsonFlag = False,
-        quiet: options.QuietFlag = False,
-    ) -> ExitStatus:
-        found = options.open_home(app_id, Scope(home, data_dir, app))
-        outcome = carry_out(command.path, found, plan, dry_run=dry_run, force=force)
-        return conclude(outcome, as_json=as_json, quiet=quiet, nothing=migration.nothing)
+    def handler(run: Run) -> ExitStatus:
+        found = run.open_home(app_id)
+        with run.changing([found], Command(command.path)) as writer:
+            for plan in plans(found):
+                writer.apply(plan)
+        return run.conclude(writer.outcome, nothing=migration.nothing)
 
-    run.__doc__ = migration.help
-    return run
+    handler.__doc__ = migration.help
+    return handler
 
 
-def _migration_of(command: CommandSpec) -> tuple[str, Migration, Callable[[Home], Plan]]:
+def _migration_of(command: CommandSpec) -> tuple[str, Migration, Callable[[Home], Iterable[Plan]]]:
     """Only the app whose files the command writes is asked, so that no other app's code is loaded."""
     owners = {file_id.partition(".")[0] for file_id in command.writes}
     for app in (app for app in load_manifest().apps if app.id in owners):

@@ -1,7 +1,6 @@
 """`celestea workspaces ls` and `celestea workspaces relink`."""
 
 import os
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -9,48 +8,34 @@ from typer import Argument
 
 from celestea_cli.apps.base import first_offer
 from celestea_cli.cli import options
-from celestea_cli.cli.writing import DryRunFlag, ForceFlag, conclude, request_for
+from celestea_cli.cli.run import Run
 from celestea_cli.common.words import counted, sized
-from celestea_cli.manifest.roots import Scope, absolute
+from celestea_cli.manifest.roots import absolute
+from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import ExitStatus, UsageError
 from celestea_cli.model.sessions import Status
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.tables import Cell, Column, Format, print_table
 from celestea_cli.render.terminal import Page, say_skipped
 from celestea_cli.sessions.workspaces import ListedWorkspace, Listing, list_workspaces
-from celestea_cli.store.writer import writing
 
 
-def ls(
-    home: options.HomeOption = None,
-    data_dir: options.DataDirOption = None,
-    projects: options.ProjectOption = None,
-    app: options.AppOption = None,
-    form: options.FormatOption = Format.TABLE,
-    as_json: options.JsonFlag = False,
-    quiet: options.QuietFlag = False,
-) -> None:
+def ls(run: Run) -> None:
     """Lists the workspaces that each app has registered, and those that only their sessions still name. The size is
     that of the sessions' files, attachments included, and never of the project.
 
     A missing folder may only be on a drive that is unplugged. If it has moved, use `celestea workspaces relink`.
     """
-    listing = list_workspaces(options.open_homes(Scope(home, data_dir, app, tuple(projects or ()))))
-    print_workspaces(listing, options.chosen_format(form, as_json), quiet=quiet)
+    listing = list_workspaces(run.open_homes())
+    print_workspaces(listing, run.format, quiet=run.quiet)
 
 
 def relink(
+    run: Run,
     old: Annotated[
         str, Argument(metavar="OLD", help="The project's old path, a folder above several, or a workspace's name.")
     ],
     new: Annotated[Path, Argument(metavar="NEW", parser=options.user_path, help="Where that folder is now.")],
-    dry_run: DryRunFlag = False,
-    force: ForceFlag = False,
-    home: options.HomeOption = None,
-    data_dir: options.DataDirOption = None,
-    app: options.AppOption = None,
-    as_json: options.JsonFlag = False,
-    quiet: options.QuietFlag = False,
 ) -> ExitStatus:
     """Move the project first: this changes only Celestea's records of it. Paths match by whole parts, so app is not
     app-docker.
@@ -62,15 +47,13 @@ def relink(
     if not old.strip():
         raise UsageError("OLD is empty")
     old, new = os.path.expanduser(old), absolute(new)
-    app_id, plan_relink = first_offer(lambda it: it.relinker(), app)
-    found = options.open_home(app_id, Scope(home, data_dir, app))
-    command = shlex.join(["workspaces", "relink", old, str(new)])
-    with writing(request_for(command, [found], dry_run=dry_run, force=force)) as writer:
-        found.memo.clear()
+    app_id, plan_relink = first_offer(lambda it: it.relinker(), run.app)
+    found = run.open_home(app_id)
+    with run.changing([found], Command("workspaces relink", old, new)) as writer:
         for plan in plan_relink(found, old, new):
             writer.apply(plan)
     nothing = f"Nothing to change: no workspace is left to move from {old}, and {new} is linked already."
-    return conclude(writer.outcome, as_json=as_json, quiet=quiet, nothing=nothing)
+    return run.conclude(writer.outcome, nothing=nothing)
 
 
 _FOLDER = {True: "exists", False: "missing", None: "unknown"}

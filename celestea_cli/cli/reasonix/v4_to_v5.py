@@ -10,50 +10,42 @@ from typer import Option
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.run import Upgrade, upgrade
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import Row, SourceOutcome
 from celestea_cli.cli import options
-from celestea_cli.cli.writing import DryRunFlag, ForceFlag, request_for
+from celestea_cli.cli.run import Run
 from celestea_cli.common.words import counted, sized
-from celestea_cli.manifest.roots import Scope
+from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import ExitStatus
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.outcome import outcome_document, print_summary
 from celestea_cli.render.tables import Column, Format, print_table
 from celestea_cli.render.terminal import Page, progress_bar, say
-from celestea_cli.store.writer import Outcome, writing
+from celestea_cli.store.writer import Outcome
 
 
 def v4_to_v5(
+    run: Run,
     only: Annotated[
         list[Path] | None,
         Option(metavar="PATH", parser=options.user_path, help="Only the sessions at or below this path. Repeatable."),
     ] = None,
-    dry_run: DryRunFlag = False,
-    force: ForceFlag = False,
-    home: options.HomeOption = None,
-    project: options.ProjectOption = None,
-    app: options.AppOption = None,
-    form: options.FormatOption = Format.TABLE,
-    as_json: options.JsonFlag = False,
-    quiet: options.QuietFlag = False,
 ) -> ExitStatus:
     """Imports every older Reasonix session into the Desktop app's v5 store, attaches it to its workspace, and leaves
     the receipts that the app itself would. The sources are never changed, and a second run imports nothing twice.
 
     Run it with --dry-run first: that accounts for every source and says how much disk space is needed.
     """
-    form = options.chosen_format(form, as_json)
-    found = options.open_home("reasonix", Scope(home, None, app, tuple(project or ())))
-    request = request_for("migrate v4-to-v5", [found], dry_run=dry_run, force=force)
-    with writing(request) as writer, progress_bar("Importing", quiet=quiet) as progress:
-        found.memo.clear()
+    found = run.open_home("reasonix")
+    # It takes the app's own locks for each short edit, so that a long import does not hold the app up.
+    changing = run.changing([found], Command("migrate v4-to-v5"), guarded=False)
+    with changing as writer, progress_bar("Importing", quiet=run.quiet) as progress:
         result = upgrade(found, writer, only or (), progress)
     outcome = writer.outcome
     outcome.changes = list(dict.fromkeys(outcome.changes))
     has_failed = bool(outcome.failures) or any(row.outcome is SourceOutcome.FAILED for row in result.sources)
-    if form is Format.JSON:
+    if run.format is Format.JSON:
         sizes = {"bytes_needed": result.bytes_needed, "bytes_free": result.bytes_free}
         print_json({"sources": result.sources, **sizes, **outcome_document(outcome)})
-    elif has_failed or not quiet:
-        print_upgrade(result, outcome, found.root("state"), form)
+    elif has_failed or not run.quiet:
+        print_upgrade(result, outcome, found.root("state"), run.format)
     return ExitStatus.FINDINGS if has_failed else ExitStatus.DONE
 
 
@@ -100,7 +92,7 @@ def _print_folder(page: Page, rows: list[Row]) -> None:
         page.line((f"{folded:,} unchanged, which --json and --format csv list", "dim"))
     for row in notable:
         if row.reason and row.outcome is not SourceOutcome.FAILED:
-            page.paragraph(f"{_name(row)}: {row.reason}", indent=2, lead="- ")
+            page.paragraph(f"{_name(row)}: " + row.reason, indent=2, lead="- ")
 
 
 def _print_totals(page: Page, result: Upgrade, *, is_preflight: bool) -> None:

@@ -27,7 +27,7 @@ from celestea_cli.model.findings import Finding
 from celestea_cli.sessions.catalog import trackers_of
 
 
-class Run(Struct, frozen=True):
+class DoctorRun(Struct, frozen=True):
     """What doctor was asked to look at."""
 
     apps: Sequence[AppSpec]
@@ -37,7 +37,7 @@ class Run(Struct, frozen=True):
 
 
 class Watch:
-    def __init__(self, path: Path, run: Run, mask: Mask, *, updates: bool) -> None:
+    def __init__(self, path: Path, run: DoctorRun, mask: Mask, *, updates: bool) -> None:
         self._path, self._run, self._mask, self._updates = absolute(path), run, mask, updates
         self._baseline = read_baseline(self._path, may_be_new=updates)
         self._apps = {app.id: app for app in select_apps(run.apps, run.scope.app)}

@@ -16,6 +16,7 @@ from celestea_cli.formats.toml import TomlPositions, escaped_paths
 from celestea_cli.manifest.external import ExternalFile
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model import generic_rules
+from celestea_cli.model.advice import UNSAFE_FIX
 from celestea_cli.model.findings import Finding, Fix
 
 
@@ -27,7 +28,7 @@ def check_document(file: DataFile, document: Document, spare: DataFile | None) -
     paths = list(escaped_paths(document.data)) if file.spec.format == "toml" else []
     if document.fault:
         if spare and document.fault.kind not in (FaultKind.UNREADABLE, FaultKind.PAST_LIMIT):
-            hint = f"{spare.path.name} beside it is valid; `celestea doctor --fix --unsafe` puts it in its place"
+            hint = f"{spare.path.name} beside it is valid; " + UNSAFE_FIX + " puts it in its place"
             yield faults.fault_finding(file, document.fault, fix=Fix.UNSAFE, hint=hint, subject=spare.path.name)
         elif any(line == document.fault.line for line, _ in paths):
             yield faults.fault_finding(file, document.fault, hint=generic_rules.WINDOWS_PATH.hint)

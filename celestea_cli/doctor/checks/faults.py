@@ -11,6 +11,7 @@ from celestea_cli.formats.jsontext import lone_surrogates
 from celestea_cli.formats.schema import Breach, Violation
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model import generic_rules
+from celestea_cli.model.advice import DOCTOR_FIX, UNSAFE_PREVIEW
 from celestea_cli.model.findings import Details, Finding, Fix, Rule, Severity
 
 _FAULT_RULES = {
@@ -25,8 +26,8 @@ _BREACH_RULES = {
     Breach.UNKNOWN_KEY: generic_rules.UNKNOWN_KEY,
 }
 _URGENT_HINTS = {
-    Fix.SAFE: "quit the app, then run `celestea doctor --fix` before opening it again",
-    Fix.UNSAFE: "before opening the app, preview the repair with `celestea doctor --fix --unsafe --dry-run`",
+    Fix.SAFE: "quit the app, then run " + DOCTOR_FIX + " before opening it again",
+    Fix.UNSAFE: "before opening the app, preview the repair with " + UNSAFE_PREVIEW,
 }
 _UTF8_RECORD = re.compile(rb'\{"[a-z_]{1,40}":')
 _LONGEST_MATCH = 44

@@ -11,8 +11,7 @@ import pytest
 
 from celestea_cli.apps.celestea.ledger import archive as reading
 from celestea_cli.apps.celestea.ledger.archive_update import update_archive
-from celestea_cli.cli.options import open_home
-from celestea_cli.manifest.roots import Scope
+from celestea_cli.cli.run import Run
 from celestea_cli.store.ledger_archive import Archive, DamagedArchiveError
 from tests.support.command import CELESTEA
 from tests.support.crashes import FULL_DISK, KILL, each_crash, without_flushing
@@ -29,7 +28,7 @@ def rows(*numbers):
 
 class Ledger:
     def __init__(self, home):
-        self.home, self.found = home, open_home("celestea", Scope(home.path))
+        self.home, self.found = home, Run(home=home.path).open_home("celestea")
         self.rotated, self.path = reading.live_paths(home.path / "usage-ledger.jsonl")
         self.store = Archive.of(self.path)
 

@@ -9,9 +9,8 @@ import pytest
 
 from benchmarks import corpus
 from celestea_cli.apps.celestea.ledger.source import session_cost
-from celestea_cli.cli.options import open_home
+from celestea_cli.cli.run import Run
 from celestea_cli.costs import reader
-from celestea_cli.manifest.roots import Scope
 from tests.support.celestea import API_KEY
 from tests.support.command import run_process
 
@@ -251,7 +250,7 @@ def test_the_table_fits_80_columns(total):
 
 
 def test_the_cost_of_one_session(celestea):
-    home = open_home("celestea", Scope(celestea.path, None, None))
+    home = Run(home=celestea.path).open_home("celestea")
     assert session_cost(home, "app/a") is None
     celestea.write(LEDGER, row() + row(kind="extraction") + row(session="app/b") + row(session="app/b", **UNPRICED))
     assert [session_cost(home, f"app/{name}") for name in "abc"] == ["0.200000 CNY", "at least 0.100000 CNY", None]

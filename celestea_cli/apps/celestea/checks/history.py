@@ -13,6 +13,7 @@ from celestea_cli.apps.celestea.formats.checkpoint import Checkpoint, OpenTurn, 
 from celestea_cli.apps.celestea.layout import LOG_NAME, PRECOMPACT_NAME, Layout, SessionFolder, segment_number
 from celestea_cli.common.words import quoted
 from celestea_cli.manifest.home import DataFile
+from celestea_cli.model.advice import DOCTOR_FIX
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 
 SEGMENT_GAP = Rule(
@@ -181,7 +182,7 @@ def missing_log(session: SessionFolder, layout: Layout) -> Finding:
     if any(name.startswith(f"{LOG_NAME}.tmp") for name in os.listdir(session.path)):
         hint = "a temporary file beside it may be the log; if so, rename it"
     elif any(copy.has_log for copy in layout.copies_of(session.id, session.lifecycle)):
-        hint = "another session has the same name; rename this folder, then run `celestea doctor --fix`"
+        hint = "another session has the same name; rename this folder, then run " + DOCTOR_FIX
     else:
         return MISSING_LOG.at(path, message, subject=session.id, fix=Fix.SAFE)
     return MISSING_LOG.at(path, message, subject=session.id, hint=hint)
@@ -214,7 +215,7 @@ def _open_turn(turn_id: str, spot: Spot, state: OpenTurn, *, is_sound: bool, has
         message = f"{turn} was cut off by a crash; Celestea closes it only if it starts with this session active"
         if is_sound and has_log:
             return OPEN_TURN.at(spot.path, message, line=spot.line, subject=turn_id, fix=Fix.SAFE)
-        severity, hint = Severity.WARNING, "`celestea doctor --fix` closes it once the log is sound"
+        severity, hint = Severity.WARNING, DOCTOR_FIX + " closes it once the log is sound"
     else:
         message = f"{turn} has no readable end, and no checkpoint makes Celestea close it"
     return OPEN_TURN.at(spot.path, message, line=spot.line, subject=turn_id, severity=severity, hint=hint)

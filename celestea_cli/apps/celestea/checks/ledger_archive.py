@@ -1,11 +1,11 @@
 """Our own archive of this home's ledger, which may hold the only copy of its old rows."""
 
 import os
-import shlex
 from collections.abc import Iterator
 
 from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.celestea.ledger.archive import doubt_warnings, proved_index, read_live
+from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.findings import Finding, Rule, Severity
 from celestea_cli.store.ledger_archive import Archive, DamagedArchiveError
@@ -19,7 +19,7 @@ DAMAGED_ARCHIVE = Rule(
     effect="`ledger sum` and `ledger archive` refuse to run, so rotations of the ledger may overwrite rows meanwhile.",
     remedy="Restore the archive's folder from a backup. Otherwise `celestea ledger archive --repair` keeps a copy of "
     "it, restores the rows that the ledger still holds, and records a gap for the others.",
-    hint="restore the folder from a backup, or run `celestea ledger archive --repair`",
+    hint="restore the folder from a backup, or run " + Command("ledger archive", repair=True),
 )
 
 
@@ -33,12 +33,10 @@ def check_archive(context: CheckContext) -> Iterator[Finding]:
         if index.version == 1:
             index = proved_index(archive, index, *(file.data for file in read_live(ledger)))
     except DamagedArchiveError as error:
-        scope = f" --home {shlex.quote(str(home.path))}" if home.confined else ""
-        hint = f"restore the folder from a backup, or run `celestea ledger archive --repair{scope}`"
-        yield DAMAGED_ARCHIVE.at(archive.folder, f"the ledger archive is damaged: {error.reason}", hint=hint)
+        yield DAMAGED_ARCHIVE.at(archive.folder, f"the ledger archive is damaged: {error.reason}")
     except (InputError, OSError) as error:
-        hint = "`celestea ledger archive` fails until that is put right"
-        yield DAMAGED_ARCHIVE.at(archive.folder, f"the ledger archive was not checked: {error}", hint=hint)
+        hint = Command("ledger archive") + " fails until that is put right"
+        yield DAMAGED_ARCHIVE.at(archive.folder, "the ledger archive was not checked: " + str(error), hint=hint)
     else:
         for message in doubt_warnings(archive, index):
             hint = "sums use the recorded cost; compare that period with your provider's bill"

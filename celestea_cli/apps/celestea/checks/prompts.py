@@ -18,6 +18,7 @@ from celestea_cli.common.words import counted, quoted, suggestion
 from celestea_cli.formats.json_edits import Spans
 from celestea_cli.formats.loose import text_in
 from celestea_cli.manifest.home import DataFile
+from celestea_cli.model.advice import Command
 from celestea_cli.model.findings import Finding, Rule, Severity
 
 _GLOBAL, _WORKSPACE, _SESSION = "celestea.prompts", "celestea.workspace-prompts", "celestea.session-meta"
@@ -47,7 +48,7 @@ UNKNOWN_VARIABLE = Rule(
     what=f"The text between double braces is not one of Celestea's variables: {', '.join(VARIABLES)}.",
     effect="Celestea puts nothing in its place, and refuses to save an override that uses it.",
     remedy="Correct the name; letter case matters. For literal braces, put a space between them.",
-    hint="`celestea explain link/unknown-template-variable` lists the variables",
+    hint=Command("explain", "link/unknown-template-variable") + " lists the variables",
 )
 EMPTY_SECTION_ID = Rule(
     id="link/empty-section-id",

@@ -20,6 +20,7 @@ from celestea_cli.apps.celestea.sessions.projects import recorded_projects
 from celestea_cli.apps.celestea.sessions.visibility import Cause, why_hidden
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.encoding import open_text
+from celestea_cli.model.advice import Command
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 
 HIDDEN_SESSION = Rule(
@@ -31,7 +32,7 @@ HIDDEN_SESSION = Rule(
     effect="The session is missing from the app's list. Two sessions of one name are never merged.",
     remedy="While the app is stopped, rename the hidden folder, put the real folder in the symlink's place, or "
     "restore the log. `celestea sessions ls` lists hidden sessions too.",
-    hint="see `celestea sessions ls`",
+    hint="see " + Command("sessions ls"),
 )
 UNREGISTERED_WORKSPACE = Rule(
     id="link/unregistered-workspace",
@@ -61,7 +62,7 @@ LEGACY_ROOT = Rule(
     what="Older releases kept sessions, archives, trash and prompts in the project's folder, not under the home.",
     effect="Celestea goes on using them there, so they are lost with the project and may be committed with it.",
     remedy="`celestea migrate session-layout` moves them under the home.",
-    hint="run `celestea migrate session-layout`",
+    hint="run " + Command("migrate session-layout"),
 )
 FLAT_LAYOUT = Rule(
     id="legacy/flat-layout",

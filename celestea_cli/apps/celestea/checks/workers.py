@@ -1,6 +1,5 @@
 """Worker rows that outlived their process or share an id. Rows that the app skips fail the generic checks."""
 
-import shlex
 import time
 from collections.abc import Iterator
 
@@ -10,6 +9,7 @@ from celestea_cli.apps.celestea.workers.process_view import ProcessView
 from celestea_cli.apps.celestea.workers.status import Liveness, judge_owner
 from celestea_cli.common.words import quoted
 from celestea_cli.manifest.home import DataFile
+from celestea_cli.model.advice import Command
 from celestea_cli.model.findings import Finding, Rule, Severity
 
 _STUDIO_TABLE = "celestea.worker-registry"
@@ -22,7 +22,7 @@ STALE_WORKER = Rule(
     "the last 10 minutes. A worker that may run unseen, as in a container or on another machine, is not reported.",
     effect="Unless CELESTEA_WORKER_RECOVER is 1, Celestea lists the worker as running for ever.",
     remedy="`celestea registry gc` ends such rows, and may run while the app does.",
-    hint="run `celestea registry gc`",
+    hint="run " + Command("registry gc"),
 )
 DUPLICATE_WORKER = Rule(
     id="link/duplicate-worker-id",
@@ -56,7 +56,7 @@ def _gc_hint(context: CheckContext, file: DataFile) -> str:
     home = context.home
     if file.piped is not None or (home.is_whole and not home.confined and file.path == home.locate(_STUDIO_TABLE)):
         return STALE_WORKER.hint
-    return f"run `celestea registry gc --file {shlex.quote(str(file.path))}`"
+    return "run " + Command("registry gc", file=file.path)
 
 
 WORKERS = Check(check_workers, (_STUDIO_TABLE, "celestea.legacy-worker-registry"))

@@ -20,9 +20,10 @@ from celestea_cli.apps.celestea.layout import (
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.documents import Document
 from celestea_cli.formats.loose import objects_in
+from celestea_cli.model.advice import Command
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 
-_MIGRATE = "run `celestea migrate workspaces-v1-to-v2`"
+_MIGRATE = "run " + Command("migrate workspaces-v1-to-v2")
 
 DUPLICATE_WORKSPACE = Rule(
     id="link/duplicate-workspace",
@@ -51,7 +52,7 @@ MISSING_FOLDER = Rule(
     effect="Celestea still lists the sessions under its home, but not those kept in the project, and tools have no "
     "folder to work in.",
     remedy="Plug in the drive, or follow the move with `celestea workspaces relink OLD NEW`. The row is never pruned.",
-    hint="if the project has moved, run `celestea workspaces relink OLD NEW`",
+    hint="if the project has moved, run " + Command("workspaces relink", "OLD", "NEW"),
 )
 DANGLING_ACTIVE = Rule(
     id="link/dangling-active-session",

@@ -15,6 +15,7 @@ from celestea_cli.formats.encoding import Encoding
 from celestea_cli.formats.jsontext import JS_WHITESPACE, pointer_to
 from celestea_cli.formats.loose import objects_in, text_in
 from celestea_cli.manifest.home import Home
+from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import UsageError
 from celestea_cli.model.sessions import Session, Skipped
 
@@ -230,8 +231,10 @@ def _workspace(home: Home, typed: str | None, session: Session | None, skipped: 
         or [known for known in layout.workspaces if known.name.casefold() == name.strip().casefold()]
     )
     if len({match.name for match in matches}) != 1:
-        guess = suggestion(name, (it.name for it in layout.workspaces)) or "; `celestea workspaces ls` lists them"
-        raise UsageError(f"no workspace is {quoted(name)}{guess}")
+        guess = (
+            suggestion(name, (it.name for it in layout.workspaces)) or "; " + Command("workspaces ls") + " lists them"
+        )
+        raise UsageError(f"no workspace is {quoted(name)}" + guess)
     if session and session.workspace not in (None, matches[0].name):
         raise UsageError(f"the session {quoted(session.id)} is not in the workspace {quoted(name)}")
     return matches[0]

@@ -9,6 +9,7 @@ from celestea_cli.formats.documents import Document, require_document
 from celestea_cli.formats.encoding import Encoding
 from celestea_cli.formats.loose import objects_in, text_in, texts_in
 from celestea_cli.manifest.home import Home
+from celestea_cli.model.advice import DOCTOR
 from celestea_cli.model.errors import InputError
 
 _REQUEST_FORMATS = ("chat_completions", "responses", "anthropic_messages")
@@ -88,14 +89,14 @@ def read_public_view(home: Home) -> tuple[PublicView, list[str]]:
     document = require_document(path)
     rows = document.fields.get("providers")
     if not document.is_missing and not (isinstance(document.value, dict) and isinstance(rows, list | None)):
-        raise InputError(f"cannot use {path}: it holds no list of providers; run `celestea doctor`")
+        raise InputError(f"cannot use {path}: it holds no list of providers; run " + DOCTOR)
     parsed = parse_providers(document)
     faults = [f"{row.pointer} {fault}" for row in parsed.rows if (fault := _fault(row))]
     faults += [f"/providers/{n} is not an object" for n, row in enumerate(rows or ()) if not isinstance(row, dict)]
     if document.encoding is not Encoding.UTF8:
         faults.append("it is not saved as UTF-8 without a BOM")
     view = PublicView([_public(row, parsed.default_model) for row in parsed.rows], parsed.default_model)
-    return view, [f"Celestea will not start with {path}: {fault}; run `celestea doctor`" for fault in faults]
+    return view, [f"Celestea will not start with {path}: {fault}; run " + DOCTOR for fault in faults]
 
 
 def _fault(provider: Provider) -> str | None:

@@ -18,6 +18,7 @@ from celestea_cli.costs.reader import Span
 from celestea_cli.costs.summary import Ledgers
 from celestea_cli.formats.encoding import encoding_of
 from celestea_cli.manifest.home import Home
+from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import InputError
 from celestea_cli.store.ledger_archive import Archive, Gap, Index, Rows
 
@@ -111,7 +112,7 @@ def gap_warning(gap: Gap) -> str:
         return f"rows between {after} and {before} may be missing: that part of the archive was damaged"
     return (
         f"rows between {after} and {before} may be missing: the ledger was rotated more than once, or replaced, "
-        "before `celestea ledger archive` ran again"
+        "before " + Command("ledger archive") + " ran again"
     )
 
 

@@ -6,12 +6,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from celestea_cli.apps.base import adapter_of
 from celestea_cli.apps.celestea.layout import REGISTRY_NAME, Layout, read_layout
 from celestea_cli.formats.documents import Document
 from celestea_cli.manifest.home import Home
+from celestea_cli.model.advice import DOCTOR
 from celestea_cli.model.errors import InputError
-from celestea_cli.model.guards import Guard
 from celestea_cli.model.plan import Edit, Splice
 from celestea_cli.model.stamp import Stamp
 
@@ -36,12 +35,8 @@ def open_registry(home: Home) -> Registry:
     layout = read_layout(home)  # Afresh, so that it is no older than the stamp.
     if not layout.knows_workspaces:
         fault = layout.registry.fault or "it holds no list of workspaces"
-        raise InputError(f"cannot use {path}: {fault}; run `celestea doctor`")
+        raise InputError(f"cannot use {path}: {fault}; run " + DOCTOR)
     return Registry(path, stamp, layout)
-
-
-def guards_of(home: Home) -> tuple[Guard, ...]:
-    return tuple(adapter_of(home.app).guards(home))
 
 
 def is_same_content(first: Path, second: Path) -> bool:

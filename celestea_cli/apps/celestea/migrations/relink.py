@@ -19,12 +19,13 @@ from celestea_cli.apps.celestea.layout import (
     basename,
     registered_paths,
 )
-from celestea_cli.apps.celestea.migrations.preconditions import Registry, guards_of, open_registry
+from celestea_cli.apps.celestea.migrations.preconditions import Registry, open_registry
 from celestea_cli.common.words import counted, quoted, suggestion
 from celestea_cli.formats.documents import FaultKind, read_document
 from celestea_cli.formats.json_edits import JsonEditor
 from celestea_cli.formats.jsontext import JS_WHITESPACE, SURROGATE
 from celestea_cli.manifest.home import Home
+from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import CommandError, InputError, UsageError
 from celestea_cli.model.plan import Edit, Move, Plan, Splice, joined
 from celestea_cli.model.stamp import Stamp
@@ -71,8 +72,7 @@ def plan_relink(home: Home, old: str, new: Path) -> list[Plan]:
             whys.append("use the new name in active_session")
     notes = tuple(_notes(registry, moved, renamed))
     rows = Plan(registry.edit(splices, ", and ".join(whys)), notes=notes, failures=tuple(failures))
-    guarded = Plan(guards=guards_of(home))
-    return [joined([guarded, rows, sidecars]), joined([guarded, store_move])]
+    return [joined([rows, sidecars]), store_move]
 
 
 def _relocations(rows: Rows, old: str, new: Path) -> list[Relocation]:
@@ -119,7 +119,8 @@ def _plan_sidecars(home: Home, workspace: Workspace, name: str) -> Plan:
         elif edit:
             failures.append(
                 f"{path} lies outside --home and keeps the old name, so Celestea will ignore it; "
-                "`celestea doctor --fix --unsafe` without --home corrects it"
+                + Command("doctor", fix=True, unsafe=True, home=None)
+                + " without --home corrects it"
             )
     notes = [f"the usage ledger keeps its earlier rows under {quoted(workspace.name)}"]
     if granted := sum(os.path.isfile(folder / GRANTS_NAME) for folder in folders):

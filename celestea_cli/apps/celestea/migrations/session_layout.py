@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import filterfalse
 from pathlib import Path
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from celestea_cli.apps.base import Assessment, Migration
 from celestea_cli.apps.celestea.layout import (
@@ -25,7 +25,6 @@ from celestea_cli.apps.celestea.layout import (
 )
 from celestea_cli.apps.celestea.migrations.preconditions import (
     Registry,
-    guards_of,
     is_same_content,
     open_registry,
     why_immovable,
@@ -33,6 +32,7 @@ from celestea_cli.apps.celestea.migrations.preconditions import (
 from celestea_cli.apps.celestea.sessions.discovery import TIME_SUFFIX
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.manifest.home import Home
+from celestea_cli.model.advice import DOCTOR, Command, sentences
 from celestea_cli.model.plan import Move, Plan
 
 _NOUNS = {Lifecycle.LIVE: "session", Lifecycle.ARCHIVE: "archived session", Lifecycle.TRASH: "deleted session"}
@@ -51,13 +51,13 @@ class _Item(Struct, frozen=True):
     noun: str
 
 
-def plan_session_layout(home: Home) -> Plan:
+def plan_session_layout(home: Home) -> list[Plan]:
     plan, _ = _survey(home)
-    return structs.replace(plan, guards=guards_of(home)) if plan.steps else plan
+    return [plan]
 
 
 def _survey(home: Home) -> tuple[Plan, Counter[str]]:
-    """Return the plan without its guards, and how many things of each kind it moves."""
+    """Return the plan, and how many things of each kind it moves."""
     registry = open_registry(home)
     layout = registry.layout
     moves: list[Move] = []
@@ -77,7 +77,7 @@ def _survey(home: Home) -> tuple[Plan, Counter[str]]:
         elif rival != source:
             failures.append(f"{source} stays: its name clashes with {rival}, which differs; rename or remove one")
         elif obstacle := _obstacle(item, layout):
-            failures.append(f"{source} stays: {obstacle}")
+            failures.append(f"{source} stays: " + obstacle)
         elif real in taken:
             failures.append(f"{source} stays: another workspace has the same folder")
         else:
@@ -112,7 +112,7 @@ def _prompts(home: Home, layout: Layout) -> Iterator[_Item]:
 def _obstacle(item: _Item, layout: Layout) -> str | None:
     source, workspace = item.source, item.workspace
     if any(other.name == workspace.name and other.project != workspace.project for other in layout.workspaces):
-        return f"two projects are named {quoted(workspace.name)}; run `celestea doctor`"
+        return f"two projects are named {quoted(workspace.name)}; run " + DOCTOR
     roots = [item.target, *(other.project for other in layout.workspaces if other.project)]
     if any(root.is_relative_to(source) for root in roots):
         return "it holds a project or Celestea's home"
@@ -144,7 +144,11 @@ def _unseen(registry: Registry) -> Iterator[str]:
         yield f"{registry.path} does not exist, so no project is known; if Celestea keeps it elsewhere, add --data-dir"
     for workspace in registry.layout.workspaces:
         if workspace.project and not os.path.isdir(workspace.project):
-            yield f"{workspace.project} was not found; if it has moved, run `celestea workspaces relink OLD NEW` first"
+            yield (
+                f"{workspace.project} was not found; if it has moved, run "
+                + Command("workspaces relink", "OLD", "NEW")
+                + " first"
+            )
 
 
 def _assess(home: Home) -> Assessment:
@@ -154,7 +158,7 @@ def _assess(home: Home) -> Assessment:
         parts.append(f"{counted(len(plan.failures), 'item')} that cannot be moved")
     if parts:
         return Assessment(True, f"the projects hold {', '.join(parts)}")
-    return Assessment(False, "; ".join(["nothing to move", *plan.notes]))
+    return Assessment(False, sentences(["nothing to move", *plan.notes]))
 
 
 SESSION_LAYOUT = Migration(

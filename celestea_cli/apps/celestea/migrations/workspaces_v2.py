@@ -2,7 +2,7 @@
 
 from celestea_cli.apps.base import Assessment, Migration
 from celestea_cli.apps.celestea.layout import active_session, active_session_in_v2, basename, v1_names
-from celestea_cli.apps.celestea.migrations.preconditions import Registry, guards_of, open_registry
+from celestea_cli.apps.celestea.migrations.preconditions import Registry, open_registry
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.json_edits import JsonEditor
 from celestea_cli.formats.loose import objects_in
@@ -11,14 +11,14 @@ from celestea_cli.model.errors import InputError
 from celestea_cli.model.plan import Plan
 
 
-def plan_workspaces_v2(home: Home) -> Plan:
+def plan_workspaces_v2(home: Home) -> list[Plan]:
     registry = open_registry(home)
     document = registry.document
     if document.is_missing:
-        return Plan(notes=(f"{registry.path} does not exist; if Celestea keeps it elsewhere, add --data-dir",))
+        return [Plan(notes=(f"{registry.path} does not exist; if Celestea keeps it elsewhere, add --data-dir",))]
     names = v1_names(document)
     if not names:
-        return Plan()
+        return []
     if obstacle := _obstacle(registry):
         raise InputError(f"cannot convert {registry.path}: {obstacle}; correct that row in an editor first")
     editor = JsonEditor(document)
@@ -29,7 +29,7 @@ def plan_workspaces_v2(home: Home) -> Plan:
         splices.append(editor.replace("/active_session", active))
         why += ", and use the folder's name in active_session"
     notes = [f"the workspace {quoted(name)} goes by {quoted(key)} from now on" for _, name, key in names if name != key]
-    return Plan(registry.edit(splices, why), guards_of(home), tuple(notes))
+    return [Plan(registry.edit(splices, why), notes=tuple(notes))]
 
 
 def _obstacle(registry: Registry) -> str | None:

@@ -23,6 +23,7 @@ from celestea_cli.apps.celestea.workers.process_view import ProcessView
 from celestea_cli.apps.celestea.workers.reports import Reports
 from celestea_cli.apps.celestea.workers.status import Liveness, judge_owner, owner_of
 from celestea_cli.common.words import counted, quoted
+from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import CommandError, InputError
 from celestea_cli.model.guards import LockFile
 from celestea_cli.model.plan import Edit, Plan, Splice
@@ -75,7 +76,9 @@ def plan_collection(location: Location, older_than: float, now: float, *, force:
     plan = Plan(
         steps=(Edit(location.path, stamp, splices, why=_summary(decisions)),) if splices else (),
         guards=tuple(table_locks(location)),
-        notes=(f"kept {counted(unparsed, 'line')} that Celestea skips; see `celestea registry ls`",)
+        notes=(
+            f"kept {counted(unparsed, 'line')} that Celestea skips; see " + Command("registry ls", file=location.path),
+        )
         if unparsed
         else (),
         failures=tuple(collector.failures),

@@ -60,7 +60,7 @@ def locate_table(scope: Scope, *, legacy: bool, file: Path | None) -> Location:
         try:
             find_homes(apps, scope)  # No table means no workers only in what really is a home.
         except NoDataError as error:
-            raise NoDataError(f"{error}; {legacy_notice(passed_over)}") if passed_over else error from None
+            raise NoDataError(str(error) + "; " + legacy_notice(passed_over)) if passed_over else error from None
     return Location(home, studio, reports, passed_over)
 
 

@@ -7,9 +7,10 @@ from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.codelark.checks.stores import RecordStore, text_at
 from celestea_cli.apps.codelark.layout import CONFIG
 from celestea_cli.common.words import quoted
+from celestea_cli.model.advice import Command
 from celestea_cli.model.findings import Finding, Rule, Severity
 
-MIGRATE = "stop the bridge, then run `celestea migrate codelark`"
+MIGRATE = "stop the bridge, then run " + Command("migrate codelark")
 
 RETIRED_FIELD = Rule(
     id="legacy/retired-field",
@@ -102,7 +103,7 @@ def _default_targets(targets: RecordStore) -> Iterator[Finding]:
         yield targets.finding(DEFAULT_TARGETS, [key], message)
     if not older:
         message = "default targets are retired; the newest CodeLark moves them to its recovery log"
-        hint = "nothing needs doing; `celestea migrate codelark` retires them along with other legacy data"
+        hint = "nothing needs doing; " + Command("migrate codelark") + " retires them along with other legacy data"
         yield DEFAULT_TARGETS.at(targets.file.path, message, severity=Severity.NOTE, hint=hint)
 
 

@@ -17,6 +17,7 @@ from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
 from celestea_cli.apps.reasonix.layout import LEGACY, stem_of, transcript_beside
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.jsontext import pointer_to
+from celestea_cli.model.advice import Command
 from celestea_cli.model.findings import Finding, Rule, Severity
 
 FAILED_IMPORT = Rule(
@@ -27,7 +28,7 @@ FAILED_IMPORT = Rule(
     "its source is no longer there.",
     effect="The Desktop app lacks that session, or its latest turns, and tries again. The source is unharmed.",
     remedy="Mend what doctor reports about the source, then run `celestea migrate v4-to-v5`.",
-    hint="`celestea migrate v4-to-v5 --dry-run` shows whether it can be imported now",
+    hint=Command("migrate v4-to-v5", dry_run=True) + " shows whether it can be imported now",
 )
 MISSING_TARGET = Rule(
     id="link/missing-import-target",
@@ -37,7 +38,7 @@ MISSING_TARGET = Rule(
     "Version 1 of the registry keeps no tombstones, so there this is a note.",
     effect="The Desktop app takes the source for imported, and does not import it again by itself.",
     remedy="Restore the folder from a backup. `celestea sessions ls` still lists the source, if that exists.",
-    hint="restore its folder from a backup; `celestea sessions ls` still lists the source",
+    hint="restore its folder from a backup; " + Command("sessions ls") + " still lists the source",
 )
 REPEATED_IMPORT = Rule(
     id="link/repeated-import",
@@ -47,7 +48,7 @@ REPEATED_IMPORT = Rule(
     "imported after review, do not count.",
     effect="The Desktop app shows the conversation more than once, and each copy may have been continued.",
     remedy="Compare them with `celestea sessions show`, and delete those that you do not need in the app.",
-    hint="compare them with `celestea sessions show`, and delete the extra ones in the app",
+    hint="compare them with " + Command("sessions show") + ", and delete the extra ones in the app",
 )
 NOT_MIGRATED = Rule(
     id="legacy/not-in-v5",
@@ -57,7 +58,7 @@ NOT_MIGRATED = Rule(
     "Recovery copies are not counted, and a transcript and its paired store count once.",
     effect="The command-line app goes on using them. The Desktop app imports them at start-up or when they are opened.",
     remedy="`celestea migrate v4-to-v5` imports them all and leaves the sources as they are.",
-    hint="to use them in the Desktop app, run `celestea migrate v4-to-v5`",
+    hint="to use them in the Desktop app, run " + Command("migrate v4-to-v5"),
 )
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from celestea_cli.apps.reasonix.formats.conversation import Flaw
+from celestea_cli.model.advice import DOCTOR
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 from celestea_cli.store.locks import is_flocked
 
@@ -38,5 +39,5 @@ def check_open(locks: Iterable[Path]) -> Iterator[Finding]:
 def open_tail(flaw: Flaw, fix: Fix | None) -> Finding:
     """Report the unfinished record of an open session. It keeps its fix, so that `--fix` is refused as busy."""
     message = "it ends in an unfinished record, which is passed over because Reasonix may still be writing it"
-    hint = "close the session in Reasonix, then run `celestea doctor`"
+    hint = "close the session in Reasonix, then run " + DOCTOR
     return SESSION_OPEN.at(flaw.path, message, line=flaw.line, offset=flaw.offset, fix=fix, hint=hint)

@@ -18,6 +18,7 @@ from celestea_cli.apps.reasonix.formats.paths import is_same_folder, usable_path
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.documents import FaultKind
 from celestea_cli.formats.jsontext import pointer_to
+from celestea_cli.model.advice import DOCTOR_FIX, Command
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 
 _VERSION = re.compile(rb'"version"\s*:\s*(\d{1,9})')
@@ -30,7 +31,7 @@ UNLISTED = Rule(
     effect="The Desktop app's sidebar does not show it.",
     remedy="`celestea doctor --fix` adds it to the workspace that its header names, if its header and manifest "
     "are sound.",
-    hint="mend its header or manifest first; `celestea sessions show` reads it meanwhile",
+    hint="mend its header or manifest first; " + Command("sessions show") + " reads it meanwhile",
 )
 MISSING_SESSION = Rule(
     id="link/missing-session",
@@ -49,7 +50,7 @@ WRONG_WORKSPACE = Rule(
     effect="The Desktop app shows it under another project, and refuses to attach it there again.",
     remedy="Headers never change. Take the id out of that workspace's `sessionIds` while the app is stopped; "
     "`celestea doctor --fix` then attaches it where it belongs.",
-    hint="take it out of that workspace's `sessionIds`, then run `celestea doctor --fix`",
+    hint="take it out of that workspace's `sessionIds`, then run " + DOCTOR_FIX,
 )
 MISSING_ROOT = Rule(
     id="link/missing-workspace-root",

@@ -6,6 +6,7 @@ from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.reasonix.sessions.hints import rescue_command
 from celestea_cli.apps.reasonix.sessions.recovery_copies import Copy, family_size, judge_copies
 from celestea_cli.common.words import counted, sized
+from celestea_cli.model.advice import Command
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 
 UNIQUE_TURNS = Rule(
@@ -16,7 +17,7 @@ UNIQUE_TURNS = Rule(
     "its answers, that no ordinary session holds. If the main file is empty or gone, it may be the only history.",
     effect="Every migration leaves recovery copies out, so these turns do not reach v5.",
     remedy="`celestea sessions rescue ID` writes it as an ordinary session. No repair removes it.",
-    hint="keep it as an ordinary session with `celestea sessions rescue`",
+    hint="keep it as an ordinary session with " + Command("sessions rescue"),
 )
 RECOVERY_COPY = Rule(
     id="state/recovery-copy",
@@ -35,7 +36,7 @@ def check_copies(context: CheckContext) -> Iterator[Finding]:
         size = f"with its sidecars it takes {sized(family_size(copy.path))}"
         if copy.unique_turns and copy.covers is None:
             message = f"this recovery copy holds {counted(copy.unique_turns, 'turn')} that no ordinary session has, "
-            hint = f"keep it as an ordinary session with {rescue_command(copy.path)}"
+            hint = "keep it as an ordinary session with " + rescue_command(copy.path)
             message += f"of {copy.turns:,} in all, and is never migrated; {size}"
             yield UNIQUE_TURNS.at(copy.path, message, hint=hint)
         else:

@@ -7,6 +7,7 @@ from celestea_cli.apps.reasonix.formats.desktop.registry import parse_registry
 from celestea_cli.apps.reasonix.formats.desktop.validity import Breach, invalidities
 from celestea_cli.apps.reasonix.formats.membership import purged
 from celestea_cli.formats.encoding import Encoding
+from celestea_cli.model.advice import DOCTOR_FIX
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 
 _REFUSED = "the Desktop app refuses the whole registry"
@@ -29,7 +30,7 @@ NO_SESSION_STATE = Rule(
     what="From version 2 of the registry, each session in a workspace needs an entry in `sessionStates`.",
     effect="The Desktop app refuses the whole file, and lists and migrates no session.",
     remedy="`celestea doctor --fix` adds the entry: archived if `archivedSessionIds` names the session, else active.",
-    hint="mend the registry's other faults, then run `celestea doctor --fix` on the whole home",
+    hint="mend the registry's other faults, then run " + DOCTOR_FIX + " on the whole home",
 )
 
 

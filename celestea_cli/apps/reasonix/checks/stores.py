@@ -35,7 +35,7 @@ BAD_FRAME = Rule(
     what="At the byte given, `events.frames` has wrong magic bytes, a wrong length, or data that does not decompress.",
     effect="Reasonix refuses the whole session, the sound commits too.",
     remedy="`celestea doctor --fix` restores a frame's magic bytes and lengths if its commit's checksum then holds. "
-    f"Otherwise {RESCUE}.",
+    "Otherwise " + RESCUE + ".",
     hint=RESCUE,
 )
 FALSE_TAIL = Rule(
@@ -45,7 +45,7 @@ FALSE_TAIL = Rule(
     what="A frame's length field points past the end of the file, although that frame is whole or others follow it.",
     effect="Reasonix takes it for an unfinished write, and cuts off every later turn when it next opens the session.",
     remedy="Before opening the session, run `celestea doctor --fix`. It restores the length if the commit's checksum "
-    f"then holds. Otherwise {RESCUE}.",
+    "then holds. Otherwise " + RESCUE + ".",
     hint=RESCUE,
 )
 BAD_COMMIT = Rule(
@@ -55,7 +55,7 @@ BAD_COMMIT = Rule(
     what="A commit does not match its checksum, is incomplete, or does not continue the numbering of events. "
     "In a v3 log, a line is not a commit.",
     effect="Reasonix refuses the whole session, the sound commits too.",
-    remedy=f"Restore the log from a backup. Otherwise {RESCUE}.",
+    remedy="Restore the log from a backup. Otherwise " + RESCUE + ".",
     hint=RESCUE,
 )
 BAD_CONTENT = Rule(
@@ -65,7 +65,7 @@ BAD_CONTENT = Rule(
     what="An event refers to an object under `.content-v1` that is absent, or does not match its size or digest. "
     "That hidden folder is easily left behind when a session is copied.",
     effect="Reasonix cannot read that content, and refuses a session whose event is stored in it.",
-    remedy=f"Put `.content-v1` back, from a backup or from where the session was copied. Otherwise {RESCUE}.",
+    remedy="Put `.content-v1` back, from a backup or from where the session was copied. Otherwise " + RESCUE + ".",
     hint=RESCUE,
 )
 BAD_INDEX = Rule(
@@ -75,7 +75,7 @@ BAD_INDEX = Rule(
     what="An object under `.content-v1` is sound, but its index file is not the one that the log vouches for.",
     effect="Reasonix refuses the object as if it were damaged.",
     remedy="`celestea doctor --fix` rebuilds the index if the result matches the digest in the log. "
-    f"Otherwise {RESCUE}.",
+    "Otherwise " + RESCUE + ".",
     hint=RESCUE,
 )
 
@@ -101,7 +101,7 @@ class _Placed(Struct, frozen=True):
 
 
 def rescue_hint(folder: Path) -> str:
-    return f"save what is readable with {rescue_command(folder)}"
+    return "save what is readable with " + rescue_command(folder)
 
 
 def finding_of(flaw: Flaw, folder: Path) -> Finding:

@@ -31,6 +31,7 @@ from celestea_cli.formats.key_case import lowered
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.model import generic_rules
+from celestea_cli.model.advice import Command
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 
 _SALVAGE = "`celestea doctor --fix --unsafe`"
@@ -43,7 +44,7 @@ BAD_RECORD = Rule(
     effect="One such line makes Reasonix refuse a whole transcript. In a schema-1 log it shows only what comes "
     "before the line, cuts the rest off at its next save, and does not migrate the session.",
     remedy=f"{_SALVAGE} keeps every good record, moves the rest to the journal and corrects the later indexes.",
-    hint="`celestea sessions rescue` writes all that is readable as a new session",
+    hint=Command("sessions rescue") + " writes all that is readable as a new session",
 )
 HOLE = Rule(
     id="syntax/log-hole",
@@ -53,7 +54,7 @@ HOLE = Rule(
     effect="The CLI refuses the session. The Desktop app skips the line; if that held a message, it silently drops "
     "all that came before it.",
     remedy=f"{_SALVAGE} moves the damage to the journal, and joins the messages on either side of it.",
-    hint="`celestea sessions rescue` writes all that is readable as a new session",
+    hint=Command("sessions rescue") + " writes all that is readable as a new session",
 )
 SEQUENCE = Rule(
     id="link/log-sequence",
@@ -64,7 +65,7 @@ SEQUENCE = Rule(
     effect="Reasonix does not migrate the session. At a wrong index it stops reading, and its next save cuts the "
     "log there.",
     remedy=f"{_SALVAGE} corrects the index, and drops a record that was written twice.",
-    hint="`celestea sessions rescue` writes all that is readable as a new session",
+    hint=Command("sessions rescue") + " writes all that is readable as a new session",
 )
 REPEATED_ID = Rule(
     id="link/repeated-message-id",
@@ -101,7 +102,7 @@ REPLAY_LIMIT = Rule(
     what="The limits are 128 MiB, 100,000 records and 100,000 messages. From 80% of one it is a warning.",
     effect="Past a limit, Reasonix will not open the transcript. A migration has no such limit.",
     remedy="Move it to the current format with `celestea migrate v4-to-v5`, or go on in a new session.",
-    hint="migrate it with `celestea migrate v4-to-v5`, or go on in a new session",
+    hint="migrate it with " + Command("migrate v4-to-v5") + ", or go on in a new session",
 )
 WORKSPACE = Rule(
     id="link/transcript-workspace",

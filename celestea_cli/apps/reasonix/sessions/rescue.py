@@ -39,6 +39,7 @@ from celestea_cli.common.times import iso_seconds
 from celestea_cli.common.words import counted
 from celestea_cli.formats.splices import edited_chunks
 from celestea_cli.manifest.home import Home
+from celestea_cli.model.advice import DOCTOR
 from celestea_cli.model.errors import InputError, NoDataError, UsageError
 from celestea_cli.model.plan import Edit, NewFile, Plan, Publish, StepError
 from celestea_cli.model.sessions import Session, Status
@@ -140,9 +141,7 @@ def _placement(home: Home, session: Session, name: str) -> tuple[NewFile, Plan]:
     workspace = registry.members.get(session.path.name)
     cwd = (workspace.root if workspace else None) or header_cwd(session.path) or str(global_root(home))
     if fault := home.once(registry_fault):
-        plan = Plan(
-            notes=(f"the registry cannot be used ({fault}), so it does not list {name}; run `celestea doctor`",)
-        )
+        plan = Plan(notes=(f"the registry cannot be used ({fault}), so it does not list {name}; run " + DOCTOR,))
     else:
         editor = RegistryEditor(home, registry)
         editor.attach(name, workspace.id if workspace else editor.workspace_for(cwd))

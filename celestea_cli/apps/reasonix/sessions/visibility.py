@@ -23,9 +23,10 @@ from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_trans
 from celestea_cli.apps.reasonix.layout import pairs_of, transcript_beside
 from celestea_cli.apps.reasonix.sessions.reader import head_of, is_transcript
 from celestea_cli.manifest.home import Home
+from celestea_cli.model.advice import Command
 from celestea_cli.model.sessions import Session, Status
 
-_RECOVERY = "it is a recovery copy, which the app leaves out; `celestea sessions rescue` makes a session of it"
+_RECOVERY = "it is a recovery copy, which the app leaves out; " + Command("sessions rescue") + " makes a session of it"
 
 
 class Visibility(Struct, frozen=True):

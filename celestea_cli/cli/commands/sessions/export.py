@@ -14,16 +14,18 @@ from typer import Argument, Option
 
 from celestea_cli.cli import options
 from celestea_cli.cli.commands.sessions import session_options
+from celestea_cli.cli.run import Run
 from celestea_cli.common.words import counted
 from celestea_cli.manifest.roots import Scope, absolute, resolve_homes
 from celestea_cli.manifest.spec import load_manifest
+from celestea_cli.model.advice import sentences
 from celestea_cli.model.errors import ExitStatus, InputError, NoDataError, UsageError
 from celestea_cli.model.sessions import Item, Message, Skipped, Status
 from celestea_cli.render.export.comparison import is_fuller
 from celestea_cli.render.export.source import Transcript
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.masking import mask
-from celestea_cli.render.terminal import say, say_skipped
+from celestea_cli.render.terminal import say, say_skipped, warn
 from celestea_cli.sessions.catalog import Catalog, SessionHandle
 from celestea_cli.sessions.destination import file_names, refuse_app_data
 from celestea_cli.sessions.listing import Filters, select
@@ -118,6 +120,7 @@ def _is_suspect(found: SessionHandle) -> bool:
 
 
 def export(
+    run: Run,
     ids: Annotated[
         list[str] | None,
         Argument(metavar="[SESSION]...", help="Ids, the starts of ids, or paths of sessions' folders or logs."),
@@ -137,17 +140,6 @@ def export(
         Option("--output", "-o", metavar="PATH", help="Write to this file, or into this folder, one file a session."),
     ] = None,
     no_redact: Annotated[bool, Option("--no-redact", help="Leave keys and tokens unmasked.")] = False,
-    workspace: session_options.WorkspaceOption = None,
-    model: session_options.ModelOption = None,
-    since: session_options.SinceOption = None,
-    until: session_options.UntilOption = None,
-    zone: session_options.ZoneOption = None,
-    home: options.HomeOption = None,
-    data_dir: options.DataDirOption = None,
-    projects: options.ProjectOption = None,
-    app: options.AppOption = None,
-    as_json: options.JsonFlag = False,
-    quiet: options.QuietFlag = False,
 ) -> ExitStatus:
     """Reasoning and tool calls are included, and a gap is marked wherever damage was skipped. Configured keys and
     common token shapes are masked. The HTML is one page that runs no script and loads nothing.
@@ -156,33 +148,32 @@ def export(
     emptied log would cost it messages. New files are private to you, and nothing is written among an app's data.
     With -o, --json prints the list of files written.
     """
-    scope = Scope(home, data_dir, app, tuple(projects or ()))
     path = None if output in (None, "-") else absolute(options.user_path(output or ""))
-    job = _Export(_chosen_form(form, path, as_json), masked=not no_redact)
-    filters = session_options.filters_from(workspace, model, since, until, zone)
-    chosen = _choose(scope, ids or [], everything, filters)
+    job = _Export(_chosen_form(form, path, run.json), masked=not no_redact)
+    filters = session_options.filters_of(run)
+    chosen = _choose(run, ids or [], everything, filters)
     if path is None:
         say_skipped(chosen.skipped)
         if not job.can_read(chosen.sessions):
-            raise InputError("; ".join(job.failures))
+            raise InputError(sentences(job.failures))
         sys.stdout.writelines(job.document(chosen.sessions))
         say_skipped(job.gaps)
     else:
         is_folder = path.is_dir() or str(output).endswith(("/", os.sep))
         files = _one_file_each(path, chosen.sessions, job.form) if is_folder else {path: chosen.sessions}
-        _guard(list(files), chosen.sessions, scope)
+        _guard(list(files), chosen.sessions, run)
         existing = {file for file in files if file.exists()}
         may_lack = bool(chosen.skipped) and not is_folder
         files = {file: held for file, held in files.items() if job.write(file, held, may_lack_sessions=may_lack)}
         if not files:
             say_skipped([*chosen.skipped, *job.gaps])
-            raise InputError("; ".join(job.failures))
+            raise InputError(sentences(job.failures))
         EFFECTS.complete("the export is finished")
-        _report(path, files, [*chosen.skipped, *job.gaps], job.failures, as_json=as_json, quiet=quiet)
-        if (replaced := existing & files.keys()) and not quiet:
+        _report(path, files, [*chosen.skipped, *job.gaps], job.failures, as_json=run.json, quiet=run.quiet)
+        if (replaced := existing & files.keys()) and not run.quiet:
             say(f"Replaced {counted(len(replaced), 'existing file')}.")
     for failure in job.failures:
-        say(f"celestea: {failure}")
+        warn(failure)
     return ExitStatus.FINDINGS if chosen.skipped or job.failures else ExitStatus.DONE
 
 
@@ -193,15 +184,15 @@ def _chosen_form(form: Form | None, path: Path | None, as_json: bool) -> Form:
     return form or by_ending or (Form.JSON if as_json else Form.MARKDOWN)
 
 
-def _choose(scope: Scope, ids: Sequence[str], everything: bool, filters: Filters) -> Catalog:
+def _choose(run: Run, ids: Sequence[str], everything: bool, filters: Filters) -> Catalog:
     if bool(ids) == everything:
         raise UsageError("name the sessions to export, or give --all" + ", but not both" * everything)
     if ids:
         if filters != Filters():
             raise UsageError("--workspace, --model, --since and --until go with --all")
-        named = {(it.session.path, it.session.id): it for it in session_options.open_sessions(scope, ids)}
+        named = {(it.session.path, it.session.id): it for it in session_options.open_sessions(run, ids)}
         return Catalog(list(named.values()), [])
-    catalog = session_options.open_catalog(scope)
+    catalog = session_options.open_catalog(run)
     sessions = select(catalog.sessions, filters)
     if not sessions:
         say_skipped(catalog.skipped)
@@ -214,11 +205,11 @@ def _one_file_each(folder: Path, sessions: Sequence[SessionHandle], form: Form) 
     return {folder / name: [found] for name, found in zip(names, sessions, strict=True)}
 
 
-def _guard(targets: Sequence[Path], chosen: Sequence[SessionHandle], scope: Scope) -> None:
+def _guard(targets: Sequence[Path], chosen: Sequence[SessionHandle], run: Run) -> None:
     """Spares the homes that the apps really use too, whichever the export came from."""
     known = list(chosen)
     with suppress(NoDataError):  # Sessions named by their paths need no home.
-        known += session_options.open_catalog(scope).sessions
+        known += session_options.open_catalog(run).sessions
     homes = {id(it.home): it.home for it in known}.values()
     in_use = resolve_homes(load_manifest().apps, Scope())
     refuse_app_data(targets, [*homes, *in_use], (found.session.path for found in known))

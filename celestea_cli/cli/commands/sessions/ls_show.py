@@ -7,11 +7,10 @@ from typing import Annotated
 
 from typer import Option
 
-from celestea_cli.cli import options
 from celestea_cli.cli.commands.sessions import session_options
+from celestea_cli.cli.run import Run
 from celestea_cli.common.times import zone_named
 from celestea_cli.common.words import counted
-from celestea_cli.manifest.roots import Scope
 from celestea_cli.model.sessions import Item, Message, Skipped, Status, View
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.session_list import print_sessions, session_fields
@@ -42,32 +41,20 @@ _View = Annotated[
 
 
 def ls(
+    run: Run,
     everything: Annotated[bool, Option("--all", "-a", help="Add archived, trashed and hidden sessions.")] = False,
     sort: _Sort = Order.UPDATED,
     reverse: Annotated[bool, Option("--reverse", "-r", help="Turn the order round.")] = False,
     limit: Annotated[int | None, Option("--limit", "-n", metavar="N", min=0, help="List only the first N.")] = None,
     verify: Annotated[bool, Option("--verify", help="Read each log in full, to find damage in its middle.")] = False,
-    workspace: session_options.WorkspaceOption = None,
-    model: session_options.ModelOption = None,
-    since: session_options.SinceOption = None,
-    until: session_options.UntilOption = None,
-    zone: session_options.ZoneOption = None,
-    home: options.HomeOption = None,
-    data_dir: options.DataDirOption = None,
-    projects: options.ProjectOption = None,
-    app: options.AppOption = None,
-    form: options.FormatOption = Format.TABLE,
-    as_json: options.JsonFlag = False,
-    quiet: options.QuietFlag = False,
 ) -> None:
     """Sessions are found on disk, not in the apps' indexes, so --all also lists those that an app has lost sight of,
     each with the reason. Where one session has several copies, the one that the app uses has the plain id.
 
     To stay quick, this looks only at the ends of a long Celestea log. --verify and `celestea doctor` read all of it.
     """
-    form = options.chosen_format(form, as_json)
-    filters = session_options.filters_from(workspace, model, since, until, zone)
-    homes = options.open_homes(Scope(home, data_dir, app, tuple(projects or ())))
+    filters = session_options.filters_of(run)
+    homes = run.open_homes()
     catalog = read_catalog(homes)
 
     def is_wanted(found: SessionHandle) -> bool:
@@ -82,14 +69,14 @@ def ls(
     shown = wanted[:limit]
     sessions = [found.session for found in (verified(shown) if verify else shown)]
     say_skipped(catalog.skipped)
-    if form is Format.JSON:
+    if run.format is Format.JSON:
         listed = [session_fields(session) for session in sessions]
         print_json({"sessions": listed, "left_out": dict(left_out), "unread": unread, "skipped": catalog.skipped})
-    elif quiet and not any(session.status in (Status.DAMAGED, Status.HIDDEN) for session in sessions):
+    elif run.quiet and not any(session.status in (Status.DAMAGED, Status.HIDDEN) for session in sessions):
         return
-    elif sessions or form is not Format.TABLE:
-        print_sessions(sessions, form, zone_named(zone))
-    if quiet:
+    elif sessions or run.format is not Format.TABLE:
+        print_sessions(sessions, run.format, zone_named(run.tz))
+    if run.quiet:
         return
     sys.stdout.flush()
     if not catalog.sessions:
@@ -106,27 +93,22 @@ def ls(
 
 
 def show(
+    run: Run,
     session: session_options.SessionArgument,
     view: _View = View.STUDIO,
     last: Annotated[int | None, Option("--last", metavar="N", min=0, help="Only the last N messages.")] = None,
     full: Annotated[bool, Option("--full", help="Unfold tool calls, results, reasoning and injected text.")] = False,
-    home: options.HomeOption = None,
-    data_dir: options.DataDirOption = None,
-    projects: options.ProjectOption = None,
-    app: options.AppOption = None,
-    as_json: options.JsonFlag = False,
-    quiet: options.QuietFlag = False,
 ) -> None:
     """It reads past damage, marks each gap, and says from where on the app itself shows nothing. Secrets are masked.
 
     On a terminal the transcript goes through $PAGER, or less. Set PAGER to nothing to do without.
     """
-    (found,) = session_options.open_sessions(Scope(home, data_dir, app, tuple(projects or ())), [session])
+    (found,) = session_options.open_sessions(run, [session])
     items = found.read(view) if last is None else _ending(found.read(view), last)
-    if as_json:
+    if run.json:
         sys.stdout.writelines(json_chunks(found, items))
         return
-    if quiet:
+    if run.quiet:
         say_skipped(item for item in items if isinstance(item, Skipped))
         return
     from celestea_cli.render.pager import page

@@ -23,6 +23,7 @@ from celestea_cli.formats.documents import Document, FaultKind, read_document
 from celestea_cli.formats.encoding import converts_without_loss, open_text
 from celestea_cli.formats.limits import LimitError
 from celestea_cli.formats.lines import CR_ENDINGS, has_cr_endings, numbered_lines
+from celestea_cli.model.advice import DOCTOR
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.plan import Edit, Remove, Step, Write
 from celestea_cli.model.stamp import Stamp
@@ -53,7 +54,7 @@ class Files:
         return self.stamps[name]
 
     def refusal(self, name: str, reason: object) -> InputError:
-        return InputError(f"cannot use {self.root / name}: {reason}; run `celestea doctor`")
+        return InputError(f"cannot use {self.root / name}: {reason}; run " + DOCTOR)
 
     def document(self, name: str) -> Document | None:
         """Read a file, or return None if it is missing. It may be malformed, but its text is known in full."""

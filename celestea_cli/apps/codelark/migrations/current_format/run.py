@@ -3,7 +3,7 @@
 from copy import deepcopy
 from pathlib import Path
 
-from celestea_cli.apps.base import Assessment, Migration, adapter_of
+from celestea_cli.apps.base import Assessment, Migration
 from celestea_cli.apps.codelark.layout import BINDINGS, UI_NAMES
 from celestea_cli.apps.codelark.migrations.current_format.agents import restore_agents
 from celestea_cli.apps.codelark.migrations.current_format.bindings import clear_chats, convert_bindings
@@ -66,15 +66,14 @@ def legacy_work(before: HomeState) -> list[str]:
     return [sign for sign, is_present in signs.items() if is_present]
 
 
-def plan_codelark(home: Home) -> Plan:
+def plan_codelark(home: Home) -> list[Plan]:
     files = Files(home.path)
     before = read_state(files)
     if not legacy_work(before):
-        return Plan(notes=tuple(before.notes))
+        return [Plan(notes=tuple(before.notes))]
     read_logs(files, before)
     after = migrated(before)
-    guards = tuple(adapter_of(home.app).guards(home))
-    return Plan(tuple(steps_between(files, before, after)), guards, tuple(after.notes), tuple(after.failures))
+    return [Plan(tuple(steps_between(files, before, after)), notes=tuple(after.notes), failures=tuple(after.failures))]
 
 
 def _assess(home: Home) -> Assessment:

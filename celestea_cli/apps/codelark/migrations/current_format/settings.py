@@ -10,6 +10,7 @@ from celestea_cli.apps.codelark.migrations.current_format.agents import agent_of
 from celestea_cli.apps.codelark.migrations.current_format.state import HomeState, names_a_file
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.loose import objects_by_key, objects_in, text_in
+from celestea_cli.model.advice import DOCTOR
 from celestea_cli.model.errors import InputError
 
 
@@ -71,7 +72,7 @@ def _set_setting(state: HomeState, key: str, name: str, value: Any) -> None:
     parents = [name[:end] for end, letter in enumerate(name) if letter == "."]
     for parent in parents:
         if not isinstance(value_at(settings, parent), dict | None):
-            raise InputError(f"cannot use {settings_file(key)}: {parent} is not a table; run `celestea doctor`")
+            raise InputError(f"cannot use {settings_file(key)}: {parent} is not a table; run " + DOCTOR)
     if value_at(settings, name) not in (None, value):
         state.drop(settings_file(key), name, value_at(settings, name), "the migration replaces it")
     put(settings, name, value)

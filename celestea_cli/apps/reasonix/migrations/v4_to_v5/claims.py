@@ -19,10 +19,12 @@ from celestea_cli.apps.reasonix.migrations.v4_to_v5.discovery import Family
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import History, Problem, SourceFacts
 from celestea_cli.apps.reasonix.sessions.hints import rescue_command
 from celestea_cli.common.words import counted
+from celestea_cli.model.advice import Command
 
 _DIVERGENT = (
     "the transcript and the store of its name hold different histories; "
-    "`celestea sessions rescue PATH` makes either one a session of its own; "
+    + Command("sessions rescue", "PATH")
+    + " makes either one a session of its own; "
     "then move that one out of the home, and the other is imported"
 )
 
@@ -198,7 +200,7 @@ def _paired(transcript: Claim, store: Claim) -> Claim:
     claim = replace(transcript, partner=store.part, receipts=transcript.receipts + store.receipts)
     ours, theirs = transcript.part.history.comparable, store.part.history.comparable
     problem = store.problem and Problem(
-        "paired_read", f"the store {store.part.facts.source.path}: {store.problem.reason}"
+        "paired_read", f"the store {store.part.facts.source.path}: " + store.problem.reason
     )
     if store.part.facts.is_native:
         yielding = _yielding(transcript, store)
@@ -214,10 +216,10 @@ def _paired(transcript: Claim, store: Claim) -> Claim:
 
 def _yielding(transcript: Claim, store: Claim) -> Claim:
     missing = (Counter(transcript.part.history.questions) - Counter(store.part.history.questions)).total()
-    remark = transcript.problem and f"the transcript was not needed ({transcript.problem.reason})"
+    remark = transcript.problem and "the transcript was not needed (" + transcript.problem.reason + ")"
     if missing and not store.problem:
         rescue = keeping_hint(transcript.part.facts.source.path)
-        remark = f"only the transcript holds {counted(missing, 'turn')}; {rescue}"
+        remark = f"only the transcript holds {counted(missing, 'turn')}; " + rescue
     problem = transcript.problem if _is_held_up(transcript) else store.problem
     return replace(transcript, yields_to=store.part, problem=problem, remark=remark)
 
@@ -228,4 +230,4 @@ def name_of(part: ClaimPart) -> str:
 
 
 def keeping_hint(path: Path) -> str:
-    return f"to keep that too, run {rescue_command(path)}"
+    return "to keep that too, run " + rescue_command(path)

@@ -42,6 +42,7 @@ from celestea_cli.apps.reasonix.sessions.hints import rescue_command
 from celestea_cli.common.times import iso_moment
 from celestea_cli.common.words import counted, located, quoted
 from celestea_cli.formats.jsontext import SURROGATE
+from celestea_cli.model.advice import DOCTOR
 from celestea_cli.store.locks import is_flocked
 from celestea_cli.store.states import chunks_of, digest_of
 
@@ -211,7 +212,7 @@ def _read_transcript(facts: SourceFacts, task: Task) -> Problem | None:
     problem = _judge(facts, flaws, Damage.HOLE, "legacy_import") or _meta_problem(facts.meta, task)
     if facts.warning and transcript.unreached:
         cut_off = counted(len(transcript.unreached), "message")
-        facts.warning += f", which may cut off {cut_off}; to keep all that is readable, run {rescue_command(path)}"
+        facts.warning += f", which may cut off {cut_off}; to keep all that is readable, run " + rescue_command(path)
     return problem
 
 
@@ -235,7 +236,7 @@ def _judge(facts: SourceFacts, flaws: list[Flaw], tolerated: Damage | None, code
     if flaw := next((flaw for flaw in flaws if flaw.damage is not tolerated), None):
         if flaw.damage is Damage.UNSUPPORTED:
             return Problem(code, f"unsupported, and probably from a newer app: {told(flaw)}")
-        return Problem(code, f"damaged: {told(flaw)}; see `celestea doctor`")
+        return Problem(code, f"damaged: {told(flaw)}; see " + DOCTOR)
     facts.warning = f"passed over: {told(flaws[0])}" if flaws else None
     return None
 

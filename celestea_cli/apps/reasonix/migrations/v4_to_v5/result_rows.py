@@ -12,6 +12,7 @@ from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import Row, Source, 
 from celestea_cli.apps.reasonix.sessions.recovery_copies import unique_turns
 from celestea_cli.common.words import counted
 from celestea_cli.manifest.home import Home
+from celestea_cli.model.advice import Command, sentences
 
 
 def rows_of(decision: Decision, registry: Registry, present: Collection[str]) -> Iterator[Row]:
@@ -35,7 +36,7 @@ def rows_of(decision: Decision, registry: Registry, present: Collection[str]) ->
             part.facts.format,
             outcome,
             None if decision.problem else decision.target,
-            "; ".join(filter(None, reasons)) or None,
+            sentences(filter(None, reasons)) or None,
         )
 
 
@@ -49,7 +50,7 @@ def excluded_rows(home: Home, sources: Sequence[Source]) -> Iterator[Row]:
     for source in sources:
         reason = "a recovery copy, or made from one"
         if turns := unique.get(source.path):
-            reason += f"; only it holds {counted(turns, 'turn')}; {keeping_hint(source.path)}"
+            reason += f"; only it holds {counted(turns, 'turn')}; " + keeping_hint(source.path)
         form = format_of(readable_schema(source.path)) if source.is_transcript else store_format(source.path)
         yield Row(source.path, None, form, SourceOutcome.EXCLUDED, None, reason)
 
@@ -59,4 +60,8 @@ def _fate(target: str, registry: Registry, present: Collection[str]) -> str | No
         return "its session was deleted, and stays so"
     if target in present:
         return None
-    return "its session's folder is gone, and it is not imported again; `celestea sessions rescue PATH` makes a new one"
+    return (
+        "its session's folder is gone, and it is not imported again; "
+        + Command("sessions rescue", "PATH")
+        + " makes a new one"
+    )

@@ -33,6 +33,7 @@ from celestea_cli.apps.reasonix.migrations.v4_to_v5.write_ledger import LedgerEd
 from celestea_cli.common.parallel import Progress
 from celestea_cli.common.words import counted, sized
 from celestea_cli.manifest.home import Home
+from celestea_cli.model.advice import DOCTOR
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.plan import Plan
 from celestea_cli.store.writer import WriteError, Writer
@@ -166,7 +167,7 @@ def _usable_registry(home: Home) -> Registry:
 
 def _require(path: Path, refusal: str | None) -> None:
     if refusal:
-        raise InputError(f"cannot use {path}: {refusal}; nothing was imported, and `celestea doctor` says more")
+        raise InputError(f"cannot use {path}: {refusal}; nothing was imported, and " + DOCTOR + " says more")
 
 
 def _occupant(store: Path, name: str) -> Occupant | None:
