@@ -55,8 +55,8 @@ class KnownSecrets:
 def configured_secrets(home: Home) -> set[str]:
     """Return the secrets in a home's settings and their stray copies, and in the variables that those name."""
     holdings = home.once(_holdings)
-    variables = {name for it in holdings for name in it.variables}
-    return secrets_of_variables(variables).union(*(it.secrets for it in holdings))
+    variables = {name for holding in holdings for name in holding.variables}
+    return secrets_of_variables(variables).union(*(holding.secrets for holding in holdings))
 
 
 def secrets_in(files: Iterable[DataFile]) -> set[str]:

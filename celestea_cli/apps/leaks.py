@@ -58,7 +58,7 @@ class LeakSearch:
 
     def __init__(self, secrets: Iterable[str]) -> None:
         self._spellings = {spelling for secret in secrets for spelling in spellings(secret)}
-        cores = {max(_NEVER_ESCAPED.findall(it), key=len, default=it) for it in self._spellings}
+        cores = {max(_NEVER_ESCAPED.findall(spelling), key=len, default=spelling) for spelling in self._spellings}
         self._cores = [core.encode(errors="replace") for core in cores]
         self._overlap = max(map(len, self._cores), default=0) + _LONGEST_ESCAPE
 

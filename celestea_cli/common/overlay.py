@@ -67,10 +67,10 @@ class Overlay:
         node, changed = self.find(folder), self._children.get(self._real(folder, follow=True), {})
         with _showing(None):
             listed = [] if node and not node.origin else list(os.scandir(node.origin if node else folder))
-        kept = [it for it in listed if it.name not in changed]
+        kept = [entry for entry in listed if entry.name not in changed]
         names = [name for name, child in changed.items() if child]
         if node:
-            kept, names = [], [*(it.name for it in kept), *names]
+            kept, names = [], [*(entry.name for entry in kept), *names]
         return [*kept, *(_Entry(name, os.path.join(folder, name)) for name in names)]
 
     def _real(self, path: Any, *, follow: bool) -> str:

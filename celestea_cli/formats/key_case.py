@@ -33,7 +33,7 @@ def respelled(value: Any, definition: dict[str, Any]) -> tuple[Any, list[Miscase
             name = key
             # A map's keys are the user's own, and a closed object reports its unknown keys already.
             if key not in known and others in (None, True):
-                name = next((it for it in known if it.lower() == key.lower()), key)
+                name = next((spelling for spelling in known if spelling.lower() == key.lower()), key)
             if name not in value:
                 found.append(Miscased(pointer_to([*where, key]), key, name))
             result[name] = walk(member, known.get(name, others), (*where, key))

@@ -74,13 +74,13 @@ class Masker:
         return text
 
     def mask_member(self, name: str, value: str) -> str:
-        """Masks a string that an object holds under this name."""
+        """Mask a string that an object holds under this name."""
         if shapes.is_secret_name(name) and _is_secret_value(name, value, is_assigned=False):
             return MASK
         return self.mask(value)
 
     def mask_raw(self, text: str) -> str:
-        """Masks a file's own text. Damage cuts anywhere, so any piece of a key goes, and any value of a secret name."""
+        """Mask a file's own text. Damage cuts anywhere, so any piece of a key goes, and any value of a secret name."""
         return self._assignment.sub(_masked_assignment, self.mask(_without(text, self._all_pieces, 0)))
 
     @cached_property

@@ -26,7 +26,8 @@ _LONGEST_MESSAGE = 200
 
 def manifest_faults(fields: dict[str, Any]) -> str:
     """Word the ways in which a manifest breaks manifest.schema.json. A sound one gives the empty string."""
-    validator = jsonschema.validators.extend(jsonschema.Draft202012Validator, {"pattern": _match_to_the_end})
+    keywords = {"pattern": _match_to_the_end}
+    validator = jsonschema.validators.extend(jsonschema.Draft202012Validator, keywords)  # type: ignore[no-untyped-call]
     return _faults(validator, require_document(schemas_dir() / "manifest.schema.json").value, fields)
 
 

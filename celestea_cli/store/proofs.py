@@ -44,7 +44,7 @@ def _comes_back(operation: Operation, entry: Entry, reverted: list[dict[Path, En
 def _source(operation: Operation, path: Path, reverted: list[dict[Path, Entry]]) -> Path:
     """Return where the bytes now are that will be at this path once those rounds are reverted."""
     for entries in reversed(reverted):
-        if entry := next((entries[it] for it in (path, *path.parents) if it in entries), None):
+        if entry := next((entries[outer] for outer in (path, *path.parents) if outer in entries), None):
             inside = path.relative_to(entry.path)
             if entry.original:
                 return (sound_spare(operation, entry) or operation.folder / entry.original) / inside

@@ -43,7 +43,7 @@ class Rehearsal(ExitStack):
         before = self._overlay
         nodes = dict(before.nodes)
         for step, (path, *_) in zip(plan.steps, places, strict=True):
-            for folder in takewhile(lambda it: not os.path.isdir(it), path.parents):
+            for folder in takewhile(lambda parent: not os.path.isdir(parent), path.parents):
                 nodes[str(folder)] = Node(_new_status(stat.S_IFDIR | plan.folder_mode))
             if isinstance(step, Move):
                 source = step.source.parent.resolve() / step.source.name

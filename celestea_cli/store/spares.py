@@ -29,4 +29,4 @@ def keep_spare(operation: Operation, entry: Entry, put: Callable[[Path, Path], N
 
 def sound_spare(operation: Operation, entry: Entry) -> Path | None:
     spares = (folder / str(entry.original) for folder in operation.spare_folders)
-    return next((it for it in spares if os.path.lexists(it) and state_of(it).matches(entry.before)), None)
+    return next((spare for spare in spares if os.path.lexists(spare) and state_of(spare).matches(entry.before)), None)

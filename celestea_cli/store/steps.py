@@ -124,7 +124,7 @@ class Stager:
         return replace(entry, original=copy.name)
 
     def _folders_for(self, path: Path) -> list[Staged]:
-        missing = list(takewhile(lambda it: it not in self._new_folders and not it.is_dir(), path.parents))
+        missing = list(takewhile(lambda folder: folder not in self._new_folders and not folder.is_dir(), path.parents))
         self._new_folders.update(missing)
         return [
             Staged([Entry(folder, ABSENT, FOLDER)], partial(make_folder, folder, self._folder_mode))

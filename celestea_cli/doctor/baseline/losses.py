@@ -28,10 +28,10 @@ class Census:
 
     def __init__(self, home: Home, tracker: SessionTracker, known: KnownHome) -> None:
         self._home, self._tracker, self._known = home, tracker, known
-        self.present = {(it.path, it.name): it for it in tracker.marks(home)}
+        self.present = {(mark.path, mark.name): mark for mark in tracker.marks(home)}
         self.losses: list[Loss] = []
         self.moves: dict[str, str] = {}
-        self._newcomers = self.present.keys() - {(it.path, it.name) for it in known.sessions}
+        self._newcomers = self.present.keys() - {(mark.path, mark.name) for mark in known.sessions}
         for then in known.sessions:
             now = self.present.get((then.path, then.name))
             if now is None or now.bytes < then.bytes:
@@ -45,8 +45,8 @@ class Census:
             return
         candidates = [in_place] if in_place else self._out_of_sight(then)
         for clue in (str(fate.path), then.name, then.mark):
-            candidates += [it for it in self._by_clue.get(clue, ()) if (it.path, it.name) in self._newcomers]
-            if now := next((it for it in candidates if self._is_whole(then, it, fate.cut)), None):
+            candidates += [mark for mark in self._by_clue.get(clue, ()) if (mark.path, mark.name) in self._newcomers]
+            if now := next((mark for mark in candidates if self._is_whole(then, mark, fate.cut)), None):
                 self._follow(then, now)
                 return
         if candidates:

@@ -37,7 +37,7 @@ class OurChanges:
         for changes in self._rounds:
             cut += changes.cut[path]
             around = (path, *path.parents)
-            if source := next((it for it in around if it in changes.moved), None):
+            if source := next((folder for folder in around if folder in changes.moved), None):
                 path = changes.moved[source] / path.relative_to(source)
             elif not changes.removed.isdisjoint(around):
                 return Fate(None, cut)
