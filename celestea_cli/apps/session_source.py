@@ -63,7 +63,7 @@ class SessionSource(ABC):
 
     def effort(self, session: Session) -> int:
         """Estimate how many bytes `describe` reads."""
-        return 0
+        return session.bytes
 
     def earlier(self, home: Home, session: Session) -> Iterator[Message | Skipped]:
         """Yield messages that are still on disk but no longer in the transcript, as after a compaction."""

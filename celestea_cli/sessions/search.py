@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from celestea_cli.common.parallel import spread
 from celestea_cli.model.errors import UsageError
-from celestea_cli.model.sessions import Message, Part, Session, Skipped, Status
+from celestea_cli.model.sessions import Message, Session, Skipped, Status
 from celestea_cli.sessions.catalog import SessionHandle
 from celestea_cli.sessions.skim import Probe, may_hold, probes_for
 
@@ -110,7 +110,8 @@ def _search_session(
             if keep is None or hits.total <= keep:
                 unseen = item.unseen or (_NO_LONGER_THERE if index is None else None)
                 role = str(item.fields.get("role", part.voice))
-                hits.matches.append(Match(index, role, _speaker(part), cut(part.text), unseen))
+                speaker = f"{part.voice} {part.label}".strip()
+                hits.matches.append(Match(index, role, speaker, cut(part.text), unseen))
     if hits.total:
         hits.session = handle.described().session
     return hits if hits.total or hits.skipped else None
@@ -129,7 +130,3 @@ def _numbered(handle: SessionHandle) -> Iterator[tuple[int | None, Message | Ski
         yield from ((None, message) for message in handle.source.refused(handle.home, handle.session))
     for item in handle.source.earlier(handle.home, handle.session):
         yield None, item
-
-
-def _speaker(part: Part) -> str:
-    return f"{part.voice} {part.label}".strip()

@@ -11,6 +11,7 @@ from celestea_cli.apps.reasonix.formats.stores import frames
 from celestea_cli.apps.reasonix.formats.stores.new_store import header_file, message_batches, session_files
 from celestea_cli.apps.reasonix.formats.stores.store import StoreManifest
 from celestea_cli.apps.reasonix.layout import FRAME_LOG, GLOBAL_WORKSPACE, V5_ROOT
+from celestea_cli.manifest.spec import bundled_path
 
 _SESSION = "708091f0c2d34e56a7b8c9d0e1f2a3b4"
 _TIME = "2026-09-20T10:00:00Z"
@@ -25,7 +26,7 @@ def demo_files(home: Path) -> dict[str, DemoFile]:
     root = str(home / GLOBAL_WORKSPACE)
     folder = f"{V5_ROOT}/{_SESSION}"
     files = {
-        "desktop/workspace-state-v1.json": json.encode(_registry(root)),
+        bundled_path("reasonix.registry"): json.encode(_registry(root)),
         **{f"{folder}/{name}": content for name, content in _damaged_session(root)},
         "sessions/notes.jsonl": _transcript("Sum up today's meeting.", "Ship 2.0 on Friday, once checkout is mended."),
         "sessions/backups.jsonl": _transcript("How often is the database saved?", "Each night, and kept for 30 days."),

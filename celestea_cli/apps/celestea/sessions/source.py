@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from glob import glob
 from itertools import islice
 from pathlib import Path
 
@@ -43,7 +44,7 @@ class CelesteaSessions(SessionSource):
 
     def at(self, home: Home, path: Path) -> list[Session]:
         if path.is_dir():
-            return [loose_session(path)] if any(name.startswith(LOG_NAME) for name in _names_in(path)) else []
+            return [loose_session(path)] if glob(f"{LOG_NAME}*", root_dir=path) else []
         if is_history_name(path.name):
             return [loose_session(path.parent)]
         first = islice(read_rows([path], _schema(home)), _LINES_TO_RECOGNISE)
@@ -132,13 +133,6 @@ def _looks_damaged(session: Session, schema: Schema) -> bool:
     except OSError:
         return True
     return not files or any(looks_damaged(file, schema) for file in files)
-
-
-def _names_in(folder: Path) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except OSError:
-        return []
 
 
 SESSION_SOURCE = CelesteaSessions()

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from celestea_cli.apps.codelark.formats.values import Accept, flag, trimmed, whole
 from celestea_cli.formats.loose import text_in
 
 DEFAULT_CHANNEL = "feishu-default"
@@ -22,13 +23,26 @@ THREAD_FIELDS = (
 )
 ORIGIN_FIELDS = ("thread_origin", "threadOrigin")
 
-RETIRED_ON_SESSIONS = frozenset((
-    *THREAD_FIELDS,
-    *ORIGIN_FIELDS,
-    *("working_directory", "system_prompt", "model", "preferred_mode", "reasoning_effort"),
-    *("codex_title", "codex_provider", "codex_sandbox_mode", "codex_network_access"),
-    *("tmux_session_name", "tmux_capture_lines", "tmux_auto_enter", "tmux_echo_input"),
-))  # fmt: skip
+OWN_AGENT = "the session's own agent"
+# Old field: the object under `runtime` that takes it, its name there, and what is usable.
+SESSION_MOVES: dict[str, tuple[str, str, Accept]] = {
+    **dict.fromkeys(THREAD_FIELDS, ("codex", "threadId", trimmed)),
+    "codex_title": ("codex", "title", trimmed),
+    "preferred_mode": ("codex", "mode", trimmed),
+    "codex_provider": ("codex", "provider", trimmed),
+    "codex_sandbox_mode": ("codex", "sandboxMode", trimmed),
+    "codex_network_access": ("codex", "networkAccess", flag),
+    "reasoning_effort": ("codex", "reasoningEffort", trimmed),
+    "model": (OWN_AGENT, "model", trimmed),
+    "working_directory": ("general", "workingDirectory", trimmed),
+    "system_prompt": ("general", "systemPrompt", trimmed),
+    "tmux_session_name": ("general", "tmuxSessionName", trimmed),
+    "tmux_capture_lines": ("general", "captureLines", whole(1)),
+    "tmux_auto_enter": ("general", "autoEnter", flag),
+    "tmux_echo_input": ("general", "echoInput", flag),
+}
+RETIRED_ON_SESSIONS = frozenset((*SESSION_MOVES, *ORIGIN_FIELDS))
+
 CHAT_THREAD_FIELDS = (THREAD_FIELDS[0], "codexThreadId", *THREAD_FIELDS[1:])
 BINDING_FIELDS = (*CHAT_THREAD_FIELDS, *ORIGIN_FIELDS, "active", "chatDisplayName", "workingDirectory", "model", "mode")
 RETIRED_LINKS = ("codepilotSessionId", "codepilot_session_id", "bridge_session_id")

@@ -30,9 +30,6 @@ class CodeLarkSessions(SessionSource):
             return replace(session, status=Status.DAMAGED)
         return session
 
-    def effort(self, session: Session) -> int:
-        return session.bytes
-
     def read(self, home: Home, session: Session, view: View) -> Iterator[Item]:
         return read_history(self.plain_files(home, session))
 

@@ -48,9 +48,6 @@ class ReasonixSessions(SessionSource):
             details=session.details | counts | visibility.details,
         )
 
-    def effort(self, session: Session) -> int:
-        return session.bytes
-
     def read(self, home: Home, session: Session, view: View) -> Iterator[Item]:
         loaded = read_session(home, session)
         messages, as_stored = loaded.conversation.messages, loaded.conversation.as_stored

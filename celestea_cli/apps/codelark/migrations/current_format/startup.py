@@ -2,31 +2,12 @@
 
 from typing import Any
 
-from celestea_cli.apps.codelark.formats.fields import AGENTS, ORIGIN_FIELDS, THREAD_FIELDS
-from celestea_cli.apps.codelark.formats.values import Accept, Record, flag, trimmed, value_at, whole
+from celestea_cli.apps.codelark.formats.fields import AGENTS, ORIGIN_FIELDS, OWN_AGENT, SESSION_MOVES
+from celestea_cli.apps.codelark.formats.values import Record, trimmed, value_at
 from celestea_cli.apps.codelark.migrations.current_format.agents import agent_of, prune_runtime, runtime_part
 from celestea_cli.apps.codelark.migrations.current_format.state import HomeState
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.loose import objects_by_key
-
-_OWN = "the session's own agent"
-# Old field: the object under `runtime` that takes it, its name there, and what is usable.
-_MOVES: dict[str, tuple[str, str, Accept]] = {
-    **dict.fromkeys(THREAD_FIELDS, ("codex", "threadId", trimmed)),
-    "codex_title": ("codex", "title", trimmed),
-    "preferred_mode": ("codex", "mode", trimmed),
-    "codex_provider": ("codex", "provider", trimmed),
-    "codex_sandbox_mode": ("codex", "sandboxMode", trimmed),
-    "codex_network_access": ("codex", "networkAccess", flag),
-    "reasoning_effort": ("codex", "reasoningEffort", trimmed),
-    "model": (_OWN, "model", trimmed),
-    "working_directory": ("general", "workingDirectory", trimmed),
-    "system_prompt": ("general", "systemPrompt", trimmed),
-    "tmux_session_name": ("general", "tmuxSessionName", trimmed),
-    "tmux_capture_lines": ("general", "captureLines", whole(1)),
-    "tmux_auto_enter": ("general", "autoEnter", flag),
-    "tmux_echo_input": ("general", "echoInput", flag),
-}
 
 
 def fold_sessions(state: HomeState) -> None:
@@ -38,7 +19,7 @@ def fold_sessions(state: HomeState) -> None:
 
 
 def _fold(state: HomeState, key: str, session: Record, agent: str) -> None:
-    old = {name: session.pop(name) for name in (*_MOVES, *ORIGIN_FIELDS) if name in session}
+    old = {name: session.pop(name) for name in (*SESSION_MOVES, *ORIGIN_FIELDS) if name in session}
     if not isinstance(session.get("runtime", {}), dict):
         old["runtime"] = session.pop("runtime")
     runtime = session.get("runtime", {})
@@ -53,13 +34,13 @@ def _fold(state: HomeState, key: str, session: Record, agent: str) -> None:
 
 def _move(state: HomeState, key: str, agent: str, field: str, value: Any) -> bool:
     """Move an old field under `runtime`, and tell whether the session has its value afterwards."""
-    if field not in _MOVES:
+    if field not in SESSION_MOVES:
         return False
-    part, name, accept = _MOVES[field]
+    part, name, accept = SESSION_MOVES[field]
     usable = accept(value)
     if usable is None or (part == "codex" and agent != "codex"):
         return False
-    return bool(runtime_part(state, key, agent if part == _OWN else part).setdefault(name, usable) == usable)
+    return bool(runtime_part(state, key, agent if part == OWN_AGENT else part).setdefault(name, usable) == usable)
 
 
 def adopt_threads(state: HomeState) -> None:
