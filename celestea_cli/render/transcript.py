@@ -135,10 +135,10 @@ class TranscriptPrinter:
         return capture.get()
 
 
-def json_chunks(found: SessionHandle, items: Iterable[Item]) -> Iterator[str]:
+def json_chunks(handle: SessionHandle, items: Iterable[Item]) -> Iterator[str]:
     """One document, a message at a time, since a history may be larger than the memory."""
     skipped, unseen = [], []
-    head = json_text({"session": session_fields(found.session), "cost": found.cost()})
+    head = json_text({"session": session_fields(handle.session), "cost": handle.cost()})
     yield head.removesuffix("\n}") + ',\n  "messages": ['
     index = 0
     for item in items:

@@ -96,17 +96,17 @@ class _Export(Struct):
         transcripts = (Transcript(it.session, self._items(it), it.source.cost(it.home, it.session)) for it in sessions)
         yield from renderer.render(transcripts, masked=self.masked)
 
-    def _items(self, found: SessionHandle) -> Iterator[Item]:
-        for item in found.read():
+    def _items(self, handle: SessionHandle) -> Iterator[Item]:
+        for item in handle.read():
             if isinstance(item, Skipped):
                 self.gaps.append(item)
             yield item
 
 
-def _gaps_if_empty(found: SessionHandle) -> list[Skipped] | None:
+def _gaps_if_empty(handle: SessionHandle) -> list[Skipped] | None:
     """None if the session has a message."""
     gaps = []
-    for item in found.read():
+    for item in handle.read():
         if isinstance(item, Message):
             return None
         if isinstance(item, Skipped):
@@ -114,9 +114,9 @@ def _gaps_if_empty(found: SessionHandle) -> list[Skipped] | None:
     return gaps
 
 
-def _is_suspect(found: SessionHandle) -> bool:
+def _is_suspect(handle: SessionHandle) -> bool:
     """A log that was emptied or taken away leaves no gap to show for it."""
-    return found.session.status in (Status.DAMAGED, Status.HIDDEN) or _gaps_if_empty(found) is not None
+    return handle.session.status in (Status.DAMAGED, Status.HIDDEN) or _gaps_if_empty(handle) is not None
 
 
 def export(
@@ -202,7 +202,7 @@ def _choose(run: Run, ids: Sequence[str], everything: bool, filters: Filters) ->
 
 def _one_file_each(folder: Path, sessions: Sequence[SessionHandle], form: Form) -> dict[Path, list[SessionHandle]]:
     names = file_names((mask(f"{it.session.app}-{it.session.id}") for it in sessions), _ENDINGS[form][0])
-    return {folder / name: [found] for name, found in zip(names, sessions, strict=True)}
+    return {folder / name: [handle] for name, handle in zip(names, sessions, strict=True)}
 
 
 def _guard(targets: Sequence[Path], chosen: Sequence[SessionHandle], run: Run) -> None:
@@ -212,7 +212,7 @@ def _guard(targets: Sequence[Path], chosen: Sequence[SessionHandle], run: Run) -
         known += session_options.open_catalog(run).sessions
     homes = {id(it.home): it.home for it in known}.values()
     in_use = resolve_homes(load_manifest().apps, Scope())
-    refuse_app_data(targets, [*homes, *in_use], (found.session.path for found in known))
+    refuse_app_data(targets, [*homes, *in_use], (handle.session.path for handle in known))
 
 
 def _report(

@@ -57,8 +57,8 @@ def ls(
     homes = run.open_homes()
     catalog = read_catalog(homes)
 
-    def is_wanted(found: SessionHandle) -> bool:
-        return everything or found.session.status in SHOWN_BY_DEFAULT
+    def is_wanted(handle: SessionHandle) -> bool:
+        return everything or handle.session.status in SHOWN_BY_DEFAULT
 
     if limit and sort in KNOWN_UNREAD:
         matching, unread = select_first(ordered(catalog.sessions, sort, reverse=reverse), filters, limit, is_wanted)
@@ -67,7 +67,7 @@ def ls(
     wanted = list(filter(is_wanted, matching))
     left_out = Counter(it.session.status for it in matching if not is_wanted(it))
     shown = wanted[:limit]
-    sessions = [found.session for found in (verified(shown) if verify else shown)]
+    sessions = [handle.session for handle in (verified(shown) if verify else shown)]
     say_skipped(catalog.skipped)
     if run.format is Format.JSON:
         listed = [session_fields(session) for session in sessions]
@@ -103,10 +103,10 @@ def show(
 
     On a terminal the transcript goes through $PAGER, or less. Set PAGER to nothing to do without.
     """
-    (found,) = session_options.open_sessions(run, [session])
-    items = found.read(view) if last is None else _ending(found.read(view), last)
+    (handle,) = session_options.open_sessions(run, [session])
+    items = handle.read(view) if last is None else _ending(handle.read(view), last)
     if run.json:
-        sys.stdout.writelines(json_chunks(found, items))
+        sys.stdout.writelines(json_chunks(handle, items))
         return
     if run.quiet:
         say_skipped(item for item in items if isinstance(item, Skipped))
@@ -114,7 +114,7 @@ def show(
     from celestea_cli.render.pager import page
     from celestea_cli.render.transcript import TranscriptPrinter
 
-    page(TranscriptPrinter(full=full).chunks(found.session, items, found.cost))
+    page(TranscriptPrinter(full=full).chunks(handle.session, items, handle.cost))
 
 
 def _ending(items: Iterable[Item], count: int) -> Sequence[Item]:

@@ -14,14 +14,14 @@ def rescue(run: Run, session: session_options.SessionArgument) -> ExitStatus:
 
     Try `celestea doctor --fix` first: where it can mend the damage, nothing is lost.
     """
-    (found,) = session_options.open_sessions(run, [session])
-    with run.changing([found.home], Command("sessions rescue", found.session.id)) as writer:
-        result = found.source.rescue(found.home, found.session)
+    (handle,) = session_options.open_sessions(run, [session])
+    with run.changing([handle.home], Command("sessions rescue", handle.session.id)) as writer:
+        result = handle.source.rescue(handle.home, handle.session)
         for plan in result.plans:
             for path, reason in writer.apply(plan).items():
                 raise WriteError(f"cannot write {path}: {reason}; nothing was changed")
     say_skipped(result.skipped)
     new = {"id": result.id, "path": result.path, "messages": result.messages}
-    extra = {"source": found.session.id, "rescued": new, "skipped": result.skipped}
+    extra = {"source": handle.session.id, "rescued": new, "skipped": result.skipped}
     nothing = f"Nothing to change: it was rescued already, as {result.id}."
     return run.conclude(writer.outcome, nothing=nothing, extra=extra)

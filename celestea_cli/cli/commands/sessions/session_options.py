@@ -42,11 +42,11 @@ def open_sessions(run: Run, typed: Sequence[str]) -> list[SessionHandle]:
 
 
 def _open_session(run: Run, typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> SessionHandle:
-    found = resolve(typed, catalog, apps)
-    if found.home.is_whole:
-        return found
+    handle = resolve(typed, catalog, apps)
+    if handle.home.is_whole:
+        return handle
     path = user_path(typed)
     run.paths = [*(run.paths or ()), path]  # So that advice is about it, and not about the user's own home.
     # A path that lies in some other home has that home's id and cost.
-    homes = list(homes_around([found.home.app], [absolute(path).parent]))
-    return resolve(typed, read_catalog(homes), apps) if homes else found
+    homes = list(homes_around([handle.home.app], [absolute(path).parent]))
+    return resolve(typed, read_catalog(homes), apps) if homes else handle
