@@ -35,13 +35,13 @@ class CheckContext(Protocol):
     home: Home
 
     def files(self, *file_ids: str) -> list[DataFile]:
-        """The files of these kinds, or of all the check's kinds, by path. Temporary files are left out."""
+        """Return the files of these kinds, or of all the check's kinds, by path. Temporary files are left out."""
 
     def document(self, file: DataFile) -> Document:
-        """A JSON or TOML file. Its value may break its schema; that has been reported."""
+        """Read a JSON or TOML file. Its value may break its schema; that has been reported."""
 
     def records(self, file: DataFile, decode: Callable[[bytes], Any] | None = None) -> Iterator[tuple[int, Any]]:
-        """(line, record) for each record that its schema accepts, read past damage. `decode` is given JSON text."""
+        """Yield (line, record) for each record that its schema accepts, past damage. `decode` is given JSON text."""
 
     def is_sound(self, file: DataFile) -> bool:
         """Whether all that has been read of the file parsed and validated, its encoding aside."""
@@ -114,18 +114,18 @@ class DemoFile(Struct, frozen=True):
 
 
 class App:
-    """The manifest's `adapter` names one of these. As it stands, it serves an app that has only plain files."""
+    """An app's own knowledge, named by the manifest's `adapter`. As it stands, it serves an app of plain files."""
 
     def places(self, home: Home) -> Places:
-        """The folders that the manifest's `places` stand for."""
+        """Return the folders that the manifest's `places` stand for."""
         return {}
 
     def settings_places(self, home: Home) -> Places:
-        """Those of the places that may hold settings. Every run asks for them, so they must be quick to find."""
+        """Return the places that may hold settings. Every run asks for them, so they must be quick to find."""
         return {}
 
     def counts(self, home: Home) -> Mapping[str, int]:
-        """What the home holds, by singular noun, for the head of doctor's report."""
+        """Count what the home holds, by singular noun, for the head of doctor's report."""
         return {}
 
     def guards(self, home: Home) -> Iterable[Guard]:
@@ -137,7 +137,7 @@ class App:
         return ()
 
     def unpacked(self, path: Path, wanted: Iterable[bytes]) -> Iterator[bytes] | None:
-        """The text in a file that the app compresses or encodes, or None for any other file.
+        """Return the text in a file that the app compresses or encodes, or None for any other file.
 
         A part that holds none of the wanted bytes may be left out.
         """
@@ -156,11 +156,11 @@ class App:
         return None
 
     def demo_files(self, home: Path) -> Mapping[str, DemoFile]:
-        """A small damaged home, by path within `home`."""
+        """Return a small damaged home, by path within `home`."""
         return {}
 
     def declared(self, package: str, kind: type[T]) -> list[T]:
-        """Every module-level value of this kind in one of the app's packages, such as each Rule in `checks`."""
+        """Return every module-level value of this kind in one of the app's packages, such as each Rule in `checks`."""
         return declared_in(f"{type(self).__module__.rpartition('.')[0]}.{package}", kind)
 
 

@@ -26,7 +26,7 @@ def all_rules() -> list[Rule]:
 
 
 def rules_named(name: str) -> list[Rule]:
-    """One rule by its id, with or without its group, or all of a group."""
+    """Return one rule by its id, with or without its group, or all the rules of a group."""
     rules, wanted = all_rules(), name.strip().lower().removesuffix("/*").removesuffix("/")
     found = [rule for rule in rules if wanted in (rule.id, *rule.id.split("/"))]
     if not found:

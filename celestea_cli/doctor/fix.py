@@ -23,7 +23,7 @@ _MOST_ROUNDS = 8
 
 
 def fix_all(examine: Callable[[], Report], writer: HomeWriter, *, unsafe: bool) -> tuple[Report, list[Finding]]:
-    """What remains, and what was fixed. `examine` must look at the disk afresh each time.
+    """Repair in rounds, and return what remains and what was fixed. `examine` must look at the disk afresh each time.
 
     A dry run goes through the same rounds, but fixes nothing, so all that it found at first remains.
     """
@@ -52,12 +52,12 @@ def plan_repairs(report: Report, *, unsafe: bool) -> tuple[Plan, list[Finding], 
     for target, found in zip(report.targets, report.by_target, strict=True):
         offered = [finding for finding in found if finding.fix is Fix.SAFE or (unsafe and finding.fix)]
         kinds: dict[Path, FileSpec | None] = {}
-        for repair, case in _cases(target, offered, unsafe):
-            plans.append(plan := _plan(repair, case))
+        for repair, context in _contexts(target, offered, unsafe):
+            plans.append(plan := _plan(repair, context))
             if plan.steps:
-                addressed += case.findings
-                paths = [*(finding.path for finding in case.findings), *(step.path for step in plan.steps)]
-                kinds |= {path: case.files[path].spec if path in case.files else None for path in paths}
+                addressed += context.findings
+                paths = [*(finding.path for finding in context.findings), *(step.path for step in plan.steps)]
+                kinds |= {path: context.files[path].spec if path in context.files else None for path in paths}
         if kinds:
             shares.append((target.home, kinds))
     plan = joined(plans)
@@ -67,7 +67,7 @@ def plan_repairs(report: Report, *, unsafe: bool) -> tuple[Plan, list[Finding], 
     return replace(plan, steps=tuple(map(_merged, by_path.values()))), addressed, shares
 
 
-def _cases(target: Target, findings: list[Finding], unsafe: bool) -> Iterator[tuple[Repair, RepairContext]]:
+def _contexts(target: Target, findings: list[Finding], unsafe: bool) -> Iterator[tuple[Repair, RepairContext]]:
     if not findings:
         return
     files = {file.path: file for file in target.found.files}
@@ -89,17 +89,17 @@ def _fits(repair: Repair, finding: Finding, file: DataFile | None) -> bool:
     )
 
 
-def _plan(repair: Repair, case: RepairContext) -> Plan:
-    """One repair that cannot be planned spares the others."""
+def _plan(repair: Repair, context: RepairContext) -> Plan:
+    """Plan one repair. One that cannot be planned becomes a failure, and spares the others."""
     try:
-        plan = repair.plan(case)
+        plan = repair.plan(context)
         for step in plan.steps:
-            if not case.home.may_change(step.path):
+            if not context.home.may_change(step.path):
                 return Plan(notes=(f"left alone, since it lies outside the home that was named: {step.path}",))
             if isinstance(step, Edit) and not step.binary:
                 _require_lossless(step.path)
     except (InputError, OSError) as error:
-        return Plan(failures=(f"cannot repair {case.path}: {getattr(error, 'strerror', None) or error}",))
+        return Plan(failures=(f"cannot repair {context.path}: {getattr(error, 'strerror', None) or error}",))
     return plan
 
 
@@ -110,7 +110,7 @@ def _require_lossless(path: Path) -> None:
 
 
 def _merged(steps: Sequence[Step]) -> Step:
-    """One step for one path. Whatever cannot be combined is found again in the next round."""
+    """Combine the steps for one path. Whatever cannot be combined is found again in the next round."""
     # A file that is reached by two names is planned for twice, and must still be changed once.
     edits = list({(step.splices, step.new_lines): step for step in steps if isinstance(step, Edit)}.values())
     chmod = next((step for step in steps if isinstance(step, Chmod)), None)

@@ -122,11 +122,8 @@ def _check_roots(target: Target, selection: Selection, *, is_first: bool) -> lis
     home = target.home
     tally = Tally(home, selection)
     for folder, reason in target.found.unreadable.items():
-        tally.add(
-            generic_rules.UNREADABLE.at(
-                folder, f"the folder cannot be listed ({reason}), so its files were not checked"
-            )
-        )
+        message = f"the folder cannot be listed ({reason}), so its files were not checked"
+        tally.add(generic_rules.UNREADABLE.at(folder, message))
     for finding in check_journal(home, with_records=is_first):
         tally.add(finding)
     used = {root.path.resolve() for root in home.roots.values()}

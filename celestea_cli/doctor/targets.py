@@ -62,7 +62,7 @@ def _are_external(specs: Sequence[FileSpec]) -> bool:
 
 
 def _listing(specs: Sequence[FileSpec]) -> str:
-    """Where the user finds the kinds of file. `paths` knows only our own."""
+    """Say where the user finds the kinds of file. `paths` knows only our own."""
     if _are_external(specs):
         return f"the manifest lists {', '.join(spec.id for spec in specs)}"
     return Command("paths") + " lists the kinds of file and where each is looked for"
@@ -96,7 +96,7 @@ def _named_targets(apps: Sequence[AppSpec], paths: Sequence[Path], file_id: str 
 
 
 def _files_in(folder: Path, *, any_name: bool) -> list[Path]:
-    """Whatever has a known file's name counts, even if it is no file, so that it is reported and not passed over."""
+    """List a folder. Whatever has a known file's name counts, even if it is no file, so that it is reported."""
     return sorted(entry for entry in folder.iterdir() if not any_name or entry.is_file())
 
 
@@ -121,7 +121,7 @@ def _kind_named(file_id: str, kinds: list[_Kind]) -> _Kind:
 
 
 def _kind_of(path: Path, kinds: list[_Kind]) -> _Kind | None:
-    """The kind whose pattern fits the most of the path's end. Kinds that are checked alike need no telling apart."""
+    """Return the kind whose pattern fits the most of the path's end. Kinds that are checked alike count as one."""
     fits = [(max((_fit(pattern, path) for pattern in spec.paths), default=0), app, spec) for app, spec in kinds]
     best = max((fit for fit, _, _ in fits), default=0)
     found = [(app, spec) for fit, app, spec in fits if fit and fit == best]
@@ -134,7 +134,7 @@ def _kind_of(path: Path, kinds: list[_Kind]) -> _Kind | None:
 
 
 def _fit(pattern: str, path: Path) -> float:
-    """Above 0 if the name fits. A name with a wildcard says little, so then its folders must fit too."""
+    """Score how well a path fits a pattern, from 0 up. A wildcard name says little, so its folders must fit too."""
     parts = pattern.split("/")[1:]
     if len(parts) == 1 and Path(parts[0]).stem == "*":  # An extension alone says nothing.
         return 0
@@ -142,5 +142,5 @@ def _fit(pattern: str, path: Path) -> float:
         bool(name_pattern(part).fullmatch(name)) for part, name in zip(parts[::-1], path.parts[::-1], strict=False)
     ]
     if len(fitting) == len(parts) and all(fitting):
-        return len(parts) - ("*" in parts[-1]) / 2
+        return len(parts) - 0.5 if "*" in parts[-1] else len(parts)
     return 0.25 if fitting and fitting[0] and "*" not in parts[-1] else 0

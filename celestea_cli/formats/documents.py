@@ -38,7 +38,7 @@ class Fault(Struct, frozen=True):
 
 
 class Document(Struct, frozen=True):
-    """`value` is read past a BOM or UTF-16, and means nothing when there is a `fault`."""
+    """A JSON or TOML file as read. `value` is read past a BOM or UTF-16, and means nothing when there is a `fault`."""
 
     value: Any = None
     fault: Fault | None = None
@@ -53,7 +53,7 @@ class Document(Struct, frozen=True):
 
     @property
     def is_broken(self) -> bool:
-        """It is there, but what it says is unknown."""
+        """Whether the file is there, but what it says is unknown."""
         return self.fault is not None and not self.is_missing
 
     @property
@@ -63,7 +63,7 @@ class Document(Struct, frozen=True):
 
 
 def read_document(source: Source, syntax: str = "json") -> Document:
-    """Never raises: what went wrong is in `fault`."""
+    """Read a JSON or TOML file. This never raises: what went wrong is in `fault`."""
     try:
         with open_text(source) as text:
             too_large = isinstance(source, Path) and source.stat().st_size > MAX_BYTES
@@ -77,7 +77,7 @@ def read_document(source: Source, syntax: str = "json") -> Document:
 
 
 def require_document(path: Path, syntax: str = "json") -> Document:
-    """For a command that cannot go on without knowing what the file says. It may be missing."""
+    """Read a JSON or TOML file, and raise InputError if it is broken. It may be missing."""
     document = read_document(path, syntax)
     if document.is_broken:
         raise InputError(f"cannot use {path}: {document.fault}; run " + DOCTOR)

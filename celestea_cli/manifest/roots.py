@@ -33,12 +33,12 @@ class Scope(Struct, frozen=True):
 
 
 def absolute(path: Path | str) -> Path:
-    """Absolute and clean, with symlinks left as they are, since the apps leave them too."""
+    """Make a path absolute and clean. Symlinks are left as they are, since the apps leave them too."""
     return Path(os.path.abspath(path))
 
 
 def find_homes(apps: Sequence[AppSpec], scope: Scope) -> list[Home]:
-    """The homes that exist. Finding none is an error, never an all-clear."""
+    """Return the homes that exist. Finding none is an error, never an all-clear."""
     homes = resolve_homes(apps, scope)
     if scope.home:
         return homes
@@ -50,7 +50,7 @@ def find_homes(apps: Sequence[AppSpec], scope: Scope) -> list[Home]:
 
 
 def resolve_homes(apps: Sequence[AppSpec], scope: Scope) -> list[Home]:
-    """Where each app in scope keeps its data, whether or not it has any."""
+    """Return where each app in scope keeps its data, whether or not it has any."""
     chosen = select_apps(apps, scope.app)
     scope.require_folders()
     homes = [_resolve(app, scope) for app in chosen]
@@ -73,7 +73,7 @@ def select_apps(apps: Sequence[AppSpec], name: str | None) -> list[AppSpec]:
 
 
 def homes_around(apps: Sequence[AppSpec], folders: Iterable[Path]) -> Iterator[Home]:
-    """For each app, the nearest home that each folder is or lies in."""
+    """Yield, for each app, the nearest home that each folder is or lies in."""
     for start in folders:
         for app in apps:
             if folder := next((it for it in (start, *start.parents) if has_marker(app, it)), None):

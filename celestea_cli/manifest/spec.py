@@ -59,7 +59,7 @@ class FileSpec(Struct, frozen=True):
 
     @property
     def is_settings(self) -> bool:
-        """Whether secrets are configured in it."""
+        """Whether secrets are configured in this kind of file."""
         return bool(self.secrets) or self.may_hold_secrets
 
 
@@ -110,7 +110,7 @@ class Manifest(Struct, frozen=True):
 
 
 def schemas_dir() -> Path:
-    """The schemas inside an installed wheel, else those of the checkout."""
+    """Return the folder of the schemas: that inside an installed wheel, else that of the checkout."""
     package = Path(__file__).resolve().parents[1]
     bundled = package / "_schemas"
     return bundled if bundled.is_dir() else package.parent / "schemas"
@@ -128,6 +128,6 @@ def bundled_path(file_id: str) -> str:
 
 
 def import_named(name: str) -> Any:
-    """The object that the manifest names as `module:attribute`."""
+    """Import the object that the manifest names as `module:attribute`."""
     module, _, attribute = name.partition(":")
     return getattr(import_module(module), attribute)

@@ -31,7 +31,7 @@ def json_text(document: Any, *, masked: bool = True) -> str:
 
 
 def _slices(document: Any, masked: bool) -> Iterator[str]:
-    """A long document would take several times its size in memory as one string."""
+    """Yield a document's JSON in slices. As one string, a long one would take several times its size in memory."""
     masker = known_secrets().masker if masked else None
     text: io.TextIOBase
     try:

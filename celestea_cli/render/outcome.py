@@ -34,8 +34,9 @@ def print_outcome(outcome: Outcome, *, nothing: str) -> None:
 def print_changes(page: Page, outcome: Outcome) -> None:
     for index, change in enumerate(outcome.changes[:_MOST_CHANGES_SHOWN]):
         print_change(page, change)
-        for line in _diff_of(outcome.previews[index]) if outcome.previews else ():
-            page.line("    ", (line, _DIFF_STYLES.get(line[:1], "dim")))
+        if outcome.previews:
+            for line in _diff_of(outcome.previews[index]):
+                page.line("    ", (line, _DIFF_STYLES.get(line[:1], "dim")))
     if len(outcome.changes) > _MOST_CHANGES_SHOWN:
         page.line((f"and {len(outcome.changes) - _MOST_CHANGES_SHOWN:,} more, which --json lists", "dim"))
 

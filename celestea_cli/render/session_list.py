@@ -4,7 +4,6 @@ import shutil
 import sys
 from collections.abc import Sequence
 from datetime import tzinfo
-from typing import Any
 
 from msgspec import structs
 
@@ -26,10 +25,6 @@ _COLUMNS = (
 )
 _FIRST_TO_GO = ("workspace", "model", "size", "app")
 _ROOM_FOR_WORDS = 20
-
-
-def session_fields(session: Session) -> dict[str, Any]:
-    return structs.asdict(session)
 
 
 def print_sessions(sessions: Sequence[Session], form: Format, zone: tzinfo) -> None:
@@ -57,7 +52,7 @@ def print_sessions(sessions: Sequence[Session], form: Format, zone: tzinfo) -> N
 
 def _record(session: Session, zone: tzinfo) -> list[Cell]:
     updated = session.updated.astimezone(zone).isoformat(timespec="seconds") if session.updated else None
-    fields = session_fields(session) | {"path": str(session.path), "updated": updated}
+    fields = structs.asdict(session) | {"path": str(session.path), "updated": updated}
     return [fields[name] for name in _FIELDS]
 
 

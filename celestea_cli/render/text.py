@@ -12,12 +12,12 @@ _HIDDEN_IN_LINE = re.compile(f"[\t\n{_HIDDEN}]")
 
 
 def safe_line(text: object) -> str:
-    """Masked, and with every control character spelled out."""
+    """Mask a text, and spell out every control character."""
     return _HIDDEN_IN_LINE.sub(_spelled_out, mask(aimed(text)))
 
 
 def safe_block(text: str, *, masked: bool = True) -> str:
-    """The same, but newlines and tabs stay."""
+    """Mask a text, and spell out every control character but newlines and tabs."""
     return _HIDDEN_IN_BLOCK.sub(_spelled_out, (mask(text) if masked else text).replace("\r\n", "\n"))
 
 

@@ -12,7 +12,6 @@ from celestea_cli.model.advice import DOCTOR
 from celestea_cli.model.sessions import Item, Marker, Message, Part, Session, Skipped, Status, Voice
 from celestea_cli.render.details import detail_words, updated_words
 from celestea_cli.render.json_output import json_text
-from celestea_cli.render.session_list import session_fields
 from celestea_cli.render.terminal import console
 from celestea_cli.render.text import safe_block, safe_line
 from celestea_cli.sessions.catalog import SessionHandle
@@ -30,7 +29,7 @@ _FOLDS = {
 
 
 class TranscriptPrinter:
-    """On a terminal, text is wrapped and Markdown is laid out. Elsewhere both stay as they were written."""
+    """Lays out a conversation. Only on a terminal is text wrapped and Markdown rendered."""
 
     def __init__(self, *, full: bool) -> None:
         self._console = console()
@@ -136,16 +135,16 @@ class TranscriptPrinter:
 
 
 def json_chunks(handle: SessionHandle, items: Iterable[Item]) -> Iterator[str]:
-    """One document, a message at a time, since a history may be larger than the memory."""
+    """Yield a session as one JSON document, a message at a time, since a history may be larger than the memory."""
     skipped, unseen = [], []
-    head = json_text({"session": session_fields(handle.session), "cost": handle.cost()})
+    head = json_text({"session": handle.session, "cost": handle.cost()})
     yield head.removesuffix("\n}") + ',\n  "messages": ['
     index = 0
     for item in items:
         if isinstance(item, Skipped):
             skipped.append(item)
         elif isinstance(item, Message):
-            yield "," * bool(index) + f"\n{json_text(item.fields)}".replace("\n", "\n    ")
+            yield ("," if index else "") + f"\n{json_text(item.fields)}".replace("\n", "\n    ")
             if item.unseen:
                 unseen.append({"message_index": index, "reason": item.unseen})
             index += 1

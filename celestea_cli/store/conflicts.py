@@ -12,27 +12,27 @@ from celestea_cli.store.states import ABSENT, FOLDER, State, state_of
 
 
 class ConflictError(CommandError):
-    """Going back would overwrite something newer."""
+    """An operation cannot be taken back, because that would overwrite something newer."""
 
     code = "conflict"
 
 
 def entries_to_revert(operation: Operation) -> list[Entry]:
-    """In the order to revert them. Raises ConflictError, before anything is touched, if any path has moved on.
+    """Return the entries in the order to revert them, or raise ConflictError if any path has moved on.
 
     A finished operation must have left every path as it is now. An interrupted one may have left it old or new.
     """
-    rehearsal, entries = _Rehearsal(), []
+    disk, entries = _RevertedDisk(), []
     for entry in reversed(operation.entries_in_force):
-        current = rehearsal.state_at(entry)
+        current = disk.state_at(entry)
         if current.matches(entry.after):
             if entry.original and operation.knows_attributes and current.acl != entry.after.acl:
                 raise conflict(operation, entry.path, "has been given another ACL")
-            if entry.moved_to and not rehearsal.holds(entry.moved_to):
+            if entry.moved_to and not disk.holds(entry.moved_to):
                 raise conflict(operation, entry.moved_to, "was removed")
-            if entry.after == FOLDER and (strangers := rehearsal.left_in(entry.path) - stale_locks(operation)):
+            if entry.after == FOLDER and (strangers := disk.left_in(entry.path) - stale_locks(operation)):
                 raise conflict(operation, min(strangers), "has appeared")
-            rehearsal.revert(entry)
+            disk.revert(entry)
             entries.append(entry)
         elif not (operation.is_unfinished and current.matches(entry.before)):
             what = "was removed" if current == ABSENT else "has appeared" if entry.after == ABSENT else "has changed"
@@ -41,7 +41,7 @@ def entries_to_revert(operation: Operation) -> list[Entry]:
 
 
 def stale_locks(operation: Operation) -> set[Path]:
-    """The empty files of locks that it may have been holding when it was killed."""
+    """Return the empty files of the locks that an operation may have been holding when it was killed."""
     guards = operation.guards if operation.is_unfinished else ()
     paths = (guard.path.resolve() for guard in guards if isinstance(guard, Flock) and not guard.shared)
     return {path for path in paths if path.is_file() and not path.stat().st_size}
@@ -61,7 +61,7 @@ def conflict(operation: Operation, path: Path, what: str) -> ConflictError:
     )
 
 
-class _Rehearsal:
+class _RevertedDisk:
     """The disk as it will be once the entries seen so far are reverted."""
 
     def __init__(self) -> None:
@@ -92,5 +92,5 @@ class _Rehearsal:
         return {path for path in paths if self.holds(path) and not path.name.startswith(atomic.TEMP_PREFIX)}
 
     def _is_vouched_for(self, path: Path) -> bool:
-        """The digest of a tree that is coming back covers all that it holds."""
+        """Whether the path lies in a tree that is coming back, whose digest covers all that it holds."""
         return bool(self._returning_trees) and not self._returning_trees.isdisjoint((path, *path.parents))

@@ -16,7 +16,7 @@ class Effects(Struct):
     """The command's change is made, and all that is left to do is to report it."""
 
     def complete(self, fact: str) -> None:
-        """Call this in the same `uninterrupted` block as the write that makes it true."""
+        """Record that the change is made. Call this in the same `uninterrupted` block as the write that makes it so."""
         self.facts.append(fact)
         self.is_complete = True
 
@@ -24,7 +24,7 @@ class Effects(Struct):
         self.facts, self.files, self.is_complete = [], {}, False
 
     def words(self) -> str:
-        """Empty if nothing was changed."""
+        """Word all that the run has changed. That is the empty string if it changed nothing."""
         if not self.files:
             return sentences(self.facts)
         *others, last = self.files

@@ -38,7 +38,7 @@ def newest_undoable(homes: Sequence[Path]) -> Operation | None:
 
 
 def _touches(operation: Operation, homes: Sequence[Path]) -> bool:
-    """Its entries count too, so that damage to the homes in a record without a checksum does not hide it."""
+    """Whether an operation concerns these homes. Its entries count too, as a record's homes may be damaged."""
     if operation.concerns(homes):
         return True
     home_of = containment({home.resolve() for home in homes})
@@ -74,7 +74,7 @@ def undo(operation: Operation, request: Request) -> Outcome:
 
 
 def _rehearse_undo(operation: Operation, request: Request) -> None:
-    """A path that settling would change first cannot be judged as it is now."""
+    """Raise what the undo would raise. A path that settling would change first cannot be judged as it is now."""
     unsettled = {entry.path for other in rehearse_access(request, operation.homes) for entry in other.entries}
     if unsettled.isdisjoint(entry.path for entry in operation.entries):
         rehearse(operation, force=request.force)
@@ -95,7 +95,7 @@ def abandon(operation: Operation) -> None:
 
 
 def older_than(operations: Sequence[Operation], seconds: float) -> list[Operation]:
-    """Never an interrupted one, whose originals may be the only copy."""
+    """Return the finished operations old enough to prune. An interrupted one's originals may be the only copy."""
     cutoff = time.time_ns() - seconds * 1e9
     return [operation for operation in operations if operation.started_ns <= cutoff and not operation.is_unfinished]
 
@@ -120,7 +120,7 @@ def kept_bytes(operation: Operation) -> int:
 
 
 def set_aside(operation: Operation, entry: Entry) -> Iterator[SetAside]:
-    """What an edit removed; of a long range, only its start."""
+    """Yield the ranges that an edit removed. Of a long range, only its start is read."""
     original = operation.folder / (entry.original or "")
     if not entry.set_aside or state_of(original).digest != entry.before.digest:
         return
@@ -139,11 +139,12 @@ def set_aside(operation: Operation, entry: Entry) -> Iterator[SetAside]:
 def _reversal(operation: Operation) -> list[Change]:
     moved = {entry.moved_to for entry in operation.entries}
     first = {entry.path: entry for entry in reversed(operation.entries) if entry.path not in moved}
-    return [
-        Change("move", path, "move it back", entry.moved_to)
-        if entry.moved_to
-        else Change("remove", path, "remove what was created")
-        if entry.before == ABSENT
-        else Change("restore", path, "restore it as it was")
-        for path, entry in first.items()
-    ]
+    return [_reversed_change(entry) for entry in first.values()]
+
+
+def _reversed_change(entry: Entry) -> Change:
+    if entry.moved_to:
+        return Change("move", entry.path, "move it back", entry.moved_to)
+    if entry.before == ABSENT:
+        return Change("remove", entry.path, "remove what was created")
+    return Change("restore", entry.path, "restore it as it was")

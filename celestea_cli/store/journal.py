@@ -89,7 +89,7 @@ class Operation(Struct, forbid_unknown_fields=True):
 
     @property
     def spare_folders(self) -> list[Path]:
-        """A spare must stay on its own file system: in the journal if that is the same, and else in its home."""
+        """The folders for spares. One must stay on its own file system: in the journal if it can, else in its home."""
         name = f"{atomic.TEMP_PREFIX}{self.id}.spares"
         return [self.folder / name, *(home.resolve() / name for home in self.homes)]
 
@@ -119,7 +119,7 @@ class Operation(Struct, forbid_unknown_fields=True):
         return any(one.is_relative_to(other) or other.is_relative_to(one) for one in ours for other in theirs)
 
     def save(self) -> None:
-        """An unfinished record has its own name, so that finding those does not mean reading all."""
+        """Write the record. An unfinished one has its own name, so that finding those does not mean reading all."""
         atomic.make_folders(self.folder, PRIVATE)
         # The standard encoder, because a path need not be valid Unicode.
         fields = msgspec.to_builtins(self, enc_hook=str)
@@ -138,7 +138,7 @@ class Operation(Struct, forbid_unknown_fields=True):
         atomic.sync_folder(self.folder)
 
     def discard(self) -> None:
-        """The record goes last, so that no original is ever left without one."""
+        """Delete the operation's folder. The record goes last, so that no original is ever left without one."""
         if self.folder.exists():
             self._delete_spares()
             for path in sorted(self.folder.iterdir(), key=lambda it: (it.name == _UNFINISHED, it.name == _FINISHED)):
@@ -161,7 +161,7 @@ def new_operation(command: str, homes: Sequence[Path]) -> Operation:
 
 
 def read_operations(*, only_unfinished: bool = False) -> tuple[list[Operation], list[RecordError]]:
-    """The operations, newest first, and what is wrong with each record that cannot be read."""
+    """Return the operations, newest first, and what is wrong with each record that cannot be read."""
     operations, problems = [], []
     for record in _records((_UNFINISHED,) if only_unfinished else (_UNFINISHED, _FINISHED)):
         try:
@@ -175,7 +175,7 @@ def read_operations(*, only_unfinished: bool = False) -> tuple[list[Operation], 
 
 
 def find_operation(prefix: str) -> Operation:
-    """By its id, or a unique start of it."""
+    """Return the operation that has this id, or the only one whose id starts so."""
     wanted = prefix.strip().lower()
     found = [record for record in _records((_UNFINISHED, _FINISHED)) if record.parent.name.startswith(wanted)]
     if len(found) != 1 or not wanted:
@@ -186,7 +186,9 @@ def find_operation(prefix: str) -> Operation:
 
 def _records(names: Sequence[str]) -> Iterator[Path]:
     root = journal_folder()
-    for folder in root.iterdir() if root.is_dir() else ():
+    if not root.is_dir():
+        return
+    for folder in root.iterdir():
         if record := next((folder / name for name in names if (folder / name).exists()), None):
             yield record
         elif _FINISHED in names and _had_record(folder):
@@ -230,7 +232,7 @@ def _checksum(fields: dict[str, Any]) -> str:
 
 
 def _cross_check(operation: Operation) -> None:
-    """Version 1 has no checksum, and no digest says where a removed file belongs. Its reported change does."""
+    """Check a version 1 record, which has no checksum. Only its changes confirm where a removed file belongs."""
     names = {path.name for change in operation.changes for path in (change.path, change.source) if path}
     if any(it.original and it.after.kind == "absent" and it.path.name not in names for it in operation.entries):
         raise ValueError("its entries and its changes name different files")

@@ -54,7 +54,7 @@ class Block(Struct, frozen=True, array_like=True):
 
 
 class Gap(Struct, frozen=True, omit_defaults=True):
-    """Rows may be missing between these two values of `ts`. None if the row there has no usable time."""
+    """A stretch between two values of `ts` where rows may be missing. An end with no usable time is None."""
 
     after: int | None
     before: int | None
@@ -77,7 +77,7 @@ class Index(Struct, frozen=True):
     blocks: list[Block] = []
 
     def covering(self, rows: Rows) -> "Index":
-        """With checksums up to `size`. The last block is summed again, since it may have grown."""
+        """Return the index with checksums up to `size`. The last block is summed again, since it may have grown."""
         blocks = self.blocks[:-1]
         start = blocks[-1].end if blocks else 0
         while start < self.size:
@@ -109,7 +109,7 @@ class Archive(Struct, frozen=True):
         return self.folder / "index.json"
 
     def read_index(self) -> Index:
-        """The index, once the rows have been proved against it. Raises DamagedArchiveError."""
+        """Read the index and prove the rows against it, or raise DamagedArchiveError."""
         index = self.stored_index()
         if (stored := self._stored()) < index.size:
             raise self.damaged(f"rows.jsonl has {stored:,} of its {index.size:,} bytes")
@@ -128,7 +128,7 @@ class Archive(Struct, frozen=True):
             return self.index_from_rows()
 
     def index_from_rows(self) -> Index:
-        """Every whole line counts, so that losing the index loses no row. Like version 1, it proves nothing."""
+        """Index every whole line, so that losing the index loses no row. Like version 1, this proves nothing."""
         with self.rows(self._stored()) as rows:
             size = rows.rfind(b"\n") + 1
         name = os.fsencode(self.ledger).decode(errors="replace")
@@ -144,7 +144,7 @@ class Archive(Struct, frozen=True):
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Waits for other runs. Readers need no lock, since committed bytes never change."""
+        """Hold the archive's lock, waiting for other runs. Readers need none, since committed bytes never change."""
         from celestea_cli.store.locks import hold_own_lock
 
         with hold_own_lock(f"ledger archive {self.folder.name}", wait=True):
@@ -179,7 +179,7 @@ class Archive(Struct, frozen=True):
             EFFECTS.complete("the ledger archive was updated")
 
     def spare_folder(self) -> Path:
-        """Where `replace` will keep the damaged files."""
+        """Return the folder in which `replace` will keep the damaged files."""
         return next(path for number in count(1) if not (path := self.folder / f"damaged-{number}").exists())
 
     def replace(self, index: Index, rows: bytes) -> None:
@@ -227,6 +227,6 @@ class Archive(Struct, frozen=True):
 
 
 def _sealed(index: Index) -> bytes:
-    """The checksum comes first, and covers the bytes after it."""
+    """Encode an index with its checksum, which comes first and covers the bytes after it."""
     rest = json.encode(index)[1:] + b"\n"
     return _SEAL % zlib.crc32(rest) + rest

@@ -30,7 +30,7 @@ class WriteError(CommandError):
 
 
 class UnfinishedError(CommandError):
-    """Some of the changes stand, which statuses 3 and 4 would deny."""
+    """A write failed with some of its changes made, which statuses 3 and 4 would deny."""
 
     status = ExitStatus.FINDINGS
     code = "unfinished"
@@ -45,8 +45,10 @@ class Request(Struct, frozen=True, kw_only=True):
     force: bool = False
 
     def require_within_reach(self, paths: Iterable[Path]) -> None:
+        if not self.confined:
+            return
         home_of, locate = containment({home.resolve() for home in self.homes}), locator()
-        for path in map(locate, paths) if self.confined else ():
+        for path in map(locate, paths):
             if not home_of(path):
                 raise CommandError(f"{path} lies outside the home that was named, so nothing was changed")
 
@@ -73,11 +75,11 @@ class Writer:
         self._request = request
 
     def holding(self, guards: Iterable[Guard]) -> AbstractContextManager[None]:
-        """To read and plan inside the app's own lock. A dry run takes none."""
+        """Hold the app's own lock while reading and planning. A dry run takes none."""
         return nullcontext() if self._request.dry_run else self.guard_holder.holding(guards)
 
     def apply(self, plan: Plan) -> dict[Path, str]:
-        """Returns why each folder that could not be published failed. Any other failure raises."""
+        """Carry out a plan, and return why each folder that could not be published failed. Any other failure raises."""
         self.outcome.notes += plan.notes
         self.outcome.failures += plan.failures
         places = touched_paths(plan.steps)
@@ -165,11 +167,12 @@ def rehearse_access(request: Request, homes: Sequence[Path]) -> list[Operation]:
 
 @contextmanager
 def writing(request: Request, writer: Writer | None = None) -> Iterator[Writer]:
-    """Read and plan inside this block. If it is left by an exception, all that was applied is taken back."""
+    """Give a Writer to read, plan and write with. If the block raises, all that was applied is taken back."""
     writer = writer or Writer(request)
     if request.dry_run:
         with writer.rehearsal:
-            for operation in rehearse_access(request, request.homes) if _unfinished_in(request.homes) else ():
+            interrupted = rehearse_access(request, request.homes) if _unfinished_in(request.homes) else []
+            for operation in interrupted:
                 writer.rehearsal.take_back(operation)
                 what = "finish undoing" if operation.status is Status.UNDOING else "take back the interrupted"
                 writer.outcome.notes.append(f"would first {what} `{operation.command}`")
@@ -206,7 +209,7 @@ def write_error(error: OSError, *, is_restored: bool) -> CommandError:
 
 
 def _known_place(path: Path) -> Path:
-    """Our temporary file is gone by now, and it is its folder that needs attention."""
+    """Return the path to name in an error. Our temporary file is gone by now, so its folder needs the attention."""
     return path.parent if path.name.startswith(TEMP_PREFIX) else path
 
 

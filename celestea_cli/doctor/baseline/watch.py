@@ -46,7 +46,7 @@ class Watch:
         self._moves: dict[str, str] = {}
 
     def tolerate_no_data(self, find: Callable[[], list[Target]]) -> list[Target]:
-        """Where a remembered home is gone, finding nothing is a finding."""
+        """Find the targets. Where a remembered home is gone, finding none is a finding and no error."""
         try:
             return find()
         except NoDataError:
@@ -55,7 +55,7 @@ class Watch:
             return []
 
     def conclude(self, report: Report, *, dry_run: bool) -> Report:
-        """The report without its known findings, and with what has been lost."""
+        """Return the report without its known findings, and with what has been lost."""
         gone = [] if generic_rules.HOME_VANISHED.id in self._run.selection.excluded else self._gone(report.targets)
         losses = [_home_finding(self._homes.pop((home.app, home.path))) for home in gone]
         for target in report.targets:
@@ -123,12 +123,12 @@ class Watch:
         return known
 
     def _source(self, known: Known) -> str:
-        """A log that is rotated into a segment is still the same history."""
+        """Name the history that a finding is about. A log that is rotated into a segment is still the same one."""
         tracker = self._trackers.get(known.app)
         return str((tracker and tracker.owner(Path(known.path))) or known.path)
 
     def _identify(self, report: Report) -> tuple[list[Finding], list[Known]]:
-        """Each finding and its entry. A count of omitted ones goes with a listed finding of its kind."""
+        """Return each finding and its entry. A count of omitted ones goes with a listed finding of its kind."""
         files = (file for target in report.targets for file in target.found.files)
         documents = {file.path for file in files if file.spec.format in ("json", "toml")}
         homes = {
@@ -150,7 +150,7 @@ class Watch:
         return str(target.home.path) if target.home.is_whole and target.home.app.id in self._trackers else ""
 
     def _coverage(self, targets: Sequence[Target], gone: list[KnownHome]) -> Callable[[Known], bool]:
-        """Tells whether this run would have found an accepted finding, were it still there."""
+        """Return a test of whether this run would have found an accepted finding, were it still there."""
         homes = {(it.home.app.id, self._whole_home(it)) for it in targets} | {(it.app, it.path) for it in gone}
         files = {(it.home.app.id, str(file.path)) for it in targets for file in it.found.files}
         folders = [(it.home.app.id, folder) for it in targets for folder in it.home.folders]

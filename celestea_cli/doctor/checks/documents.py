@@ -21,7 +21,7 @@ from celestea_cli.model.findings import Finding, Fix
 
 
 def check_document(file: DataFile, document: Document, spare: DataFile | None) -> Iterator[Finding]:
-    """`spare` is a valid temporary file that could take a broken one's place."""
+    """Yield the generic findings of a document. `spare` is a valid temporary file that could replace a broken one."""
     encoding = faults.encoding_finding(file, document.encoding)
     if encoding:
         yield encoding
@@ -41,7 +41,8 @@ def check_document(file: DataFile, document: Document, spare: DataFile | None) -
     for finding in faults.character_findings(file, document.data):
         yield replace(finding, fix=None) if encoding and not encoding.fix else finding
     violations = _violations(file, document)
-    for key in [] if isinstance(file.spec, ExternalFile) else schema_of(file.spec).miscased(document.value):
+    miscased = [] if isinstance(file.spec, ExternalFile) else schema_of(file.spec).miscased(document.value)
+    for key in miscased:
         message = f"`{key.typed}` is not read as `{key.known}`, because its letter case differs"
         yield generic_rules.KEY_CASE.at(file.path, message, pointer=key.pointer)
     spans = Spans(document.data) if violations and file.spec.format == "json" else None
@@ -55,7 +56,7 @@ def check_document(file: DataFile, document: Document, spare: DataFile | None) -
 
 
 def _violations(file: DataFile, document: Document) -> list[Violation]:
-    """An unquoted TOML date is no string to our apps. TOML has no null, so that can stand in for one."""
+    """Validate a document. An unquoted TOML date is no string to our apps, so null, which TOML lacks, stands for it."""
     schema = schema_of(file.spec)
     if file.spec.format != "toml" or isinstance(file.spec, ExternalFile):
         return schema.violations(document.value)

@@ -34,18 +34,18 @@ _LONGEST_MATCH = 44
 
 
 def offer(file: DataFile, fix: Fix = Fix.SAFE) -> Fix | None:
-    """The fix, if this file may be rewritten at all."""
+    """Return the fix, or None if this file may not be rewritten at all."""
     rewritable = file.piped is None and not file.spec.append_only and file.spec.format in ("json", "jsonl", "toml")
     return fix if rewritable else None
 
 
 def may_be_edited(path: Path, encoding: Encoding) -> bool:
-    """Any edit turns UTF-16 or UTF-32 into UTF-8, which must lose nothing."""
+    """Whether an edit would keep the rest of a file. Any edit turns UTF-16 or UTF-32 into UTF-8."""
     return not encoding.is_wide or (converts_without_loss(path) and not _holds_utf8_record(path))
 
 
 def _holds_utf8_record(path: Path) -> bool:
-    """What an app appends to a UTF-16 file is still UTF-8, and would convert into nonsense without an error."""
+    """Whether an app has appended UTF-8 to a UTF-16 file, which would convert into nonsense without an error."""
     with open_regular(path) as stream:
         block = b""
         while chunk := stream.read(CHUNK):
@@ -56,7 +56,7 @@ def _holds_utf8_record(path: Path) -> bool:
 
 
 def damage(rule: Rule, file: DataFile, cause: str, **details: Unpack[Details]) -> Finding:
-    """A finding about bytes that the app cannot parse, with what the manifest says it does about those."""
+    """Make a finding about bytes that the app cannot parse, with what the manifest says it does about those."""
     details.setdefault("severity", file.spec.corrupt.severity)
     if file.spec.stops_at_bad_line and (fix := details.get("fix")):
         details.setdefault("hint", _URGENT_HINTS[fix])
@@ -66,9 +66,8 @@ def damage(rule: Rule, file: DataFile, cause: str, **details: Unpack[Details]) -
 def fault_finding(file: DataFile, fault: Fault, **details: Unpack[Details]) -> Finding:
     if fault.kind is FaultKind.PAST_LIMIT:
         what = f"line {fault.line}" if fault.line else "the file"
-        return generic_rules.PAST_LIMIT.at(
-            file.path, f"{what} is {fault.reason}, so it was not checked", line=fault.line
-        )
+        message = f"{what} is {fault.reason}, so it was not checked"
+        return generic_rules.PAST_LIMIT.at(file.path, message, line=fault.line)
     if fault.kind is FaultKind.MISSING:
         cause = "it is a symlink to something that does not exist" if file.path.is_symlink() else fault.reason
         return generic_rules.MISSING.at(file.path, f"{cause}; {file.spec.missing}", **details)
@@ -91,7 +90,7 @@ def encoding_finding(file: DataFile, encoding: Encoding) -> Finding | None:
 
 
 def character_findings(file: DataFile, data: bytes, first_line: int = 1) -> Iterator[Finding]:
-    """Text that parses, but not into what was meant."""
+    """Yield findings about text that parses, but not into what was meant."""
     try:
         data.decode()
     except UnicodeDecodeError as error:

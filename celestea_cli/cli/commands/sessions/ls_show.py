@@ -13,7 +13,7 @@ from celestea_cli.common.times import zone_named
 from celestea_cli.common.words import counted
 from celestea_cli.model.sessions import Item, Message, Skipped, Status, View
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.session_list import print_sessions, session_fields
+from celestea_cli.render.session_list import print_sessions
 from celestea_cli.render.tables import Format
 from celestea_cli.render.terminal import say, say_skipped
 from celestea_cli.render.transcript import json_chunks
@@ -70,8 +70,7 @@ def ls(
     sessions = [handle.session for handle in (verified(shown) if verify else shown)]
     say_skipped(catalog.skipped)
     if run.format is Format.JSON:
-        listed = [session_fields(session) for session in sessions]
-        print_json({"sessions": listed, "left_out": dict(left_out), "unread": unread, "skipped": catalog.skipped})
+        print_json({"sessions": sessions, "left_out": dict(left_out), "unread": unread, "skipped": catalog.skipped})
     elif run.quiet and not any(session.status in (Status.DAMAGED, Status.HIDDEN) for session in sessions):
         return
     elif sessions or run.format is not Format.TABLE:
