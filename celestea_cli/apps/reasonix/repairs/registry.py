@@ -9,8 +9,7 @@ from celestea_cli.apps.reasonix.checks.reconciliation import LOST_REGISTRY, OLD_
 from celestea_cli.apps.reasonix.checks.registry import NO_SESSION_STATE
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry
 from celestea_cli.apps.reasonix.formats.desktop.registry_edits import RegistryEditor
-from celestea_cli.apps.reasonix.formats.desktop.shapes import misshapen
-from celestea_cli.apps.reasonix.formats.desktop.validity import Breach, invalidities, refusal
+from celestea_cli.apps.reasonix.formats.desktop.validity import Breach, invalidities, misshapen, refusal
 from celestea_cli.apps.reasonix.formats.membership import Membership, read_membership
 from celestea_cli.common.words import counted
 from celestea_cli.formats.documents import read_document

@@ -21,6 +21,7 @@ from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_trans
 from celestea_cli.apps.reasonix.layout import EVENT_LOG, HEADER, sidecar
 from celestea_cli.apps.reasonix.sessions.parts import typed_text
 from celestea_cli.formats.documents import read_document
+from celestea_cli.formats.loose import text_in
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Session, Skipped
 
@@ -98,9 +99,8 @@ def _read_store(home: Home, session: Session) -> LoadedSession:
     conversation = replay.finish()
     if session.format == "v5":
         conversation.flaws[:0] = _header_flaws(session.path)
-        rows = home.once(_presentation)
-        title = rows.get(session.path.name, {}).get("title")
-        conversation.title = conversation.title or (title if isinstance(title, str) else "")
+        shown = home.once(_presentation).get(session.path.name, {})
+        conversation.title = conversation.title or text_in(shown, "title")
     later = [message for message in conversation.messages if message.id not in replay.covered]
     return LoadedSession(conversation, replay.ever_held, None if replay.context is None else [*replay.context, *later])
 

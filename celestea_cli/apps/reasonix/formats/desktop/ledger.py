@@ -1,16 +1,16 @@
 """Read the migration ledger: which older sessions were imported into v5, and as what."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
 from celestea_cli.apps.reasonix.formats.desktop.keys import REVIEW
-from celestea_cli.apps.reasonix.formats.desktop.shapes import misshapen
+from celestea_cli.apps.reasonix.formats.desktop.validity import first_refusal, misshapen
 from celestea_cli.apps.reasonix.layout import ledger_path
 from celestea_cli.formats.documents import Document, read_document
-from celestea_cli.formats.encoding import Encoding
 from celestea_cli.formats.loose import objects_by_key, text_in
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import Home
@@ -43,17 +43,15 @@ class MigrationLedger(Struct, frozen=True):
     @property
     def refusal(self) -> str | None:
         """Return why the app would refuse the ledger and import nothing, or None."""
-        document = self.document
-        if document.fault:
-            return None if document.is_missing else str(document.fault)
-        if document.encoding is not Encoding.UTF8:
-            return "it has a byte order mark or is UTF-16 or UTF-32"
-        version = document.fields.get("version", VERSION)
+        return first_refusal(self.document, self._faults())
+
+    def _faults(self) -> Iterator[str]:
+        version = self.document.fields.get("version", VERSION)
         if type(version) is int and version > VERSION:
-            return f"it is of version {version}, from a newer app"
+            yield f"it is of version {version}, from a newer app"
         if isinstance(version, float):
-            return "`version` is not written as a whole number"
-        return next((reason for _, reason in misshapen("reasonix.migration-ledger", document)), None)
+            yield "`version` is not written as a whole number"
+        yield from (reason for _, reason in misshapen("reasonix.migration-ledger", self.document))
 
 
 def read_ledger(home: Home) -> MigrationLedger:

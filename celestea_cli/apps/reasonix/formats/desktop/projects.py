@@ -52,10 +52,6 @@ def read_tabs(home: Home) -> list[Tab]:
     return tabs
 
 
-def _rows(fields: dict[str, Any], key: str) -> list[dict[str, Any]]:
-    return [lowered(row) for _, row in objects_in(fields, key)]
-
-
 def project_folders(home: Home) -> list[Path]:
     """Return the project folders of a home on this machine, without reading a session."""
     listed = [project.root for project in read_projects(home)]
@@ -80,3 +76,7 @@ def _spelt_by(slug: str) -> Iterator[Path]:
             name = "-".join(words[:count])
             if name.strip(".") and os.path.isdir(child := os.path.join(folder, name)):
                 pending.append((child, words[count:]))
+
+
+def _rows(fields: dict[str, Any], key: str) -> list[dict[str, Any]]:
+    return [lowered(row) for _, row in objects_in(fields, key)]

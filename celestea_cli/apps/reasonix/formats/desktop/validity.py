@@ -1,16 +1,18 @@
-"""The rules for which the app rejects the whole registry."""
+"""The rules for which the app rejects the whole registry or ledger. One value of the wrong type is enough."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from enum import Enum, auto
 from typing import Any
 
 from msgspec import Struct
 
 from celestea_cli.apps.reasonix.formats.desktop.registry import NEWEST_VERSION, Registry
-from celestea_cli.apps.reasonix.formats.desktop.shapes import misshapen
 from celestea_cli.common.words import quoted
+from celestea_cli.formats.documents import Document
 from celestea_cli.formats.encoding import Encoding
 from celestea_cli.formats.jsontext import pointer_to
+from celestea_cli.manifest.spec import load_manifest
 
 _LIFECYCLES = ("active", "archived", "deleted")
 _KINDS = ("import", "archive-import", "archive", "purge", "restore", "command")
@@ -36,12 +38,16 @@ class Invalidity(Struct, frozen=True):
 
 def refusal(registry: Registry) -> str | None:
     """Return why the app would not use a registry, or None."""
-    document = registry.document
+    return first_refusal(registry.document, (invalidity.reason for invalidity in invalidities(registry)))
+
+
+def first_refusal(document: Document, reasons: Iterator[str]) -> str | None:
+    """Return why the app could not parse a file or, if it could, the first of `reasons`. A missing file is fine."""
     if document.fault:
         return None if document.is_missing else str(document.fault)
     if document.encoding is not Encoding.UTF8:
         return "it has a byte order mark or is UTF-16 or UTF-32"
-    return next((invalidity.reason for invalidity in invalidities(registry)), None)
+    return next(reasons, None)
 
 
 def invalidities(registry: Registry) -> Iterator[Invalidity]:
@@ -112,3 +118,14 @@ _ENTRY_RULES: dict[str, Callable[[str, dict[str, Any]], dict[str, Any]]] = {
         "status": row.get("status") in ("pending", "failed", "restored"),
     },
 }
+
+
+def misshapen(file_id: str, document: Document) -> list[tuple[str, str]]:
+    """Return the pointer and the complaint for each value of the wrong type, in a document that parses."""
+    from celestea_cli.formats.schema_files import schema_of  # Only a home with these files loads the validator.
+
+    schema = schema_of(next(file for app in load_manifest().apps for file in app.files if file.id == file_id))
+    with suppress(ValueError):
+        if schema.accepts_text(document.data):
+            return []
+    return [(violation.pointer, violation.message) for violation in schema.violations(document.value)]

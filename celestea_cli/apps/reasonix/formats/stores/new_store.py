@@ -137,9 +137,10 @@ class _Encoder:
 
     def _stored_form(self, event: Event, seq: int) -> Event:
         data = event.payload
-        self.revision = max(
-            self.revision, 3 if b'"image_inputs"' in data else 2 if event.kind == "message/retract" else 1
-        )
+        if b'"image_inputs"' in data:
+            self.revision = 3
+        elif event.kind == "message/retract":
+            self.revision = max(self.revision, 2)
         event = replace(event, seq=seq, id=event.id or hash_of("event", self._manifest.session_id, str(seq))[:32])
         return event if len(data) <= _LARGEST_INLINE else replace(event, payload=b"", payload_ref=self._store(data))
 

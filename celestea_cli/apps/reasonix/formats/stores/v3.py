@@ -55,13 +55,12 @@ def _commit(line: Line, codec: str | None) -> Commit | Flaw:
         return line.flaw(Damage.SEQUENCE, "a commit is incomplete, or miscounts its events")
     if numbers != list(range(len(numbers))):
         return line.flaw(Damage.SEQUENCE, "a commit misnumbers its events")
+    renamed = {"context/replace": "history/replace"} if record.codec == PROTOTYPE_CODEC else {}
     events = [
         Event(
             id=event.id,
             seq=event.seq,
-            kind="history/replace"
-            if (record.codec, event.kind) == (PROTOTYPE_CODEC, "context/replace")
-            else event.kind,
+            kind=renamed.get(event.kind, event.kind),
             optional=event.optional,
             required=event.required,
             payload=bytes(event.payload),

@@ -161,6 +161,6 @@ def _time(text: str) -> _Time:
     """Return a time as seconds and nanoseconds, since heads can be less than a microsecond apart."""
     fraction = _FRACTION.search(text)
     seconds = iso_seconds(_FRACTION.sub("", text))
-    if seconds is not None:
-        return seconds, int(fraction[1].ljust(9, "0")) if fraction else 0
-    return _NEVER
+    if seconds is None:
+        return _NEVER
+    return seconds, int(fraction[1].ljust(9, "0")) if fraction else 0

@@ -8,8 +8,9 @@ from msgspec import Struct
 from celestea_cli.apps.reasonix.layout import META, sidecar, stem_of
 from celestea_cli.formats.documents import Fault, read_document
 from celestea_cli.formats.key_case import lowered
+from celestea_cli.formats.loose import text_in
 
-_RECOVERY_NAME = re.compile(r"(.+)-recovery-[0-9a-fA-F]{16}", re.DOTALL)
+_RECOVERY_NAME = re.compile(r".+-recovery-[0-9a-fA-F]{16}", re.DOTALL)
 
 
 class Meta(Struct, frozen=True):
@@ -18,8 +19,7 @@ class Meta(Struct, frozen=True):
     """The reason why the file, though it is there, cannot be used."""
 
     def text(self, key: str) -> str:
-        value = self.fields.get(key)
-        return value.strip() if isinstance(value, str) else ""
+        return text_in(self.fields, key).strip()
 
     @property
     def title(self) -> str:
@@ -37,12 +37,6 @@ def read_meta(transcript: Path) -> Meta:
     return Meta(lowered(document.fields), document.fault if document.is_broken else None)
 
 
-def recovered_from(name: str) -> str | None:
-    """Return the stem or id of which this one, by its name, is a recovery copy."""
-    match = _RECOVERY_NAME.fullmatch(name)
-    return match[1] if match else None
-
-
 def is_recovery_copy(transcript: Path) -> bool:
     """Tell by its name or its meta file whether a transcript is a recovery copy. It need not exist."""
-    return recovered_from(stem_of(transcript)) is not None or read_meta(transcript).marks_recovery
+    return _RECOVERY_NAME.fullmatch(stem_of(transcript)) is not None or read_meta(transcript).marks_recovery
