@@ -88,14 +88,14 @@ def earlier_adoptions(transcript: SourceFacts, ledger: MigrationLedger) -> list[
 
 def groups_of(family: Family, by_path: Mapping[Path, SourceFacts], ledger: MigrationLedger) -> list[list[Claim]]:
     """Return a family's claims, in one group for each head. Of two equal histories in a group the first is kept."""
-    transcript = family.transcript and by_path[family.transcript.path]
+    transcript = by_path[family.transcript.path] if family.transcript else None
     groups: dict[str, list[Claim]] = defaultdict(list)
     for source, origin in family.stores:
         head = _head_of_store(origin, transcript)
         groups[head].append(_store_claim(by_path[source.path], ledger, head))
     if transcript:
         claims = list(_head_claims(transcript, ledger))
-        pair = family.pair and by_path[family.pair.path]
+        pair = by_path[family.pair.path] if family.pair else None
         for claim in claims:
             head = claim.part.history.head
             if pair and head == _head_of_pair(pair, transcript, claims):
