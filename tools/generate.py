@@ -27,7 +27,7 @@ def generated_files(interface: Interface) -> dict[str, str]:
 
 
 def stale_names(files: dict[str, str], folder: Path) -> list[str]:
-    """The files that are missing, different, or no longer generated."""
+    """Return the files that are missing, different, or no longer generated."""
     present = {f"{name}/{path.name}" for name in _ALL_GENERATED for path in (folder / name).glob("[!.]*")}
     wrong = {name for name, text in files.items() if not _holds(folder / name, text)}
     return sorted(wrong | (present - files.keys()))

@@ -1,9 +1,10 @@
-"""The command line as plain values, so that no generator needs to know Typer."""
+"""Describe the command line as plain values, so that no generator needs to know Typer."""
 
+import inspect
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from msgspec import Struct
 from rich.text import Text
@@ -104,7 +105,7 @@ class Command(Struct, frozen=True):
 
     @property
     def usage(self) -> str:
-        """What follows the command's name."""
+        """Return what follows the command's name."""
         if self.children:
             return "COMMAND [OPTIONS]"
         needed = [option.label for option in self.options if option.required]
@@ -126,7 +127,7 @@ class Interface(Struct, frozen=True):
     """The long lists of words that several commands take."""
 
     def files(self, patterns: Iterable[str]) -> list[FileSpec]:
-        """The kinds of file that a command's `reads` or `writes` name."""
+        """Return the kinds of file that a command's `reads` or `writes` name."""
         wanted = list(patterns)
         return [file for app in self.apps for file in app.files if any(fnmatchcase(file.id, id_) for id_ in wanted)]
 
@@ -155,7 +156,7 @@ def describe(manifest: Manifest | None = None) -> Interface:
 def _command(spec: CommandSpec) -> Command:
     command = load_command(spec)
     arguments = tuple(
-        Argument(_value(param), _plain(param.help), param.nargs == -1, param.required)
+        Argument(_value(command, param), _plain(param.help), param.nargs == -1, param.required)
         for param in command.params
         if isinstance(param, TyperArgument) and not param.hidden
     )
@@ -163,19 +164,35 @@ def _command(spec: CommandSpec) -> Command:
 
 
 def _options(command: TyperCommand | TyperGroup) -> tuple[Option, ...]:
-    return (*(_option(param) for param in command.params if isinstance(param, TyperOption) and not param.hidden), HELP)
+    return (
+        *(_option(command, param) for param in command.params if isinstance(param, TyperOption) and not param.hidden),
+        HELP,
+    )
 
 
-def _option(param: TyperOption) -> Option:
+def _option(command: TyperCommand | TyperGroup, param: TyperOption) -> Option:
     names = tuple(sorted([*param.opts, *param.secondary_opts], key=lambda name: name.startswith("--")))
     if param.is_flag or param.count:
         return Option(names, _plain(param.help), repeats=param.count)
     shown = param.show_default if isinstance(param.show_default, str) else param.show_default and _word(param.default)
-    return Option(names, _plain(param.help), _value(param), shown or None, param.multiple, param.required)
+    return Option(names, _plain(param.help), _value(command, param), shown or None, param.multiple, param.required)
 
 
-def _value(param: TyperArgument | TyperOption) -> Value:
-    choices = tuple(map(_word, getattr(param.type, "choices", ())))
+def _choices(annotation: Any) -> tuple[str, ...]:
+    """Return the words that a handler's annotation allows, if it is an enum or a literal, or holds one."""
+    members = get_args(annotation)
+    if get_origin(annotation) is Literal:
+        return members
+    if isinstance(annotation, type) and issubclass(annotation, Enum):
+        return tuple(map(_word, annotation))
+    if get_origin(annotation) is Annotated:
+        return _choices(members[0])
+    return tuple(choice for member in members for choice in _choices(member))
+
+
+def _value(command: TyperCommand | TyperGroup, param: TyperArgument | TyperOption) -> Value:
+    assert command.callback is not None
+    choices = _choices(inspect.signature(command.callback).parameters[param.name or ""].annotation)
     metavar = (param.metavar or "|".join(choices) or (param.name or "").upper().replace("_", "-")).strip("[].")
     return Value(metavar, Kind.CHOICE if choices else _KINDS.get(metavar, Kind.TEXT), choices)
 

@@ -1,4 +1,4 @@
-"""A man page for the program, for each group and for each command."""
+"""Write a man page for the program, for each group and for each command."""
 
 from celestea_cli import __version__
 from celestea_cli.manifest.spec import AppSpec, Candidate, CommandSpec, Example, FileSpec

@@ -70,7 +70,7 @@ def _demo_output() -> str:
 
 @contextmanager
 def _stand_in_folder() -> Iterator[str]:
-    """A new one whose path is as long as the one shown, so that sizes and line breaks are the same."""
+    """Make a folder whose path is as long as the one shown, so that sizes and line breaks are the same."""
     while True:
         folder = f"/tmp/{secrets.token_hex(2)}"
         with suppress(FileExistsError):

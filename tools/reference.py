@@ -1,4 +1,4 @@
-"""The reference pages under docs/: every command and every rule."""
+"""Write the reference pages under docs/: every command and every rule."""
 
 import re
 from collections import Counter
@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from celestea_cli.model.findings import Rule
+from celestea_cli.render.advice import aimed
 from tools.interface import HELP, NOTICE, Command, Interface, Option
 from tools.man_pages import EXIT_STATUSES
 
@@ -52,13 +53,13 @@ def rules_page(rules: Sequence[Rule]) -> str:
             blocks += [
                 f"### {rule.id}",
                 _prose(f"{rule.summary} (at worst: {rule.severity}). {rule.what}"),
-                f"- **What the app will do:** {_prose(rule.effect)}\n- **How to fix:** {_prose(rule.remedy)}",
+                f"- **What the app will do:** {_prose(rule.effect)}\n- **How to fix:** {_prose(aimed(rule.remedy))}",
             ]
     return _page("Rules", blocks)
 
 
 def _shared_options(commands: Iterable[Command]) -> list[Option]:
-    """Where commands mean different things by one name, only the commonest meaning."""
+    """Return the options that many commands have. Where one name has several meanings, the commonest counts."""
     counts = Counter(option for command in commands for option in command.options if option != HELP)
     shared: dict[tuple[str, ...], Option] = {}
     for option, count in counts.most_common():
@@ -93,5 +94,5 @@ def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def _prose(text: str) -> str:
-    """Outside `code`, a `<name>` or a `*` would be taken for markup."""
+    """Escape a text for Markdown. Outside `code`, a `<name>` or a `*` would be taken for markup."""
     return re.sub(r"(`[^`]*`)|[<*\\]", lambda match: match[1] or f"\\{match[0]}", text)

@@ -9,7 +9,7 @@ _WIDTH = 76
 
 
 def literal(text: str) -> str:
-    """Characters that a reader can copy into a shell."""
+    """Escape a text so that a reader can copy it into a shell."""
     return _SPECIAL.sub(lambda match: _ESCAPES.get(match[0]) or rf"\[u{ord(match[0]):04X}]", text)
 
 
@@ -22,7 +22,7 @@ def italic(text: str) -> str:
 
 
 def prose(text: str) -> list[str]:
-    """Filled text, with `code` in bold."""
+    """Set a text as filled prose, with `code` in bold."""
     parts = re.split(r"`([^`]+)`", " ".join(text.split()))
     return filled("".join(bold(part) if index % 2 else literal(part) for index, part in enumerate(parts)))
 
@@ -33,7 +33,7 @@ def filled(source: str) -> list[str]:
 
 
 def section(title: str, body: list[str]) -> list[str]:
-    """Nothing if the body is empty. A heading already starts a paragraph."""
+    """Return a section, or nothing if its body is empty. A heading already starts a paragraph."""
     return [f".SH {title}", *body[body[0] == ".PP" :]] if body else []
 
 

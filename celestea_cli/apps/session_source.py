@@ -92,7 +92,7 @@ class SessionSource(ABC):
         """Plan a new session that holds all that is readable of this one, or raise UsageError if there is no way."""
         raise UsageError(
             f"{home.app.name}'s sessions cannot be rescued this way: " + DOCTOR_FIX + " repairs what it can "
-            "in place, and " + Command("sessions export") + " saves what is readable"
+            "in place, and " + Command("sessions export", "SESSION") + " saves what is readable"
         )
 
 

@@ -1,4 +1,4 @@
-"""What the shells' completion scripts ask for."""
+"""Answer the shells' completion scripts."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,7 +10,10 @@ from celestea_cli.render.text import safe_line
 
 
 def print_session_ids(words: Sequence[str]) -> None:
-    """`words` is nothing or `--home DIR`. A message would land in the line being typed, so a failure gives none."""
+    """Print each session's id. `words` is nothing or `--home DIR`.
+
+    A message would land in the line being typed, so a failure gives none.
+    """
     with suppress(Exception):
         home = user_path(words[-1].removeprefix("--home=")) if words else None
         for found in open_catalog(Run(home=home)).sessions:

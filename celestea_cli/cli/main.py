@@ -1,4 +1,4 @@
-"""The entry point, and the one place where failures become messages and exit statuses."""
+"""Start the program. This is the one place where failures become messages and exit statuses."""
 
 import gc
 import io
@@ -137,7 +137,7 @@ def _fail(args: Sequence[str], code: str, message: str, status: int) -> int:
 
 
 def _stop(number: int, frame: object) -> None:
-    """A command whose change is complete goes on to report it, unless a second signal comes."""
+    """End the run on a signal. One whose change is complete goes on to report it, unless a second comes."""
     if not EFFECTS.is_complete:
         _unwind(number, frame)
     signal.signal(number, _unwind)

@@ -34,6 +34,9 @@ def user_path(text: str) -> Path:
     return path
 
 
+user_path.__name__ = "path"  # Help labels an argument with the name of its parser.
+
+
 def _option(panel: str, usage: str, about: str, **more: Any) -> Any:
     """Declare an option from its usage, such as `--quiet -q` or `--home DIR`."""
     names = [word for word in usage.split() if word.startswith("-")]

@@ -1,4 +1,4 @@
-"""Standard output and standard error, whose failure must not make finished work look failed."""
+"""Wrap standard output and standard error, whose failure must not make finished work look failed."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, TextIO
@@ -7,7 +7,7 @@ from celestea_cli.store.effects import EFFECTS
 
 
 class OutputStream:
-    """Once the command's change is complete, a failure to write is remembered instead of raised."""
+    """Passes text on to a stream. Once the change is complete, a failure to write is remembered, not raised."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream

@@ -1,4 +1,4 @@
-"""One run of a command: the data that it was given, and how it writes, masks and advises."""
+"""Hold one run of a command: the data that it was given, and how it writes, masks and advises."""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
@@ -30,7 +30,7 @@ _NAMING_DATA = ("manifest", "home", "data_dir", "app", "project", "paths", "as_"
 
 
 class Run(SharedOptions):
-    """The first argument of every handler."""
+    """Gives a handler the shared options, and opens, changes and advises on the data that they name."""
 
     @property
     def scope(self) -> Scope:

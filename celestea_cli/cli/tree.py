@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable
-from copy import copy
 from typing import Annotated, Any, cast
 
 import typer
@@ -41,6 +40,12 @@ class _Listing(TyperCommand):
         self.spec = spec
 
 
+class _Command(TyperCommand):
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        """Name the arguments as the man page does. Typer would put a required one in braces."""
+        return ["[OPTIONS]", *(_usage_of(it) for it in self.params if isinstance(it, TyperArgument))]
+
+
 class _LazyGroup(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if args and _is_shared_option(args[0].partition("=")[0]):
@@ -63,7 +68,7 @@ def _is_shared_option(word: str) -> bool:
 
 
 def _commands_ending_in(word: str) -> list[str]:
-    """For a subcommand that was typed without its group."""
+    """Return the commands that may be meant by a subcommand typed without its group."""
     return [f"'{spec.path}'" for spec in load_manifest().commands if spec.path.endswith(f" {word}")]
 
 
@@ -91,19 +96,11 @@ def load_command(spec: CommandSpec) -> TyperCommand:
     app = typer.Typer(add_completion=False, rich_markup_mode="rich")
     app.command(
         spec.path.split()[-1],
+        cls=_Command,
         help=f"{spec.summary}.\n\n{_reflowed(inspect.getdoc(handler) or '')}",
         epilog="\n\n".join(["[bold]Examples[/]", *examples]),
     )(with_shared_options(handler, spec))
-    return _without_python_types(cast(TyperCommand, typer.main.get_command(app)))
-
-
-def _without_python_types(command: TyperCommand) -> TyperCommand:
-    """Typer's help would label each argument with the name of its type or parser, and put a required one in braces."""
-    for argument in (parameter for parameter in command.params if isinstance(parameter, TyperArgument)):
-        argument.type = copy(argument.type)
-        vars(argument.type)["get_metavar"] = lambda *_, **__: ""
-        vars(argument)["get_usage_pieces"] = lambda _, argument=argument: [_usage_of(argument)]
-    return command
+    return cast(TyperCommand, typer.main.get_command(app))
 
 
 def _usage_of(argument: TyperArgument) -> str:

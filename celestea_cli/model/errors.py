@@ -1,4 +1,4 @@
-"""The expected failures. Each owns its exit status and the `code` that `--json` reports."""
+"""Define the expected failures. Each owns its exit status and the `code` that `--json` reports."""
 
 from enum import IntEnum
 from typing import ClassVar

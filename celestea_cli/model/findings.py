@@ -1,4 +1,4 @@
-"""Rules, and the findings that checks make from them."""
+"""Define rules, and the findings that checks make from them."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -25,7 +25,7 @@ _RANKS = {severity: rank for rank, severity in enumerate(Severity)}
 
 
 class Fix(StrEnum):
-    """A safe fix loses nothing that the app could use; an unsafe one chooses for the user."""
+    """Says how a finding is fixed. A safe fix loses nothing that the app could use; an unsafe one chooses for you."""
 
     SAFE = "safe"
     UNSAFE = "unsafe"

@@ -1,4 +1,4 @@
-"""The masker of the run in progress, which every output primitive uses."""
+"""Give every output primitive the masker of the run in progress."""
 
 from contextvars import ContextVar
 

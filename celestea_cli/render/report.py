@@ -1,4 +1,4 @@
-"""Doctor's report, for people and as JSON."""
+"""Show doctor's report, for people and as JSON."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -124,7 +124,7 @@ def _print_standing(page: Page, standing: BaselineStatus) -> None:
 
 
 def short_path(path: Path, targets: Sequence[Target]) -> str:
-    """Relative to the home, when the report is about one."""
+    """Shorten a path to one within the home, when the report is about one."""
     homes = list({target.home.path for target in targets if target.home.is_whole})
     if len(homes) == 1 and path != homes[0] and path.is_relative_to(homes[0]):
         return str(path.relative_to(homes[0]))

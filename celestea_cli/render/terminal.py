@@ -1,4 +1,4 @@
-"""Lines for people. Text is only ever passed to Rich as `Text`, so that none of it is read as markup."""
+"""Print lines for people. Text is only ever passed to Rich as `Text`, so that none of it is read as markup."""
 
 import re
 import sys
@@ -39,14 +39,14 @@ class Page:
         self.console = console()
 
     def line(self, *parts: str | tuple[str | Command, str]) -> None:
-        """One line that is never wrapped, so that a path or a command can be copied. A part may be (text, style)."""
+        """Print one unwrapped line, so that a path or a command can be copied. A part may be (text, style)."""
         from rich.text import Text
 
         styled = [(part, "") if isinstance(part, str) else part for part in parts]
         self.console.print(Text.assemble(*((safe_line(text), style) for text, style in styled)), soft_wrap=True)
 
     def paragraph(self, text: str, indent: int = 0, style: str = "", lead: str = "") -> None:
-        """Wrapped between words, and never inside a `command`."""
+        """Print a text wrapped between words, and never inside a `command`."""
         from rich.text import Text
 
         for number, line in enumerate(self._wrap(safe_line(text), indent + len(lead))):
@@ -70,7 +70,7 @@ class Page:
 
 
 def say(message: str) -> None:
-    """A message beside the results, on standard error."""
+    """Print a message beside the results, on standard error."""
     print(safe_line(message), file=sys.stderr)
 
 
@@ -86,7 +86,7 @@ def say_skipped(skipped: Iterable[Skipped]) -> None:
 
 @contextmanager
 def progress_bar(label: str, *, quiet: bool = False) -> Iterator[Callable[[int, int], None] | None]:
-    """Gives a function to tell (done, total). The bar shows only on a terminal, and only once a run is long."""
+    """Give a function to call with (done, total). The bar shows only on a terminal, and only once a run is long."""
     if quiet or not sys.stderr.isatty():
         yield None
         return

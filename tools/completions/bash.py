@@ -1,4 +1,4 @@
-"""The bash script: a table of the commands, and fixed code that reads it. It needs no bash-completion package."""
+"""Write the bash script: a table of the commands, and fixed code that reads it without bash-completion."""
 
 from shlex import quote
 

@@ -1,4 +1,4 @@
-"""The fish script: one `complete` line for each command, option and argument."""
+"""Write the fish script: one `complete` line for each command, option and argument."""
 
 from tools.interface import NOTICE, Command, Interface, Kind, Option, Value
 

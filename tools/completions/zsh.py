@@ -1,4 +1,4 @@
-"""The zsh script: one function for each command, built on `_arguments`."""
+"""Write the zsh script: one function for each command, built on `_arguments`."""
 
 import re
 from shlex import quote

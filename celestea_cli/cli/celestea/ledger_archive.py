@@ -1,4 +1,4 @@
-"""`celestea ledger archive`."""
+"""Run `celestea ledger archive`."""
 
 import os
 from pathlib import Path
@@ -40,7 +40,7 @@ def archive(
 
 
 def print_update(update: Update, *, dry_run: bool, as_json: bool, quiet: bool) -> None:
-    """Only the run that finds a gap warns of it, so that cron speaks once."""
+    """Report what was archived. Only the run that finds a gap warns of it, so that cron speaks once."""
     for gap in update.new_gaps:
         warn("warning: " + gap_warning(gap))
     if update.repair:

@@ -1,4 +1,4 @@
-"""`celestea prompts show`."""
+"""Run `celestea prompts show`."""
 
 from typing import Annotated
 
@@ -12,6 +12,13 @@ from celestea_cli.render.json_output import print_json
 from celestea_cli.render.terminal import Page, say_skipped
 from celestea_cli.render.text import safe_block
 from celestea_cli.sessions.catalog import read_catalog, resolve
+
+_NAMED_BY = {
+    "session": "the session names it",
+    "workspace": "it is the workspace's default",
+    "global": "it is the global default",
+}
+_INDENT = " " * 8
 
 
 def show(
@@ -32,14 +39,6 @@ def show(
     found = run.open_home("celestea")
     chosen = resolve(session, read_catalog([found]), [found.app]).session if session is not None else None
     print_assembly(assemble(found, workspace, chosen), as_json=run.json, quiet=run.quiet)
-
-
-_NAMED_BY = {
-    "session": "the session names it",
-    "workspace": "it is the workspace's default",
-    "global": "it is the global default",
-}
-_INDENT = " " * 8
 
 
 def print_assembly(assembly: Assembly, *, as_json: bool, quiet: bool) -> None:

@@ -1,4 +1,4 @@
-"""`celestea providers ls`."""
+"""Run `celestea providers ls`."""
 
 import re
 
@@ -10,18 +10,6 @@ from celestea_cli.formats.masker import MASK
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.tables import Cell, Column, Format, print_table
 from celestea_cli.render.terminal import Page, warn
-
-
-def ls(run: Run) -> None:
-    """Says whether each provider has a key, and never shows one. In a URL the user, the password and the values of
-    parameters are masked. The default provider is the one that lists the default model.
-    """
-    view, warnings = read_public_view(run.open_home("celestea"))
-    for warning in warnings:
-        warn(warning)
-    if run.format is Format.JSON or not run.quiet:
-        print_providers(view, run.format)
-
 
 _COLUMNS = (
     Column("id", style="cyan"),
@@ -35,6 +23,17 @@ _COLUMNS = (
 # A token may stand alone before the @, and a password that was pasted in may itself hold a / or an @.
 _USER = re.compile(r"^(\s*\w+://)?(?:[^/]*|[^/:]*:(?!\d+/|//).*)@", re.DOTALL)
 _PARAMETER = re.compile(r"([?&#](?!api-version=)[^=&#?]{0,100}=)[^&#]+")
+
+
+def ls(run: Run) -> None:
+    """Says whether each provider has a key, and never shows one. In a URL the user, the password and the values of
+    parameters are masked. The default provider is the one that lists the default model.
+    """
+    view, warnings = read_public_view(run.open_home("celestea"))
+    for warning in warnings:
+        warn(warning)
+    if run.format is Format.JSON or not run.quiet:
+        print_providers(view, run.format)
 
 
 def print_providers(view: PublicView, form: Format) -> None:

@@ -1,4 +1,4 @@
-"""`celestea registry ls` and `celestea registry gc`."""
+"""Run `celestea registry ls` and `celestea registry gc`."""
 
 import time
 from collections import Counter
@@ -28,6 +28,22 @@ from celestea_cli.render.terminal import Page, say_skipped, warn
 
 _Legacy = Annotated[bool, Option("--legacy", help="Use the table that older releases kept in the temp folder.")]
 _File = Annotated[Path | None, Option("--file", metavar="PATH", parser=options.user_path, help="Use this table.")]
+_WORKER_COLUMNS = (
+    Column("wid", style="cyan"),
+    Column("status"),
+    Column("liveness"),
+    Column("started"),
+    Column("ended"),
+    Column("title", shrinks=True),
+    Column("detail", shrinks=True),
+)
+_DECISION_COLUMNS = (
+    Column("line", right=True),
+    Column("wid", style="cyan"),
+    Column("action"),
+    Column("status"),
+    Column("why"),
+)
 
 
 def ls(
@@ -120,24 +136,6 @@ def _place(location: Location) -> str:
     return f" in {location.path}" if location.path else ": CELESTEA_WORKER_REGISTRY is blank, so there is no table"
 
 
-_WORKER_COLUMNS = (
-    Column("wid", style="cyan"),
-    Column("status"),
-    Column("liveness"),
-    Column("started"),
-    Column("ended"),
-    Column("title", shrinks=True),
-    Column("detail", shrinks=True),
-)
-_DECISION_COLUMNS = (
-    Column("line", right=True),
-    Column("wid", style="cyan"),
-    Column("action"),
-    Column("status"),
-    Column("why"),
-)
-
-
 def print_workers(workers: Sequence[ListedWorker], form: Format, gc_command: Command) -> None:
     print_table(_WORKER_COLUMNS, (_cells(worker, form) for worker in workers), form)
     if form is Format.TABLE:
@@ -168,5 +166,5 @@ def _cells(worker: ListedWorker, form: Format) -> list[Cell]:
 
 
 def _time(moment: datetime | None, form: Format) -> str | None:
-    """In UTC, as the table has it."""
+    """Format a time in UTC, as the table has it."""
     return moment.strftime("%Y-%m-%dT%H:%M:%SZ" if form is Format.CSV else "%Y-%m-%d %H:%MZ") if moment else None

@@ -1,4 +1,4 @@
-"""`celestea demo`."""
+"""Run `celestea demo`."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`celestea doctor`."""
+"""Run `celestea doctor`."""
 
 from functools import partial
 from pathlib import Path

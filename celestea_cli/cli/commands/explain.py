@@ -1,4 +1,4 @@
-"""`celestea explain`."""
+"""Run `celestea explain`."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""`celestea history` and `celestea undo`."""
+"""Run `celestea history` and `celestea undo`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -90,7 +90,10 @@ def undo(run: Run, operation_id: _Id = None) -> None:
 
 
 def _folders(scope: Scope) -> list[Path]:
-    """None means every home. A home that was named need not look like one: undo may be what brings its files back."""
+    """Return the folders in scope, or none if every home is.
+
+    A home that was named need not look like one: undo may be what brings its files back.
+    """
     if scope.home or scope.data_dir:
         return [absolute(folder) for folder in (scope.home, scope.data_dir) if folder]
     homes = resolve_homes(load_manifest().apps, scope) if scope.app else []

@@ -1,4 +1,4 @@
-"""`celestea ledger sum`."""
+"""Run `celestea ledger sum`."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`celestea migrate ls`, and the handler that the apps' migrations share."""
+"""Run `celestea migrate ls`, and each migration that has no handler of its own."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -68,7 +68,7 @@ def planned(command: CommandSpec) -> Callable[..., ExitStatus]:
 
 
 def _migration_of(command: CommandSpec) -> tuple[str, Migration, Callable[[Home], Iterable[Plan]]]:
-    """Only the app whose files the command writes is asked, so that no other app's code is loaded."""
+    """Find a command's migration. Only the app whose files it writes is asked, so that no other's code is loaded."""
     owners = {file_id.partition(".")[0] for file_id in command.writes}
     for app in (app for app in load_manifest().apps if app.id in owners):
         for migration in adapter_of(app).declared("migrations", Migration):

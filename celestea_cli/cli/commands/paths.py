@@ -1,4 +1,4 @@
-"""`celestea paths`."""
+"""Run `celestea paths`."""
 
 import os
 from collections.abc import Sequence

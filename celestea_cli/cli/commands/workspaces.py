@@ -1,4 +1,4 @@
-"""`celestea workspaces ls` and `celestea workspaces relink`."""
+"""Run `celestea workspaces ls` and `celestea workspaces relink`."""
 
 import os
 from pathlib import Path
@@ -18,6 +18,8 @@ from celestea_cli.render.json_output import print_json
 from celestea_cli.render.tables import Cell, Column, Format, print_table
 from celestea_cli.render.terminal import Page, say_skipped
 from celestea_cli.sessions.workspaces import ListedWorkspace, Listing, list_workspaces
+
+_FOLDER = {True: "exists", False: "missing", None: "unknown"}
 
 
 def ls(run: Run) -> None:
@@ -54,9 +56,6 @@ def relink(
             writer.apply(plan)
     nothing = f"Nothing to change: no workspace is left to move from {old}, and {new} is linked already."
     return run.conclude(writer.outcome, nothing=nothing)
-
-
-_FOLDER = {True: "exists", False: "missing", None: "unknown"}
 
 
 def print_workspaces(listing: Listing, form: Format, *, quiet: bool) -> None:

@@ -1,4 +1,4 @@
-"""`celestea migrate v4-to-v5`."""
+"""Run `celestea migrate v4-to-v5`."""
 
 import os
 from collections import Counter, defaultdict
@@ -19,6 +19,12 @@ from celestea_cli.render.outcome import outcome_document, print_summary
 from celestea_cli.render.tables import Column, Format, print_table
 from celestea_cli.render.terminal import Page, progress_bar, say
 from celestea_cli.store.writer import Outcome
+
+_FIELDS = ("path", "head", "format", "outcome", "target", "reason")
+_COLUMNS = (Column("outcome"), Column("format"), Column("source", shrinks=True), Column("target"))
+_MOST_UNCHANGED_SHOWN = 20
+_WIDE_ENOUGH_FOR_IDS = 110
+_SHORT_ID = 11
 
 
 def v4_to_v5(
@@ -47,13 +53,6 @@ def v4_to_v5(
     elif has_failed or not run.quiet:
         print_upgrade(result, outcome, found.root("state"), run.format)
     return ExitStatus.FINDINGS if has_failed else ExitStatus.DONE
-
-
-_FIELDS = ("path", "head", "format", "outcome", "target", "reason")
-_COLUMNS = (Column("outcome"), Column("format"), Column("source", shrinks=True), Column("target"))
-_MOST_UNCHANGED_SHOWN = 20
-_WIDE_ENOUGH_FOR_IDS = 110
-_SHORT_ID = 11
 
 
 def print_upgrade(result: Upgrade, outcome: Outcome, state: Path, form: Format) -> None:
@@ -116,7 +115,7 @@ def _name(row: Row) -> str:
 
 
 def _target(row: Row, is_narrow: bool) -> str | None:
-    """The start of an id is enough for every command that takes one."""
+    """Return the id to show for a row's session. Its start is enough for every command that takes one."""
     if row.target == row.path.name:
         return "same id"
     return f"{row.target[:_SHORT_ID]}…" if is_narrow and row.target and len(row.target) > _SHORT_ID else row.target

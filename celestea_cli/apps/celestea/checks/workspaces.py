@@ -147,7 +147,7 @@ def _check_active(path: Path, layout: Layout) -> Iterator[Finding]:
     elif layout.copies_of(session_id, Lifecycle.ARCHIVE):
         cause = "is archived"
     if v1_names(layout.registry):
-        hint = f"{_MIGRATE} first"
+        hint = _MIGRATE + " first"
     message = f"the active session {quoted(active)} {cause}; Celestea cannot reopen it"
     if hint:
         yield DANGLING_ACTIVE.at(path, message, pointer="/active_session", subject=active, hint=hint)

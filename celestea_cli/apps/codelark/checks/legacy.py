@@ -76,7 +76,7 @@ def retired_fields(store: RecordStore, noun: str, retired: Collection[str]) -> I
         if fields := [field for field in record if field in retired]:
             names = ", ".join(f"`{field}`" for field in fields)
             is_unbound = noun == "chat" and not text_at(record, "bridgeSessionId")
-            hint = f"{MIGRATE}; if the chat stays unbound, give it a `bridgeSessionId` or remove it"
+            hint = MIGRATE + "; if the chat stays unbound, give it a `bridgeSessionId` or remove it"
             message = f"{noun} {quoted(key)} has the retired {names}"
             yield store.finding(RETIRED_FIELD, [key, fields[0]], message, hint=hint if is_unbound else MIGRATE)
 

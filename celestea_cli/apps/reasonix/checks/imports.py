@@ -47,8 +47,8 @@ REPEATED_IMPORT = Rule(
     what="Several v5 sessions come from the same state of one source. Separate heads, and later work that was "
     "imported after review, do not count.",
     effect="The Desktop app shows the conversation more than once, and each copy may have been continued.",
-    remedy="Compare them with `celestea sessions show`, and delete those that you do not need in the app.",
-    hint="compare them with " + Command("sessions show") + ", and delete the extra ones in the app",
+    remedy="Compare them with `celestea sessions show ID`, and delete those that you do not need in the app.",
+    hint="compare them with " + Command("sessions show", "SESSION") + ", and delete the extra ones in the app",
 )
 NOT_MIGRATED = Rule(
     id="legacy/not-in-v5",

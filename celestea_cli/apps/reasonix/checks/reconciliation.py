@@ -31,7 +31,7 @@ UNLISTED = Rule(
     effect="The Desktop app's sidebar does not show it.",
     remedy="`celestea doctor --fix` adds it to the workspace that its header names, if its header and manifest "
     "are sound.",
-    hint="mend its header or manifest first; " + Command("sessions show") + " reads it meanwhile",
+    hint="mend its header or manifest first; " + Command("sessions show", "SESSION") + " reads it meanwhile",
 )
 MISSING_SESSION = Rule(
     id="link/missing-session",

@@ -17,7 +17,7 @@ UNIQUE_TURNS = Rule(
     "its answers, that no ordinary session holds. If the main file is empty or gone, it may be the only history.",
     effect="Every migration leaves recovery copies out, so these turns do not reach v5.",
     remedy="`celestea sessions rescue ID` writes it as an ordinary session. No repair removes it.",
-    hint="keep it as an ordinary session with " + Command("sessions rescue"),
+    hint="keep it as an ordinary session with " + Command("sessions rescue", "SESSION"),
 )
 RECOVERY_COPY = Rule(
     id="state/recovery-copy",

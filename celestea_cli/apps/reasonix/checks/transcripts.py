@@ -25,16 +25,17 @@ from celestea_cli.apps.reasonix.formats.transcripts.transcript import (
     schema_of_log,
 )
 from celestea_cli.apps.reasonix.layout import EVENT_LOG, LEASE, global_root, sidecar, transcript_of
+from celestea_cli.apps.reasonix.sessions.hints import RESCUE
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.encoding import converts_without_loss, open_text
 from celestea_cli.formats.key_case import lowered
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.model import generic_rules
-from celestea_cli.model.advice import Command
+from celestea_cli.model.advice import UNSAFE_FIX, Command
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 
-_SALVAGE = "`celestea doctor --fix --unsafe`"
+_SALVAGE = f"`{UNSAFE_FIX.line}`"
 
 BAD_RECORD = Rule(
     id="syntax/transcript-record",
@@ -44,7 +45,7 @@ BAD_RECORD = Rule(
     effect="One such line makes Reasonix refuse a whole transcript. In a schema-1 log it shows only what comes "
     "before the line, cuts the rest off at its next save, and does not migrate the session.",
     remedy=f"{_SALVAGE} keeps every good record, moves the rest to the journal and corrects the later indexes.",
-    hint=Command("sessions rescue") + " writes all that is readable as a new session",
+    hint=RESCUE,
 )
 HOLE = Rule(
     id="syntax/log-hole",
@@ -54,7 +55,7 @@ HOLE = Rule(
     effect="The CLI refuses the session. The Desktop app skips the line; if that held a message, it silently drops "
     "all that came before it.",
     remedy=f"{_SALVAGE} moves the damage to the journal, and joins the messages on either side of it.",
-    hint=Command("sessions rescue") + " writes all that is readable as a new session",
+    hint=RESCUE,
 )
 SEQUENCE = Rule(
     id="link/log-sequence",
@@ -65,7 +66,7 @@ SEQUENCE = Rule(
     effect="Reasonix does not migrate the session. At a wrong index it stops reading, and its next save cuts the "
     "log there.",
     remedy=f"{_SALVAGE} corrects the index, and drops a record that was written twice.",
-    hint=Command("sessions rescue") + " writes all that is readable as a new session",
+    hint=RESCUE,
 )
 REPEATED_ID = Rule(
     id="link/repeated-message-id",

@@ -26,7 +26,11 @@ from celestea_cli.manifest.home import Home
 from celestea_cli.model.advice import Command
 from celestea_cli.model.sessions import Session, Status
 
-_RECOVERY = "it is a recovery copy, which the app leaves out; " + Command("sessions rescue") + " makes a session of it"
+_RECOVERY = (
+    "it is a recovery copy, which the app leaves out; "
+    + Command("sessions rescue", "SESSION")
+    + " makes a session of it"
+)
 
 
 class Visibility(Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""`celestea sessions export`."""
+"""Run `celestea sessions export`."""
 
 import os
 import sys
@@ -53,7 +53,7 @@ class _Export(Struct):
     failures: list[str] = []
 
     def can_read(self, sessions: Sequence[SessionHandle]) -> bool:
-        """Whether any can be read. One that has damage and no message is a failure; one that is merely empty is not."""
+        """Tell whether any can be read. One with damage and no message is a failure, but an empty one is not."""
         unread = [(it, gaps) for it in sessions if (gaps := _gaps_if_empty(it))]
         self.failures += (f"nothing of {it.session.id} could be read: {gaps[0].reason}" for it, gaps in unread)
         if len(unread) < len(sessions):
@@ -104,7 +104,7 @@ class _Export(Struct):
 
 
 def _gaps_if_empty(handle: SessionHandle) -> list[Skipped] | None:
-    """None if the session has a message."""
+    """Return the gaps of a session that has no message, or None if it has one."""
     gaps = []
     for item in handle.read():
         if isinstance(item, Message):
@@ -115,7 +115,7 @@ def _gaps_if_empty(handle: SessionHandle) -> list[Skipped] | None:
 
 
 def _is_suspect(handle: SessionHandle) -> bool:
-    """A log that was emptied or taken away leaves no gap to show for it."""
+    """Tell whether a session may have lost messages. A log that was emptied or taken away leaves no gap."""
     return handle.session.status in (Status.DAMAGED, Status.HIDDEN) or _gaps_if_empty(handle) is not None
 
 
@@ -186,7 +186,7 @@ def _chosen_form(form: Form | None, path: Path | None, as_json: bool) -> Form:
 
 def _choose(run: Run, ids: Sequence[str], everything: bool, filters: Filters) -> Catalog:
     if bool(ids) == everything:
-        raise UsageError("name the sessions to export, or give --all" + ", but not both" * everything)
+        raise UsageError("name the sessions to export, or give --all" + (", but not both" if everything else ""))
     if ids:
         if filters != Filters():
             raise UsageError("--workspace, --model, --since and --until go with --all")
@@ -206,7 +206,7 @@ def _one_file_each(folder: Path, sessions: Sequence[SessionHandle], form: Form) 
 
 
 def _guard(targets: Sequence[Path], chosen: Sequence[SessionHandle], run: Run) -> None:
-    """Spares the homes that the apps really use too, whichever the export came from."""
+    """Refuse a target among an app's data, whether in the home that is exported or in one that the apps use."""
     known = list(chosen)
     with suppress(NoDataError):  # Sessions named by their paths need no home.
         known += session_options.open_catalog(run).sessions

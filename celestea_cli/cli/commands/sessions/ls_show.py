@@ -1,4 +1,4 @@
-"""`celestea sessions ls` and `celestea sessions show`."""
+"""Run `celestea sessions ls` and `celestea sessions show`."""
 
 import sys
 from collections import Counter, deque
@@ -117,7 +117,7 @@ def show(
 
 
 def _ending(items: Iterable[Item], count: int) -> Sequence[Item]:
-    """The last messages with what lies between them, after every earlier gap."""
+    """Return the last messages with what lies between them, after every earlier gap."""
     gaps: list[Item] = []
     kept: deque[Item] = deque()
     messages = 0

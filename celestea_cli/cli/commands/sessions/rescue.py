@@ -1,4 +1,4 @@
-"""`celestea sessions rescue`."""
+"""Run `celestea sessions rescue`."""
 
 from celestea_cli.cli.commands.sessions import session_options
 from celestea_cli.cli.run import Run

@@ -1,4 +1,4 @@
-"""`celestea sessions search`."""
+"""Run `celestea sessions search`."""
 
 from typing import Annotated
 

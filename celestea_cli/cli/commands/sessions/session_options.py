@@ -1,4 +1,4 @@
-"""The options that the `sessions` commands share, and the catalog that they open."""
+"""Open the sessions that a `sessions` command names or filters."""
 
 import os
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ def open_catalog(run: Run) -> Catalog:
 
 
 def open_sessions(run: Run, typed: Sequence[str]) -> list[SessionHandle]:
-    """The sessions that were named, described. One named by its path needs no home."""
+    """Find and describe the sessions that were named. One named by its path needs no home."""
     apps = select_apps(load_manifest().apps, run.app)
     run.scope.require_folders()
     try:
