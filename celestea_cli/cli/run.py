@@ -19,7 +19,6 @@ from celestea_cli.model.errors import ExitStatus, UsageError
 from celestea_cli.render.advice import AIM
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.masking import known_secrets
-from celestea_cli.render.tables import Format
 from celestea_cli.render.terminal import warn
 
 if TYPE_CHECKING:
@@ -64,7 +63,7 @@ class Run(SharedOptions):
         """Report what was written, and return the exit status. `nothing` is said when there was nothing to do."""
         from celestea_cli.render.outcome import outcome_document, print_outcome
 
-        if self.format is Format.JSON:
+        if self.json:
             print_json({**(extra or {}), **outcome_document(outcome)})
         elif outcome.failures or not self.quiet:
             print_outcome(outcome, nothing=nothing)
@@ -72,11 +71,13 @@ class Run(SharedOptions):
 
     def aim(self, command: Command, about: Path | None = None) -> Command:
         """Point a suggested command at this run's data, with only the options that it takes."""
+        if command.path in ("undo", "history") and command.arguments:  # An operation's id says it all.
+            return command
         (takes,) = (spec.options for spec in load_manifest().commands if spec.path == command.path)
         given: dict[str, OptionValue] = {name: getattr(self, name) for name in _NAMING_DATA}
         if "home" in command.options:  # It is about another home.
             given = {"manifest": self.manifest}
-        elif self.paths and not self.home and "paths" not in takes and not _names_its_data(command):
+        elif self.paths and not self.home and "paths" not in takes and not _names_a_path(command):
             given["home"] = _home_around(about or self.paths[0])
         if self.manifest and "manifest" not in takes:  # It knows none of that manifest's apps.
             given["app"] = None
@@ -113,10 +114,8 @@ def with_shared_options(handler: Callable[..., Any], spec: CommandSpec) -> Calla
     return call
 
 
-def _names_its_data(command: Command) -> bool:
-    """Tell whether the command names a file or an operation, and so needs no home."""
-    is_about_an_operation = command.path in ("undo", "history") and bool(command.arguments)
-    return is_about_an_operation or any(isinstance(it, Path) for it in (*command.arguments, *command.options.values()))
+def _names_a_path(command: Command) -> bool:
+    return any(isinstance(value, Path) for value in (*command.arguments, *command.options.values()))
 
 
 def _home_around(path: Path) -> Path | str:

@@ -31,6 +31,11 @@ def parsed(line):
     return spec, load_command(spec).make_context(spec.path, words[len(spec.path.split()) :]).params
 
 
+def needs_a_home(spec, values):
+    """An operation's id names its data by itself."""
+    return "home" in spec.options and not values.get("operation_id")
+
+
 def suggested(result):
     return {quoted or bare for quoted, bare in SUGGESTED.findall(result.stdout + result.stderr)}
 
@@ -52,7 +57,7 @@ def test_every_command_in_the_source_parses_unaimed_and_aimed(tmp_path):
     for command in commands:
         parsed(command.line)
         spec, values = parsed(run.aim(command).line)
-        if "home" in spec.options and "home" not in command.options:
+        if needs_a_home(spec, values) and "home" not in command.options:
             assert values["home"] == run.home, command.line
 
 
@@ -92,7 +97,7 @@ def test_each_commands_advice_names_the_copy(copy, is_broken):
             lines |= suggested(run_cli(*map(os.path.expanduser, shlex.split(example.run)[1:]), *scope))
     assert len(lines) > 2
     for spec, values in map(parsed, lines):
-        assert "home" not in spec.options or values["home"] == copy, spec.path
+        assert not needs_a_home(spec, values) or values["home"] == copy, spec.path
 
 
 def test_advice_about_a_named_path_never_means_the_users_own_home(copy):

@@ -106,6 +106,19 @@ def test_declared_secrets_are_masked_in_findings_diffs_and_history(jotter, cli):
         assert "x9z" not in output
 
 
+def test_a_version_1_record_is_masked_by_the_manifest_that_its_command_names(jotter, cli, machine):
+    jotter.write(LOG, jsonl({"text": "milk"}, f'{{"sync_code":"x9z","text":"{TOKEN}'.encode()))
+    operation = jotter.doctor("--fix").json["operation"]
+    record = machine / "state/journal" / operation / "operation.json"
+    fields = json.loads(record.read_bytes()) | {"version": 1}
+    assert fields.pop("manifest") == str(jotter.manifest)
+    del fields["checksum"]
+    record.write_text(json.dumps(fields))
+    output = cli("history", operation).stdout
+    assert "[masked]" in output
+    assert "x9z" not in output
+
+
 def test_a_built_in_id_brings_no_built_in_check(jotter):
     jotter.describe({"id": "celestea"}, {"id": "celestea.session-log", "schema": "any.json"})
     jotter.package.write("any.json", "true")

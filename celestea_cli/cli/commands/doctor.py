@@ -11,7 +11,6 @@ from celestea_cli.cli import options
 from celestea_cli.cli.run import Run
 from celestea_cli.doctor.catalog import choose
 from celestea_cli.doctor.external import load_apps
-from celestea_cli.doctor.fix import fix_all
 from celestea_cli.doctor.run import Report, diagnose
 from celestea_cli.doctor.targets import Target, find_targets
 from celestea_cli.manifest.roots import absolute
@@ -82,6 +81,8 @@ def doctor(
     homes = [target.home for target in targets]
     run.secrets.add(apps=apps if manifest else (), homes=homes, secrets=secrets_in(named_files))
     if fix:
+        from celestea_cli.doctor.fix import fix_all
+
         if any(file.piped is not None for target in targets for file in target.found.files):
             raise UsageError("--fix cannot change what comes through a pipe; name the file itself")
         del targets  # They list every file, and each round looks again.
