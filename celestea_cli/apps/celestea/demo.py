@@ -16,6 +16,7 @@ _RELEASE = "发布说明-1790003600.0"
 _DAY = 86_400
 # No system gives out so high a pid, so the worker's process is gone wherever this runs.
 _WORKER = b"tests\t2026-09-21_14:20:00Z\tRUNNING\tproc=4194305\n"
+_lines = json.Encoder().encode_lines
 
 
 def demo_files(home: Path) -> dict[str, DemoFile]:
@@ -87,10 +88,6 @@ def _step(session: str, turn: int, days_ago: int) -> dict[str, Any]:
         "cost": {part: amount / 1e6 for part, amount in (micros | {"total": sum(micros.values())}).items()},
         "priced_by": "table",
     }
-
-
-def _lines(rows: list[dict[str, Any]]) -> bytes:
-    return json.Encoder().encode_lines(rows)
 
 
 def _pretty(document: object) -> bytes:

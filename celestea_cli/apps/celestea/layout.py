@@ -226,17 +226,14 @@ def _has_remains(folder: str, in_project: bool, layout: Layout) -> bool:
 
 def _subfolders(root: Path, layout: Layout) -> list[os.DirEntry[str]]:
     try:
-        entries = [entry for entry in os.scandir(root) if not entry.name.startswith(".") and _is_folder(entry)]
+        visible = [entry for entry in os.scandir(root) if not entry.name.startswith(".")]
+        entries = [entry for entry in visible if (os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir())]
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError:
         layout.unreadable.append(root)
         return []
     return sorted(entries, key=lambda entry: entry.name)
-
-
-def _is_folder(entry: os.DirEntry[str]) -> bool:
-    return os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir()
 
 
 def _can_name_a_file(path: str) -> bool:

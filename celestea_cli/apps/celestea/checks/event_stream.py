@@ -1,7 +1,6 @@
 """The order of the events in a captured stream, and the events that it lacks."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.common.words import counted
@@ -52,7 +51,8 @@ def _check_capture(context: CheckContext, file: DataFile) -> Iterator[Finding]:
         seq, payload = frame["data"]["seq"], frame["data"]["payload"]
         # The notice is made for one client, outside the queue, so its own seq says nothing about order.
         if frame["event"] == "status" and payload["phase"] == "lagged":
-            yield LAGGED.at(file.path, f"the client was slow, so the app skipped {_dropped(payload)}", line=line)
+            dropped = counted(payload["dropped"], "event") if payload.get("dropped") else "some events"
+            yield LAGGED.at(file.path, f"the client was slow, so the app skipped {dropped}", line=line)
             lagged = True
             continue
         if previous is not None and seq <= previous:
@@ -62,10 +62,6 @@ def _check_capture(context: CheckContext, file: DataFile) -> Iterator[Finding]:
             message = f"seq jumps from {highest} to {seq} with no lagged status in between"
             yield GAP.at(file.path, message, line=line, pointer="/data/seq")
         previous, highest, lagged = seq, max(highest, seq), False
-
-
-def _dropped(payload: dict[str, Any]) -> str:
-    return counted(payload["dropped"], "event") if payload.get("dropped") else "some events"
 
 
 EVENT_STREAM = Check(check_event_stream, ("celestea.event-stream",))

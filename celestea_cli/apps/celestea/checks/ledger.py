@@ -87,7 +87,10 @@ def check_ledger(context: CheckContext) -> Iterator[Finding]:
     rotated = {file.path for file in older.values() if file}
     for path, file in files.items():
         if path not in rotated:
-            yield from _History(context, [it for it in (older[path], file) if it]).check()
+            parts = [it for it in (older[path], file) if it]
+            history = _History(context, parts)
+            for part in parts:
+                yield from history.check(part)
 
 
 class _History:
@@ -100,11 +103,7 @@ class _History:
         self._sessions_with_total: set[str] = set()
         self._start_may_be_cut = not context.home.is_whole or files[0].path.name.endswith(_ROTATED)
 
-    def check(self) -> Iterator[Finding]:
-        for file in self._files:
-            yield from self._check_file(file)
-
-    def _check_file(self, file: DataFile) -> Iterator[Finding]:
+    def check(self, file: DataFile) -> Iterator[Finding]:
         unpriced: dict[str | None, _Repeats] = {}
         charged_twice: _Repeats | None = None
         for line, row in self._context.records(file, decode_row):
@@ -116,7 +115,9 @@ class _History:
             if isinstance(row, Step):
                 self._turns.add(row, cost)
                 if usage and (usage.cache_read is None or usage.reasoning_tokens is None):
-                    yield _missing_counters(file.path, line, usage)
+                    names = " and ".join(name for name in COUNTERS if getattr(usage, name) is None)
+                    message = f"usage lacks {names}; Celestea's sum becomes NaN"
+                    yield MISSING_COUNTER.at(file.path, message, line=line, pointer="/usage")
             if usage is None or row.priced_by == "record":
                 continue
             if cost is None and row.priced_by != "table":
@@ -174,11 +175,6 @@ def _cost_difference(stated: Micros | None, expected: Micros | None, source: str
         return f"{has}, but {source} {should}"
     part, given, due = next(it for it in zip(PARTS, stated, expected, strict=True) if it[1] != it[2])
     return f"cost.{part} {format_micros(given)}, but {source} {format_micros(due)}"
-
-
-def _missing_counters(path: Path, line: int, usage: Usage) -> Finding:
-    names = " and ".join(name for name in COUNTERS if getattr(usage, name) is None)
-    return MISSING_COUNTER.at(path, f"usage lacks {names}; Celestea's sum becomes NaN", line=line, pointer="/usage")
 
 
 def _notes(path: Path, unpriced: dict[str | None, _Repeats], charged_twice: _Repeats | None) -> Iterator[Finding]:

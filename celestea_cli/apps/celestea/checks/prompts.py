@@ -113,11 +113,11 @@ def _template_faults(template: str) -> Iterator[tuple[Rule, str]]:
     size = len(template.encode(errors="surrogatepass"))
     if size > MAX_TEMPLATE_BYTES:
         yield LONG_TEMPLATE, f"the template has {size:,} bytes; Celestea cuts the prompt at {MAX_TEMPLATE_BYTES:,}"
-    found = placeholders(template)
-    if found.unclosed_at is not None:
-        lost = counted(len(template) - found.unclosed_at, "character")
+    names, unclosed_at = placeholders(template)
+    if unclosed_at is not None:
+        lost = counted(len(template) - unclosed_at, "character")
         yield UNCLOSED, f"a '{{{{' is never closed; Celestea drops the template's last {lost}"
-    for name in dict.fromkeys(found.names):
+    for name in dict.fromkeys(names):
         if name not in VARIABLES:
             guess = suggestion(name[:100].lower(), VARIABLES)
             yield UNKNOWN_VARIABLE, f"{quoted(name)} is not a prompt variable, so Celestea leaves it empty{guess}"

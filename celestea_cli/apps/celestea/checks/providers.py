@@ -61,7 +61,7 @@ def check_providers(context: CheckContext) -> Iterator[Finding]:
 
 
 def _check_default(providers: Providers, path: Path, spans: Spans) -> Iterator[Finding]:
-    listed = providers.model_ids()
+    listed = {model.id for provider in providers.rows for model in provider.models if model.id}
     if providers.default_model and providers.default_model not in listed:
         yield UNLISTED_DEFAULT.at(
             path,

@@ -8,7 +8,6 @@ from celestea_cli.apps.celestea.formats.worker_table import RUNNING, Worker
 from celestea_cli.apps.celestea.workers.process_view import ProcessView
 from celestea_cli.apps.celestea.workers.status import Liveness, judge_owner
 from celestea_cli.common.words import quoted
-from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.advice import Command
 from celestea_cli.model.findings import Finding, Rule, Severity
 
@@ -44,19 +43,15 @@ def check_workers(context: CheckContext) -> Iterator[Finding]:
                 message = f"line {line} also has the wid {quoted(worker.wid)}; Celestea's next write drops this row"
                 yield DUPLICATE_WORKER.at(file.path, message, line=current[worker.wid][0], subject=worker.wid)
             current[worker.wid] = line, worker
-        now, hint = time.time(), _gc_hint(context, file)
-        view = ProcessView(file.path if file.piped is None else None)
+        home = context.home
+        is_default = home.is_whole and not home.confined and file.path == home.locate(_STUDIO_TABLE)
+        is_implied = is_default or file.piped is not None
+        hint = STALE_WORKER.hint if is_implied else "run " + Command("registry gc", file=file.path)
+        now, view = time.time(), ProcessView(file.path if file.piped is None else None)
         for line, worker in current.values():
             if worker.status == RUNNING and judge_owner(worker, now, view).liveness is Liveness.STALE:
                 message = f"the process of worker {quoted(worker.wid)} is gone; Celestea still lists it as running"
                 yield STALE_WORKER.at(file.path, message, line=line, subject=worker.wid, hint=hint)
-
-
-def _gc_hint(context: CheckContext, file: DataFile) -> str:
-    home = context.home
-    if file.piped is not None or (home.is_whole and not home.confined and file.path == home.locate(_STUDIO_TABLE)):
-        return STALE_WORKER.hint
-    return "run " + Command("registry gc", file=file.path)
 
 
 WORKERS = Check(check_workers, (_STUDIO_TABLE, "celestea.legacy-worker-registry"))

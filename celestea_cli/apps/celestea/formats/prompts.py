@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Struct
 
@@ -76,19 +76,6 @@ class PromptFile(Struct, frozen=True):
                 yield prompt.pointer + pointer_to(["section_overrides", section_id]), template
 
 
-class Choice(Struct, frozen=True):
-    id: str
-    named_by: Literal["session", "workspace", "global"]
-    prompt: Prompt | None
-    """None if neither file has it. The app then applies no prompt, and does not try the next level."""
-
-
-class Placeholders(Struct, frozen=True):
-    names: list[str]
-    unclosed_at: int | None
-    """Where a `{{` is never closed. The app drops the template from there on."""
-
-
 def parse_prompts(document: Document, path: Path) -> PromptFile:
     fields = document.fields
     sections = [
@@ -120,26 +107,16 @@ def workspace_prompts(workspace: Workspace) -> PromptFile:
     return PromptFile(is_known=workspace.project is not None and os.path.isdir(workspace.project))
 
 
-def choose_prompt(bound: str | None, workspace: PromptFile, shared: PromptFile) -> Choice | None:
-    """Choose the prompt that applies. `bound` is the `prompt` of session.json, and `shared` the global file."""
-    prompt_id = bound or workspace.default_prompt or shared.default_prompt
-    if not prompt_id:
-        return None
-    prompt = workspace.find(prompt_id) or shared.find(prompt_id)
-    if bound:
-        return Choice(prompt_id, "session", prompt)
-    return Choice(prompt_id, "workspace" if workspace.default_prompt else "global", prompt)
-
-
-def placeholders(template: str) -> Placeholders:
+def placeholders(template: str) -> tuple[list[str], int | None]:
+    """Return the variables' names, and where a `{{` is never closed. The app drops the template from there on."""
     names: list[str] = []
     end = 0
     while (start := template.find("{{", end)) >= 0:
         end = template.find("}}", start + 2)
         if end < 0:
-            return Placeholders(names, start)
+            return names, start
         names.append(template[start + 2 : end].strip(JS_WHITESPACE))
-    return Placeholders(names, None)
+    return names, None
 
 
 def _section(row: dict[str, Any], pointer: str) -> Section:
@@ -187,20 +164,32 @@ def assemble(home: Home, workspace_name: str | None, session: Session | None) ->
     workspace = _workspace(home, workspace_name, session, skipped)
     shared = _as_read(global_prompts(home), skipped)
     own = _as_read(workspace_prompts(workspace), skipped) if workspace else PromptFile()
-    choice = choose_prompt(_bound_prompt(session, skipped) if session else None, own, shared)
-    applied = _applied(choice, own, shared) if choice else None
+    meta = _usable(session.path / META_NAME, skipped) if session else None
+    applied, overrides = _choose_prompt(text_in(meta.fields, "prompt") if meta else None, own, shared)
 
     sections = {name: PlacedSection(name, n * _ORDER_STEP, "built-in") for n, name in enumerate(BUILT_IN, 1)}
     for level, file in (("global", shared), ("workspace", own)):
         for section in file.sections:
             _lay_over(sections, PlacedSection(section.id, section.order, level, section.template, file.path))
-    if choice and choice.prompt and applied:
-        for name, template in choice.prompt.overrides.items():
+    if applied:
+        for name, template in overrides.items():
             _lay_over(sections, PlacedSection(name, DEFAULT_ORDER, "prompt", template, applied.path))
     ordered = sorted(
         sections.values(), key=lambda placed: (placed.order, placed.id.encode("utf-16-be", "surrogatepass"))
     )
     return Assembly(workspace.name if workspace else None, session.id if session else None, applied, ordered, skipped)
+
+
+def _choose_prompt(bound: str | None, own: PromptFile, shared: PromptFile) -> tuple[Applied | None, dict[str, str]]:
+    """Return the prompt that applies, and its overrides. `bound` is the `prompt` of session.json."""
+    prompt_id = bound or own.default_prompt or shared.default_prompt
+    if not prompt_id:
+        return None, {}
+    named_by = "session" if bound else "workspace" if own.default_prompt else "global"
+    for file in (own, shared):
+        if prompt := file.find(prompt_id):
+            return Applied(prompt_id, named_by, prompt.name, file.path), prompt.overrides
+    return Applied(prompt_id, named_by, None, None), {}  # The app does not try the next level.
 
 
 def _lay_over(sections: dict[str, PlacedSection], new: PlacedSection) -> None:
@@ -209,12 +198,6 @@ def _lay_over(sections: dict[str, PlacedSection], new: PlacedSection) -> None:
         new = PlacedSection(new.id, old.order, new.level, new.template, new.path, [*old.replaces, old.level])
     if new.id:
         sections[new.id] = new
-
-
-def _applied(choice: Choice, own: PromptFile, shared: PromptFile) -> Applied:
-    if choice.prompt is None:
-        return Applied(choice.id, choice.named_by, None, None)
-    return Applied(choice.id, choice.named_by, choice.prompt.name, (own if own.find(choice.id) else shared).path)
 
 
 def _workspace(home: Home, typed: str | None, session: Session | None, skipped: list[Skipped]) -> Workspace | None:
@@ -243,11 +226,6 @@ def _workspace(home: Home, typed: str | None, session: Session | None, skipped: 
 def _as_read(file: PromptFile, skipped: list[Skipped]) -> PromptFile:
     """Return the prompt file, or an empty one if the app would take it for empty."""
     return PromptFile(file.path) if file.path and _usable(file.path, skipped) is None else file
-
-
-def _bound_prompt(session: Session, skipped: list[Skipped]) -> str | None:
-    document = _usable(session.path / META_NAME, skipped)
-    return text_in(document.fields, "prompt") if document else None
 
 
 def _usable(path: Path, skipped: list[Skipped]) -> Document | None:

@@ -39,9 +39,6 @@ class Providers(Struct, frozen=True):
     """In file order. Of several with one id, the app uses the first."""
     default_model: str | None
 
-    def model_ids(self) -> set[str]:
-        return {model.id for provider in self.rows for model in provider.models if model.id}
-
 
 def parse_providers(document: Document) -> Providers:
     rows = [_provider(row, f"/providers/{index}") for index, row in objects_in(document.fields, "providers")]

@@ -50,7 +50,7 @@ def ledger_sources(home: Home) -> Ledgers:
     archive = Archive.of(ledger)
     index = archive.read_index()
     if not index.size:
-        return Ledgers([Span(path, 0, size) for path in live_paths(ledger) if (size := _size(path)) is not None])
+        return Ledgers([Span(path, 0, status.st_size) for path in live_paths(ledger) if (status := _stat(path))])
     files = read_live(ledger)
     index = proved_index(archive, index, files[0].data, files[1].data)
     with archive.rows(index.size) as rows:
@@ -141,17 +141,14 @@ def _read(path: Path) -> LiveFile:
     return LiveFile(path, data + b"\n" if data and not data.endswith(b"\n") else data, len(raw) - len(data), len(raw))
 
 
-def _size(path: Path) -> int | None:
+def _stat(path: Path) -> os.stat_result | None:
     with suppress(FileNotFoundError, NotADirectoryError):
-        return path.stat().st_size
+        return path.stat()
     return None
 
 
 def _identity(path: Path) -> tuple[int, int, int] | None:
-    with suppress(FileNotFoundError, NotADirectoryError):
-        status = path.stat()
-        return status.st_ino, status.st_size, status.st_mtime_ns
-    return None
+    return (status.st_ino, status.st_size, status.st_mtime_ns) if (status := _stat(path)) else None
 
 
 _BYTES_PER_FLIP = 4096

@@ -140,14 +140,11 @@ def _look_up(data: bytes, known: list[Piece], places: list[Span], rows: Rows) ->
     pieces = list(known)
     for start, end in lines_in(data, at, len(data)):
         spans = copies[data[start:end].strip()]
-        _add(pieces, Piece(start, end, spans.pop() if spans else None))
+        if not spans and pieces and not pieces[-1].held:
+            pieces[-1] = Piece(pieces[-1].start, end)
+        else:
+            pieces.append(Piece(start, end, spans.pop() if spans else None))
     return pieces
-
-
-def _add(pieces: list[Piece], piece: Piece) -> None:
-    if pieces and not pieces[-1].held and not piece.held:
-        piece = Piece(pieces.pop().start, piece.end)
-    pieces.append(piece)
 
 
 def _only_repeats_last_row(data: bytes, pieces: list[Piece], rows: Rows) -> bool:

@@ -6,7 +6,6 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from celestea_cli.apps.celestea.ledger.archive import (
-    LiveFile,
     doubted_lines,
     first_time,
     gap_warning,
@@ -50,7 +49,8 @@ def update_archive(ledger: Path, *, dry_run: bool, repair: bool = False) -> Upda
         if mended and not dry_run:
             archive.replace(mended.index, mended.rows)
         # The rotated file's last line is taken as it is, because nothing will finish it.
-        files = rotated, _finished_lines(current)
+        finished = current.data[: current.data.rfind(b"\n", 0, -1) + 1] if current.is_unfinished else current.data
+        files = rotated, structs.replace(current, data=finished)
         with nullcontext(mended.rows) if mended else archive.rows(old.size) as rows:
             match = match_files(files[0].data, files[1].data, old, rows)
             gaps = gaps_after(match, files, old, rows)
@@ -72,12 +72,6 @@ def update_archive(ledger: Path, *, dry_run: bool, repair: bool = False) -> Upda
         + ([archive.index_path] if has_changed or mended else []),
         repair=note,
     )
-
-
-def _finished_lines(file: LiveFile) -> LiveFile:
-    if not file.is_unfinished:
-        return file
-    return structs.replace(file, data=file.data[: file.data.rfind(b"\n", 0, -1) + 1])
 
 
 def _next_index(old: Index, match: Match, gaps: list[Gap]) -> Index:

@@ -104,7 +104,8 @@ class CelesteaCosts(CostSource[Entry]):
         if costless < len(rows):
             parts = tuple(int(part - _WHOLE) for part in (read, written, cache, total))
             if max(parts) > _SAFE_MICROS:
-                parts = _large_costs(rows)
+                columns = zip(*(structs.astuple(entry.cost) for entry in rows if entry.cost), strict=True)
+                parts = tuple(sum(map(to_micros, column)) for column in columns)
             result.costs[_currency(sample)] = tuple(part * BILLIONTHS_PER_MICRO for part in parts)
         if unknown := _unknown_among(rows, costless):
             result.unknown[sample.model or UNKNOWN_MODEL] = unknown
@@ -135,11 +136,6 @@ def _labels(entry: Entry) -> dict[str, str]:
         "turn": f"{session}|{entry.turn_id or '-'}",
         "kind": entry.kind,
     }
-
-
-def _large_costs(entries: list[Entry]) -> tuple[int, ...]:
-    columns = zip(*(structs.astuple(entry.cost) for entry in entries if entry.cost), strict=True)
-    return tuple(sum(map(to_micros, column)) for column in columns)
 
 
 def _currency(entry: Entry) -> str:

@@ -51,7 +51,10 @@ def plan_relink(home: Home, old: str, new: Path) -> list[Plan]:
     The plans are applied in order: files are edited where they lie, and then their folder is moved.
     """
     registry = open_registry(home)
-    _require_project(new)
+    if not new.is_dir():
+        raise UsageError(f"{new} is not a folder; move the project there first, since relink only follows it")
+    if not new.name or SURROGATE.search(str(new)):
+        raise UsageError(f"Celestea cannot use {new}: a workspace's path must be UTF-8 and end in a folder's name")
     found = _relocations(registered_paths(registry.document), old, new)
     moved = [move for move in found if os.path.isdir(move.new)]
     failures = [f"{quoted(move.old)} keeps its path: {move.new} is not a folder" for move in found if move not in moved]
@@ -153,13 +156,6 @@ def _renamed(path: Path, old: str, new: str) -> Edit | None:
         return None
     splice = JsonEditor(document).replace("/session", f"{new}/{session}")
     return Edit(path, stamp, (splice,), why="name the session by its new id")
-
-
-def _require_project(new: Path) -> None:
-    if not new.is_dir():
-        raise UsageError(f"{new} is not a folder; move the project there first, since relink only follows it")
-    if not new.name or SURROGATE.search(str(new)):
-        raise UsageError(f"Celestea cannot use {new}: a workspace's path must be UTF-8 and end in a folder's name")
 
 
 def _renamed_workspace(registry: Registry, moved: list[Relocation]) -> Workspace | None:

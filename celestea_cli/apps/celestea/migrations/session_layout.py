@@ -52,8 +52,7 @@ class _Item(Struct, frozen=True):
 
 
 def plan_session_layout(home: Home) -> list[Plan]:
-    plan, _ = _survey(home)
-    return [plan]
+    return [_survey(home)[0]]
 
 
 def _survey(home: Home) -> tuple[Plan, Counter[str]]:
@@ -144,11 +143,8 @@ def _unseen(registry: Registry) -> Iterator[str]:
         yield f"{registry.path} does not exist, so no project is known; if Celestea keeps it elsewhere, add --data-dir"
     for workspace in registry.layout.workspaces:
         if workspace.project and not os.path.isdir(workspace.project):
-            yield (
-                f"{workspace.project} was not found; if it has moved, run "
-                + Command("workspaces relink", "OLD", "NEW")
-                + " first"
-            )
+            relink = Command("workspaces relink", "OLD", "NEW")
+            yield f"{workspace.project} was not found; if it has moved, run " + relink + " first"
 
 
 def _assess(home: Home) -> Assessment:

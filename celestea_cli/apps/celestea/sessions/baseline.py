@@ -10,7 +10,6 @@ from pathlib import Path
 from celestea_cli.apps.celestea.layout import (
     PRECOMPACT_NAME,
     Lifecycle,
-    SessionFolder,
     history_files,
     is_history_name,
     read_layout,
@@ -25,8 +24,10 @@ _DELETION_TIME = re.compile(r"-[0-9]+\.[0-9]+\Z")
 
 class CelesteaTracker(SessionTracker):
     def marks(self, home: Home) -> Iterator[SessionMark]:
-        folders = home.once(read_layout).sessions.values()
-        return filter(None, (_mark_of(folder.path, _lasting_name(folder)) for folder in folders))
+        for folder in home.once(read_layout).sessions.values():
+            name = _DELETION_TIME.sub("", folder.id) if folder.lifecycle is Lifecycle.TRASH else folder.id
+            if mark := _mark_of(folder.path, name):
+                yield mark
 
     def owner(self, file: Path) -> Path | None:
         return file.parent if is_history_name(file.name) else None
@@ -41,20 +42,14 @@ class CelesteaTracker(SessionTracker):
                 yield from _start_digests(file)
 
 
-def _lasting_name(folder: SessionFolder) -> str:
-    return _DELETION_TIME.sub("", folder.id) if folder.lifecycle is Lifecycle.TRASH else folder.id
-
-
 def _mark_of(folder: Path, name: str) -> SessionMark | None:
     try:
         files = history_files(folder)
-        sizes = [os.stat(file).st_size for file in files]
+        total = sum(os.stat(file).st_size for file in files)
     except OSError:
         return None
-    compaction = _stamp_of_copy(folder)
     mark = next(_start_digests(files[0]), "") if files else ""
-    total = sum(sizes)
-    return SessionMark(str(folder), name, total, mark, compaction, disposable=not total)
+    return SessionMark(str(folder), name, total, mark, _stamp_of_copy(folder), disposable=not total)
 
 
 def _start_digests(file: Path) -> Iterator[str]:

@@ -12,17 +12,13 @@ from celestea_cli.manifest.home import Home
 
 def recorded_projects(home: Home) -> dict[str, str]:
     """Return project paths by workspace name, where the app's files name exactly one and it is still a folder."""
+    registry = home.locate("celestea.workspaces")
+    unsaved = registered_paths(read_document(registry.with_name(f"{registry.name}.tmp"))) if registry else []
     paths: dict[str, set[str]] = defaultdict(set)
-    for path in (*_in_unfinished_save(home), *_in_worker_table(home)):
+    for path in (*(path for _, path in unsaved), *_in_worker_table(home)):
         if os.path.isabs(path):
             paths[basename(path)].add(path.rstrip("/"))
     return {name: path for name, (path, *rivals) in paths.items() if not rivals and os.path.isdir(path)}
-
-
-def _in_unfinished_save(home: Home) -> list[str]:
-    registry = home.locate("celestea.workspaces")
-    rows = registered_paths(read_document(registry.with_name(f"{registry.name}.tmp"))) if registry else []
-    return [path for _, path in rows]
 
 
 def _in_worker_table(home: Home) -> Iterator[str]:

@@ -37,6 +37,9 @@ class Action(StrEnum):
     KEEP = "keep"
 
 
+_NOUNS = {Action.END: "stale worker", Action.REMOVE: "old row"}
+
+
 class Decision(Struct, frozen=True):
     wid: str
     line: int
@@ -73,26 +76,19 @@ def plan_collection(location: Location, older_than: float, now: float, *, force:
     changes = [decision for decision in decisions if decision.action is not Action.KEEP]
     splices = tuple(_splice(lines[change.line], change, now) for change in changes)
     unparsed = sum(1 for line in table.lines if line.skipped)
-    plan = Plan(
-        steps=(Edit(location.path, stamp, splices, why=_summary(decisions)),) if splices else (),
-        guards=tuple(table_locks(location)),
-        notes=(
-            f"kept {counted(unparsed, 'line')} that Celestea skips; see " + Command("registry ls", file=location.path),
-        )
-        if unparsed
-        else (),
-        failures=tuple(collector.failures),
-    )
-    return plan, decisions
+    note = f"kept {counted(unparsed, 'line')} that Celestea skips; see " + Command("registry ls", file=location.path)
+    counts = Counter(change.action for change in changes)
+    why = " and ".join(f"{action} {counted(counts[action], noun)}" for action, noun in _NOUNS.items() if counts[action])
+    steps = (Edit(location.path, stamp, splices, why=why),) if splices else ()
+    return Plan(steps, tuple(table_locks(location)), (note,) if unparsed else (), tuple(collector.failures)), decisions
 
 
-class _Collector:
-    def __init__(self, reports: Reports, older_than: float, now: float, view: ProcessView | None) -> None:
-        self.failures: list[str] = []
-        self._reports = reports
-        self._older_than = older_than
-        self._now = now
-        self._view = view
+class _Collector(Struct):
+    reports: Reports
+    older_than: float
+    now: float
+    view: ProcessView | None
+    failures: list[str] = []
 
     def decide(self, rows: list[tuple[Line, Worker]]) -> Iterator[Decision]:
         """Decide on the rows of one wid. The last hides the others, so it goes only if they all do."""
@@ -109,16 +105,16 @@ class _Collector:
 
     def _is_spent(self, line: Line, worker: Worker) -> bool:
         if worker.status == RUNNING:
-            return judge_owner(worker, self._now, self._view).liveness is Liveness.STALE
+            return judge_owner(worker, self.now, self.view).liveness is Liveness.STALE
         decision = self._ended(line, worker)
         return decision is not None and decision.action is Action.REMOVE
 
     def _running(self, line: Line, worker: Worker) -> Decision | None:
-        verdict = judge_owner(worker, self._now, self._view)
+        verdict = judge_owner(worker, self.now, self.view)
         if verdict.liveness is not Liveness.STALE:
             return None if verdict.liveness is Liveness.LIVE else _decision(line, worker, Action.KEEP, verdict.reason)
         try:
-            report = self._reports.of(worker)
+            report = self.reports.of(worker)
         except OSError as error:
             self.failures.append(f"cannot read {error.filename}, so {quoted(worker.wid)} stays: {error.strerror}")
             return _decision(line, worker, Action.KEEP, f"{verdict.reason}, but its report cannot be read")
@@ -134,10 +130,10 @@ class _Collector:
         ended_at = parse_stamp(worker.tokens().get("ended_at", ""))
         if ended_at is None:
             return _decision(line, worker, Action.KEEP, "it has no readable ended_at, so its age is unknown")
-        if self._now - ended_at <= self._older_than:
+        if self.now - ended_at <= self.older_than:
             return None
-        ended = f"it ended {_rounded(self._now - ended_at)} ago"
-        if owner_of(worker) and (verdict := judge_owner(worker, self._now, self._view)).liveness is not Liveness.STALE:
+        ended = f"it ended {_rounded(self.now - ended_at)} ago"
+        if owner_of(worker) and (verdict := judge_owner(worker, self.now, self.view)).liveness is not Liveness.STALE:
             # Its owner holds the row in memory, and would write it back.
             return _decision(line, worker, Action.KEEP, f"{ended}, but its owner may still use it: {verdict.reason}")
         return _decision(line, worker, Action.REMOVE, ended)
@@ -154,12 +150,6 @@ def _splice(line: Line, decision: Decision, now: float) -> Splice:
     if decision.status == FAILED:
         tokens["fail"] = _FAILURE
     return Splice(line.offset, line.end, ended_row(line.data, decision.status, tokens))
-
-
-def _summary(decisions: list[Decision]) -> str:
-    counts = Counter(decision.action for decision in decisions)
-    nouns = {Action.END: "stale worker", Action.REMOVE: "old row"}
-    return " and ".join(f"{action} {counted(counts[action], noun)}" for action, noun in nouns.items() if counts[action])
 
 
 def _rounded(seconds: float) -> str:

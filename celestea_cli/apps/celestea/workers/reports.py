@@ -34,7 +34,8 @@ class Reports:
         attempt = max(leading_integer(tokens.get("attempt", "")) or 0, 0)
         prefix, ending = f"{_stem(worker.wid)}-", f"-a{attempt}.md"
         stem = prefix + _stem(tokens.get("title") or worker.wid)
-        names = self._starting(prefix)
+        later = self._names[bisect_left(self._names, prefix) :]
+        names = list(takewhile(lambda name: name.startswith(prefix), later))
         candidates = [name for name in names if name.endswith(ending)]
         if attempt == 0:  # Older releases did not number their reports.
             candidates += [name for name in names if name == f"{stem}.md" or not _NUMBERED.search(name)]
@@ -46,10 +47,6 @@ class Reports:
             if is_claimed and all(header.get(key, value) == value for key, value in expected.items()):
                 return Report(name, header.get("status") == "OK")
         return None
-
-    def _starting(self, prefix: str) -> list[str]:
-        later = self._names[bisect_left(self._names, prefix) :]
-        return list(takewhile(lambda name: name.startswith(prefix), later))
 
     @cached_property
     def _names(self) -> list[str]:

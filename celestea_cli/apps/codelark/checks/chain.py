@@ -21,7 +21,7 @@ def check_chain(context: CheckContext) -> Iterator[Finding]:
     session_ids: Collection[str] | None = ()
     for file in context.files("codelark.sessions"):
         sessions = RecordStore(context, file)
-        session_ids = sessions.document.fields if sessions.is_readable else None
+        session_ids = sessions.document.fields if isinstance(sessions.document.value, dict) else None
         yield from misfiled(sessions)
         yield from legacy.sessions_without_id(sessions)
         yield from legacy.retired_fields(sessions, "session", RETIRED_ON_SESSIONS)

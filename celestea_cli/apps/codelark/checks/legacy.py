@@ -93,18 +93,15 @@ def check_old_stores(context: CheckContext) -> Iterator[Finding]:
     for file in context.files("codelark.ui-names"):
         yield UI_NAMES.at(file.path, "these names belong in sessions.json; CodeLark deletes the file at its next start")
     for file in context.files("codelark.default-targets"):
-        yield from _default_targets(RecordStore(context, file))
-
-
-def _default_targets(targets: RecordStore) -> Iterator[Finding]:
-    older = [key for key, target in targets.records.items() if "bridgeSessionId" not in target]
-    for key in older:
-        message = f"the default target of {quoted(key)} names no bridge session; CodeLark does not use it"
-        yield targets.finding(DEFAULT_TARGETS, [key], message)
-    if not older:
-        message = "default targets are retired; the newest CodeLark moves them to its recovery log"
-        hint = "nothing needs doing; " + Command("migrate codelark") + " retires them along with other legacy data"
-        yield DEFAULT_TARGETS.at(targets.file.path, message, severity=Severity.NOTE, hint=hint)
+        targets = RecordStore(context, file)
+        older = [key for key, target in targets.records.items() if "bridgeSessionId" not in target]
+        for key in older:
+            message = f"the default target of {quoted(key)} names no bridge session; CodeLark does not use it"
+            yield targets.finding(DEFAULT_TARGETS, [key], message)
+        if not older:
+            message = "default targets are retired; the newest CodeLark moves them to its recovery log"
+            hint = "nothing needs doing; " + Command("migrate codelark") + " retires them along with other legacy data"
+            yield DEFAULT_TARGETS.at(targets.file.path, message, severity=Severity.NOTE, hint=hint)
 
 
 def check_old_settings(context: CheckContext) -> Iterator[Finding]:

@@ -29,10 +29,6 @@ class RecordStore:
         self.document = context.document(file)
         self.records = objects_by_key(self.document.fields)
 
-    @property
-    def is_readable(self) -> bool:
-        return isinstance(self.document.value, dict)
-
     def finding(self, rule: Rule, keys: list[str], message: str, **details: Unpack[Details]) -> Finding:
         pointer = details["pointer"] = pointer_to(keys)
         details["line"] = self._spans.line_of(pointer)

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from celestea_cli.apps.base import Check, CheckContext
-from celestea_cli.formats.documents import Document, FaultKind
+from celestea_cli.formats.documents import FaultKind
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 
 BLANK_STATE = dict.fromkeys(("latestVersion", "ignoredUntilVersion", "lastCheckedDate"))
+_NO_CONTENT = (FaultKind.EMPTY, FaultKind.ZEROED, FaultKind.MALFORMED)
 
 LOST_STATE = Rule(
     id="state/lost-version-check",
@@ -21,15 +22,11 @@ LOST_STATE = Rule(
 
 def check_version_check(context: CheckContext) -> Iterator[Finding]:
     for file in context.files():
-        if _says_nothing(context.document(file)):
+        document = context.document(file)
+        says_nothing = document.fault.kind in _NO_CONTENT if document.fault else not document.fields
+        if says_nothing:
             message = "nothing in it is of use to CodeLark, so it can be reset to three nulls"
             yield LOST_STATE.at(file.path, message, fix=Fix.SAFE if file.piped is None else None)
-
-
-def _says_nothing(document: Document) -> bool:
-    if document.fault:
-        return document.fault.kind in (FaultKind.EMPTY, FaultKind.ZEROED, FaultKind.MALFORMED)
-    return not document.fields
 
 
 VERSION_CHECK = Check(check_version_check, ("codelark.version-check",))

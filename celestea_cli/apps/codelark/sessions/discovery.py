@@ -37,16 +37,14 @@ class Links(Struct):
 def find_sessions(home: Home) -> tuple[list[Session], list[Skipped]]:
     skipped: list[Skipped] = []
     root = home.path
-    store = read_document(root / layout.SESSIONS)
-    if trouble := _trouble(store):
-        skipped.append(Skipped(root / layout.SESSIONS, trouble))
-    links = _links_by_session(_fields(root / layout.CHATS, skipped), _fields(root / layout.BINDINGS, skipped))
+    store = _read(root / layout.SESSIONS, skipped)
+    links = _links_by_session(_read(root / layout.CHATS, skipped).fields, _read(root / layout.BINDINGS, skipped).fields)
     histories = _files_by_id(root / layout.MESSAGES, layout.HISTORY_SUFFIXES, skipped)
     settings_files = _files_by_id(root / layout.SESSION_SETTINGS, (".toml",), skipped)
     sessions = []
     for name in {**store.fields, **histories}:
         record = _table(store.fields, name)
-        settings = _fields(settings_files[name][0], skipped) if name in settings_files else {}
+        settings = _read(settings_files[name][0], skipped).fields if name in settings_files else {}
         stored = stored_session(name, histories.get(name, []), root)
         status, reason = _visibility(name, store)
         sessions.append(replace(_described(stored, record, settings, links[name]), status=status, hidden_reason=reason))
@@ -157,11 +155,11 @@ def _trouble(document: Document) -> str | None:
     return None if isinstance(document.value, dict) else "it holds no object"
 
 
-def _fields(path: Path, skipped: list[Skipped]) -> dict[str, Any]:
+def _read(path: Path, skipped: list[Skipped]) -> Document:
     document = read_document(path, path.suffix[1:])
     if trouble := _trouble(document):
         skipped.append(Skipped(path, trouble))
-    return document.fields
+    return document
 
 
 def _files_by_id(folder: Path, suffixes: tuple[str, ...], skipped: list[Skipped]) -> dict[str, list[Path]]:

@@ -23,11 +23,6 @@ def files_beside(path: Path) -> list[Path]:
     return [file for file in map(path.with_suffix, HISTORY_SUFFIXES) if os.path.lexists(file)]
 
 
-def read_history(files: list[Path]) -> Iterator[Message | Skipped]:
-    for file in files:
-        yield from _array(file) if file.suffix == ".json" else _lines(file)
-
-
 def _array(path: Path) -> Iterator[Message | Skipped]:
     document = read_document(path)
     if document.fault:

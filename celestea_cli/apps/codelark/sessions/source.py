@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from celestea_cli.apps.codelark.layout import is_history
 from celestea_cli.apps.codelark.sessions.discovery import NO_MESSAGES, find_sessions, stored_session
-from celestea_cli.apps.codelark.sessions.history import files_beside, read_history
+from celestea_cli.apps.codelark.sessions.history import _array, _lines, files_beside
 from celestea_cli.apps.session_source import SessionSource
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Item, Session, Skipped, Status, View, Workspace
@@ -31,7 +31,8 @@ class CodeLarkSessions(SessionSource):
         return session
 
     def read(self, home: Home, session: Session, view: View) -> Iterator[Item]:
-        return read_history(self.plain_files(home, session))
+        for file in self.plain_files(home, session):
+            yield from _array(file) if file.suffix == ".json" else _lines(file)
 
     def plain_files(self, home: Home, session: Session) -> list[Path]:
         return [] if session.format == NO_MESSAGES else files_beside(session.path)

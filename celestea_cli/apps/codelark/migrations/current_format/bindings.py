@@ -110,7 +110,12 @@ def _fill_session(state: HomeState, key: str, agent: str, binding: Record) -> No
         _fill(runtime_part(state, key, agent), "model", [(own, "model"), (binding, "model")])
     if agent == "codex":
         codex = runtime_part(state, key, agent)
-        _fill(codex, "mode", [(own, "preferred_mode"), (binding, "mode")], _mode)
+        _fill(
+            codex,
+            "mode",
+            [(own, "preferred_mode"), (binding, "mode")],
+            lambda old: "yolo" if old == "yolo" else "normal",
+        )
         codex["mode"] = text_in(codex, "mode") or "normal"
     _fill(session, "working_directory", [(binding, "workingDirectory")])
     _fill(session, "name", [(binding, "chatDisplayName")])
@@ -118,10 +123,6 @@ def _fill_session(state: HomeState, key: str, agent: str, binding: Record) -> No
         state.drop(f"session {quoted(key)}", "", own)
     if repr(session) != before and not text_in(session, "updated_at"):
         session["updated_at"] = state.now
-
-
-def _mode(old: str) -> str:
-    return "yolo" if old == "yolo" else "normal"
 
 
 def _fill(target: Record, name: str, sources: list[tuple[Record, str]], convert: Callable[[str], Any] = str) -> None:

@@ -65,10 +65,6 @@ def _site(value: Any) -> str | None:
     return "feishu" if site == "feishu" or "open.feishu.cn" in site else None
 
 
-def _names_feishu(value: Any) -> bool:
-    return "feishu" in (_list(value) or ())
-
-
 _YOLO = one_of("on", "off", yolo="on", normal="off")
 
 # Their JSON names are under `runtime`.
@@ -123,7 +119,7 @@ CHANNEL = (
     Field("alias", "alias", "", _name, "飞书"),
     Field("provider", "provider", "", text, "feishu"),
     Field("enabled", "enabled", "", _truth, False),
-    Field("enabled", "", "ENABLED_CHANNELS", _names_feishu, False),
+    Field("enabled", "", "ENABLED_CHANNELS", lambda value: "feishu" in (_list(value) or ()), False),
     Field("config.app_id", "config.appId", "FEISHU_APP_ID", text, ""),
     Field("config.app_secret", "config.appSecret", "FEISHU_APP_SECRET", text, ""),
     Field("config.site", "config.site", "FEISHU_SITE FEISHU_DOMAIN", _site, "feishu"),

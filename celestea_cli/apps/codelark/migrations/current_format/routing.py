@@ -97,15 +97,11 @@ def _remove_duplicates(state: HomeState) -> list[tuple[str, Record]]:
             chat_id = trimmed(chat.get("id")) or key
             reason = _AUTO_BOUND if is_auto_bound(chat) else "duplicate_bridge_session"
             removals.append((chat_id, {"binding": chat, "keptBindingId": kept, "reason": reason}))
-            _report_removal(state, chat, chat_id, kept, reason)
+            state.notes.append(f"chat {quoted(chat_id)}: removed, since {quoted(kept)} has its session; see {RECOVERY}")
+            summary = f"action=startup_repair_duplicate_binding; removed=[binding={chat_id}]; kept=[binding={kept}]"
+            channel, place = (trimmed(chat.get(name)) or "unknown" for name in ("channelType", "chatId"))
+            _audit(state, f"repair-binding:{chat_id}", channel, place, f"{summary}; reason={reason}")
     return removals
-
-
-def _report_removal(state: HomeState, chat: Record, chat_id: str, kept: str, reason: str) -> None:
-    state.notes.append(f"chat {quoted(chat_id)}: removed, since {quoted(kept)} has its session; see {RECOVERY}")
-    summary = f"action=startup_repair_duplicate_binding; removed=[binding={chat_id}]; kept=[binding={kept}]"
-    channel, place = (trimmed(chat.get(name)) or "unknown" for name in ("channelType", "chatId"))
-    _audit(state, f"repair-binding:{chat_id}", channel, place, f"{summary}; reason={reason}")
 
 
 def _audit(state: HomeState, event: str, channel: str, chat: str, summary: str) -> None:
