@@ -76,4 +76,4 @@ def celestea(tmp_path):
 @pytest.fixture
 def outside_any_container(monkeypatch):
     """Makes an absent pid count as gone, wherever the tests run."""
-    monkeypatch.setattr("celestea_cli.apps.celestea.workers.process_view.sees_all_processes", lambda: True)
+    monkeypatch.setattr("celestea_cli.apps.celestea.workers.status.sees_all_processes", lambda: True)

@@ -12,8 +12,14 @@ from typer import Option
 from celestea_cli.apps.celestea.formats.worker_table import STATUSES
 from celestea_cli.apps.celestea.workers.gc import Decision, plan_collection, table_locks
 from celestea_cli.apps.celestea.workers.location import Location, legacy_notice, locate_table
-from celestea_cli.apps.celestea.workers.process_view import ProcessView
-from celestea_cli.apps.celestea.workers.status import ListedWorker, Liveness, list_workers, parse_filters, skipped_lines
+from celestea_cli.apps.celestea.workers.status import (
+    ListedWorker,
+    Liveness,
+    ProcessView,
+    list_workers,
+    parse_filters,
+    skipped_lines,
+)
 from celestea_cli.cli import options
 from celestea_cli.cli.run import Run
 from celestea_cli.common.times import parse_age

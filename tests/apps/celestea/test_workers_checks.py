@@ -6,7 +6,7 @@ import time
 import pytest
 
 from celestea_cli.apps.celestea.formats.worker_table import format_stamp, read_table
-from celestea_cli.apps.celestea.workers import process_view
+from celestea_cli.apps.celestea.workers import status
 
 pytestmark = pytest.mark.usefixtures("outside_any_container")
 
@@ -57,7 +57,7 @@ def quiet_worker():
 
 
 def test_from_inside_a_container_an_absent_pid_proves_nothing(celestea, cli, monkeypatch):
-    monkeypatch.setattr(process_view, "sees_all_processes", lambda: False)
+    monkeypatch.setattr(status, "sees_all_processes", lambda: False)
     monkeypatch.setattr("psutil.boot_time", lambda: time.time() - 7200)
     celestea.write(TABLE, f"W1\t{LONG_AGO}\tRUNNING\tproc={GONE}\n")
     assert [it["rule"] for it in celestea.doctor().json["findings"]] == ["state/stale-worker"]
@@ -65,7 +65,7 @@ def test_from_inside_a_container_an_absent_pid_proves_nothing(celestea, cli, mon
 
 
 def test_a_pid_that_a_container_uses_is_not_gone(celestea, cli, monkeypatch):
-    monkeypatch.setattr(process_view.ProcessView, "_contained", {GONE: [os.getpid()]})
+    monkeypatch.setattr(status.ProcessView, "_contained", {GONE: [os.getpid()]})
     table = celestea.write(TABLE, f"W1\tundated\tRUNNING\tproc={GONE}\n")
     assert_kept_until_forced(cli, table, "in a container")
 

@@ -6,16 +6,20 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.apps.base import Check, CheckContext
-from celestea_cli.apps.celestea.ledger.arithmetic import (
+from celestea_cli.apps.celestea.ledger.rows import (
+    Call,
     Micros,
     OpenTurns,
+    Step,
     Turn,
+    TurnTotal,
+    Usage,
     charge,
+    decode_row,
     format_micros,
     recorded,
     tokens_of,
 )
-from celestea_cli.apps.celestea.ledger.rows import Call, Step, TurnTotal, Usage, decode_row
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.costs.totals import COUNTERS, PARTS
 from celestea_cli.manifest.home import DataFile

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.celestea.formats.worker_table import RUNNING, Worker
-from celestea_cli.apps.celestea.workers.process_view import ProcessView
-from celestea_cli.apps.celestea.workers.status import Liveness, judge_owner
+from celestea_cli.apps.celestea.workers.status import Liveness, ProcessView, judge_owner
 from celestea_cli.common.words import quoted
 from celestea_cli.model.advice import Command
 from celestea_cli.model.findings import Finding, Rule, Severity

@@ -11,8 +11,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from celestea_cli.apps.celestea.ledger.archive_matching import Match, Piece, lines_in, match_files
-from celestea_cli.apps.celestea.ledger.arithmetic import charge, recorded
-from celestea_cli.apps.celestea.ledger.rows import Call, decode_row
+from celestea_cli.apps.celestea.ledger.rows import Call, charge, decode_row, recorded
 from celestea_cli.common.words import counted
 from celestea_cli.costs.reader import Span
 from celestea_cli.costs.summary import Ledgers

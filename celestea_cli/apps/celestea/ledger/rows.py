@@ -1,9 +1,13 @@
 """Ledger rows as doctor recomputes them: every number is a double, as in the app. Sums use the leaner `entries`."""
 
+import sys
 from collections.abc import Callable
+from math import floor
 from typing import Any
 
 from msgspec import Struct, field, json
+
+from celestea_cli.costs.totals import format_amount
 
 # The format does not type a price's values, and a row with an odd one still counts.
 _Rate = float | str | bool | list[Any] | dict[str, Any] | None
@@ -85,3 +89,106 @@ class TurnTotal(BaseRow, frozen=True, kw_only=True, tag="turn_total"):
 Row = OkStep | FailedStep | Extraction | TurnTotal
 
 decode_row: Callable[[bytes], Row] = json.Decoder(Row).decode
+
+
+BILLIONTHS_PER_MICRO = 1000
+DEFAULT_CURRENCY = "CNY"
+
+Micros = tuple[int, int, int, int]
+"""A cost's PARTS."""
+
+
+def to_micros(amount: float) -> int:
+    """Round an amount to millionths. Halves go up, as in JavaScript, and not to the even neighbour."""
+    scaled = amount * 1e6
+    try:
+        whole = floor(scaled)
+    except OverflowError:
+        return int(sys.float_info.max) * (1 if scaled > 0 else -1)
+    return whole + (scaled - whole >= 0.5)
+
+
+def recorded(cost: Cost) -> Micros:
+    return to_micros(cost.input), to_micros(cost.output), to_micros(cost.cache), to_micros(cost.total)
+
+
+def charge(usage: Usage, price: Price, *, cached_twice: bool = False) -> Micros | None:
+    """Price the tokens, or return None if a rate is no number. Before 2.6.0 the app charged `cached_twice`."""
+    input_rate, output_rate, cache_rate = price.input, price.output, price.cache_read
+    if type(input_rate) is not float or type(output_rate) is not float or type(cache_rate) is not float:
+        return None
+    cached = usage.cache_read or 0.0
+    fresh = usage.prompt_tokens if cached_twice else max(0.0, usage.prompt_tokens - cached)
+    # The order of the operations decides the last digit.
+    read = to_micros(fresh / 1e6 * input_rate)
+    written = to_micros(usage.completion_tokens / 1e6 * output_rate)
+    cache = to_micros(cached / 1e6 * cache_rate)
+    return read, written, cache, read + written + cache
+
+
+def add(first: Micros | None, second: Micros) -> Micros:
+    """Add two costs as the app does: the first is taken as it is, and after that the total is the sum of the parts."""
+    if first is None:
+        return second
+    read, written, cache = first[0] + second[0], first[1] + second[1], first[2] + second[2]
+    return read, written, cache, read + written + cache
+
+
+def format_micros(micros: int) -> str:
+    return format_amount(micros * BILLIONTHS_PER_MICRO)
+
+
+Tokens = tuple[float, float, float, float, float]
+"""A usage's five counters."""
+
+_NO_TOKENS: Tokens = (0, 0, 0, 0, 0)
+
+
+class Turn(Struct, gc=False):
+    """The sums of the steps that were read."""
+
+    first: tuple[float, float] | None = None
+    """(step, attempt), as is `last`."""
+    last: tuple[float, float] = (0, 0)
+    rows: int = 0
+    weighted_attempts: float = 0
+    """What early releases wrote as `attempts`."""
+    billed_unknown: int = 0
+    cost_complete: bool = True
+    tokens: Tokens = _NO_TOKENS
+    cost: Micros | None = None
+
+
+class OpenTurns:
+    """Pairs each turn's total with its steps. It must be given the rows in file order, the rotated file first."""
+
+    def __init__(self) -> None:
+        self._turns: dict[tuple[str, str | None], Turn] = {}
+
+    def add(self, step: Step, cost: Micros | None) -> None:
+        key, position = (step.session, step.turn_id), (step.step, step.attempt)
+        turn = self._turns.get(key)
+        # A crashed turn has no total, and its id comes round again after a clear or a compaction.
+        if turn is None or position <= turn.last:
+            turn = self._turns[key] = Turn(position)
+        turn.rows += 1
+        turn.last = position
+        turn.weighted_attempts += step.attempt + 1
+        if step.billed_unknown or step.priced_by == "unpriced":
+            turn.billed_unknown += step.billed_unknown
+            turn.cost_complete = False
+        if step.usage:
+            a, b = turn.tokens, tokens_of(step.usage)
+            turn.tokens = a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3], a[4] + b[4]
+        if cost:
+            turn.cost = add(turn.cost, cost)
+
+    def close(self, total: TurnTotal) -> Turn:
+        return self._turns.pop((total.session, total.turn_id), None) or Turn()
+
+
+def tokens_of(usage: Usage | None) -> Tokens:
+    if usage is None:
+        return _NO_TOKENS
+    cached, reasoning = usage.cache_read or 0, usage.reasoning_tokens or 0
+    return usage.prompt_tokens, usage.completion_tokens, usage.total_tokens, cached, reasoning

@@ -3,11 +3,10 @@
 from msgspec.structs import replace
 
 from celestea_cli.apps.base import Repair, RepairContext
-from celestea_cli.apps.celestea.checks.visibility import NO_WORKSPACES, UNREGISTERED_WORKSPACE
+from celestea_cli.apps.celestea.checks.visibility import NO_WORKSPACES, UNREGISTERED_WORKSPACE, recorded_projects
 from celestea_cli.apps.celestea.checks.workspaces import DANGLING_ACTIVE
 from celestea_cli.apps.celestea.layout import read_layout
-from celestea_cli.apps.celestea.sessions.projects import recorded_projects
-from celestea_cli.apps.celestea.sessions.visibility import why_hidden
+from celestea_cli.apps.celestea.sessions.discovery import why_hidden
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.documents import Document
 from celestea_cli.formats.json_edits import JsonEditor, encode

@@ -19,9 +19,8 @@ from celestea_cli.apps.celestea.formats.worker_table import (
     parse_stamp,
 )
 from celestea_cli.apps.celestea.workers.location import Location
-from celestea_cli.apps.celestea.workers.process_view import ProcessView
 from celestea_cli.apps.celestea.workers.reports import Reports
-from celestea_cli.apps.celestea.workers.status import Liveness, judge_owner, owner_of
+from celestea_cli.apps.celestea.workers.status import Liveness, ProcessView, judge_owner, owner_of
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import CommandError, InputError

@@ -6,10 +6,45 @@ from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.codelark.checks import legacy
 from celestea_cli.apps.codelark.checks.chats import check_channels_exist, check_repeats, check_sessions_exist
 from celestea_cli.apps.codelark.checks.runtimes import check_runtimes
-from celestea_cli.apps.codelark.checks.settings import channel_names, check_provider
-from celestea_cli.apps.codelark.checks.stores import RecordStore, misfiled
-from celestea_cli.apps.codelark.formats.fields import RETIRED_ON_CHATS, RETIRED_ON_SESSIONS
-from celestea_cli.model.findings import Finding
+from celestea_cli.apps.codelark.checks.stores import RecordStore, misfiled, text_at
+from celestea_cli.apps.codelark.formats.fields import DEFAULT_CHANNEL, RETIRED_ON_CHATS, RETIRED_ON_SESSIONS
+from celestea_cli.formats.toml import TomlPositions
+from celestea_cli.manifest.home import DataFile
+from celestea_cli.model.findings import Finding, Rule, Severity
+
+_PROVIDER = "feishu"
+
+RETIRED_PROVIDER = Rule(
+    id="schema/retired-provider",
+    severity=Severity.WARNING,
+    summary="Codex is set to a provider that CodeLark has retired",
+    what="`runtime.codex.provider` is `sdk` or `pty`, as older releases and their migrations write it.",
+    effect="The newest CodeLark loads the file and uses `tmux` instead. Older releases do as it says.",
+    remedy="Change it to `tmux`, unless you run an older release.",
+    hint="change it to `tmux`, unless you run an older CodeLark",
+)
+
+
+def check_provider(context: CheckContext, file: DataFile) -> Iterator[Finding]:
+    document, pointer = context.document(file), "/runtime/codex/provider"
+    provider = text_at(document.fields, "runtime", "codex", "provider")
+    if provider in ("sdk", "pty"):
+        line, column = TomlPositions(document.data).of(pointer)
+        message = f"`runtime.codex.provider` is '{provider}'; the newest CodeLark uses tmux instead"
+        yield RETIRED_PROVIDER.at(file.path, message, pointer=pointer, line=line, column=column)
+
+
+def channel_names(context: CheckContext) -> set[str] | None:
+    """Return what a chat may call its channel.
+
+    None without a sound config.toml, since the channels are then unknown.
+    """
+    for file in context.files("codelark.config"):
+        channels = context.document(file).fields.get("channels", [{"id": DEFAULT_CHANNEL}])
+        if context.is_sound(file):
+            return {_PROVIDER, *(channel["id"] for channel in channels)}
+    return None
+
 
 _SETTINGS = ("codelark.config", "codelark.session-config", "codelark.channel-config")
 

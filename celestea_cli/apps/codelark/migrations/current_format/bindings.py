@@ -3,9 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from celestea_cli.apps.codelark.formats.fields import BINDING_FIELDS, CHAT_THREAD_FIELDS, RETIRED_LINKS, address_of
-from celestea_cli.apps.codelark.formats.values import Record, trimmed
-from celestea_cli.apps.codelark.migrations.current_format.agents import agent_of, runtime_part
+from celestea_cli.apps.codelark.formats.fields import (
+    BINDING_FIELDS,
+    CHAT_THREAD_FIELDS,
+    RETIRED_LINKS,
+    Record,
+    address_of,
+    trimmed,
+)
+from celestea_cli.apps.codelark.migrations.current_format.startup import agent_of, runtime_part
 from celestea_cli.apps.codelark.migrations.current_format.state import HomeState, ThreadOffer
 from celestea_cli.common.times import iso_seconds
 from celestea_cli.common.words import quoted

@@ -6,9 +6,18 @@ from typing import Any
 
 from msgspec import Struct
 
-from celestea_cli.apps.codelark.formats import values
-from celestea_cli.apps.codelark.formats.fields import DEFAULT_CHANNEL
-from celestea_cli.apps.codelark.formats.values import Accept, Record, flag, leaves, one_of, put, trimmed, value_at
+from celestea_cli.apps.codelark.formats import fields
+from celestea_cli.apps.codelark.formats.fields import (
+    DEFAULT_CHANNEL,
+    Accept,
+    Record,
+    flag,
+    leaves,
+    one_of,
+    put,
+    trimmed,
+    value_at,
+)
 from celestea_cli.apps.codelark.layout import V1_ENV, V1_JSON
 from celestea_cli.apps.codelark.migrations.current_format.state import HomeState
 from celestea_cli.common.words import counted
@@ -76,17 +85,17 @@ SETTINGS = (
         "runtime.codex.provider",
         "bridgeControl.defaultCodexProvider",
         "CODEX_PROVIDER DEFAULT_CODEX_PROVIDER",
-        values.PROVIDER,
+        fields.PROVIDER,
     ),
     Field("runtime.codex.skip_git_repo_check", "codex.skipGitRepoCheck", "CODEX_SKIP_GIT_REPO_CHECK", _truth),
-    Field("runtime.codex.sandbox_mode", "codex.sandboxMode", "CODEX_SANDBOX_MODE", values.SANDBOX),
+    Field("runtime.codex.sandbox_mode", "codex.sandboxMode", "CODEX_SANDBOX_MODE", fields.SANDBOX),
     Field("runtime.codex.network_access", "codex.networkAccess", "CODEX_NETWORK_ACCESS", _truth),
-    Field("runtime.codex.reasoning_effort", "codex.reasoningEffort", "CODEX_REASONING_EFFORT", values.CODEX_EFFORT),
+    Field("runtime.codex.reasoning_effort", "codex.reasoningEffort", "CODEX_REASONING_EFFORT", fields.CODEX_EFFORT),
     Field("runtime.claude.model", "claude.model claude.defaultModel", "CLAUDE_MODEL CLAUDE_DEFAULT_MODEL", text),
     Field("runtime.claude.yolo_mode", "claude.yoloMode", "CLAUDE_YOLO_MODE", _YOLO),
-    Field("runtime.claude.provider", "claude.provider", "CLAUDE_PROVIDER", values.PROVIDER),
+    Field("runtime.claude.provider", "claude.provider", "CLAUDE_PROVIDER", fields.PROVIDER),
     Field("runtime.claude.executable", "claude.executable", "CLAUDE_EXECUTABLE", one_of("claude", "ccr")),
-    Field("runtime.claude.reasoning_effort", "claude.reasoningEffort", "CLAUDE_REASONING_EFFORT", values.CLAUDE_EFFORT),
+    Field("runtime.claude.reasoning_effort", "claude.reasoningEffort", "CLAUDE_REASONING_EFFORT", fields.CLAUDE_EFFORT),
     Field(
         "runtime.claude.idle_timeout_minutes", "claude.idleTimeoutMinutes", "CLAUDE_IDLE_TIMEOUT_MINUTES", _number(0)
     ),

@@ -14,7 +14,7 @@ from typing import Any
 import tomli_w
 
 from celestea_cli.apps.codelark import layout
-from celestea_cli.apps.codelark.formats.values import Record, leaves
+from celestea_cli.apps.codelark.formats.fields import Record, leaves
 from celestea_cli.apps.codelark.layout import settings_file
 from celestea_cli.apps.codelark.migrations.current_format.routing import concerns_routing
 from celestea_cli.apps.codelark.migrations.current_format.state import HomeState, V1Config, names_a_file

@@ -4,7 +4,7 @@ import re
 from math import inf
 from typing import Any
 
-from celestea_cli.apps.codelark.formats.values import Record, trimmed
+from celestea_cli.apps.codelark.formats.fields import Record, trimmed
 from celestea_cli.apps.codelark.layout import RECOVERY
 from celestea_cli.apps.codelark.migrations.current_format.state import HomeState
 from celestea_cli.common.times import iso_seconds

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from celestea_cli.apps.base import Assessment, Migration
 from celestea_cli.apps.codelark.layout import BINDINGS, UI_NAMES
-from celestea_cli.apps.codelark.migrations.current_format.agents import restore_agents
 from celestea_cli.apps.codelark.migrations.current_format.bindings import clear_chats, convert_bindings
 from celestea_cli.apps.codelark.migrations.current_format.config import convert_config
 from celestea_cli.apps.codelark.migrations.current_format.files import Files, read_logs, read_state, steps_between
@@ -20,6 +19,7 @@ from celestea_cli.apps.codelark.migrations.current_format.startup import (
     apply_ui_names,
     fill_slots,
     fold_sessions,
+    restore_agents,
 )
 from celestea_cli.apps.codelark.migrations.current_format.state import HomeState
 from celestea_cli.common.words import counted

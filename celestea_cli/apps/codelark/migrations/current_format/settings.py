@@ -2,11 +2,20 @@
 
 from typing import Any
 
-from celestea_cli.apps.codelark.formats import values
-from celestea_cli.apps.codelark.formats.fields import slots_of
-from celestea_cli.apps.codelark.formats.values import Accept, Record, flag, one_of, put, trimmed, value_at, whole
+from celestea_cli.apps.codelark.formats import fields
+from celestea_cli.apps.codelark.formats.fields import (
+    Accept,
+    Record,
+    flag,
+    one_of,
+    put,
+    slots_of,
+    trimmed,
+    value_at,
+    whole,
+)
 from celestea_cli.apps.codelark.layout import CHATS, CONFIG, SESSIONS, settings_file
-from celestea_cli.apps.codelark.migrations.current_format.agents import agent_of, prune_runtime
+from celestea_cli.apps.codelark.migrations.current_format.startup import agent_of, prune_runtime
 from celestea_cli.apps.codelark.migrations.current_format.state import HomeState, names_a_file
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.loose import objects_by_key, objects_in, text_in
@@ -28,13 +37,13 @@ _MOVES: dict[str, tuple[str, Accept]] = {
     "general.echoInput": ("session.tmux_echo_input", flag),
     "codex.model": ("runtime.codex.model", trimmed),
     "codex.mode": ("runtime.codex.yolo_mode", _word(one_of("on", "off", yolo="on", normal="off", code="off"))),
-    "codex.provider": ("runtime.codex.provider", _word(values.PROVIDER)),
-    "codex.sandboxMode": ("runtime.codex.sandbox_mode", _word(values.SANDBOX)),
+    "codex.provider": ("runtime.codex.provider", _word(fields.PROVIDER)),
+    "codex.sandboxMode": ("runtime.codex.sandbox_mode", _word(fields.SANDBOX)),
     "codex.networkAccess": ("runtime.codex.network_access", flag),
-    "codex.reasoningEffort": ("runtime.codex.reasoning_effort", _word(values.CODEX_EFFORT)),
+    "codex.reasoningEffort": ("runtime.codex.reasoning_effort", _word(fields.CODEX_EFFORT)),
     "claude.model": ("runtime.claude.model", trimmed),
-    "claude.provider": ("runtime.claude.provider", _word(values.PROVIDER)),
-    "claude.reasoningEffort": ("runtime.claude.reasoning_effort", _word(values.CLAUDE_EFFORT)),
+    "claude.provider": ("runtime.claude.provider", _word(fields.PROVIDER)),
+    "claude.reasoningEffort": ("runtime.claude.reasoning_effort", _word(fields.CLAUDE_EFFORT)),
     "claude.idleTimeoutMinutes": ("runtime.claude.idle_timeout_minutes", whole(0)),
 }
 

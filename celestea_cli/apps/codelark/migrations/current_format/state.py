@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from celestea_cli.apps.codelark.formats.values import Record
+from celestea_cli.apps.codelark.formats.fields import Record
 from celestea_cli.common.words import quoted
 from celestea_cli.model.errors import InputError
 
