@@ -1,7 +1,7 @@
 """CodeLark's adapter."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from celestea_cli.apps.base import App, DemoFile
@@ -14,25 +14,6 @@ _START_LOCK_SECONDS = 30
 _DEEPEST_FILE = 3  # As in backups/config-migrations/v1.
 
 
-def home_guards(home: Home) -> Iterator[Guard]:
-    """Yield a guard on each file that names a pid. A `running` flag can be wrong either way, so it is ignored."""
-    for folder in _possible_homes(home):
-        runtime, app = folder / RUNTIME, home.app.name
-        yield PidFiles(runtime, "bridge.instance.lock", "pid", app=app)
-        yield PidFiles(runtime, "bridge.pid", app=app)
-        yield PidFiles(runtime, "status.json", "pid", app=app)
-        yield PidFiles(runtime, "bridge.start.lock", "pid", "createdAt", lapses_after=_START_LOCK_SECONDS, app=app)
-        yield PidFiles(runtime, "ui-server.json", "pid", app=app)
-
-
-def _possible_homes(home: Home) -> list[Path]:
-    """Return the home, or for files that are named one by one, each folder above them that may be a home."""
-    if home.is_whole:
-        return [home.path]
-    above = (path for folder in home.named_folders for path in (folder, *folder.parents[:_DEEPEST_FILE]))
-    return [path for path in dict.fromkeys(above) if os.path.isdir(path / RUNTIME)]
-
-
 class CodeLark(App):
     def counts(self, home: Home) -> Mapping[str, int]:
         """Count the sessions and chats. A broken file is left out, since what it holds is unknown."""
@@ -41,7 +22,26 @@ class CodeLark(App):
         return {noun: len(store.fields) for noun, store in stores.items() if not store.is_broken}
 
     def guards(self, home: Home) -> Iterable[Guard]:
-        return tuple(home_guards(home))
+        """Guard each file in which the bridge, its launcher or its web UI names a pid.
+
+        CodeLark locks none of its data, and a `running` flag can be wrong either way, so it is ignored.
+        """
+        app = home.app.name
+        if home.is_whole:
+            homes = [home.path]
+        else:  # Any folder above a file that was named may be a home.
+            above = (path for folder in home.named_folders for path in (folder, *folder.parents[:_DEEPEST_FILE]))
+            homes = [path for path in dict.fromkeys(above) if os.path.isdir(path / RUNTIME)]
+        guards: list[Guard] = []
+        for runtime in (folder / RUNTIME for folder in homes):
+            guards += (
+                PidFiles(runtime, "bridge.instance.lock", "pid", app=app),
+                PidFiles(runtime, "bridge.pid", app=app),
+                PidFiles(runtime, "status.json", "pid", app=app),
+                PidFiles(runtime, "bridge.start.lock", "pid", "createdAt", lapses_after=_START_LOCK_SECONDS, app=app),
+                PidFiles(runtime, "ui-server.json", "pid", app=app),
+            )
+        return tuple(guards)
 
     def demo_files(self, home: Path) -> Mapping[str, DemoFile]:
         from celestea_cli.apps.codelark.demo import demo_files

@@ -103,5 +103,6 @@ def test_the_nearest_level_chooses_the_prompt_with_no_fallback():
         choose_prompt(None, PromptFile(default_prompt="terse"), shared),
         choose_prompt("gone", PromptFile(), shared),
     ]
-    assert [(it.named_by, it.prompt) for it in choices] == [("global", terse), ("workspace", terse), ("session", None)]
-    assert choose_prompt(None, PromptFile(), PromptFile()) is None
+    found = [(it.named_by, it.name) for it, _ in choices]
+    assert found == [("global", "Terse"), ("workspace", "Terse"), ("session", None)]
+    assert choose_prompt(None, PromptFile(), PromptFile()) == (None, {})

@@ -65,10 +65,6 @@ def check_mentions(mentions: Mapping[str, Spot], session: Path) -> Iterator[Find
         if image not in present and _ID.fullmatch(image):
             in_use = spot.path.name != PRECOMPACT_NAME
             effect = "Celestea cannot show or send it" if in_use else "only turns that were compacted away use it"
-            yield MISSING_ATTACHMENT.at(
-                spot.path,
-                f"the image {image} is not in attachments/; {effect}",
-                severity=Severity.WARNING if in_use else Severity.NOTE,
-                line=spot.line,
-                subject=image,
-            )
+            message = f"the image {image} is not in attachments/; {effect}"
+            severity = Severity.WARNING if in_use else Severity.NOTE
+            yield MISSING_ATTACHMENT.at(spot.path, message, severity=severity, line=spot.line, subject=image)

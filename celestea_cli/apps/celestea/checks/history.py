@@ -125,7 +125,7 @@ class History:
                     waiting[row.id] = Spot(path, line)
             elif kind == "tool_result":
                 if waiting.pop(row.id, None) is None and row.id not in calls and self._knows_calls:
-                    yield _orphan(row, Spot(path, line))
+                    yield _orphan(row, path, line)
                 if type(row.value) is _Value and row.value.attachments:
                     self._note_attachments(row.value.attachments, Spot(path, line))
             elif kind == "user_message":
@@ -153,14 +153,13 @@ class History:
                 self.attachments.setdefault(item["attachment_id"], spot)
 
 
-def _orphan(row: Row, spot: Spot) -> Finding:
+def _orphan(row: Row, path: Path, line: int) -> Finding:
     message = f"the tool result {quoted(row.id)} answers no readable call"
     if row.parent_id is None:
-        message += "; a provider may reject the history"
-        return ORPHAN_RESULT.at(spot.path, message, line=spot.line, subject=row.id)
+        return ORPHAN_RESULT.at(path, f"{message}; a provider may reject the history", line=line, subject=row.id)
     message += "; it is a sub-call's, which the model never sees"
     hint = "nothing needs doing"
-    return ORPHAN_RESULT.at(spot.path, message, line=spot.line, subject=row.id, severity=Severity.NOTE, hint=hint)
+    return ORPHAN_RESULT.at(path, message, line=line, subject=row.id, severity=Severity.NOTE, hint=hint)
 
 
 def check_segments(segments: list[DataFile]) -> Iterator[Finding]:

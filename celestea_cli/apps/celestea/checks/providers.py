@@ -1,7 +1,6 @@
 """The ids in providers.json, and the default model."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.celestea.formats.providers import Model, Provider, Providers, parse_providers
@@ -54,22 +53,13 @@ def check_providers(context: CheckContext) -> Iterator[Finding]:
         if document.fault:
             continue
         providers, spans = parse_providers(document), Spans(document.data)
-        if context.is_sound(file):
-            yield from _check_default(providers, file.path, spans)
+        default, listed = providers.default_model, {it.id for row in providers.rows for it in row.models if it.id}
+        if context.is_sound(file) and default and default not in listed:
+            message = f"no provider lists the default model {quoted(default)}, so none is the default provider"
+            severity, line = Severity.WARNING if listed else Severity.NOTE, spans.line_of("/default_model")
+            yield UNLISTED_DEFAULT.at(file.path, message, severity=severity, pointer="/default_model", line=line)
         for rule, pointer, message in _faulty_ids(providers):
             yield rule.at(file.path, message, pointer=f"{pointer}/id", line=spans.line_of(f"{pointer}/id"))
-
-
-def _check_default(providers: Providers, path: Path, spans: Spans) -> Iterator[Finding]:
-    listed = {model.id for provider in providers.rows for model in provider.models if model.id}
-    if providers.default_model and providers.default_model not in listed:
-        yield UNLISTED_DEFAULT.at(
-            path,
-            f"no provider lists the default model {quoted(providers.default_model)}, so none is the default provider",
-            severity=Severity.WARNING if listed else Severity.NOTE,
-            pointer="/default_model",
-            line=spans.line_of("/default_model"),
-        )
 
 
 def _faulty_ids(providers: Providers) -> Iterator[tuple[Rule, str, str]]:

@@ -10,7 +10,6 @@ from celestea_cli.apps.celestea.formats.worker_table import read_table
 from celestea_cli.apps.celestea.layout import (
     LOG_NAME,
     Layout,
-    SessionFolder,
     Tier,
     basename,
     is_history_name,
@@ -97,18 +96,14 @@ def check_visibility(context: CheckContext) -> Iterator[Finding]:
         for hidden in why_hidden(session, layout):
             if hidden.cause is Cause.UNREGISTERED:
                 unregistered[session.workspace.store] += 1
-            elif hidden.cause is not Cause.NO_LOG or not _is_reported_with_history(session):
+            # Other rules report segments without a log, and a log that is no file.
+            elif hidden.cause is not Cause.NO_LOG or not any(map(is_history_name, os.listdir(session.path))):
                 message = f"Celestea does not list this session: {hidden.reason}"
                 yield HIDDEN_SESSION.at(session.path, message, subject=session.id, hint=_HINTS[hidden.cause])
     if unregistered and (registry := home.locate("celestea.workspaces")):
         yield from _check_unregistered(unregistered, registry, layout, home.once(recorded_projects))
     yield from _check_legacy_roots(layout)
     yield from _check_flat_layout(home.root("data") / "sessions")
-
-
-def _is_reported_with_history(session: SessionFolder) -> bool:
-    """Tell whether the folder has segments without a log, or a log that is no file. Other rules report those."""
-    return any(map(is_history_name, os.listdir(session.path)))
 
 
 def _check_unregistered(

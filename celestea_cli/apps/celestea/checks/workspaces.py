@@ -21,7 +21,7 @@ from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.documents import Document
 from celestea_cli.formats.loose import objects_in
 from celestea_cli.model.advice import Command
-from celestea_cli.model.findings import Details, Finding, Fix, Rule, Severity
+from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 
 _MIGRATE = "run " + Command("migrate workspaces-v1-to-v2")
 
@@ -149,8 +149,10 @@ def _check_active(path: Path, layout: Layout) -> Iterator[Finding]:
     if v1_names(layout.registry):
         hint = _MIGRATE + " first"
     message = f"the active session {quoted(active)} {cause}; Celestea cannot reopen it"
-    details: Details = {"hint": hint} if hint else {"fix": Fix.SAFE}
-    yield DANGLING_ACTIVE.at(path, message, pointer="/active_session", subject=active, **details)
+    if hint:
+        yield DANGLING_ACTIVE.at(path, message, pointer="/active_session", subject=active, hint=hint)
+    else:
+        yield DANGLING_ACTIVE.at(path, message, pointer="/active_session", subject=active, fix=Fix.SAFE)
 
 
 def _opens(layout: Layout, session_id: str) -> bool:

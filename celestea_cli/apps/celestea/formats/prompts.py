@@ -165,7 +165,7 @@ def assemble(home: Home, workspace_name: str | None, session: Session | None) ->
     shared = _as_read(global_prompts(home), skipped)
     own = _as_read(workspace_prompts(workspace), skipped) if workspace else PromptFile()
     meta = _usable(session.path / META_NAME, skipped) if session else None
-    applied, overrides = _choose_prompt(text_in(meta.fields, "prompt") if meta else None, own, shared)
+    applied, overrides = choose_prompt(text_in(meta.fields, "prompt") if meta else None, own, shared)
 
     sections = {name: PlacedSection(name, n * _ORDER_STEP, "built-in") for n, name in enumerate(BUILT_IN, 1)}
     for level, file in (("global", shared), ("workspace", own)):
@@ -180,7 +180,7 @@ def assemble(home: Home, workspace_name: str | None, session: Session | None) ->
     return Assembly(workspace.name if workspace else None, session.id if session else None, applied, ordered, skipped)
 
 
-def _choose_prompt(bound: str | None, own: PromptFile, shared: PromptFile) -> tuple[Applied | None, dict[str, str]]:
+def choose_prompt(bound: str | None, own: PromptFile, shared: PromptFile) -> tuple[Applied | None, dict[str, str]]:
     """Return the prompt that applies, and its overrides. `bound` is the `prompt` of session.json."""
     prompt_id = bound or own.default_prompt or shared.default_prompt
     if not prompt_id:

@@ -1,4 +1,4 @@
-"""Ledger rows as doctor recomputes them: every number is a double, as in the app. Sums use the leaner `entries`."""
+"""Ledger rows as doctor recomputes them, in doubles and rounded as in the app. Sums use the leaner `entries`."""
 
 import sys
 from collections.abc import Callable
@@ -95,7 +95,7 @@ BILLIONTHS_PER_MICRO = 1000
 DEFAULT_CURRENCY = "CNY"
 
 Micros = tuple[int, int, int, int]
-"""A cost's PARTS."""
+"""A cost's PARTS, in whole millionths of a currency unit."""
 
 
 def to_micros(amount: float) -> int:
@@ -123,14 +123,6 @@ def charge(usage: Usage, price: Price, *, cached_twice: bool = False) -> Micros 
     read = to_micros(fresh / 1e6 * input_rate)
     written = to_micros(usage.completion_tokens / 1e6 * output_rate)
     cache = to_micros(cached / 1e6 * cache_rate)
-    return read, written, cache, read + written + cache
-
-
-def add(first: Micros | None, second: Micros) -> Micros:
-    """Add two costs as the app does: the first is taken as it is, and after that the total is the sum of the parts."""
-    if first is None:
-        return second
-    read, written, cache = first[0] + second[0], first[1] + second[1], first[2] + second[2]
     return read, written, cache, read + written + cache
 
 
@@ -181,7 +173,11 @@ class OpenTurns:
             a, b = turn.tokens, tokens_of(step.usage)
             turn.tokens = a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3], a[4] + b[4]
         if cost:
-            turn.cost = add(turn.cost, cost)
+            # As in the app, the first cost is taken as it is, and after that the total is the sum of the parts.
+            if turn.cost:
+                read, written, cache = turn.cost[0] + cost[0], turn.cost[1] + cost[1], turn.cost[2] + cost[2]
+                cost = read, written, cache, read + written + cache
+            turn.cost = cost
 
     def close(self, total: TurnTotal) -> Turn:
         return self._turns.pop((total.session, total.turn_id), None) or Turn()

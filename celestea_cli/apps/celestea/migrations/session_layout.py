@@ -66,7 +66,11 @@ def _survey(home: Home) -> tuple[Plan, Counter[str]]:
     claims: dict[Path, Path] = {}
     taken: set[Path] = set()
     copied = 0
-    for item in (*_sessions(layout), *_prompts(home, layout)):
+    # Of several sessions with one name, the one that the app opens comes first.
+    old = [it for it in layout.sessions.values() if it.tier is not Tier.CANONICAL]
+    old.sort(key=lambda it: not it.has_log)
+    sessions = [_Item(it.path, it.canonical_path, it.workspace, _NOUNS[it.lifecycle]) for it in old]
+    for item in (*sessions, *_prompts(home, layout)):
         source, real = item.source, Path(os.path.realpath(item.source))
         if real == Path(os.path.realpath(item.target)) and not item.target.is_symlink():
             continue  # The old place is only a link to the new one.
@@ -89,13 +93,6 @@ def _survey(home: Home) -> tuple[Plan, Counter[str]]:
     if moves and home.confined:
         notes.append("under --home the originals stay in the projects; Celestea uses the copies")
     return Plan(tuple(moves), (), tuple(notes), tuple(failures)), counts
-
-
-def _sessions(layout: Layout) -> Iterator[_Item]:
-    """Yield the sessions in old places. Of several with one name, the one that the app opens comes first."""
-    for session in sorted(layout.sessions.values(), key=lambda session: not session.has_log):
-        if session.tier is not Tier.CANONICAL:
-            yield _Item(session.path, session.canonical_path, session.workspace, _NOUNS[session.lifecycle])
 
 
 def _prompts(home: Home, layout: Layout) -> Iterator[_Item]:

@@ -117,12 +117,10 @@ class _Collector(Struct):
         except OSError as error:
             self.failures.append(f"cannot read {error.filename}, so {quoted(worker.wid)} stays: {error.strerror}")
             return _decision(line, worker, Action.KEEP, f"{verdict.reason}, but its report cannot be read")
-        if report is None:
-            status, evidence = FAILED, "this attempt left no report"
-        elif report.is_ok:
-            status, evidence = DONE, f"its report {report.name} says OK"
-        else:
-            status, evidence = FAILED, f"its report {report.name} does not say OK"
+        name, is_ok = report or (None, False)
+        says = "says" if is_ok else "does not say"
+        evidence = f"its report {name} {says} OK" if name else "this attempt left no report"
+        status = DONE if is_ok else FAILED
         return Decision(worker.wid, line.number, Action.END, status, f"{verdict.reason}, and {evidence}")
 
     def _ended(self, line: Line, worker: Worker) -> Decision | None:

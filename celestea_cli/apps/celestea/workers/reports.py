@@ -7,8 +7,6 @@ from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 
-from msgspec import Struct
-
 from celestea_cli.apps.celestea.formats.worker_table import Worker, leading_integer
 from celestea_cli.formats.encoding import open_text
 
@@ -19,17 +17,12 @@ _NUMBERED = re.compile(r"-a[0-9]+\.md\Z")
 _LAST_SINGLE_UNIT = "\uffff"
 
 
-class Report(Struct, frozen=True):
-    name: str
-    is_ok: bool
-
-
 class Reports:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def of(self, worker: Worker) -> Report | None:
-        """Find the report of a worker's attempt. Raises OSError, because an unreadable one is not an absent one."""
+    def of(self, worker: Worker) -> tuple[str, bool] | None:
+        """Name an attempt's report, and tell whether it says OK. Raises OSError, as unreadable is not absent."""
         tokens = worker.tokens()
         attempt = max(leading_integer(tokens.get("attempt", "")) or 0, 0)
         prefix, ending = f"{_stem(worker.wid)}-", f"-a{attempt}.md"
@@ -45,7 +38,7 @@ class Reports:
             # The name alone can mislead: a report of `W1-2` also starts with `W1-`.
             is_claimed = "wid" in header or name in (stem + ending, f"{stem}.md")
             if is_claimed and all(header.get(key, value) == value for key, value in expected.items()):
-                return Report(name, header.get("status") == "OK")
+                return name, header.get("status") == "OK"
         return None
 
     @cached_property

@@ -34,18 +34,6 @@ def check_provider(context: CheckContext, file: DataFile) -> Iterator[Finding]:
         yield RETIRED_PROVIDER.at(file.path, message, pointer=pointer, line=line, column=column)
 
 
-def channel_names(context: CheckContext) -> set[str] | None:
-    """Return what a chat may call its channel.
-
-    None without a sound config.toml, since the channels are then unknown.
-    """
-    for file in context.files("codelark.config"):
-        channels = context.document(file).fields.get("channels", [{"id": DEFAULT_CHANNEL}])
-        if context.is_sound(file):
-            return {_PROVIDER, *(channel["id"] for channel in channels)}
-    return None
-
-
 _SETTINGS = ("codelark.config", "codelark.session-config", "codelark.channel-config")
 
 
@@ -70,8 +58,9 @@ def check_chain(context: CheckContext) -> Iterator[Finding]:
             continue
         if session_ids is not None:
             yield from check_sessions_exist(chats, session_ids)
-        if channels := channel_names(context):
-            yield from check_channels_exist(chats, channels)
+        for config in filter(context.is_sound, context.files("codelark.config")):  # Otherwise channels are unknown.
+            channels = context.document(config).fields.get("channels", [{"id": DEFAULT_CHANNEL}])
+            yield from check_channels_exist(chats, {_PROVIDER, *(channel["id"] for channel in channels)})
 
 
 CHAIN = Check(check_chain, ("codelark.sessions", "codelark.chats", *_SETTINGS), per="home")

@@ -1,4 +1,4 @@
-"""The agents that CodeLark bridges to, and the fields that older releases kept on sessions and chats."""
+"""The fields of CodeLark's sessions and chats, old and new, and the values that it accepts in them."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -9,6 +9,7 @@ from celestea_cli.formats.loose import text_in, value_under
 
 Record = dict[str, Any]
 Accept = Callable[[Any], Any]
+"""It returns the usable form of a value, or None if it has none."""
 
 
 def trimmed(value: Any) -> str | None:

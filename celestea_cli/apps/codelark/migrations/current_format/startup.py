@@ -1,4 +1,4 @@
-"""What the app does to its stores at each start: old session fields, chat slots and the web UI's names."""
+"""Tidy the stores as the app does at each start: a session's agent and old fields, chat slots and the UI's names."""
 
 from typing import Any
 
