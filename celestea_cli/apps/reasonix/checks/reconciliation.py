@@ -8,16 +8,12 @@ from functools import cache
 from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.reasonix.formats.desktop.registry import GLOBAL, NEWEST_VERSION, Registry
 from celestea_cli.apps.reasonix.formats.desktop.validity import refusal
-from celestea_cli.apps.reasonix.formats.membership import (
-    Membership,
-    read_membership,
-    sessions_of,
-    unfinished_operations,
-)
+from celestea_cli.apps.reasonix.formats.membership import Membership, read_membership, unfinished_operations
 from celestea_cli.apps.reasonix.formats.paths import is_same_folder, usable_path
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.documents import FaultKind
 from celestea_cli.formats.jsontext import pointer_to
+from celestea_cli.formats.loose import texts_in
 from celestea_cli.model.advice import DOCTOR_FIX, Command
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 
@@ -170,7 +166,7 @@ def _reservations(membership: Membership) -> Iterator[Finding]:
 
 def _operations(membership: Membership) -> Iterator[Finding]:
     for key, row in unfinished_operations(membership.registry).items():
-        names = ", ".join(map(quoted, sessions_of(row)[:3])) or "no session"
+        names = ", ".join(map(quoted, texts_in(row, "sessionIds")[:3])) or "no session"
         yield OPEN_OPERATION.at(
             membership.registry.path,
             f"the {row['kind']} operation on {names} has only reached the phase {quoted(row['phase'])}",

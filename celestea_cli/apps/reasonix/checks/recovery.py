@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from celestea_cli.apps.base import Check, CheckContext
-from celestea_cli.apps.reasonix.sessions.hints import rescue_command
 from celestea_cli.apps.reasonix.sessions.recovery_copies import Copy, family_size, judge_copies
 from celestea_cli.common.words import counted, sized
 from celestea_cli.model.advice import Command
@@ -36,7 +35,7 @@ def check_copies(context: CheckContext) -> Iterator[Finding]:
         size = f"with its sidecars it takes {sized(family_size(copy.path))}"
         if copy.unique_turns and copy.covers is None:
             message = f"this recovery copy holds {counted(copy.unique_turns, 'turn')} that no ordinary session has, "
-            hint = "keep it as an ordinary session with " + rescue_command(copy.path)
+            hint = "keep it as an ordinary session with " + Command("sessions rescue", copy.path)
             message += f"of {copy.turns:,} in all, and is never migrated; {size}"
             yield UNIQUE_TURNS.at(copy.path, message, hint=hint)
         else:

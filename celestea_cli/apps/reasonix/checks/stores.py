@@ -5,7 +5,6 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from celestea_cli.apps.base import Check, CheckContext
@@ -18,15 +17,17 @@ from celestea_cli.apps.reasonix.formats.stores.records import ZERO_TIME
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store, store_of
 from celestea_cli.apps.reasonix.layout import HEADER, MANIFEST, OWN_FILES, STORE_ROOTS, V5_FOLDER, locks_of
-from celestea_cli.apps.reasonix.sessions.hints import RESCUE, rescue_command
 from celestea_cli.common.words import counted, quoted, sized
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.encoding import open_text
 from celestea_cli.formats.schema_files import schema_of
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.model import generic_rules
+from celestea_cli.model.advice import Command
 from celestea_cli.model.findings import Details, Finding, Fix, Rule, Severity
 from celestea_cli.model.stamp import Stamp
+
+RESCUE = Command("sessions rescue", "PATH") + " writes all that is readable as a new session"
 
 BAD_FRAME = Rule(
     id="syntax/bad-frame",
@@ -94,14 +95,8 @@ _DAMAGE_RULES = {
 }
 
 
-class _Placed(Struct, frozen=True):
-    flaw: Flaw
-    offset: int
-    commits_before: int
-
-
 def rescue_hint(folder: Path) -> str:
-    return "save what is readable with " + rescue_command(folder)
+    return "save what is readable with " + Command("sessions rescue", folder)
 
 
 def finding_of(flaw: Flaw, folder: Path) -> Finding:
@@ -128,29 +123,29 @@ class LogCheck:
 
     def findings(self) -> Iterator[Finding]:
         objects: set[Path] = set()
-        for placed in self._read():
-            flaw = placed.flaw
+        for flaw, offset, commits_before in self._read():
             if flaw.damage is Damage.TORN_TAIL:
                 yield from self._unfinished(flaw)
             elif flaw.damage in (Damage.FRAME, Damage.FALSE_TAIL):
-                yield self._frame(placed)
+                yield self._frame(flaw, commits_before)
             elif flaw.damage is Damage.ENCODING:
                 yield self._encoding(flaw)
             elif flaw.damage not in (Damage.CONTENT, Damage.CONTENT_INDEX):
                 yield finding_of(flaw, self._store.folder)
             elif flaw.path not in objects:
                 objects.add(flaw.path)
-                yield self._content(placed)
+                yield self._content(flaw, offset)
 
-    def _read(self) -> list[_Placed]:
+    def _read(self) -> list[tuple[Flaw, int, int]]:
+        """Return each flaw with the offset of its commit and the number of commits before that."""
         path, take, flaws = self._file.path, self._replay.take, self._replay.result.flaws
         is_framed = self._file.spec.id == FRAME_LOG
-        placed: list[_Placed] = []
+        placed = []
         flaws.clear()  # The manifest's has a finding of its own.
         for entry in frames.read_commits(path) if is_framed else v3.read_commits(path, self._store.v3_codec):
             take(entry)
             if flaws:
-                placed += [_Placed(flaw, entry.offset or 0, self._commits) for flaw in flaws]
+                placed += [(flaw, entry.offset or 0, self._commits) for flaw in flaws]
                 flaws.clear()
             self._commits += not isinstance(entry, Flaw)
         return placed
@@ -177,10 +172,10 @@ class LogCheck:
         message = f"the last commit breaks off after {sized(end - start)}; Reasonix drops it and reads the rest"
         return generic_rules.TORN_TAIL.at(flaw.path, message, **details)
 
-    def _frame(self, placed: _Placed) -> Finding:
-        flaw, effect = placed.flaw, REFUSED
+    def _frame(self, flaw: Flaw, commits_before: int) -> Finding:
+        effect = REFUSED
         if flaw.damage is Damage.FALSE_TAIL:
-            commits = counted(self._commits - placed.commits_before, "later commit")
+            commits = counted(self._commits - commits_before, "later commit")
             messages = counted(max(len(self._replay.history) - flaw.position, 0), "message")
             effect = f"when Reasonix next opens the session it cuts off this commit and {commits} with {messages}"
         is_proven = flaw.lost and restored_headers(flaw.path, *flaw.lost)
@@ -193,12 +188,12 @@ class LogCheck:
             rule = generic_rules.UTF16 if text.encoding.is_wide else generic_rules.BOM
         return rule.at(flaw.path, f"{flaw.reason}; {REFUSED}", line=1, fix=Fix.SAFE)
 
-    def _content(self, placed: _Placed) -> Finding:
-        flaw, digest = placed.flaw, placed.flaw.path.stem
+    def _content(self, flaw: Flaw, offset: int) -> Finding:
+        digest = flaw.path.stem
         is_index = flaw.damage is Damage.CONTENT_INDEX
         can_rebuild = is_index and content.rebuilt_index(self._store.content_root, self._replay.result.refs[digest])
         details: Details = {"fix": Fix.SAFE} if can_rebuild else {"hint": rescue_hint(self._store.folder)}
-        details |= {"offset": placed.offset, "subject": digest}
+        details |= {"offset": offset, "subject": digest}
         rule = BAD_INDEX if is_index else BAD_CONTENT
         return rule.at(self._file.path, f"{flaw.reason}: {flaw.path}; Reasonix cannot read that content", **details)
 

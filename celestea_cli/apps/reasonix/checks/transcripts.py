@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.reasonix.checks.locks import check_open, held_lock, open_tail
+from celestea_cli.apps.reasonix.checks.stores import RESCUE
 from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
-from celestea_cli.apps.reasonix.formats.folders import Base, read_layout
+from celestea_cli.apps.reasonix.formats.folders import Base, bases_by_path
 from celestea_cli.apps.reasonix.formats.paths import folder_name, is_same_folder, slug_of, usable_path
 from celestea_cli.apps.reasonix.formats.textlog import Line, is_json, read_lines
 from celestea_cli.apps.reasonix.formats.transcripts.bare import read_bare
@@ -25,7 +26,6 @@ from celestea_cli.apps.reasonix.formats.transcripts.transcript import (
     schema_of_log,
 )
 from celestea_cli.apps.reasonix.layout import EVENT_LOG, LEASE, global_root, sidecar, transcript_of
-from celestea_cli.apps.reasonix.sessions.hints import RESCUE
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.encoding import converts_without_loss, open_text
 from celestea_cli.formats.key_case import lowered
@@ -294,14 +294,10 @@ def check_meta(context: CheckContext) -> Iterator[Finding]:
     for file in context.files():
         root = usable_path(lowered(context.document(file).fields).get("workspace_root"))
         transcript = transcript_of(file.path)
-        base = home.once(_bases).get(transcript)
+        base = home.once(bases_by_path).get(transcript) if os.path.lexists(transcript) else None
         if root and base and not _is_workspace_of(home, base, root) and not is_recovery_copy(transcript):
             message = f"it names the workspace {quoted(root)} but lies in another's folder; "
             yield WORKSPACE.at(file.path, message + "the Desktop app will not import it", pointer="/workspace_root")
-
-
-def _bases(home: Home) -> dict[Path, Base]:
-    return {transcript.path: transcript.base for transcript in home.once(read_layout).transcripts}
 
 
 def _is_workspace_of(home: Home, base: Base, root: str) -> bool:

@@ -55,10 +55,12 @@ def read_layout(home: Home) -> Layout:
     projects = [Path(entry.path) for entry in _entries(state / PROJECTS, layout) if os.path.isdir(entry.path)]
     bases = [Base(state, True), *(Base(folder, folder.name == global_slug) for folder in projects)]
     folders = {base.path / TRANSCRIPTS: base for base in bases}
-    known = set(map(os.path.realpath, folders))
+    own, known = list(folders), set(map(os.path.realpath, folders))
     for tab in read_tabs(home):
-        folder = tab.transcript and tab.transcript.parent
-        if folder and os.path.realpath(folder) not in known and not _is_original_of(home, tab.transcript, bases):
+        # A tab of a copied home may name a transcript that the home has its own copy of.
+        if not tab.transcript or (home.confined and any(os.path.isfile(it / tab.transcript.name) for it in own)):
+            continue
+        if os.path.realpath(folder := tab.transcript.parent) not in known:
             known.add(os.path.realpath(folder))
             folders[folder] = Base(folder.parent, tab.root is None, tab.root)
     for folder, base in folders.items():
@@ -73,10 +75,9 @@ def read_layout(home: Home) -> Layout:
     return layout
 
 
-def _is_original_of(home: Home, transcript: Path | None, bases: list[Base]) -> bool:
-    """Tell whether a tab of a copied home names a transcript that the home has its own copy of."""
-    name = transcript.name if transcript else ""
-    return home.confined and any(os.path.isfile(base.path / TRANSCRIPTS / name) for base in bases)
+def bases_by_path(home: Home) -> dict[Path, Base]:
+    layout = home.once(read_layout)
+    return {source.path: source.base for source in (*layout.stores, *layout.transcripts, *layout.orphans)}
 
 
 def _session_folders(root: Path, layout: Layout) -> list[Path]:

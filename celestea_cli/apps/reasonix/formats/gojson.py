@@ -44,13 +44,14 @@ def encode(value: Any) -> bytes:
 
 def decode(data: bytes, kind: type[T], unknown: list[str] | None = None) -> T:
     """Decode JSON as Go would. Keys that `kind` lacks are dropped, and named in `unknown`."""
+    decoder: msgspec.json.Decoder[T] = _decoder(kind)  # It is fast, and takes only what Go itself would write.
     try:
-        return decoder_for(kind).decode(data)
+        return decoder.decode(data)
     except (ValueError, RecursionError):
         pass
     try:
         text = _normal(Raw(readable(data)), _shape_of(kind), [] if unknown is None else unknown)
-        return decoder_for(kind).decode(text)
+        return decoder.decode(text)
     except RecursionError:
         raise GoError("nested too deeply") from None
     except ValueError as error:
@@ -66,11 +67,6 @@ def readable(data: bytes) -> bytes:
     for start, end in lone_surrogates(bytes(text)):
         text[start:end] = b"\\ufffd"
     return bytes(text)
-
-
-def decoder_for(kind: type[T]) -> msgspec.json.Decoder[T]:
-    """Return a fast decoder that takes only what Go itself would write; `decode` takes the rest too."""
-    return _decoder(kind)
 
 
 def _normal(value: Raw | None, shape: inspect.Type, unknown: list[str]) -> bytes:

@@ -74,7 +74,7 @@ def read_membership(home: Home) -> Membership:
     folders = {folder.name: folder for folder in layout.v5}
     owners = {name: owner for name, folder in folders.items() if (owner := _owner(folder))}
     buried = {name for name, lifecycle in registry.lifecycles.items() if lifecycle == "deleted"}
-    busy = {name for row in unfinished_operations(registry).values() for name in sessions_of(row)}
+    busy = {name for row in unfinished_operations(registry).values() for name in texts_in(row, "sessionIds")}
     # A link that leads nowhere is a drive that is not plugged in, not an empty store.
     is_unplugged = any(os.path.islink(path) and not os.path.exists(path) for path in (root, root.parent))
     is_complete = root not in layout.unreadable and not is_unplugged
@@ -87,11 +87,7 @@ def unfinished_operations(registry: Registry) -> dict[str, dict[str, Any]]:
 
 def purged(registry: Registry) -> set[str]:
     rows = registry.table("pendingOperations").values()
-    return {name for row in rows if row.get("kind") == "purge" for name in sessions_of(row)}
-
-
-def sessions_of(operation: dict[str, Any]) -> list[str]:
-    return texts_in(operation, "sessionIds")
+    return {name for row in rows if row.get("kind") == "purge" for name in texts_in(row, "sessionIds")}
 
 
 def _owner(folder: Path) -> Owner | None:

@@ -39,14 +39,14 @@ def is_absolute(root: str) -> bool:
 
 def root_key(path: Path | str, *, git_step: bool = False) -> str:
     """Spell a path as ledger keys and workspace ids hash it. The app's git step takes the work tree around it."""
-    real = _real(path)
+    real = os.path.realpath(str(path).strip())
     key = str(git_work_tree(Path(real)) or real) if git_step else real
     return key if sys.platform == "linux" else key.lower().replace("\\", "/")
 
 
 def file_key(path: Path | str) -> str:
     """Spell a path as mapping keys hash it. On macOS this assumes the usual case-insensitive volume."""
-    real = _real(path)
+    real = os.path.realpath(str(path).strip())
     if sys.platform == "darwin":
         return unicodedata.normalize("NFD", real).lower()
     return real.lower() if sys.platform == "win32" else real
@@ -71,10 +71,6 @@ def is_session_id(name: str) -> bool:
     """Tell whether the app takes a name for a session id. Only then may one from a file become part of a path."""
     is_short = len(name.encode(errors="replace")) <= _LONGEST_SLUG
     return is_short and bool(name.strip()) and name == name.strip(".") and not _NOT_IN_AN_ID.search(name)
-
-
-def _real(path: Path | str) -> str:
-    return os.path.realpath(str(path).strip())
 
 
 def usable_path(value: Any) -> str | None:

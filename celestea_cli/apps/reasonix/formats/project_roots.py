@@ -85,10 +85,7 @@ def _roots_in_sessions(home: Home, base: Base) -> Iterator[str]:
     yield from (read_meta(path).text("workspace_root") for path in transcripts)
     for folder in (source.path for source in layout.stores if source.base == base):
         store = open_store(folder)
-        replay = Replay(store)
-        for commit in islice(store.commits(), _OPENING_COMMITS):
-            replay.take(commit)
-        yield from _announced(replay.finish().messages)
+        yield from _announced(Replay(store).read(islice(store.commits(), _OPENING_COMMITS)).messages)
     for path in transcripts:
         yield from _announced(read_transcript(path).selected.messages)
 

@@ -10,13 +10,7 @@ from celestea_cli.apps.reasonix.formats.paths import usable_path
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
 from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript, readable_schema
-from celestea_cli.apps.reasonix.layout import (
-    LEGACY,
-    MANIFEST,
-    PROTOTYPE,
-    is_transcript_name,
-    transcript_beside,
-)
+from celestea_cli.apps.reasonix.layout import LEGACY, MANIFEST, PROTOTYPE, is_transcript_name, transcript_beside
 
 _MOST_STEPS = 32
 

@@ -19,7 +19,6 @@ from celestea_cli.apps.reasonix.formats.transcripts.meta import read_meta
 from celestea_cli.apps.reasonix.formats.transcripts.schema1 import RECORD_KEYS
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
 from celestea_cli.apps.reasonix.layout import EVENT_LOG, HEADER, sidecar
-from celestea_cli.apps.reasonix.sessions.parts import typed_text
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.loose import text_in
 from celestea_cli.manifest.home import Home
@@ -94,9 +93,7 @@ def _ever_logged(transcript: Path) -> Iterator[Message]:
 def _read_store(home: Home, session: Session) -> LoadedSession:
     store = open_store(session.path)
     replay = _Remembering(store)
-    for commit in store.commits():
-        replay.take(commit)
-    conversation = replay.finish()
+    conversation = replay.read(store.commits())
     if session.format == "v5":
         conversation.flaws[:0] = _header_flaws(session.path)
         shown = home.once(_presentation).get(session.path.name, {})
@@ -116,11 +113,6 @@ def _header_flaws(folder: Path) -> list[Flaw]:
     if is_sound and fields.get("origin") in ORIGINS:
         return []
     return [Flaw(Damage.MANIFEST, folder / HEADER, str(document.fault or "its version, sessionId or origin is wrong"))]
-
-
-def turns_in(conversation: Conversation) -> int:
-    """Count a conversation's turns by its questions, since transcripts and their conversions have no turn events."""
-    return sum(typed_text(message) is not None for message in conversation.messages)
 
 
 class _Remembering(Replay):

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects
 from celestea_cli.apps.reasonix.formats.desktop.registry import GLOBAL, read_registry
-from celestea_cli.apps.reasonix.formats.folders import Base, read_layout
+from celestea_cli.apps.reasonix.formats.folders import bases_by_path, read_layout
 from celestea_cli.apps.reasonix.formats.project_roots import header_cwd, root_of
 from celestea_cli.apps.reasonix.layout import global_root
 from celestea_cli.apps.reasonix.sessions.discovery import APP, sessions_at, sessions_in
-from celestea_cli.apps.reasonix.sessions.parts import parts_of, shown, title_from
-from celestea_cli.apps.reasonix.sessions.reader import gap_of, read_session, turns_in
+from celestea_cli.apps.reasonix.sessions.parts import parts_of, shown, title_from, typed_text
+from celestea_cli.apps.reasonix.sessions.reader import gap_of, read_session
 from celestea_cli.apps.reasonix.sessions.visibility import registry_fault, visibility_of
 from celestea_cli.apps.session_source import Rescue, SessionSource
 from celestea_cli.manifest.home import Home
@@ -37,7 +37,9 @@ class ReasonixSessions(SessionSource):
         conversation = read_session(home, session).conversation
         visibility = visibility_of(home, session, conversation)
         is_damaged = visibility.status is Status.ACTIVE and conversation.flaws
-        counts = {"messages": len(conversation.messages), "turns": turns_in(conversation)}
+        # Turns are counted by their questions, since transcripts and their conversions have no turn events.
+        turns = sum(typed_text(message) is not None for message in conversation.messages)
+        counts = {"messages": len(conversation.messages), "turns": turns}
         return replace(
             session,
             title=conversation.title.strip() or title_from(conversation.messages),
@@ -99,16 +101,11 @@ def _workspace_of(home: Home, session: Session) -> str | None:
     """Return a session's workspace: `global`, a project's root, or where nothing names that, its folder's name."""
     if not home.is_whole:
         return header_cwd(session.path) if session.format == "v5" else None
-    if base := home.once(_bases).get(session.path):
+    if base := home.once(bases_by_path).get(session.path):
         return GLOBAL if base.is_global else root_of(home, base) or base.path.name
     member = home.once(read_registry).members.get(session.path.name)
     root = member.root if member else header_cwd(session.path)
     return GLOBAL if (member and member.id == GLOBAL) or root == str(global_root(home)) else root or None
-
-
-def _bases(home: Home) -> dict[Path, Base]:
-    layout = home.once(read_layout)
-    return {source.path: source.base for source in (*layout.stores, *layout.transcripts, *layout.orphans)}
 
 
 SESSION_SOURCE = ReasonixSessions()

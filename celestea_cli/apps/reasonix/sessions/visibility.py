@@ -83,8 +83,10 @@ def registry_fault(home: Home) -> str | None:
 def _as_imported(home: Home, session: Session, conversation: Conversation) -> Visibility:
     mapped = home.once(_mappings).get(keys.mapping_key(session.path, head_of(session)), [])
     receipts = _receipts_of(home, session)
-    fingerprint = _fingerprint(session) if mapped else None
-    targets = [target for target, then in mapped if then == fingerprint]
+    targets = []
+    with suppress(OSError):
+        fingerprint = mapped and keys.source_fingerprint(session.path, is_transcript=is_transcript(session))
+        targets = [target for target, then in mapped if then == fingerprint]
     if receipts and not targets:
         digest = content_digest(conversation.messages, conversation.as_stored)
         targets = [receipt.target for receipt in receipts if receipt.digest == digest]
@@ -111,12 +113,6 @@ def _receipts_of(home: Home, session: Session) -> list[Receipt]:
         is_primary = ledger.records.get(plain, {}).get("legacyPrimaryHead") in (None, "", head)
         sources = [keys.transcript_key(path, head), plain] if is_primary else [keys.transcript_key(path, head)]
     return [receipt for key in dict.fromkeys(sources) for receipt in ledger.receipts.get(key, ())]
-
-
-def _fingerprint(session: Session) -> str | None:
-    with suppress(OSError):
-        return keys.source_fingerprint(session.path, is_transcript=is_transcript(session))
-    return None
 
 
 def _as_paired(home: Home, session: Session, conversation: Conversation) -> Visibility | None:

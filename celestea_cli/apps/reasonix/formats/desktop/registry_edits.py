@@ -15,6 +15,7 @@ from celestea_cli.formats.jsontext import parse
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.guards import Flock
 from celestea_cli.model.plan import Plan, Write
+from celestea_cli.model.stamp import Stamp
 
 T = TypeVar("T")
 
@@ -24,6 +25,11 @@ PRIVATE_FOLDER = 0o700
 def lock_of(path: Path) -> Flock:
     """Return the lock of the registry or of the ledger."""
     return Flock(path.with_name(f"{path.name}.lock"), app="Reasonix")
+
+
+def rewrite(path: Path, stamp: Stamp | None, text: bytes, why: str) -> Plan:
+    write = Write(path, stamp, text + b"\n", None if stamp else 0o600, why=why)
+    return Plan((write,), (lock_of(path),), folder_mode=PRIVATE_FOLDER)
 
 
 class RegistryEditor:
@@ -76,9 +82,8 @@ class RegistryEditor:
         registry = self._registry
         if self.fields == (registry.document.value if not registry.document.is_missing else _empty()):
             return Plan()
-        content = encode(self.fields | {"generation": self.generation, "initialized": True}) + b"\n"
-        write = Write(registry.path, registry.stamp, content, None if registry.stamp else 0o600, why=why)
-        return Plan((write,), (lock_of(registry.path),), folder_mode=PRIVATE_FOLDER)
+        fields = self.fields | {"generation": self.generation, "initialized": True}
+        return rewrite(registry.path, registry.stamp, encode(fields), why)
 
     def _workspace_id(self, root: str | None) -> str:
         if root is None or is_same_folder(root, str(global_root(self._home))):

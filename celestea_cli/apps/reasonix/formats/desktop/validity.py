@@ -57,16 +57,11 @@ def invalidities(registry: Registry) -> Iterator[Invalidity]:
     elif faults := misshapen("reasonix.registry", registry.document):
         yield from (Invalidity(Breach.SHAPE, pointer, reason) for pointer, reason in faults)
     else:
-        yield from _fractions(registry)
+        for key in ("version", "generation"):
+            if isinstance(registry.document.fields.get(key), float):  # `3.0` is an integer to a schema but not to Go.
+                yield Invalidity(Breach.RULE, f"/{key}", f"`{key}` is not written as a whole number")
         yield from _workspaces(registry)
         yield from _entries(registry)
-
-
-def _fractions(registry: Registry) -> Iterator[Invalidity]:
-    """Yield each counter that is written like `3.0`, which is an integer to a schema but not to Go."""
-    for key in ("version", "generation"):
-        if isinstance(registry.document.fields.get(key), float):
-            yield Invalidity(Breach.RULE, f"/{key}", f"`{key}` is not written as a whole number")
 
 
 def _workspaces(registry: Registry) -> Iterator[Invalidity]:

@@ -61,7 +61,6 @@ class FrameReader:
         self.offset = file.seek(0)
         self._file = file
         self._decompress = zstandard.ZstdDecompressor(max_window_size=LARGEST_FRAME).decompress
-        self._decode = gojson.decoder_for(Record).decode
 
     def seek(self, offset: int) -> None:
         self.offset = self._file.seek(offset)
@@ -132,12 +131,9 @@ class FrameReader:
         offset = self.offset
         text = self._frame(offset)
         try:
-            record = self._decode(text)
-        except (ValueError, RecursionError):
-            try:
-                record = gojson.decode(text, Record)
-            except gojson.GoError as error:
-                raise FrameError(Damage.FRAME, f"a frame holds no record: {error}", offset) from None
+            record = gojson.decode(text, Record)
+        except gojson.GoError as error:
+            raise FrameError(Damage.FRAME, f"a frame holds no record: {error}", offset) from None
         if record.schema_version != 4 or record.codec != CODEC or record.record_type not in _RECORD_TYPES:
             raise FrameError(Damage.UNSUPPORTED, "a record has an unknown version, codec or type", offset)
         return record, text

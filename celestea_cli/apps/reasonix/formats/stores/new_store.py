@@ -41,27 +41,14 @@ class _HashedEvent(Struct, kw_only=True, omit_defaults=True):
     payload: Raw = gojson.NO_RAW
 
 
-class _Header(Struct, rename="camel"):
-    schema_version: int
-    session_id: str
-    created_at: str
-    cwd: str
-    origin: str
-
-
-class _Operation(Struct, rename="camel"):
-    session_id: str
-    turn_id: str
-    events: list[_HashedEvent]
-
-
 def go_time(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S.%f").rstrip("0").rstrip(".") + "Z"
 
 
 def header_file(session_id: str, created_at: str, cwd: str, origin: str) -> NewFile:
     """Return the header of a v5 session, with its keys in the app's order."""
-    return NewFile(HEADER, gojson.encode(_Header(1, session_id, created_at, cwd, origin)) + b"\n")
+    fields = {"schemaVersion": 1, "sessionId": session_id, "createdAt": created_at, "cwd": cwd, "origin": origin}
+    return NewFile(HEADER, gojson.encode(Raw(msgspec.json.encode(fields))) + b"\n")
 
 
 def event_of(kind: str, payload: object, *, optional: bool = False) -> Event:
@@ -88,7 +75,8 @@ def session_files(
     log: list[bytes] = []
     for batch in batches:
         log += encoder.frames(batch)
-        yield from encoder.take_new_files()
+        yield from encoder.new_files
+        encoder.new_files.clear()
     yield NewFile(FRAME_LOG, log, mtime_ns)
     manifest = replace(manifest, schema_version=4, codec=CODEC, content_root=CONTENT, writer_generation=1)
     text = gojson.encode(replace(manifest, storage_revision=encoder.revision))
@@ -101,12 +89,8 @@ class _Encoder:
         self._manifest = manifest
         self._next_seq = 1
         self._stored = set(stored)
-        self._new_files: list[NewFile] = []
+        self.new_files: list[NewFile] = []
         self._compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
-
-    def take_new_files(self) -> list[NewFile]:
-        files, self._new_files = self._new_files, []
-        return files
 
     def frames(self, batch: Batch) -> Iterator[bytes]:
         session_id, first_seq = self._manifest.session_id, self._next_seq
@@ -118,11 +102,12 @@ class _Encoder:
             _HashedEvent(id=it.id, kind=it.kind, optional=it.optional, payload=Raw(it.payload) or gojson.NO_RAW)
             for it in batch.events
         ]
+        operation = Raw(msgspec.json.encode({"sessionId": session_id, "turnId": batch.turn_id, "events": hashed}))
         begin = replace(
             bracket,
             record_type="batch/begin",
             operation_id=batch.operation_id,
-            operation_hash=hashlib.sha256(gojson.encode(_Operation(session_id, batch.turn_id, hashed))).hexdigest(),
+            operation_hash=hashlib.sha256(gojson.encode(operation)).hexdigest(),
             turn_id=batch.turn_id,
             writer_generation=1,
             created_at=batch.created_at or self._manifest.created_at,
@@ -149,8 +134,8 @@ class _Encoder:
         index = content.index_of(data[start : start + step] for start in range(0, len(data), step))
         if digest not in self._stored:
             self._stored.add(digest)
-            self._new_files.append(NewFile(f"{CONTENT}/{content.object_name(digest)}", data))
-            self._new_files.append(NewFile(f"{CONTENT}/{content.index_name(digest)}", index))
+            self.new_files.append(NewFile(f"{CONTENT}/{content.object_name(digest)}", data))
+            self.new_files.append(NewFile(f"{CONTENT}/{content.index_name(digest)}", index))
         index_digest = hashlib.sha256(index).hexdigest()
         return Ref(
             digest=digest,

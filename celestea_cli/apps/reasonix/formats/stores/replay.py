@@ -21,10 +21,7 @@ _NOT_KEPT = Message(role="")
 
 def read_store(store: SessionStore, *, keep_messages: bool = True) -> Conversation:
     """Read all that is readable of a store. Without `keep_messages` it is only checked, in constant memory."""
-    replay = Replay(store, keep_messages=keep_messages)
-    for entry in store.commits():
-        replay.take(entry)
-    return replay.finish()
+    return Replay(store, keep_messages=keep_messages).read(store.commits())
 
 
 class Replay:
@@ -32,6 +29,7 @@ class Replay:
         self.result = Conversation(flaws=[store.flaw] if store.flaw else [])
         self.history: dict[str | int, Message] = {}
         """The messages by id. Those of a replacement that have no id, or a repeated one, go by position."""
+        self.kinds: set[str] = set()
         self._store = store
         self._log = log or store.log
         self._keeps = keep_messages
@@ -51,11 +49,14 @@ class Replay:
             self._fail(commit, Damage.SEQUENCE, "an operation id is repeated with other content")
         self._next_seq = begin.first_seq + begin.event_count
         for event in commit.events:
+            self.kinds.add(event.kind)
             payload = self.payload_of(event, commit)
             if payload is not None:
                 self._apply(event.kind, payload, commit)
 
-    def finish(self) -> Conversation:
+    def read(self, commits: Iterable[Commit | Flaw]) -> Conversation:
+        for commit in commits:
+            self.take(commit)
         self.result.messages = list(self.history.values()) if self._keeps else []
         return self.result
 

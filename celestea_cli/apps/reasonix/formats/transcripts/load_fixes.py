@@ -21,10 +21,10 @@ _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+(?P<open>\\?\Z)?"?|[{}\[\]]', re.DOTALL)
 
 def as_loaded(messages: list[Message], stem: str) -> list[Message]:
     mended = _with_results(_with_receipts_folded(messages))
-    return with_ids([_with_typed_text(message) if message.role == "user" else message for message in mended], stem)
+    return _with_ids([_with_typed_text(message) if message.role == "user" else message for message in mended], stem)
 
 
-def with_ids(messages: list[Message], stem: str) -> list[Message]:
+def _with_ids(messages: list[Message], stem: str) -> list[Message]:
     """Give each message that has no id one, derived from its file's name and all that came before."""
     if all(message.id for message in messages):
         return messages

@@ -26,11 +26,6 @@ class Meta(Struct, frozen=True):
         """Return the transcript's title. One that the user set comes first."""
         return self.text("custom_title") or self.text("topic_title") or self.text("name")
 
-    @property
-    def marks_recovery(self) -> bool:
-        is_recovered = self.fields.get("recovered") is True
-        return is_recovered or self.text("version_kind") == "recovery" or bool(self.text("recovery_digest"))
-
 
 def read_meta(transcript: Path) -> Meta:
     document = read_document(sidecar(transcript, META))
@@ -39,4 +34,8 @@ def read_meta(transcript: Path) -> Meta:
 
 def is_recovery_copy(transcript: Path) -> bool:
     """Tell by its name or its meta file whether a transcript is a recovery copy. It need not exist."""
-    return _RECOVERY_NAME.fullmatch(stem_of(transcript)) is not None or read_meta(transcript).marks_recovery
+    if _RECOVERY_NAME.fullmatch(stem_of(transcript)):
+        return True
+    meta = read_meta(transcript)
+    is_recovered = meta.fields.get("recovered") is True
+    return is_recovered or meta.text("version_kind") == "recovery" or bool(meta.text("recovery_digest"))

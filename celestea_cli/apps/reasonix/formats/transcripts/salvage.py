@@ -65,17 +65,13 @@ def _schema1(path: Path) -> Iterator[Splice]:
             if record.messages is None:
                 yield _set(value, "messages", [])
             if has_messages_first(value.data):
-                yield from _with_header_first(value, record.type)
+                # The later version and type stay, since a key repeated with its value is harmless.
+                start = value.offset + value.data.index(b"{") + 1
+                yield Splice(start, start, b'"schema_version":1,"type":%s,' % gojson.encode(record.type))
             history += record.messages or ()
             places += [(value, index) for index in range(len(record.messages or ()))]
     for line, index in (places[position] for position in repeats(history)):
         yield _set(line, "id", "", members_of(line.data, members_of(line.data)["messages"])[str(index)])
-
-
-def _with_header_first(line: Line, kind: str) -> Iterator[Splice]:
-    """Put a record's version and type first. The later two stay, since a key repeated with its value is harmless."""
-    start = line.offset + line.data.index(b"{") + 1
-    yield Splice(start, start, b'"schema_version":1,"type":%s,' % gojson.encode(kind))
 
 
 def _dag(path: Path) -> Iterator[Splice]:

@@ -17,7 +17,6 @@ from celestea_cli.apps.reasonix.formats.provenance import Origin
 from celestea_cli.apps.reasonix.formats.transcripts.dag import MAIN
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.discovery import Family
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import History, Problem, SourceFacts
-from celestea_cli.apps.reasonix.sessions.hints import rescue_command
 from celestea_cli.common.words import counted
 from celestea_cli.model.advice import Command
 
@@ -98,12 +97,17 @@ def groups_of(family: Family, by_path: Mapping[Path, SourceFacts], ledger: Migra
         pair = by_path[family.pair.path] if family.pair else None
         for claim in claims:
             head = claim.part.history.head
-            if pair and head == _head_of_pair(pair, transcript, claims):
-                is_conversion = any(source == family.pair for source, _ in family.stores)
-                arrange = _with_converted_pair if is_conversion else _with_pair
-                groups[head] = arrange(groups[head], claim, _store_claim(pair, ledger, head))
+            group = groups[head]
+            if not pair or head != _head_of_pair(pair, transcript, claims):
+                group.append(claim)
+                continue
+            store = _store_claim(pair, ledger, head)
+            if any(source == family.pair for source, _ in family.stores):  # A conversion has its claim already.
+                group.append(_beside(claim, store) if any(it.key == store.key for it in group) else claim)
+            elif group or _is_unmappable(claim, store):
+                groups[head] = [store, *group, _beside(claim, store)]
             else:
-                groups[head].append(claim)
+                group.append(_paired(claim, store))
     return list(groups.values())
 
 
@@ -113,19 +117,6 @@ def _head_of_store(origin: Origin, transcript: SourceFacts | None) -> str:
     # A transcript that has become a DAG since its conversion carries on in its first head.
     has_main = any(history.head == MAIN for history in transcript.histories)
     return MAIN if origin.is_transcript and has_main else selected(transcript).head
-
-
-def _with_pair(stores: list[Claim], head: Claim, pair: Claim) -> list[Claim]:
-    """Return the group of a head whose pair is not among the family's other stores."""
-    if stores or _is_unmappable(head, pair):
-        return [pair, *stores, _beside(head, pair)]
-    return [_paired(head, pair)]
-
-
-def _with_converted_pair(stores: list[Claim], head: Claim, pair: Claim) -> list[Claim]:
-    """Return the group of a head whose pair is a conversion, and so has its claim in some group already."""
-    is_of_this_head = any(store.key == pair.key for store in stores)
-    return [*stores, _beside(head, pair) if is_of_this_head else head]
 
 
 def _beside(head: Claim, pair: Claim) -> Claim:
@@ -230,4 +221,4 @@ def name_of(part: ClaimPart) -> str:
 
 
 def keeping_hint(path: Path) -> str:
-    return "to keep that too, run " + rescue_command(path)
+    return "to keep that too, run " + Command("sessions rescue", path)

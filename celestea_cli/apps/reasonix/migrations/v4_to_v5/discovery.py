@@ -18,7 +18,7 @@ from celestea_cli.apps.reasonix.formats.provenance import Origin, descends_from_
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
 from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
 from celestea_cli.apps.reasonix.layout import EVENT_LOG, FRAME_LOG, LINE_LOG, PROJECTS, sidecar
-from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import SourceFacts, Task, read_facts
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import SourceFacts, read_facts
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import Conversion, Row, Settled, Source, find_sources
 from celestea_cli.common.parallel import Progress, spread
 from celestea_cli.manifest.discovery import stamp_if_reachable
@@ -71,12 +71,13 @@ def pending_sources(home: Home, only: Sequence[Path] = ()) -> PendingSources:
 
 
 def read_families(home: Home, families: Sequence[Family], progress: Progress | None) -> dict[Path, SourceFacts]:
-    roots = {
-        base: None if base.is_global else root_of(home, base)
-        for base in {source.base for family in families for source in family.sources}
-    }
     tasks = [
-        Task(source, roots[source.base], len(family.sources) > 1, family.conversions if source.is_transcript else ())
+        SourceFacts(
+            source=source,
+            root=None if source.base.is_global else root_of(home, source.base),
+            is_compared=len(family.sources) > 1,
+            conversions=family.conversions if source.is_transcript else (),
+        )
         for family in families
         for source in family.sources
     ]

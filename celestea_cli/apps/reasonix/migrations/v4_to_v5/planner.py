@@ -10,12 +10,13 @@ from celestea_cli.apps.reasonix.formats.desktop import keys
 from celestea_cli.apps.reasonix.formats.desktop.ledger import MigrationLedger
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry
 from celestea_cli.apps.reasonix.formats.digests import hash_of
-from celestea_cli.apps.reasonix.formats.membership import sessions_of, unfinished_operations
+from celestea_cli.apps.reasonix.formats.membership import unfinished_operations
 from celestea_cli.apps.reasonix.formats.paths import is_session_id
 from celestea_cli.apps.reasonix.formats.stores.payloads import Provenance
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import Claim, coverer_of, history_digests, name_of
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import Problem
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import SourceOutcome
+from celestea_cli.formats.loose import texts_in
 
 NO_ROOT = "nothing tells which project its folder belongs to; name that project's root with --project ROOT"
 
@@ -79,9 +80,11 @@ class Planner:
         self._unfinished: dict[str, dict[str, str]] = defaultdict(dict)
         """The target of each import that was begun, by mapping key."""
         for name, operation in unfinished_operations(registry).items():
-            if operation.get("kind") == "import" and (ids := list(filter(is_session_id, sessions_of(operation)))):
+            if operation.get("kind") == "import" and (
+                ids := list(filter(is_session_id, texts_in(operation, "sessionIds")))
+            ):
                 self._unfinished[name.removeprefix("import-")[:64]][name] = ids[0]
-        promised = [it for operation in registry.table("pendingOperations").values() for it in sessions_of(operation)]
+        promised = [it for row in registry.table("pendingOperations").values() for it in texts_in(row, "sessionIds")]
         names = (*present, *registry.lifecycles, *registry.table("pendingCreates"), *promised)
         # Folded, since the file system may not tell letter case apart.
         self._taken = {name.casefold() for name in (*names, *(receipt.target for receipt in receipts))}

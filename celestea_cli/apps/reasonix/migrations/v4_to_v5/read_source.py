@@ -17,7 +17,7 @@ from celestea_cli.apps.reasonix.formats.message import Message, Ref
 from celestea_cli.apps.reasonix.formats.paths import file_key, is_same_folder, is_session_id
 from celestea_cli.apps.reasonix.formats.stores import content
 from celestea_cli.apps.reasonix.formats.stores.payloads import Provenance
-from celestea_cli.apps.reasonix.formats.stores.records import CODEC, Commit
+from celestea_cli.apps.reasonix.formats.stores.records import CODEC
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
 from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import as_loaded
@@ -38,11 +38,10 @@ from celestea_cli.apps.reasonix.layout import (
 )
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.originals import copied_files, image_store, images_of
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import Conversion, Source, revision_of, store_format
-from celestea_cli.apps.reasonix.sessions.hints import rescue_command
 from celestea_cli.common.times import iso_moment
 from celestea_cli.common.words import counted, located, quoted
 from celestea_cli.formats.jsontext import SURROGATE
-from celestea_cli.model.advice import DOCTOR
+from celestea_cli.model.advice import DOCTOR, Command
 from celestea_cli.store.locks import is_flocked
 from celestea_cli.store.states import chunks_of, digest_of
 
@@ -55,14 +54,6 @@ _OTHER_SIDECARS = [ending for ending in STAMPED if ending not in (".jsonl", META
 _GO_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d([.,]\d+)?(Z|[+-]\d\d:\d\d)")
 _BLOCK = 4096
 _OVERHEAD = 5 * _BLOCK  # A target's folder, header and manifest, and its rows in the registry, ledger and journal.
-
-
-class Task(Struct, frozen=True):
-    source: Source
-    root: str | None
-    """The source's project; None for the global workspace, or if that is unknown."""
-    is_compared: bool
-    conversions: Sequence[Conversion] = ()
 
 
 class Problem(Struct, frozen=True):
@@ -89,8 +80,10 @@ class History(Struct, frozen=True):
 class SourceFacts(Struct, kw_only=True):
     source: Source
     root: str | None
+    """The source's project; None for the global workspace, or if that is unknown."""
+    is_compared: bool
     conversions: Sequence[Conversion]
-    format: str
+    format: str = ""
     histories: list[History] = []
     problem: Problem | None = None
     warning: str | None = None
@@ -111,15 +104,14 @@ class SourceFacts(Struct, kw_only=True):
     """An estimate of the space that its target takes."""
 
 
-def read_facts(task: Task) -> SourceFacts:
-    source = task.source
-    form = "jsonl" if source.is_transcript else store_format(source.path)
-    facts = SourceFacts(source=source, root=task.root, conversions=task.conversions, format=form)
+def read_facts(facts: SourceFacts) -> SourceFacts:
+    source = facts.source
+    facts.format = "jsonl" if source.is_transcript else store_format(source.path)
     try:
-        facts.revision = revision_of(source, task.conversions)  # First, so that any later write shows.
+        facts.revision = revision_of(source, facts.conversions)  # First, so that any later write shows.
         facts.fingerprint, facts.substance = substance_of(source)
         read = _read_transcript if source.is_transcript else _read_store
-        facts.problem = read(facts, task) or _obstacle(source)
+        facts.problem = read(facts) or _obstacle(source)
     except OSError as error:
         facts.problem = Problem("source_read", f"{error.filename or source.path} cannot be read ({error.strerror})")
     facts.histories = facts.histories or [History()]
@@ -154,18 +146,14 @@ def _obstacle(source: Source) -> Problem | None:
     return None
 
 
-def _read_store(facts: SourceFacts, task: Task) -> Problem | None:
+def _read_store(facts: SourceFacts) -> Problem | None:
     store = open_store(facts.source.path)
-    replay, kinds = Replay(store), set[str]()
-    for commit in store.commits():
-        replay.take(commit)
-        if isinstance(commit, Commit):
-            kinds.update(event.kind for event in commit.events)
-    conversation = replay.finish()
+    replay = Replay(store)
+    conversation = replay.read(store.commits())
     has_manifest = os.path.lexists(store.folder / MANIFEST)
     facts.is_native, facts.refs = has_manifest and store.format == "v4", list(conversation.refs.values())
-    facts.has_conversation = bool(kinds - _SETTINGS) or (has_manifest and bool(conversation.flaws))
-    if (created := store.manifest.created_at) and not _is_go_time(created):
+    facts.has_conversation = bool(replay.kinds - _SETTINGS) or (has_manifest and bool(conversation.flaws))
+    if (created := store.manifest.created_at) and not (iso_moment(created) and _GO_TIME.fullmatch(created)):
         reason = f"its createdAt, {quoted(created)}, is not a time that the app can read"
         conversation.flaws.append(Flaw(Damage.MANIFEST, store.folder / MANIFEST, reason))
     # The app ignores the unfinished end of a v3 log, and a newer one may know a key that we do not.
@@ -186,15 +174,11 @@ def _read_store(facts: SourceFacts, task: Task) -> Problem | None:
         )
         preferred = hash_of("prototype-import", store.manifest.codec, str(store.folder), digest)[:32]
     preferred = preferred if is_session_id(preferred) else ""
-    facts.histories = [_history(conversation.messages, task, preferred, conversation.as_stored)]
+    facts.histories = [_history(conversation.messages, facts, preferred, conversation.as_stored)]
     return None
 
 
-def _is_go_time(text: str) -> bool:
-    return bool(iso_moment(text) and _GO_TIME.fullmatch(text))
-
-
-def _read_transcript(facts: SourceFacts, task: Task) -> Problem | None:
+def _read_transcript(facts: SourceFacts) -> Problem | None:
     path = facts.source.path
     transcript, files = read_transcript(path), frozen_files(path)
     digest, facts.format, facts.meta = _frozen_digest(files), transcript.format, read_meta(path)
@@ -203,25 +187,27 @@ def _read_transcript(facts: SourceFacts, task: Task) -> Problem | None:
     flaws = [*transcript.flaws, *content.flaws_of(image_store(path), facts.refs)]
     facts.provenance = Provenance(path=file_key(path), size=_size(files), sha256=digest, version="legacy")
     for head in transcript.heads:
-        history = _history(head.messages, task, hash_of(file_key(path), digest, head.id, CODEC)[:24])
+        history = _history(head.messages, facts, hash_of(file_key(path), digest, head.id, CODEC)[:24])
         mended = as_loaded(head.messages, stem_of(path)) if head.id else head.messages
         older = "" if mended == head.messages else content_digest(mended)
         facts.histories.append(
             replace(history, head=head.id, name=head.name, is_selected=head.is_selected, older_digest=older)
         )
-    problem = _judge(facts, flaws, Damage.HOLE, "legacy_import") or _meta_problem(facts.meta, task)
+    problem = _judge(facts, flaws, Damage.HOLE, "legacy_import") or _meta_problem(facts.meta, facts)
     if facts.warning and transcript.unreached:
         cut_off = counted(len(transcript.unreached), "message")
-        facts.warning += f", which may cut off {cut_off}; to keep all that is readable, run " + rescue_command(path)
+        facts.warning += f", which may cut off {cut_off}; to keep all that is readable, run " + Command(
+            "sessions rescue", path
+        )
     return problem
 
 
-def _meta_problem(meta: Meta, task: Task) -> Problem | None:
+def _meta_problem(meta: Meta, facts: SourceFacts) -> Problem | None:
     if meta.fault:
         return Problem("legacy_import", f"its .meta file cannot be used: {meta.fault}")
-    named, is_global = meta.text("workspace_root"), task.source.base.is_global
+    named, is_global = meta.text("workspace_root"), facts.source.base.is_global
     # By its name alone, since a copied home still names the global workspace of the original.
-    fits = Path(named).name == GLOBAL_WORKSPACE if is_global else task.root is None or is_same_folder(named, task.root)
+    fits = Path(named).name == GLOBAL_WORKSPACE if is_global else not facts.root or is_same_folder(named, facts.root)
     if named and not fits:
         return Problem(
             "legacy_import", f"its .meta file names the workspace {quoted(named)}, which is not its folder's"
@@ -242,9 +228,9 @@ def _judge(facts: SourceFacts, flaws: list[Flaw], tolerated: Damage | None, code
 
 
 def _history(
-    messages: list[Message], task: Task, preferred_id: str, as_stored: dict[str, bytes] | None = None
+    messages: list[Message], facts: SourceFacts, preferred_id: str, as_stored: dict[str, bytes] | None = None
 ) -> History:
-    compared = messages if task.is_compared else []
+    compared = messages if facts.is_compared else []
     asked = (message.raw_content or message.content for message in compared if message.is_from_user)
     return History(
         digest=content_digest(messages, as_stored),

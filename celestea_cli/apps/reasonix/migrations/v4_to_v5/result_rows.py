@@ -2,8 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from msgspec.structs import replace
-
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import format_of, readable_schema
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import keeping_hint, name_of
@@ -22,12 +20,12 @@ def rows_of(decision: Decision, registry: Registry, present: Collection[str]) ->
         if decision.problem:
             reasons = [decision.problem.reason]
         elif outcome is SourceOutcome.UNCHANGED:
-            reasons.insert(0, _fate(decision.target, registry, present))
+            reasons.insert(0, fate_of(decision.target, registry, present))
         elif decision.covered_by or part is not claim.content:
             outcome = SourceOutcome.COVERED
             reasons.insert(0, f"its session is made from {name_of((decision.covered_by or claim).content)}")
             if registry.lifecycles.get(decision.target) == "deleted":
-                reasons.insert(1, _fate(decision.target, registry, present))
+                reasons.insert(1, fate_of(decision.target, registry, present))
         elif decision.suffix:
             reasons.insert(0, "it has new work since its import, so it becomes a separate session")
         yield Row(
@@ -40,11 +38,6 @@ def rows_of(decision: Decision, registry: Registry, present: Collection[str]) ->
         )
 
 
-def unchanged_rows(rows: Sequence[Row], registry: Registry, present: Collection[str]) -> Iterator[Row]:
-    """Return the rows of the sources that were not read, each with what has become of its session."""
-    return (replace(row, reason=_fate(row.target or "", registry, present)) for row in rows)
-
-
 def excluded_rows(home: Home, sources: Sequence[Source]) -> Iterator[Row]:
     unique = unique_turns(home, [source.path for source in sources]) if sources else {}
     for source in sources:
@@ -55,7 +48,7 @@ def excluded_rows(home: Home, sources: Sequence[Source]) -> Iterator[Row]:
         yield Row(source.path, None, form, SourceOutcome.EXCLUDED, None, reason)
 
 
-def _fate(target: str, registry: Registry, present: Collection[str]) -> str | None:
+def fate_of(target: str, registry: Registry, present: Collection[str]) -> str | None:
     if registry.lifecycles.get(target) == "deleted":
         return "its session was deleted, and stays so"
     if target in present:

@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from celestea_cli.apps.base import Assessment, Migration
 from celestea_cli.apps.reasonix.formats.conversation import Damage
@@ -65,7 +66,7 @@ def upgrade(home: Home, writer: Writer, only: Sequence[Path] = (), progress: Pro
     with writer.holding([lock_of(registry_path(home)), lock_of(ledger_path(home))]):
         ledger, registry = _usable_ledger(home), _usable_registry(home)
     found = pending_sources(home, only)
-    by_path = read_families(home, found.families, progress and partial(_first_half, progress))
+    by_path = read_families(home, found.families, progress and (lambda done, total: progress(done, 2 * total)))
     present = set(os.listdir(store)) if store.is_dir() else set()
     mappings = mappings_now(registry, home.once(read_layout), home.root("state")) if found.families else {}
     planner = Planner(ledger, registry, mappings, present, cache(partial(_occupant, store)))
@@ -77,17 +78,16 @@ def upgrade(home: Home, writer: Writer, only: Sequence[Path] = (), progress: Pro
         raise WriteError(f"the import needs about {sized(needed)}, but only {sized(free)} is free; nothing was changed")
     writer.apply(_remarks(home, registry, decisions))
     if decisions:
-        _publish(home, writer, [it for it in decisions if it.outcome is SourceOutcome.IMPORTED], decisions, progress)
+        _publish(home, writer, decisions, progress)
         _record(home, writer, decisions)
     rows = [row for decision in decisions for row in result_rows.rows_of(decision, registry, present)]
-    rows += result_rows.unchanged_rows(found.unchanged, registry, present)
+    rows += [replace(it, reason=result_rows.fate_of(it.target or "", registry, present)) for it in found.unchanged]
     rows += result_rows.excluded_rows(home, found.excluded)
     return Upgrade(sorted(rows, key=lambda row: (str(row.path), row.head or "")), needed, free)
 
 
-def _publish(
-    home: Home, writer: Writer, imports: list[Decision], decisions: list[Decision], progress: Progress | None
-) -> None:
+def _publish(home: Home, writer: Writer, decisions: list[Decision], progress: Progress | None) -> None:
+    imports = [it for it in decisions if it.outcome is SourceOutcome.IMPORTED]
     with writer.holding([lock_of(registry_path(home))]):
         editor = RegistryEditor(home, _usable_registry(home))
         cwds = [write_registry.prepare(editor, decision) for decision in imports]
@@ -177,7 +177,3 @@ def _occupant(store: Path, name: str) -> Occupant | None:
     if is_damaged or not (store / name / HEADER).is_file():
         return None
     return Occupant(content_digest(conversation.messages, conversation.as_stored), session.manifest.source)
-
-
-def _first_half(progress: Progress, done: int, total: int) -> None:
-    progress(done, 2 * total)

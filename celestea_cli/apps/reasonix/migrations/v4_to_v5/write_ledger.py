@@ -8,13 +8,13 @@ import msgspec
 
 from celestea_cli.apps.reasonix.formats.desktop import keys
 from celestea_cli.apps.reasonix.formats.desktop.ledger import RECEIPT_FIELDS, VERSION, MigrationLedger, Receipt
-from celestea_cli.apps.reasonix.formats.desktop.registry_edits import PRIVATE_FOLDER, lock_of
+from celestea_cli.apps.reasonix.formats.desktop.registry_edits import rewrite
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import earlier_adoptions, primary_head, selected
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.planner import Decision
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import Problem, SourceFacts
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import SourceOutcome
 from celestea_cli.formats.json_edits import encode
-from celestea_cli.model.plan import Plan, Write
+from celestea_cli.model.plan import Plan
 
 
 class LedgerEditor:
@@ -88,11 +88,8 @@ class LedgerEditor:
         if self._records == ledger.records:
             return Plan()
         fields = ledger.document.fields | {"records": self._records, "version": VERSION}
-        content = encode(json.loads(json.dumps(fields, sort_keys=True)), indent=2) + b"\n"
-        write = Write(
-            ledger.path, ledger.stamp, content, None if ledger.stamp else 0o600, why="record each source's outcome"
-        )
-        return Plan((write,), (lock_of(ledger.path),), folder_mode=PRIVATE_FOLDER)
+        text = encode(json.loads(json.dumps(fields, sort_keys=True)), indent=2)
+        return rewrite(ledger.path, ledger.stamp, text, "record each source's outcome")
 
     def _record(self, key: str) -> dict[str, Any]:
         record = self._records.setdefault(key, {})

@@ -9,13 +9,13 @@ from celestea_cli.apps.reasonix.formats.desktop.projects import Project
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry
 from celestea_cli.apps.reasonix.formats.desktop.registry_edits import RegistryEditor
 from celestea_cli.apps.reasonix.formats.digests import hash_of
-from celestea_cli.apps.reasonix.formats.membership import sessions_of
 from celestea_cli.apps.reasonix.layout import stem_of
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import ClaimPart
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.planner import Decision
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import frozen_files
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import SourceOutcome
 from celestea_cli.formats.jsontext import cleaned
+from celestea_cli.formats.loose import texts_in
 
 _Places = dict[tuple[str | None, str], dict[str, Any]]
 """The place that the user gave each topic in the sidebar, by project root and topic."""
@@ -76,7 +76,7 @@ def _close_operations(editor: RegistryEditor, decision: Decision) -> None:
     for name in void:
         editor.table("pendingOperations").pop(name, None)
     for operation in filter(None, (editor.table("pendingOperations").get(name) for name in finished)):
-        target, workspace = sessions_of(operation)[0], str(operation.get("workspaceId"))
+        target, workspace = texts_in(operation, "sessionIds")[0], str(operation.get("workspaceId"))
         is_known = workspace in editor.table("workspaces")
         editor.attach(target, workspace if is_known else editor.workspace_for(decision.claim.part.facts.root))
         operation.update(phase="committed", resultGeneration=editor.generation)
