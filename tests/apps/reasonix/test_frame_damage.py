@@ -9,8 +9,7 @@ import pytest
 import zstandard
 
 from celestea_cli.apps.reasonix.formats.conversation import Flaw
-from celestea_cli.apps.reasonix.formats.stores.frames import LARGEST_FRAME, read_commits
-from celestea_cli.apps.reasonix.formats.stores.headers import restored_headers
+from celestea_cli.apps.reasonix.formats.stores.frames import LARGEST_FRAME, read_commits, restored_headers
 from tests.support.reasonix import ReasonixHome, chat, commit_frames, one_commit_each
 
 COMMITS = list(commit_frames(one_commit_each(chat("one", "二" * 300, "three", "four"))))

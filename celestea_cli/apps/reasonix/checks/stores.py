@@ -12,7 +12,7 @@ from celestea_cli.apps.reasonix.checks.locks import check_open, held_lock, open_
 from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
 from celestea_cli.apps.reasonix.formats.folders import read_layout
 from celestea_cli.apps.reasonix.formats.stores import content, frames, v3
-from celestea_cli.apps.reasonix.formats.stores.headers import restored_headers
+from celestea_cli.apps.reasonix.formats.stores.frames import restored_headers
 from celestea_cli.apps.reasonix.formats.stores.records import ZERO_TIME
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store, store_of

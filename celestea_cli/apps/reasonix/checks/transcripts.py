@@ -9,14 +9,13 @@ from msgspec import Struct
 from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.reasonix.checks.locks import check_open, held_lock, open_tail
 from celestea_cli.apps.reasonix.checks.stores import RESCUE
-from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
+from celestea_cli.apps.reasonix.formats.conversation import REPEATED_ID_REASON, Damage, Flaw
 from celestea_cli.apps.reasonix.formats.folders import Base, bases_by_path
 from celestea_cli.apps.reasonix.formats.paths import folder_name, is_same_folder, slug_of, usable_path
 from celestea_cli.apps.reasonix.formats.textlog import Line, is_json, read_lines
 from celestea_cli.apps.reasonix.formats.transcripts.bare import read_bare
 from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
 from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
-from celestea_cli.apps.reasonix.formats.transcripts.repeats import REPEATED_ID_REASON
 from celestea_cli.apps.reasonix.formats.transcripts.salvage import holds_whole_entry
 from celestea_cli.apps.reasonix.formats.transcripts.schema1 import USUAL_START, read_schema1
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import (

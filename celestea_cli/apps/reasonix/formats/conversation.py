@@ -1,11 +1,13 @@
 """What reading a session gives, whatever its generation."""
 
+from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from pathlib import Path
 
 from msgspec import Struct
 
 from celestea_cli.apps.reasonix.formats.message import Message, Ref
+from celestea_cli.common.words import quoted
 from celestea_cli.formats.documents import fault_of
 
 
@@ -62,3 +64,23 @@ class Conversation(Struct):
 
 def unreadable(path: Path, error: OSError) -> Flaw:
     return Flaw(Damage.UNREADABLE, path, fault_of(error).reason)
+
+
+REPEATED_ID_REASON = "an earlier message also has the id"
+
+
+def repeats(messages: Sequence[Message]) -> Iterator[int]:
+    """Yield the position of each message whose id is taken. A receipt is folded into its turn, and needs no id."""
+    seen = set[str]()
+    for position, message in enumerate(messages):
+        if not (message.local_only and message.decision_receipt):
+            if message.id and message.id in seen:
+                yield position
+            seen.add(message.id)
+
+
+def repeat_flaws(path: Path, messages: Sequence[Message], places: Sequence[tuple[int, int]]) -> Iterator[Flaw]:
+    """Yield a flaw for each repeated id. `places` has the offset and the line of each message."""
+    for position in repeats(messages):
+        reason = f"{REPEATED_ID_REASON} {quoted(messages[position].id)}"
+        yield Flaw(Damage.SEQUENCE, path, reason, *places[position], position=position)

@@ -6,8 +6,7 @@ from celestea_cli.apps.reasonix.checks.locks import SESSION_OPEN
 from celestea_cli.apps.reasonix.checks.stores import FRAME_LOG, LINE_LOG
 from celestea_cli.apps.reasonix.formats.conversation import Flaw
 from celestea_cli.apps.reasonix.formats.stores import content
-from celestea_cli.apps.reasonix.formats.stores.frames import read_commits
-from celestea_cli.apps.reasonix.formats.stores.headers import restored_headers
+from celestea_cli.apps.reasonix.formats.stores.frames import read_commits, restored_headers
 from celestea_cli.apps.reasonix.formats.stores.replay import read_store
 from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.common.words import counted

@@ -5,10 +5,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.formats import gojson
-from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage, Flaw
+from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage, Flaw, repeat_flaws
 from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.textlog import Line, read_values
-from celestea_cli.apps.reasonix.formats.transcripts.repeats import repeat_flaws
 
 MESSAGE_KEYS = ("role",)
 

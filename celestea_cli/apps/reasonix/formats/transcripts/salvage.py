@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from celestea_cli.apps.reasonix.formats import gojson
-from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
+from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw, repeats
 from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.textlog import Line, members_of, read_lines, read_values, split_values
 from celestea_cli.apps.reasonix.formats.transcripts.bare import MESSAGE_KEYS, read_message
 from celestea_cli.apps.reasonix.formats.transcripts.dag import MAIN, Entry, read_entry
-from celestea_cli.apps.reasonix.formats.transcripts.repeats import repeats
 from celestea_cli.apps.reasonix.formats.transcripts.schema1 import (
     RECORD_KEYS,
     has_messages_first,

@@ -7,10 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.formats import gojson
-from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage, Flaw
+from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage, Flaw, repeat_flaws
 from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.textlog import Line, members_of, read_values
-from celestea_cli.apps.reasonix.formats.transcripts.repeats import repeat_flaws
 from celestea_cli.common.words import quoted
 
 RECORD_TYPES = ("replace", "append")

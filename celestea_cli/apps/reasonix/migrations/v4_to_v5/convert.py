@@ -18,8 +18,7 @@ from celestea_cli.apps.reasonix.formats.transcripts.meta import read_meta
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
 from celestea_cli.apps.reasonix.layout import CONTEXT, EVENT_LOG, GOAL, LEGACY, MANIFEST, PROTOTYPE, sidecar
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import ClaimPart
-from celestea_cli.apps.reasonix.migrations.v4_to_v5.originals import image_store, images_of
-from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import SourceFacts, frozen_files
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import SourceFacts, frozen_files, image_store, images_of
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.jsontext import cleaned
 from celestea_cli.model.plan import NewFile

@@ -15,9 +15,13 @@ from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.apps.reasonix.layout import CONTENT, FRAME_LOG, MANIFEST
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import Claim
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.convert import transcript_files, v3_files
-from celestea_cli.apps.reasonix.migrations.v4_to_v5.originals import copied_files
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.planner import Decision
-from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import SourceFacts, is_open_in_app, substance_of
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import (
+    SourceFacts,
+    copied_files,
+    is_open_in_app,
+    substance_of,
+)
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import revision_of
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.json_edits import encode

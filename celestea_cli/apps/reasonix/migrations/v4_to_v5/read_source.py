@@ -1,9 +1,11 @@
 """Read one source, and keep only what the planner needs to know of it."""
 
+import errno
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Sequence
+import stat
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -24,19 +26,23 @@ from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import as_loaded
 from celestea_cli.apps.reasonix.formats.transcripts.meta import Meta, read_meta
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
 from celestea_cli.apps.reasonix.layout import (
+    CONTENT,
     EVENT_LOG,
     FROZEN,
     GLOBAL_WORKSPACE,
+    HEADER,
     LEASE,
     MANIFEST,
     META,
     STAMPED,
+    STORE_CACHES,
+    STORE_ROOTS,
+    WRITER_LOCK,
     locks_of,
     pairs_of,
     sidecar,
     stem_of,
 )
-from celestea_cli.apps.reasonix.migrations.v4_to_v5.originals import copied_files, image_store, images_of
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import Conversion, Source, revision_of, store_format
 from celestea_cli.common.times import iso_moment
 from celestea_cli.common.words import counted, located, quoted
@@ -255,3 +261,30 @@ def _digest(parts: Iterable[Path | bytes]) -> str:
 
 def _size(files: Iterable[Path]) -> int:
     return sum(file.stat().st_size for file in files)
+
+
+_LEFT_OUT = (WRITER_LOCK, *STORE_CACHES, HEADER, MANIFEST, CONTENT)
+
+
+def copied_files(folder: Path) -> dict[str, os.stat_result]:
+    """Return the files to copy from a v4 store, by name. Raises OSError, also for a symlink, which the app refuses."""
+    pending = [name for name in os.listdir(folder) if name not in _LEFT_OUT and not name.startswith(".append-")]
+    files = {}
+    while pending:
+        name = pending.pop()
+        status = os.lstat(path := os.path.join(folder, name))
+        if stat.S_ISDIR(status.st_mode):
+            pending += (f"{name}/{child}" for child in os.listdir(path))
+        elif stat.S_ISREG(status.st_mode):
+            files[name] = status
+        else:
+            raise OSError(errno.EINVAL, f"{name} is a symlink or not a regular file", path)
+    return files
+
+
+def images_of(messages: Iterable[Message]) -> Iterator[Ref]:
+    return (image.attachment.content for message in messages for image in message.image_inputs if image.attachment)
+
+
+def image_store(transcript: Path) -> Path:
+    return transcript.parent.parent / STORE_ROOTS[0] / CONTENT
