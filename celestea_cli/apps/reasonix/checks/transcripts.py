@@ -196,7 +196,7 @@ def _read_log(file: DataFile, schema: int) -> _Scan:
         return _Scan(file, schema, conversation.flaws, len(conversation.messages), records)
     if schema == 2:
         dag = Dag(file.path, file.piped)
-        return _Scan(file, schema, dag.flaws, dag.message_count, dag.records)
+        return _Scan(file, schema, dag.flaws, len(dag.nodes), dag.records)
     return _Scan(file, schema, [later_schema(file.path, schema)])
 
 

@@ -1,4 +1,4 @@
-"""What reading a session gives, whatever its generation."""
+"""What reading a session gives, whatever its generation: its messages and their flaws."""
 
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto

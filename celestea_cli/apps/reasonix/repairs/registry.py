@@ -34,7 +34,11 @@ def plan_registry(context: RepairContext) -> Plan:
         count = _attach(editor, membership, list(membership.folders))
         return replace(editor.plan(f"rebuild it from the headers of {counted(count, 'session')}"), notes=(_LOSSES,))
     if NO_SESSION_STATE.id in asked:
-        return editor.plan(f"add the state of {counted(_add_states(editor, membership), 'session')}")
+        lacking = [fault.subject for fault in invalidities(registry) if fault.breach is Breach.NO_STATE]
+        names = [name for name in lacking if name is not None and name not in membership.buried]
+        for name in names:
+            editor.ensure_state(name)
+        return editor.plan(f"add the state of {counted(len(names), 'session')}")
     if refusal(registry):
         return Plan()
     reasons = list(_settle_reservations(editor, membership)) if OLD_RESERVATION.id in asked else []
@@ -55,14 +59,6 @@ def _attach(editor: RegistryEditor, membership: Membership, names: list[str]) ->
     for name in sound:
         editor.attach(name, editor.workspace_for(membership.owners[name].cwd))
     return len(sound)
-
-
-def _add_states(editor: RegistryEditor, membership: Membership) -> int:
-    lacking = [fault.subject for fault in invalidities(membership.registry) if fault.breach is Breach.NO_STATE]
-    names = [name for name in lacking if name is not None and name not in membership.buried]
-    for name in names:
-        editor.ensure_state(name)
-    return len(names)
 
 
 def _settle_reservations(editor: RegistryEditor, membership: Membership) -> Iterator[str]:

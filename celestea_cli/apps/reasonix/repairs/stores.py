@@ -24,9 +24,8 @@ def plan_headers(context: RepairContext) -> Plan:
 def plan_tail(context: RepairContext) -> Plan:
     start = context.findings[0].offset
     assert start is not None
-    return _edit(
-        context, "move the unfinished commit to the journal", (Splice(start, context.stamp(context.path).size),)
-    )
+    tail = Splice(start, context.stamp(context.path).size)
+    return _edit(context, "move the unfinished commit to the journal", (tail,))
 
 
 def plan_newline(context: RepairContext) -> Plan:

@@ -14,7 +14,7 @@ from celestea_cli.apps.reasonix.formats.desktop.ledger import Receipt, read_ledg
 from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
 from celestea_cli.apps.reasonix.formats.desktop.validity import refusal
 from celestea_cli.apps.reasonix.formats.digests import comparable_history, content_digest, is_prefix
-from celestea_cli.apps.reasonix.formats.folders import read_layout
+from celestea_cli.apps.reasonix.formats.folders import bases_by_path, read_layout
 from celestea_cli.apps.reasonix.formats.provenance import descends_from_recovery_copy, origin_of
 from celestea_cli.apps.reasonix.formats.stores.replay import read_store
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
@@ -166,11 +166,7 @@ def _is_whole(conversation: Conversation) -> bool:
 
 
 def _pair_of(home: Home, transcript: Path) -> SessionStore | None:
-    return next((open_store(folder) for folder in pairs_of(transcript) if folder in home.once(_store_folders)), None)
-
-
-def _store_folders(home: Home) -> set[Path]:
-    return {store.path for store in home.once(read_layout).stores}
+    return next((open_store(folder) for folder in pairs_of(transcript) if folder in home.once(bases_by_path)), None)
 
 
 def _v5_folders(home: Home) -> dict[str, Path]:

@@ -54,15 +54,13 @@ def read_registry(home: Home) -> Registry:
 
 def parse_registry(path: Path, stamp: Stamp | None, document: Document) -> Registry:
     fields = document.fields
-    workspaces = {key: _workspace(key, row) for key, row in objects_by_key(fields.get("workspaces")).items()}
+    workspaces = {}
+    for key, row in objects_by_key(fields.get("workspaces")).items():
+        root, is_visible = usable_path(row.get("root")) or "", row.get("visible") is True
+        workspaces[key] = Workspace(key, root, text_in(row, "title"), texts_in(row, "sessionIds"), is_visible)
     members = {session: workspace for workspace in reversed(workspaces.values()) for session in workspace.session_ids}
     lifecycles = dict.fromkeys(members, "active") | dict.fromkeys(texts_in(fields, "archivedSessionIds"), "archived")
     for session, state in objects_by_key(fields.get("sessionStates")).items():
         if isinstance(state.get("lifecycle"), str):
             lifecycles[session] = state["lifecycle"]
     return Registry(path, stamp, document, workspaces, members, lifecycles)
-
-
-def _workspace(key: str, row: dict[str, Any]) -> Workspace:
-    root = usable_path(row.get("root")) or ""
-    return Workspace(key, root, text_in(row, "title"), texts_in(row, "sessionIds"), row.get("visible") is True)

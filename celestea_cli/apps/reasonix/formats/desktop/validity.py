@@ -75,12 +75,10 @@ def _workspaces(registry: Registry) -> Iterator[Invalidity]:
     seen: set[str] = set()
     for key, workspace in registry.workspaces.items():
         for index, session in enumerate(workspace.session_ids):
-            lacks_state = registry.version > 1 and session not in states
-            if session in seen or lacks_state:
+            if session in seen or (registry.version > 1 and session not in states):
                 pointer = pointer_to(("workspaces", key, "sessionIds", index))
-                breach, what = (
-                    (Breach.RULE, "is listed twice") if session in seen else (Breach.NO_STATE, "has no state")
-                )
+                breach = Breach.RULE if session in seen else Breach.NO_STATE
+                what = "is listed twice" if session in seen else "has no state"
                 yield Invalidity(breach, pointer, f"the session {quoted(session)} {what}", session)
             seen.add(session)
 

@@ -113,7 +113,10 @@ class Replay:
         elif isinstance(payload, payloads.Title):
             result.title = payload.title
         elif isinstance(payload, payloads.Messages) and kind in ("history/replace", "legacy/import"):
-            self._replace(payload.messages or ())
+            self.history = {}
+            for index, message in enumerate(payload.messages or ()):
+                key = message.id if message.id and message.id not in self.history else index
+                self.history[key] = message if self._keeps else _NOT_KEPT
         if isinstance(payload, payloads.Config | payloads.LegacyImport):
             result.model, result.model_identity = payload.model_ref.strip(), payload.model_identity.strip()
 
@@ -122,12 +125,6 @@ class Replay:
             self._fail(commit, Damage.PAYLOAD, f"the message {quoted(message.id)} is added twice")
             return
         self.history[message.id] = message if self._keeps else _NOT_KEPT
-
-    def _replace(self, messages: Iterable[Message]) -> None:
-        self.history = {}
-        for index, message in enumerate(messages):
-            key = message.id if message.id and message.id not in self.history else index
-            self.history[key] = message if self._keeps else _NOT_KEPT
 
     def _fail(self, commit: Commit, damage: Damage, reason: str) -> None:
         self._note(Flaw(damage, self._log, reason, commit.offset, commit.line))

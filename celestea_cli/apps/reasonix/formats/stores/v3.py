@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Raw, Struct
+from msgspec.structs import asdict
 
 from celestea_cli.apps.reasonix.formats import gojson
 from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
@@ -56,15 +57,7 @@ def _commit(line: Line, codec: str | None) -> Commit | Flaw:
     if numbers != list(range(len(numbers))):
         return line.flaw(Damage.SEQUENCE, "a commit misnumbers its events")
     renamed = {"context/replace": "history/replace"} if record.codec == PROTOTYPE_CODEC else {}
-    events = [
-        Event(
-            id=event.id,
-            seq=event.seq,
-            kind=renamed.get(event.kind, event.kind),
-            optional=event.optional,
-            required=event.required,
-            payload=bytes(event.payload),
-        )
-        for event in record.events
-    ]
+    events = [Event(**asdict(event)) for event in record.events]
+    for event in events:
+        event.kind, event.payload = renamed.get(event.kind, event.kind), bytes(event.payload)
     return Commit(record, events, line.offset, line.offset + len(line.data), line.number)

@@ -55,18 +55,14 @@ class Dag:
         self.flaws: list[Flaw] = []
         self.records = 0
         self._heads = {MAIN: DagHead(MAIN)}
-        self._nodes: dict[str, tuple[str, Message]] = {}
+        self.nodes: dict[str, tuple[str, Message]] = {}
         self._redacted: dict[str, Message] = {}
         self._selection = ""
         for line in read_lines(path, piped):
             if flaw := line if isinstance(line, Flaw) else self._take(line):
-                self.flaws.append(replace(flaw, position=len(self._nodes)))
+                self.flaws.append(replace(flaw, position=len(self.nodes)))
         if not self.live_heads():
             self.flaws.append(Flaw(Damage.SEQUENCE, path, "every head is retired"))
-
-    @property
-    def message_count(self) -> int:
-        return len(self._nodes)
 
     def live_heads(self) -> list[DagHead]:
         return sorted((head for head in self._heads.values() if not head.retired), key=lambda head: head.created)
@@ -79,8 +75,8 @@ class Dag:
     def messages(self, head: DagHead) -> list[Message]:
         chain: dict[str, Message] = {}
         node = head.leaf
-        while node in self._nodes and node not in chain:
-            parent, message = self._nodes[node]
+        while node in self.nodes and node not in chain:
+            parent, message = self.nodes[node]
             chain[node] = replace(self._redacted.get(node, message), id=node)
             node = parent
         messages = list(reversed(chain.values()))
@@ -91,7 +87,7 @@ class Dag:
     def unreached(self) -> list[Message]:
         """Return the messages on no live head: rewound, retired, or cut off by a hole."""
         reached = {message.id for head in self.live_heads() for message in self.messages(head)}
-        lost = ((node, message) for node, (_, message) in self._nodes.items() if node not in reached)
+        lost = ((node, message) for node, (_, message) in self.nodes.items() if node not in reached)
         return [replace(self._redacted.get(node, message), id=node) for node, message in lost]
 
     def _take(self, line: Line) -> Flaw | None:
@@ -105,9 +101,9 @@ class Dag:
             self._selection = entry.head
         elif entry.type == "redact":
             self._redacted |= {node: messages[0] for node, messages in entry.targets.items()}
-        elif entry.type == "patch" and entry.target in self._nodes:
-            self._nodes[entry.target] = (self._nodes[entry.target][0], entry.msgs[0])
-        elif entry.type in _NAMING_A_HEAD and not (entry.type == "message" and entry.id in self._nodes):
+        elif entry.type == "patch" and entry.target in self.nodes:
+            self.nodes[entry.target] = (self.nodes[entry.target][0], entry.msgs[0])
+        elif entry.type in _NAMING_A_HEAD and not (entry.type == "message" and entry.id in self.nodes):
             self._change_head(entry, line.offset)
         return None
 
@@ -117,7 +113,7 @@ class Dag:
         head.created = at if head.created == _NEVER else head.created
         match entry.type:
             case "message":
-                self._nodes[entry.id] = (entry.parent, entry.msgs[0])
+                self.nodes[entry.id] = (entry.parent, entry.msgs[0])
                 head.leaf, head.active = entry.id, (at, offset)
             case "rewind":
                 head.leaf, head.active = entry.to, (at, offset)

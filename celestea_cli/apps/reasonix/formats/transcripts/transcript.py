@@ -88,7 +88,10 @@ def read_transcript(path: Path) -> Transcript:
     try:
         schema = log_schema(path)
         if schema == 2:
-            return _from_dag(path, Dag(log))
+            dag = Dag(log)
+            selected = dag.selected()
+            heads = [Head(head.id, head.name, head is selected, dag.messages(head)) for head in dag.live_heads()]
+            return Transcript(path, format_of(2), heads or [Head("", "", True, [])], dag.flaws, dag.unreached())
         stored = read_schema1(log)[0] if schema == 1 else read_bare(path)
     except OSError as error:
         stored = Conversation(flaws=[unreadable(Path(error.filename or path), error)])
@@ -100,9 +103,3 @@ def read_transcript(path: Path) -> Transcript:
 
 def later_schema(log: Path, schema: int) -> Flaw:
     return Flaw(Damage.UNSUPPORTED, log, f"schema {schema} is later than any known", 0, 1)
-
-
-def _from_dag(path: Path, dag: Dag) -> Transcript:
-    selected = dag.selected()
-    heads = [Head(head.id, head.name, head is selected, dag.messages(head)) for head in dag.live_heads()]
-    return Transcript(path, format_of(2), heads or [Head("", "", True, [])], dag.flaws, dag.unreached())

@@ -65,11 +65,8 @@ class Claim(Struct, frozen=True, kw_only=True):
 def primary_head(transcript: SourceFacts, ledger: MigrationLedger) -> str:
     """Return the head that owns the transcript's plain key: the selected one when its heads were first listed."""
     recorded = ledger.records.get(transcript.source.key, {}).get("legacyPrimaryHead")
-    return (
-        recorded
-        if recorded and isinstance(recorded, str) and transcript.histories[0].head
-        else selected(transcript).head
-    )
+    is_usable = recorded and isinstance(recorded, str) and transcript.histories[0].head
+    return str(recorded) if is_usable else selected(transcript).head
 
 
 def selected(transcript: SourceFacts) -> History:

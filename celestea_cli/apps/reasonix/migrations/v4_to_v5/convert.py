@@ -24,6 +24,7 @@ from celestea_cli.formats.jsontext import cleaned
 from celestea_cli.model.plan import NewFile
 
 _NOT_OF_THE_GOAL = ("todos", "todo", "auto_continue", "autoContinue")
+_NO_RESULT = "previous runtime exited before recording a result"
 _OPENERS = {"tool/call": "tool", "tool/start": "tool", "interaction/created": "interaction", "step/start": "step"}
 _CLOSERS = {"tool/result": "tool", "interaction/resolved": "interaction", "step/end": "step"}
 
@@ -121,13 +122,10 @@ class _OpenTurn:
     def ending(self) -> Iterator[Event]:
         """Yield the events with which the app closes the turn. No message is added."""
         for call_id, name in sorted(self._open["tool"].items()):
-            run_state, state = (
-                ("unknown", "result_unknown") if call_id in self._started else ("not_started", "not_started")
-            )
-            error = "previous runtime exited before recording a result"
-            yield event_of(
-                "tool/result", {"error": error, "id": call_id, "name": name, "runState": run_state, "state": state}
-            )
+            is_started = call_id in self._started
+            run_state, state = ("unknown", "result_unknown") if is_started else ("not_started", "not_started")
+            result = {"error": _NO_RESULT, "id": call_id, "name": name, "runState": run_state, "state": state}
+            yield event_of("tool/result", result)
         for interaction in sorted(self._open["interaction"]):
             yield event_of("interaction/resolved", {"id": interaction, "state": "unavailable"})
         for step in sorted(self._open["step"]):

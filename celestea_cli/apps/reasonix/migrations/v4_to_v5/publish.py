@@ -17,7 +17,6 @@ from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import Claim
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.convert import transcript_files, v3_files
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.planner import Decision
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import (
-    SourceFacts,
     copied_files,
     is_open_in_app,
     substance_of,
@@ -39,16 +38,15 @@ def publish_step(decision: Decision, folder: Path, cwd: str, on_staged: Callable
 
 def current_revision(claim: Claim) -> str | None:
     """Return the revision to record for a claim, or None if its source has changed since it was read."""
+    stamps = []
     try:
-        stamps = [_current(part.facts) for part in (claim.part, claim.partner) if part]
+        for facts in (part.facts for part in (claim.part, claim.partner) if part):
+            stamps.append(revision_of(facts.source, facts.conversions))
+            if stamps[-1] != facts.revision and substance_of(facts.source)[1] != facts.substance:
+                return None
     except OSError:
         return None
-    return stamps[0] if all(stamps) else None
-
-
-def _current(facts: SourceFacts) -> str | None:
-    stamp = revision_of(facts.source, facts.conversions)
-    return stamp if stamp == facts.revision or substance_of(facts.source)[1] == facts.substance else None
+    return stamps[0]
 
 
 def _files(decision: Decision, cwd: str) -> Iterator[NewFile]:

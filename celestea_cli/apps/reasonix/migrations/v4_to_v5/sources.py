@@ -6,7 +6,6 @@ from contextlib import suppress
 from enum import StrEnum
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -110,8 +109,9 @@ class Settled:
 
     def _transcript(self, source: Source) -> list[Row] | None:
         record = self._ledger.records[source.key]
-        stamp = revision_of(source, _field(record, "legacyConversions", list[Conversion]))
-        heads, primary = _field(record, "legacyHeads", list[str]), record.get("legacyPrimaryHead") or ""
+        stamp = revision_of(source, msgspec.convert(record.get("legacyConversions") or [], list[Conversion]))
+        heads = msgspec.convert(record.get("legacyHeads") or [], list[str])
+        primary = record.get("legacyPrimaryHead") or ""
         if not heads or record.get("legacyHeadsRevision") != stamp:
             return None
         has_log = os.path.isfile(sidecar(source.path, EVENT_LOG))
@@ -136,10 +136,6 @@ class Settled:
 
 def store_format(folder: Path) -> str:
     return "v3" if os.access(f"{folder}/{LINE_LOG}", os.F_OK) else "v4"
-
-
-def _field(record: dict[str, Any], name: str, kind: Any) -> list[Any]:
-    return list(msgspec.convert(record.get(name) or [], kind))
 
 
 def _store_files(folder: str) -> list[str]:
