@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from celestea_cli.model.findings import Rule
-from celestea_cli.render.advice import aimed
+from celestea_cli.render.text import aimed
 from tools.interface import HELP, NOTICE, Command, Interface, Option
 from tools.man_pages import EXIT_STATUSES
 

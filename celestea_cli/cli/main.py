@@ -5,18 +5,48 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from contextvars import Context
-from typing import NoReturn, TextIO, cast
+from typing import Any, NoReturn, TextIO, cast
 
 import typer
 
-from celestea_cli.cli.output_stream import OutputStream
 from celestea_cli.cli.tree import root_command
 from celestea_cli.model.errors import CommandError, ExitStatus, UsageError
 from celestea_cli.store.atomic import STOPS
 from celestea_cli.store.effects import EFFECTS
+
+
+class OutputStream:
+    """Passes text on to a stream. Once the change is complete, a failure to write is remembered, not raised."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self.failure: OSError | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        self._attempt(self._stream.write, text)
+        return len(text)
+
+    def writelines(self, lines: Iterable[str]) -> None:
+        self._attempt(self._stream.writelines, lines)
+
+    def flush(self) -> None:
+        self._attempt(self._stream.flush)
+
+    def _attempt(self, call: Callable[..., object], *args: object) -> None:
+        try:
+            if not self.failure:
+                call(*args)
+        except OSError as error:
+            self.failure = error
+            if not EFFECTS.is_complete:
+                raise
+
 
 _SIGNALLED = 128
 _PIPE_CLOSED = 141
@@ -83,7 +113,7 @@ def _report_lost_output(error: OSError) -> None:
 def _dispatch(args: Sequence[str]) -> int:
     try:
         if args and args[0] == "--complete-sessions":
-            from celestea_cli.cli.complete import print_session_ids
+            from celestea_cli.cli.commands.sessions.session_options import print_session_ids
 
             print_session_ids(args[1:])
             return ExitStatus.DONE

@@ -7,8 +7,8 @@ from msgspec import Struct
 from typer import Argument, Option
 
 from celestea_cli.model.errors import UsageError
-from celestea_cli.render.masking import known_secrets
 from celestea_cli.render.tables import Format
+from celestea_cli.render.text import known_secrets
 
 _WHERE = "Which data"
 _WHICH = "Which sessions"

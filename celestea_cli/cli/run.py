@@ -16,10 +16,9 @@ from celestea_cli.manifest.roots import Scope, absolute, find_homes, select_apps
 from celestea_cli.manifest.spec import CommandSpec, load_manifest
 from celestea_cli.model.advice import Command, OptionValue, typed_name
 from celestea_cli.model.errors import ExitStatus, UsageError
-from celestea_cli.render.advice import AIM
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.masking import known_secrets
 from celestea_cli.render.terminal import warn
+from celestea_cli.render.text import AIM, known_secrets
 
 if TYPE_CHECKING:
     from celestea_cli.apps.changes import HomeWriter

@@ -12,7 +12,7 @@ from celestea_cli.formats.encoding import open_regular, open_text
 from celestea_cli.formats.lines import numbered_lines
 from celestea_cli.formats.splices import ordered_splices
 from celestea_cli.model.plan import Append, Chmod, Edit, Splice, Step, Write
-from celestea_cli.render.masking import mask_raw
+from celestea_cli.render.text import mask_raw
 
 _MOST_LINES = 60
 _WIDEST = 160

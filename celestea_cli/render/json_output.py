@@ -13,8 +13,7 @@ from typing import Any
 from msgspec import Struct, json, structs
 
 from celestea_cli.formats.masker import Masker
-from celestea_cli.render.advice import aimed
-from celestea_cli.render.masking import known_secrets
+from celestea_cli.render.text import aimed, known_secrets
 
 # Legal in JSON as they are, but a terminal would act on them.
 _ACTIVE = re.compile("[\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -13,9 +13,9 @@ from celestea_cli.doctor.run import BaselineStatus, Report
 from celestea_cli.doctor.targets import Target
 from celestea_cli.model.advice import DOCTOR_FIX, UNSAFE_FIX, UNSAFE_PREVIEW, Command
 from celestea_cli.model.findings import Finding, Fix, Severity
-from celestea_cli.render.advice import aimed
 from celestea_cli.render.outcome import print_changes, print_summary
 from celestea_cli.render.terminal import Page
+from celestea_cli.render.text import aimed
 from celestea_cli.store.writer import Outcome
 
 SEVERITY_STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.NOTE: "blue"}

@@ -1,9 +1,45 @@
 """Make text from files safe to show."""
 
 import re
+from collections.abc import Callable
+from contextvars import ContextVar
+from pathlib import Path
 
-from celestea_cli.render.advice import aimed
-from celestea_cli.render.masking import mask
+from celestea_cli.apps.known_secrets import KnownSecrets
+from celestea_cli.model.advice import Advice, Command
+
+# Each run has a context of its own, so none sees another's.
+_KNOWN: ContextVar[KnownSecrets] = ContextVar("known secrets")
+
+
+def known_secrets() -> KnownSecrets:
+    known = _KNOWN.get(None)
+    if known is None:
+        _KNOWN.set(known := KnownSecrets())
+    return known
+
+
+def mask(text: str) -> str:
+    return known_secrets().masker.mask(text)
+
+
+def mask_raw(text: str) -> str:
+    return known_secrets().masker.mask_raw(text)
+
+
+AIM: ContextVar[Callable[[Command, Path | None], Command]] = ContextVar("aim", default=lambda command, about: command)
+"""Points a command at the data of the run in progress. `Run` sets it."""
+
+
+def aimed(value: object, about: Path | None = None) -> str:
+    """Return a value as plain text, with each command in it aimed. `about` is the file that the advice concerns."""
+    if isinstance(value, Command):
+        return AIM.get()(value, about).line
+    text = str(value)
+    if not isinstance(text, Advice):
+        return text
+    return "".join(f"`{aimed(part, about)}`" if isinstance(part, Command) else part for part in text.parts)
+
 
 # Controls, the marks that reorder a line, and lone surrogates, which cannot be encoded.
 _HIDDEN = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff"

@@ -19,10 +19,10 @@ from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import ExitStatus, UsageError
 from celestea_cli.model.findings import Severity
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.masking import mask
 from celestea_cli.render.outcome import outcome_document
 from celestea_cli.render.report import finding_documents, print_report, report_document
 from celestea_cli.render.terminal import progress_bar
+from celestea_cli.render.text import mask
 
 
 def doctor(

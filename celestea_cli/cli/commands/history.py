@@ -14,10 +14,10 @@ from celestea_cli.manifest.spec import load_manifest
 from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import CommandError, ExitStatus, UsageError
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.masking import mask_raw
 from celestea_cli.render.outcome import outcome_document, print_change, print_changes
 from celestea_cli.render.tables import Column, Format, print_table
 from celestea_cli.render.terminal import Page, warn
+from celestea_cli.render.text import mask_raw
 from celestea_cli.store import history as past
 from celestea_cli.store.history import kept_bytes, set_aside
 from celestea_cli.store.journal import Operation, Status, find_operation, read_operations

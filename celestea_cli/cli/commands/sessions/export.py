@@ -1,7 +1,9 @@
 """Run `celestea sessions export`."""
 
 import os
+import re
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from enum import StrEnum
@@ -21,11 +23,10 @@ from celestea_cli.manifest.spec import load_manifest
 from celestea_cli.model.advice import sentences
 from celestea_cli.model.errors import ExitStatus, InputError, NoDataError, UsageError
 from celestea_cli.model.sessions import Item, Message, Skipped, Status
-from celestea_cli.render.export.comparison import is_fuller
 from celestea_cli.render.export.source import Transcript
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.masking import mask
 from celestea_cli.render.terminal import say, say_skipped, warn
+from celestea_cli.render.text import mask
 from celestea_cli.sessions.catalog import Catalog, SessionHandle
 from celestea_cli.sessions.destination import file_names, refuse_app_data
 from celestea_cli.sessions.listing import Filters, select
@@ -231,3 +232,27 @@ def _report(
     say_skipped(skipped)
     if not quiet:
         say(f"Exported {counted(sum(map(len, files.values())), 'session')} to {path}")
+
+
+# For each format: where its messages stand, and the lines there that may change although no message does.
+_LAYOUTS = {
+    "markdown": (r"(?ms)^- \*\*App:\*\*[^\n]*(.*)", r"# |- \*\*|\*\*(Gap|Note|Failed|Not shown in the app):\*\*"),
+    "html": (r"(?ms)^</header>$(.*?)^</article>$", r'<p class="(gap|marker)|</?section|<h2><a '),
+    "json": (r'(?ms)^ {6}"messages": \[$(.*?)^ {6}\]', r"\Z"),
+}
+
+
+def is_fuller(old: str, new: str, form: str) -> bool:
+    """Whether an old export has message lines that a new one lacks, even a longer one.
+
+    An unknown layout goes by size.
+    """
+    if not re.search(_LAYOUTS[form][0], old):
+        return len(old) > len(new)
+    return bool(_message_lines(old, form) - _message_lines(new, form))
+
+
+def _message_lines(document: str, form: str) -> Counter[str]:
+    messages, changeable = _LAYOUTS[form]
+    lines = (line for part in re.findall(messages, document) for line in part.split("\n"))
+    return Counter(line.removesuffix(",") for line in lines if line and not re.match(changeable, line))

@@ -1,21 +1,23 @@
 """Run `celestea sessions ls` and `celestea sessions show`."""
 
+import shutil
 import sys
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
+from datetime import tzinfo
 from typing import Annotated
 
+from msgspec import structs
 from typer import Option
 
 from celestea_cli.cli.commands.sessions import session_options
 from celestea_cli.cli.run import Run
 from celestea_cli.common.times import zone_named
-from celestea_cli.common.words import counted
-from celestea_cli.model.sessions import Item, Message, Skipped, Status, View
+from celestea_cli.common.words import counted, sized
+from celestea_cli.model.sessions import Item, Message, Session, Skipped, Status, View
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.session_list import print_sessions
-from celestea_cli.render.tables import Format
-from celestea_cli.render.terminal import say, say_skipped
+from celestea_cli.render.tables import Cell, Column, Format, print_table
+from celestea_cli.render.terminal import Page, say, say_skipped
 from celestea_cli.render.transcript import json_chunks
 from celestea_cli.sessions.catalog import SessionHandle, read_catalog
 from celestea_cli.sessions.listing import KNOWN_UNREAD, SHOWN_BY_DEFAULT, Order, ordered, select, select_first, verified
@@ -110,8 +112,7 @@ def show(
     if run.quiet:
         say_skipped(item for item in items if isinstance(item, Skipped))
         return
-    from celestea_cli.render.pager import page
-    from celestea_cli.render.transcript import TranscriptPrinter
+    from celestea_cli.render.transcript import TranscriptPrinter, page
 
     page(TranscriptPrinter(full=full).chunks(handle.session, items, handle.cost))
 
@@ -130,3 +131,77 @@ def _ending(items: Iterable[Item], count: int) -> Sequence[Item]:
             if isinstance(dropped, Skipped):
                 gaps.append(dropped)
     return [*gaps, *kept]
+
+
+_FIELDS = ("app", "id", "title", "workspace", "model", "format", "path", "bytes", "updated", "status", "hidden_reason")
+_COLUMNS = (
+    Column("id", style="cyan"),
+    Column("title", shrinks=True),
+    Column("app"),
+    Column("workspace", shrinks=True),
+    Column("model", style="dim"),
+    Column("size", right=True),
+    Column("updated"),
+    Column("status", style="yellow"),
+)
+_FIRST_TO_GO = ("workspace", "model", "size", "app")
+_ROOM_FOR_WORDS = 20
+
+
+def print_sessions(sessions: Sequence[Session], form: Format, zone: tzinfo) -> None:
+    if form is Format.CSV:
+        print_table([Column(name) for name in _FIELDS], (_record(session, zone) for session in sessions), form)
+        return
+    cells = {column.title: [_cell(it, column.title, zone) for it in sessions] for column in _COLUMNS}
+    if form is Format.TABLE:
+        _drop_needless(cells, sessions)
+        if sys.stdout.isatty():
+            _fit(cells, shutil.get_terminal_size().columns)
+    columns = [column for column in _COLUMNS if column.title in cells]
+    reasons = [it.hidden_reason or "" for it in sessions]
+    if form is Format.MARKDOWN and any(reasons):
+        columns.append(Column("why hidden"))
+        cells["why hidden"] = reasons
+    print_table(columns, zip(*cells.values(), strict=True), form)
+    if form is Format.TABLE and any(reasons):
+        print()
+        page = Page()
+        for session in (it for it in sessions if it.hidden_reason):
+            state = Status.DAMAGED if session.status is Status.DAMAGED else Status.HIDDEN
+            page.line((session.id, "cyan"), f" is {state}: ", session.hidden_reason or "")
+
+
+def _record(session: Session, zone: tzinfo) -> list[Cell]:
+    updated = session.updated.astimezone(zone).isoformat(timespec="seconds") if session.updated else None
+    fields = structs.asdict(session) | {"path": str(session.path), "updated": updated}
+    return [fields[name] for name in _FIELDS]
+
+
+def _cell(session: Session, title: str, zone: tzinfo) -> str:
+    if title == "updated":
+        return f"{session.updated.astimezone(zone):%Y-%m-%d %H:%M}" if session.updated else ""
+    return sized(session.bytes) if title == "size" else getattr(session, title) or ""
+
+
+def _drop_needless(cells: dict[str, list[str]], sessions: Sequence[Session]) -> None:
+    needed = {
+        "app": len(set(cells["app"])) > 1,
+        "workspace": any(it.workspace and not it.id.startswith(f"{it.workspace}/") for it in sessions),
+        "model": any(cells["model"]),
+        "status": any(it.status is not Status.ACTIVE for it in sessions),
+    }
+    for title in (title for title, is_needed in needed.items() if not is_needed):
+        del cells[title]
+
+
+def _fit(cells: dict[str, list[str]], available: int) -> None:
+    """Give up the least useful columns, then the time of day, before a title becomes unreadable."""
+    from rich.cells import cell_len
+
+    widths = {title: max(map(cell_len, [title, *column])) + 2 for title, column in cells.items()}
+    widths |= {it.title: min(widths[it.title], _ROOM_FOR_WORDS) for it in _COLUMNS if it.shrinks and it.title in cells}
+    for title in _FIRST_TO_GO:
+        if title in cells and sum(widths.values()) - 2 > available:
+            del cells[title], widths[title]
+    if sum(widths.values()) - 2 > available:
+        cells["updated"] = [moment.partition(" ")[0] for moment in cells["updated"]]

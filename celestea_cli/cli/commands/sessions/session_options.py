@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated
 
 from typer import Argument
@@ -12,6 +13,7 @@ from celestea_cli.common.times import parse_period, zone_named
 from celestea_cli.manifest.roots import absolute, homes_around, select_apps
 from celestea_cli.manifest.spec import AppSpec, load_manifest
 from celestea_cli.model.errors import NoDataError
+from celestea_cli.render.text import safe_line
 from celestea_cli.sessions.catalog import Catalog, SessionHandle, read_catalog, resolve
 from celestea_cli.sessions.listing import Filters
 
@@ -50,3 +52,15 @@ def _open_session(run: Run, typed: str, catalog: Catalog, apps: Sequence[AppSpec
     # A path that lies in some other home has that home's id and cost.
     homes = list(homes_around([handle.home.app], [absolute(path).parent]))
     return resolve(typed, read_catalog(homes), apps) if homes else handle
+
+
+def print_session_ids(words: Sequence[str]) -> None:
+    """Print each session's id. `words` is nothing or `--home DIR`.
+
+    A message would land in the line being typed, so a failure gives none.
+    """
+    with suppress(Exception):
+        home = user_path(words[-1].removeprefix("--home=")) if words else None
+        for found in open_catalog(Run(home=home)).sessions:
+            if safe_line(found.session.id) == found.session.id:
+                print(found.session.id)

@@ -1,1 +1,0 @@
-"""The repairs that hold for any app's files."""
