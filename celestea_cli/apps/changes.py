@@ -42,7 +42,7 @@ class HomeWriter(Writer):
     def forget(self) -> None:
         """Drop all that the homes have cached, since the files may have changed."""
         for home in self._homes:
-            home.memo.clear()
+            home.forget()
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from celestea_cli.store.effects import EFFECTS
 
 
 class OutputStream:
-    """Passes text on to a stream. Once the change is complete, a failure to write is remembered, not raised."""
+    """Passes text on. So that finished work never looks failed, a failure to write after it is kept, not raised."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
@@ -130,7 +130,9 @@ def _dispatch(args: Sequence[str]) -> int:
     except CommandError as error:
         return _fail(args, error.code, str(error), error.status)
     except typer.TyperException as error:
-        return _fail(args, UsageError.code, _usage_message(error), UsageError.status)
+        command = getattr(error, "ctx", None)
+        see_help = f" (see `{command.command_path} --help`)" if command else ""
+        return _fail(args, UsageError.code, error.format_message() + see_help, UsageError.status)
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         return _fail(args, "io", f"{where}{error.strerror or error}", ExitStatus.CANNOT_RUN)
@@ -139,11 +141,6 @@ def _dispatch(args: Sequence[str]) -> int:
             raise
         message = f"{type(error).__name__}: this is a bug in celestea; CELESTEA_CLI_DEBUG=1 shows where"
         return _fail(args, "internal", message, ExitStatus.CANNOT_RUN)
-
-
-def _usage_message(error: typer.TyperException) -> str:
-    context = getattr(error, "ctx", None)
-    return error.format_message() + (f" (see `{context.command_path} --help`)" if context else "")
 
 
 def _fail(args: Sequence[str], code: str, message: str, status: int) -> int:

@@ -17,7 +17,7 @@ from celestea_cli.manifest.spec import CommandSpec, load_manifest
 from celestea_cli.model.advice import Command, OptionValue, typed_name
 from celestea_cli.model.errors import ExitStatus, UsageError
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.terminal import warn
+from celestea_cli.render.terminal import Page, warn
 from celestea_cli.render.text import AIM, known_secrets
 
 if TYPE_CHECKING:
@@ -60,12 +60,14 @@ class Run(SharedOptions):
 
     def conclude(self, outcome: "Outcome", *, nothing: str, extra: Mapping[str, Any] | None = None) -> ExitStatus:
         """Report what was written, and return the exit status. `nothing` is said when there was nothing to do."""
-        from celestea_cli.render.outcome import outcome_document, print_outcome
+        from celestea_cli.render.outcome import outcome_document, print_changes, print_summary
 
         if self.json:
             print_json({**(extra or {}), **outcome_document(outcome)})
         elif outcome.failures or not self.quiet:
-            print_outcome(outcome, nothing=nothing)
+            page = Page()
+            print_changes(page, outcome)
+            print_summary(page, outcome, nothing=nothing)
         return ExitStatus.FINDINGS if outcome.failures else ExitStatus.DONE
 
     def aim(self, command: Command, about: Path | None = None) -> Command:

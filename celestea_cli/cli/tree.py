@@ -92,12 +92,13 @@ def load_command(spec: CommandSpec) -> TyperCommand:
     handler = import_named(spec.handler)
     if isinstance(handler, HandlerFactory):
         handler = handler(spec)
+    paragraphs = [" ".join(text.split()) for text in (inspect.getdoc(handler) or "").split("\n\n")]
     examples = [f"[dim]# {example.about}[/]\n{example.run}" for example in spec.examples]
     app = typer.Typer(add_completion=False, rich_markup_mode="rich")
     app.command(
         spec.path.split()[-1],
         cls=_Command,
-        help=f"{spec.summary}.\n\n{_reflowed(inspect.getdoc(handler) or '')}",
+        help="\n\n".join([f"{spec.summary}.", *paragraphs]),
         epilog="\n\n".join(["[bold]Examples[/]", *examples]),
     )(with_shared_options(handler, spec))
     return cast(TyperCommand, typer.main.get_command(app))
@@ -106,10 +107,6 @@ def load_command(spec: CommandSpec) -> TyperCommand:
 def _usage_of(argument: TyperArgument) -> str:
     name = (argument.metavar or argument.name or "").strip("[].").upper() + ("..." if argument.nargs == -1 else "")
     return name if argument.required else f"[{name}]"
-
-
-def _reflowed(docstring: str) -> str:
-    return "\n\n".join(" ".join(paragraph.split()) for paragraph in docstring.split("\n\n"))
 
 
 def _root(

@@ -1,7 +1,7 @@
 """Limits on spending. Currencies are never converted or added, and only known costs count."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from msgspec import Struct
 
@@ -41,7 +41,3 @@ def judge(limits: dict[str, int], totals: Sum) -> list[Verdict]:
     spent = totals.totals
     applied = dict.fromkeys(spent, limits[_ANY_CURRENCY]) | limits if _ANY_CURRENCY in limits else limits
     return [Verdict(name, limit, spent.get(name, 0)) for name, limit in sorted(applied.items()) if name]
-
-
-def unbudgeted(verdicts: Sequence[Verdict], totals: Sum) -> list[str]:
-    return sorted(totals.costs.keys() - {verdict.currency for verdict in verdicts})

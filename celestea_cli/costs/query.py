@@ -33,10 +33,6 @@ def is_named(dimension: str, value: str, typed: str) -> bool:
     return value == typed or (dimension in ("model", "provider") and value.casefold() == typed.casefold())
 
 
-def parse_dimensions(typed: Iterable[str]) -> tuple[str, ...]:
-    return parse_choices("--by", typed, DIMENSIONS) or ("day",)
-
-
 def parse_choices(option: str, typed: Iterable[str], known: Sequence[str]) -> tuple[str, ...]:
     words = [word for text in typed for word in text.lower().replace(",", " ").replace("，", " ").split() or [""]]
     for word in words:

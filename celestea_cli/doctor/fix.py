@@ -97,16 +97,12 @@ def _plan(repair: Repair, context: RepairContext) -> Plan:
             if not context.home.may_change(step.path):
                 return Plan(notes=(f"left alone, since it lies outside the home that was named: {step.path}",))
             if isinstance(step, Edit) and not step.binary:
-                _require_lossless(step.path)
+                with open_text(step.path) as text:
+                    if not may_be_edited(step.path, text.encoding):
+                        raise InputError(f"it is {text.encoding.family} that does not convert without loss")
     except (InputError, OSError) as error:
         return Plan(failures=(f"cannot repair {context.path}: {getattr(error, 'strerror', None) or error}",))
     return plan
-
-
-def _require_lossless(path: Path) -> None:
-    with open_text(path) as text:
-        if not may_be_edited(path, text.encoding):
-            raise InputError(f"it is {text.encoding.family} that does not convert without loss")
 
 
 def _merged(steps: Sequence[Step]) -> Step:

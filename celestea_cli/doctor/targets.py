@@ -81,7 +81,9 @@ def _named_targets(apps: Sequence[AppSpec], paths: Sequence[Path], file_id: str 
         if is_folder and not named_kind and any(has_marker(app, path) for app in apps):
             homes += map(home_target, find_homes(apps, Scope(home=path)))
             continue
-        for file in _files_in(path, any_name=named_kind is not None) if is_folder else [path]:
+        # Whatever has a known file's name counts, even if it is no file, so that it is reported.
+        files = sorted(it for it in path.iterdir() if not named_kind or it.is_file()) if is_folder else [path]
+        for file in files:
             if file in seen:
                 continue
             if kind := named_kind or _kind_of(file, kinds):
@@ -93,11 +95,6 @@ def _named_targets(apps: Sequence[AppSpec], paths: Sequence[Path], file_id: str 
     for target in loose.values():
         target.home.named_folders = tuple(target.folders)
     return homes + list(loose.values())
-
-
-def _files_in(folder: Path, *, any_name: bool) -> list[Path]:
-    """List a folder. Whatever has a known file's name counts, even if it is no file, so that it is reported."""
-    return sorted(entry for entry in folder.iterdir() if not any_name or entry.is_file())
 
 
 def _named_file(path: Path, spec: FileSpec, *, may_be_pipe: bool) -> DataFile:

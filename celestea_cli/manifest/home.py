@@ -32,7 +32,7 @@ class Home(Struct):
     """Named by `--home`: it may be a copy, so nothing outside its roots is ever changed."""
     overrides: dict[str, Path | None] = {}
     """Files that a variable has moved, or switched off, by file id."""
-    memo: dict[Callable[..., Any], Any] = {}
+    _memo: dict[Callable[..., Any], Any] = {}
     fence: tuple[Path, ...] = ()
     """For files named one by one together with `--home`: the folders outside which none is changed."""
     named_folders: tuple[Path, ...] = ()
@@ -66,10 +66,15 @@ class Home(Struct):
         return root.path / rest if root else None
 
     def once(self, derive: Callable[["Home"], T]) -> T:
-        """`derive(self)`, worked out on first use. Clear `memo` after a write."""
-        if derive not in self.memo:
-            self.memo[derive] = derive(self)
-        return cast(T, self.memo[derive])
+        """`derive(self)`, worked out on first use. Call `forget` after a write."""
+        if derive not in self._memo:
+            self._memo[derive] = derive(self)
+        return cast(T, self._memo[derive])
+
+    def forget(self, *derived: Callable[["Home"], object]) -> None:
+        """Drop what `once` has kept of these functions, or of all if none is named."""
+        for derive in derived or list(self._memo):
+            self._memo.pop(derive, None)
 
     def may_change(self, path: Path) -> bool:
         if self.fence and not lies_in(path, *self.fence):

@@ -8,7 +8,6 @@ from celestea_cli.model.advice import Command
 from celestea_cli.model.plan import Change
 from celestea_cli.render.diffs import diff_lines
 from celestea_cli.render.terminal import Page
-from celestea_cli.store.rehearsal import Preview
 from celestea_cli.store.writer import Outcome
 
 _MOST_CHANGES_SHOWN = 200
@@ -25,25 +24,16 @@ def outcome_document(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def print_outcome(outcome: Outcome, *, nothing: str) -> None:
-    page = Page()
-    print_changes(page, outcome)
-    print_summary(page, outcome, nothing=nothing)
-
-
 def print_changes(page: Page, outcome: Outcome) -> None:
     for index, change in enumerate(outcome.changes[:_MOST_CHANGES_SHOWN]):
         print_change(page, change)
         if outcome.previews:
-            for line in _diff_of(outcome.previews[index]):
+            with shown(outcome.previews[index].before):
+                lines = list(diff_lines(outcome.previews[index].step))
+            for line in lines:
                 page.line("    ", (line, _DIFF_STYLES.get(line[:1], "dim")))
     if len(outcome.changes) > _MOST_CHANGES_SHOWN:
         page.line((f"and {len(outcome.changes) - _MOST_CHANGES_SHOWN:,} more, which --json lists", "dim"))
-
-
-def _diff_of(preview: Preview) -> list[str]:
-    with shown(preview.before):
-        return list(diff_lines(preview.step))
 
 
 def print_change(page: Page, change: Change) -> None:

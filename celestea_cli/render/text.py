@@ -1,4 +1,7 @@
-"""Make text from files safe to show."""
+"""Make text safe to show: aim its advice, mask its secrets and spell out its control characters.
+
+Every output primitive passes its text through here.
+"""
 
 import re
 from collections.abc import Callable

@@ -89,12 +89,6 @@ def search_sessions(
     return [hits for index in range(len(sessions)) if (hits := results[index])]
 
 
-def keep_first(results: Sequence[Hits], count: int) -> None:
-    for hits in results:
-        del hits.matches[count:]
-        count -= len(hits.matches)
-
-
 def _search_session(
     query: Query, cut: Callable[[str], Excerpt], keep: int | None, handle: SessionHandle
 ) -> Hits | None:

@@ -34,30 +34,21 @@ def archive(
     ledger = found.locate("celestea.usage-ledger")
     if ledger is None or not any(map(os.path.lexists, (*live_paths(ledger), Archive.of(ledger).folder))):
         raise NoDataError(f"there is no usage ledger to archive at {ledger or found.path}")
-    print_update(
-        update_archive(ledger, dry_run=dry_run, repair=repair), dry_run=dry_run, as_json=run.json, quiet=run.quiet
-    )
-
-
-def print_update(update: Update, *, dry_run: bool, as_json: bool, quiet: bool) -> None:
-    """Report what was archived. Only the run that finds a gap warns of it, so that cron speaks once."""
-    for gap in update.new_gaps:
+    update = update_archive(ledger, dry_run=dry_run, repair=repair)
+    for gap in update.new_gaps:  # Only the run that finds a gap warns of it, so that cron speaks once.
         warn("warning: " + gap_warning(gap))
     if update.repair:
         warn(f"{'with' if dry_run else 'after'} the repair, " + update.repair)
-    if as_json:
+    if run.json:
         print_json(_document(update, dry_run))
-    elif not quiet:
+    elif not run.quiet:
         page, verb = Page(), "Would archive" if dry_run else "Archived"
         page.line(f"{verb} {counted(update.rows_added, 'new row')}." if update.rows_added else "No new rows.")
         if update.unfinished:
             page.line("The ledger's last line is unfinished, and is left for the next run.")
         if update.size:
-            page.line(f"The archive {'would hold' if dry_run else 'holds'} {sized(update.size)} in ", _folder(update))
-
-
-def _folder(update: Update) -> tuple[str, str]:
-    return str(update.archive.folder), "cyan"
+            folder = (str(update.archive.folder), "cyan")
+            page.line(f"The archive {'would hold' if dry_run else 'holds'} {sized(update.size)} in ", folder)
 
 
 def _document(update: Update, dry_run: bool) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from celestea_cli.apps.celestea.formats.prompts import Applied, Assembly, PlacedSection, assemble
+from celestea_cli.apps.celestea.formats.prompts import Applied, PlacedSection, assemble
 from celestea_cli.cli.run import Run
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.jsontext import JS_WHITESPACE
@@ -38,15 +38,12 @@ def show(
     """
     found = run.open_home("celestea")
     chosen = resolve(session, read_catalog([found]), [found.app]).session if session is not None else None
-    print_assembly(assemble(found, workspace, chosen), as_json=run.json, quiet=run.quiet)
-
-
-def print_assembly(assembly: Assembly, *, as_json: bool, quiet: bool) -> None:
-    if as_json:
+    assembly = assemble(found, workspace, chosen)
+    if run.json:
         print_json(assembly)
         return
     say_skipped(assembly.skipped)
-    if quiet:
+    if run.quiet:
         return
     page = Page()
     if assembly.session:

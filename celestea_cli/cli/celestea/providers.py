@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from celestea_cli.apps.celestea.formats.providers import PublicProvider, PublicView, read_public_view
+from celestea_cli.apps.celestea.formats.providers import PublicProvider, read_public_view
 from celestea_cli.cli.run import Run
 from celestea_cli.formats.masker import MASK
 from celestea_cli.render.json_output import print_json
@@ -32,19 +32,16 @@ def ls(run: Run) -> None:
     view, warnings = read_public_view(run.open_home("celestea"))
     for warning in warnings:
         warn(warning)
-    if run.format is Format.JSON or not run.quiet:
-        print_providers(view, run.format)
-
-
-def print_providers(view: PublicView, form: Format) -> None:
     providers = [replace(it, base_url=_without_credentials(it.base_url)) for it in view.providers]
-    if form is Format.JSON:
+    if run.json:
         print_json(replace(view, providers=providers))
-    elif form is Format.TABLE and not providers:
+    elif run.quiet:
+        return
+    elif run.format is Format.TABLE and not providers:
         Page().paragraph("No providers are saved, so Celestea takes its provider from the environment.")
     else:
-        print_table(_COLUMNS, map(_cells, providers), form)
-        if form is Format.TABLE:
+        print_table(_COLUMNS, map(_cells, providers), run.format)
+        if run.format is Format.TABLE:
             Page().line(f"The default model is {view.default_model or 'not set'}.")
 
 

@@ -10,7 +10,7 @@ from typing import Annotated
 from typer import Option
 
 from celestea_cli.apps.celestea.formats.worker_table import STATUSES
-from celestea_cli.apps.celestea.workers.gc import Decision, plan_collection, table_locks
+from celestea_cli.apps.celestea.workers.gc import plan_collection, table_locks
 from celestea_cli.apps.celestea.workers.location import Location, legacy_notice, locate_table
 from celestea_cli.apps.celestea.workers.status import (
     ListedWorker,
@@ -116,7 +116,9 @@ def gc(
         plan, decisions = plan_collection(location, age, time.time(), force=run.force)
         writer.apply(plan)
     if decisions and not (run.json or run.quiet):
-        print_decisions(decisions)
+        rows = ((it.line, it.wid, it.action.value, it.status, it.reason) for it in decisions)
+        print_table(_DECISION_COLUMNS, rows, Format.TABLE)
+        print()
     nothing = f"Nothing to end or remove{_place(location)}."
     extra = {"path": location.path, "rows": decisions}
     return run.conclude(writer.outcome, nothing=nothing, extra=extra)
@@ -150,12 +152,6 @@ def print_workers(workers: Sequence[ListedWorker], form: Format, gc_command: Com
         stale = sum(worker.liveness is Liveness.STALE for worker in workers)
         advice = " " + gc_command + f" would end {counted(stale, 'stale row')}." if stale else ""
         Page().paragraph(f"{counted(len(workers), 'worker')}: {parts}." + advice)
-
-
-def print_decisions(decisions: Sequence[Decision]) -> None:
-    rows = ((it.line, it.wid, it.action.value, it.status, it.reason) for it in decisions)
-    print_table(_DECISION_COLUMNS, rows, Format.TABLE)
-    print()
 
 
 def _cells(worker: ListedWorker, form: Format) -> list[Cell]:

@@ -55,12 +55,8 @@ def demo(
         print_json({"home": home, "doctor": report_document(report, Severity.ERROR), "commands": commands})
     elif not run.quiet:
         print_report(report)
-        _print_commands(commands)
-
-
-def _print_commands(commands: list[str]) -> None:
-    page = Page()
-    page.line()
-    page.line(("This data is made up, so try anything on it:", "bold"))
-    for command in commands:
-        page.line("  ", (command, "cyan"))
+        page = Page()
+        page.line()
+        page.line(("This data is made up, so try anything on it:", "bold"))
+        for command in commands:
+            page.line("  ", (command, "cyan"))

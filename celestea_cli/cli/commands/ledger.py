@@ -14,8 +14,8 @@ from celestea_cli.cli import options
 from celestea_cli.cli.run import Run
 from celestea_cli.common.times import parse_period, zone_named
 from celestea_cli.common.words import counted, suggestion
-from celestea_cli.costs.budget import Verdict, judge, parse_budgets, unbudgeted
-from celestea_cli.costs.query import CALENDAR, Query, is_named, parse_dimensions
+from celestea_cli.costs.budget import Verdict, judge, parse_budgets
+from celestea_cli.costs.query import CALENDAR, DIMENSIONS, Query, is_named, parse_choices
 from celestea_cli.costs.reader import Damage
 from celestea_cli.costs.summary import CostSource, Ledgers, Summary, sum_ledgers
 from celestea_cli.costs.totals import BILLION, COUNTERS, PARTS, Sum, format_amount
@@ -80,7 +80,7 @@ def sum_(
     app_id, source = first_offer(lambda it: it.cost_source(), run.app)
     filters = {"session": session, "workspace": workspace, "model": model, "provider": provider}
     query = Query(
-        parse_dimensions(by or ()),
+        parse_choices("--by", by or (), DIMENSIONS) or ("day",),
         zone,
         parse_period(since, until, zone),
         source.parse_kinds(kind or ()),
@@ -122,18 +122,26 @@ def _doubts(summary: Summary, query: Query, verdicts: Sequence[Verdict] | None) 
                 yield f"no row has the {name} '{typed}'{suggestion(typed, values)}"
     if summary.undated:
         yield f"left out {counted(summary.undated, 'row')} with no usable time"
-    if verdicts is not None and (currencies := unbudgeted(verdicts, summary.totals)):
-        yield f"no budget covers the costs in {', '.join(currencies)}"
+    if verdicts is not None and (currencies := summary.totals.costs.keys() - {it.currency for it in verdicts}):
+        yield f"no budget covers the costs in {', '.join(sorted(currencies))}"
 
 
 def _print(summary: Summary, query: Query, verdicts: Sequence[Verdict], form: Format) -> None:
-    print_sums(summary, query, form)
+    if form is Format.CSV:
+        _print_csv(summary, query)
+    elif summary.groups:
+        _print_readable(summary, query, form)
+        print()
     remarks = [*remarks_on(summary, query.zone), *(verdict_text(it, summary.totals) for it in verdicts)]
     if form is Format.CSV:
         for remark in remarks:
             say(remark)
+    elif form is Format.MARKDOWN:
+        print("\n\n".join(escape_markdown(safe_line(remark)) for remark in remarks))
     else:
-        print_remarks(remarks, form)
+        page = Page()
+        for remark in remarks:
+            page.paragraph(remark)
 
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
@@ -175,23 +183,6 @@ def _sum_fields(group: Sum, zone: tzinfo) -> dict[str, Any]:
         "first": datetime.fromtimestamp(group.first, zone) if isfinite(group.first) else None,
         "last": datetime.fromtimestamp(group.last, zone) if isfinite(group.last) else None,
     }
-
-
-def print_sums(summary: Summary, query: Query, form: Format) -> None:
-    if form is Format.CSV:
-        _print_csv(summary, query)
-    elif summary.groups:
-        _print_readable(summary, query, form)
-        print()
-
-
-def print_remarks(remarks: Sequence[str], form: Format) -> None:
-    if form is Format.MARKDOWN:
-        print("\n\n".join(escape_markdown(safe_line(remark)) for remark in remarks))
-        return
-    page = Page()
-    for remark in remarks:
-        page.paragraph(remark)
 
 
 def remarks_on(summary: Summary, zone: tzinfo) -> Iterator[str]:

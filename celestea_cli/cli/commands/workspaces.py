@@ -17,7 +17,7 @@ from celestea_cli.model.sessions import Status
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.tables import Cell, Column, Format, print_table
 from celestea_cli.render.terminal import Page, say_skipped
-from celestea_cli.sessions.workspaces import ListedWorkspace, Listing, list_workspaces
+from celestea_cli.sessions.workspaces import ListedWorkspace, list_workspaces
 
 _FOLDER = {True: "exists", False: "missing", None: "unknown"}
 
@@ -29,7 +29,35 @@ def ls(run: Run) -> None:
     A missing folder may only be on a drive that is unplugged. If it has moved, use `celestea workspaces relink`.
     """
     listing = list_workspaces(run.open_homes())
-    print_workspaces(listing, run.format, quiet=run.quiet)
+    if run.format is Format.JSON:
+        print_json(listing)
+        return
+    say_skipped(listing.skipped)
+    workspaces = listing.workspaces
+    if run.quiet and not any(it.registered and it.exists is False for it in workspaces):
+        return
+    if run.format is Format.TABLE and not workspaces:
+        Page().line("No workspaces.")
+        return
+    statuses = [
+        status
+        for status in Status
+        if run.format is Format.CSV or status is Status.ACTIVE or any(it.by_status[status] for it in workspaces)
+    ]
+    columns = [
+        Column("app"),
+        Column("workspace", style="cyan"),
+        *(Column(status.value, right=True) for status in statuses),
+        Column("bytes" if run.format is Format.CSV else "size", right=True),
+        Column("registered"),
+        Column("folder"),
+        Column("path"),
+    ]
+    print_table(columns, (_cells(workspace, statuses, run.format) for workspace in workspaces), run.format)
+    if run.format is Format.TABLE:
+        named = counted(sum(it.name is not None for it in workspaces), "workspace")
+        sessions = counted(sum(it.sessions for it in workspaces), "session")
+        Page().line(f"{named}, {sessions}, {sized(sum(it.bytes for it in workspaces))}.")
 
 
 def relink(
@@ -56,38 +84,6 @@ def relink(
             writer.apply(plan)
     nothing = f"Nothing to change: no workspace is left to move from {old}, and {new} is linked already."
     return run.conclude(writer.outcome, nothing=nothing)
-
-
-def print_workspaces(listing: Listing, form: Format, *, quiet: bool) -> None:
-    if form is Format.JSON:
-        print_json(listing)
-        return
-    say_skipped(listing.skipped)
-    workspaces = listing.workspaces
-    if quiet and not any(it.registered and it.exists is False for it in workspaces):
-        return
-    if form is Format.TABLE and not workspaces:
-        Page().line("No workspaces.")
-        return
-    statuses = [
-        status
-        for status in Status
-        if form is Format.CSV or status is Status.ACTIVE or any(it.by_status[status] for it in workspaces)
-    ]
-    columns = [
-        Column("app"),
-        Column("workspace", style="cyan"),
-        *(Column(status.value, right=True) for status in statuses),
-        Column("bytes" if form is Format.CSV else "size", right=True),
-        Column("registered"),
-        Column("folder"),
-        Column("path"),
-    ]
-    print_table(columns, (_cells(workspace, statuses, form) for workspace in workspaces), form)
-    if form is Format.TABLE:
-        named = counted(sum(it.name is not None for it in workspaces), "workspace")
-        sessions = counted(sum(it.sessions for it in workspaces), "session")
-        Page().line(f"{named}, {sessions}, {sized(sum(it.bytes for it in workspaces))}.")
 
 
 def _cells(workspace: ListedWorkspace, statuses: list[Status], form: Format) -> list[Cell]:

@@ -7,8 +7,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from msgspec import Struct
 
-from celestea_cli.model.sessions import Item, Marker, Message, Part, Voice
-from celestea_cli.render.export.source import Cleaner, Transcript, gap_words, heading
+from celestea_cli.model.sessions import Item, Marker, Message, Voice
+from celestea_cli.render.export.source import HEADINGS, Cleaner, Transcript, gap_words
 from celestea_cli.render.text import safe_block
 
 _LONGEST_PARSED = 100_000
@@ -59,15 +59,13 @@ def _blocks(items: Iterable[Item], clean: Cleaner) -> Iterator[_Block]:
             if item.unseen and item.unseen != unseen:
                 yield _Block("gap", clean.line(item.unseen), "Not shown in the app")
             unseen = item.unseen
-            yield from (_block(part, clean) for part in item.parts)
+            for part in item.parts:
+                text, label = clean.block(part.text), clean.line(part.label)
+                yield _Block(part.voice, text, HEADINGS[part.voice], label, part.failed, part.call_id)
         elif isinstance(item, Marker):
             yield _Block("marker", clean.line(item.text), failed=item.failed)
         else:
             yield _Block("gap", clean.line(gap_words(item)), "Gap")
-
-
-def _block(part: Part, clean: Cleaner) -> _Block:
-    return _Block(part.voice, clean.block(part.text), heading(part), clean.line(part.label), part.failed, part.call_id)
 
 
 def _paired(blocks: Iterable[_Block]) -> Iterator[_Block]:

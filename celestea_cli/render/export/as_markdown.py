@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from markdown_it import MarkdownIt
 
 from celestea_cli.model.sessions import Marker, Message, Part, Voice
-from celestea_cli.render.export.source import Cleaner, Transcript, gap_words, heading
+from celestea_cli.render.export.source import HEADINGS, Cleaner, Transcript, gap_words
 from celestea_cli.render.tables import escape_markdown
 
 # The starts of a tag, an image, a link definition, and a link that is not to the web.
@@ -41,7 +41,7 @@ def _part(part: Part, clean: Cleaner) -> str:
     label = f": {_inline(part.label, clean)}" if part.label else ""
     text = clean.block(part.text)
     body = _fenced(text) if part.voice in (Voice.CALL, Voice.RESULT) else _prose(text)
-    return f"\n{level} {heading(part)}{label}{' (failed)' if part.failed else ''}\n\n{body}\n"
+    return f"\n{level} {HEADINGS[part.voice]}{label}{' (failed)' if part.failed else ''}\n\n{body}\n"
 
 
 def _inline(text: str, clean: Cleaner) -> str:

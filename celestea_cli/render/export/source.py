@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from celestea_cli.common.words import position
-from celestea_cli.model.sessions import Item, Part, Session, Skipped, Status, Voice
+from celestea_cli.model.sessions import Item, Session, Skipped, Status, Voice
 from celestea_cli.render.details import detail_words, updated_words
 from celestea_cli.render.text import safe_block
 
-_HEADINGS = {
+HEADINGS = {
     Voice.USER: "User",
     Voice.ASSISTANT: "Assistant",
     Voice.THINKING: "Reasoning",
@@ -54,10 +54,6 @@ class Cleaner(Struct, frozen=True):
 
     def line(self, text: str) -> str:
         return " ".join(self.block(text).split())
-
-
-def heading(part: Part) -> str:
-    return _HEADINGS[part.voice]
 
 
 def gap_words(gap: Skipped) -> str:

@@ -94,7 +94,7 @@ class _Export(Struct):
 
     def document(self, sessions: Sequence[SessionHandle]) -> Iterator[str]:
         renderer = import_module(f"celestea_cli.render.export.as_{self.form}")  # Each has its own heavy imports.
-        transcripts = (Transcript(it.session, self._items(it), it.source.cost(it.home, it.session)) for it in sessions)
+        transcripts = (Transcript(it.session, self._items(it), it.cost()) for it in sessions)
         yield from renderer.render(transcripts, masked=self.masked)
 
     def _items(self, handle: SessionHandle) -> Iterator[Item]:
@@ -170,7 +170,14 @@ def export(
             say_skipped([*chosen.skipped, *job.gaps])
             raise InputError(sentences(job.failures))
         EFFECTS.complete("the export is finished")
-        _report(path, files, [*chosen.skipped, *job.gaps], job.failures, as_json=run.json, quiet=run.quiet)
+        skipped = [*chosen.skipped, *job.gaps]
+        if run.json:
+            written = [{"path": file, "sessions": [it.session.id for it in held]} for file, held in files.items()]
+            print_json({"files": written, "skipped": skipped, "failures": job.failures})
+        else:
+            say_skipped(skipped)
+            if not run.quiet:
+                say(f"Exported {counted(sum(map(len, files.values())), 'session')} to {path}")
         if (replaced := existing & files.keys()) and not run.quiet:
             say(f"Replaced {counted(len(replaced), 'existing file')}.")
     for failure in job.failures:
@@ -214,24 +221,6 @@ def _guard(targets: Sequence[Path], chosen: Sequence[SessionHandle], run: Run) -
     homes = {id(it.home): it.home for it in known}.values()
     in_use = resolve_homes(load_manifest().apps, Scope())
     refuse_app_data(targets, [*homes, *in_use], (handle.session.path for handle in known))
-
-
-def _report(
-    path: Path,
-    files: dict[Path, list[SessionHandle]],
-    skipped: list[Skipped],
-    failures: list[str],
-    *,
-    as_json: bool,
-    quiet: bool,
-) -> None:
-    if as_json:
-        written = [{"path": file, "sessions": [it.session.id for it in held]} for file, held in files.items()]
-        print_json({"files": written, "skipped": skipped, "failures": failures})
-        return
-    say_skipped(skipped)
-    if not quiet:
-        say(f"Exported {counted(sum(map(len, files.values())), 'session')} to {path}")
 
 
 # For each format: where its messages stand, and the lines there that may change although no message does.

@@ -17,7 +17,7 @@ from celestea_cli.model.sessions import Status
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.terminal import Page, say_skipped
 from celestea_cli.sessions.listing import Filters, select
-from celestea_cli.sessions.search import Excerpt, Hits, Match, Query, keep_first, search_sessions
+from celestea_cli.sessions.search import Excerpt, Hits, Match, Query, search_sessions
 
 _SHOWN = 40
 _SHOWN_OF_A_SESSION = 5
@@ -53,7 +53,9 @@ def search(
     in_all, of_each = (_SHOWN, _SHOWN_OF_A_SESSION) if limit is None and not run.json else (limit or None,) * 2
     results = search_sessions(sessions, query, Cutter(query, run.secrets.masker), of_each)
     if in_all:
-        keep_first(results, in_all)
+        for hits in results:
+            del hits.matches[in_all:]
+            in_all -= len(hits.matches)
     total = sum(hits.total for hits in results)
     skipped = [*catalog.skipped, *(gap for hits in results for gap in hits.skipped)]
     if run.json:

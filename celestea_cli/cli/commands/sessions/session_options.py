@@ -55,7 +55,7 @@ def _open_session(run: Run, typed: str, catalog: Catalog, apps: Sequence[AppSpec
 
 
 def print_session_ids(words: Sequence[str]) -> None:
-    """Print each session's id. `words` is nothing or `--home DIR`.
+    """Print each session's id for the shells' completion scripts. `words` is nothing or `--home DIR`.
 
     A message would land in the line being typed, so a failure gives none.
     """

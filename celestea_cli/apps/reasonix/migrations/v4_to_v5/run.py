@@ -154,13 +154,15 @@ def _remarks(home: Home, registry: Registry, decisions: list[Decision]) -> Plan:
 
 def _usable_ledger(home: Home) -> MigrationLedger:
     """Read the ledger afresh, since the app may have written to it, and refuse one that the app would."""
-    ledger = home.memo[read_ledger] = read_ledger(home)
+    home.forget(read_ledger)
+    ledger = home.once(read_ledger)
     _require(ledger.path, ledger.refusal)
     return ledger
 
 
 def _usable_registry(home: Home) -> Registry:
-    registry = home.memo[read_registry] = read_registry(home)
+    home.forget(read_registry)
+    registry = home.once(read_registry)
     _require(registry.path, validity.refusal(registry))
     return registry
 
