@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, cast
 
 import typer
+from msgspec import Struct
 from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 from celestea_cli import __version__
@@ -22,14 +23,10 @@ _LAUNCHER = (
 )
 
 
-class HandlerFactory:
+class HandlerFactory(Struct, frozen=True):
     """Marks a function that serves many commands: given one, it returns that command's handler."""
 
-    def __init__(self, make: Callable[[CommandSpec], Callable[..., Any]]) -> None:
-        self._make = make
-
-    def __call__(self, spec: CommandSpec) -> Callable[..., Any]:
-        return self._make(spec)
+    make: Callable[[CommandSpec], Callable[..., Any]]
 
 
 class _Listing(TyperCommand):
@@ -91,7 +88,7 @@ def load_command(spec: CommandSpec) -> TyperCommand:
 
     handler = import_named(spec.handler)
     if isinstance(handler, HandlerFactory):
-        handler = handler(spec)
+        handler = handler.make(spec)
     paragraphs = [" ".join(text.split()) for text in (inspect.getdoc(handler) or "").split("\n\n")]
     examples = [f"[dim]# {example.about}[/]\n{example.run}" for example in spec.examples]
     app = typer.Typer(add_completion=False, rich_markup_mode="rich")

@@ -37,8 +37,7 @@ def inspect(unit: Unit) -> tuple[list[Finding], list[Omitted]]:
     context = _CheckContext(unit, tally)
     try:
         if unit.check:
-            for finding in unit.check.run(context):
-                tally.add(finding)
+            tally.add_all(unit.check.run(context))
     except Exception as error:  # One bad file never hides another.
         tally.add(_check_failure(unit.files[0].path if unit.files else unit.home.path, error))
     context.finish()
@@ -68,7 +67,7 @@ class _CheckContext:
     def document(self, file: DataFile) -> Document:
         if file.path not in self._documents:
             document = self._documents[file.path] = read_document(file.source(), file.spec.format)
-            self._report(check_document(file, document, self._spare_for(file.path) if document.fault else None))
+            self._tally.add_all(check_document(file, document, self._spare_for(file.path) if document.fault else None))
         return self._documents[file.path]
 
     def records(self, file: DataFile, decode: Callable[[bytes], Any] | None = None) -> Iterator[tuple[int, Any]]:
@@ -88,7 +87,7 @@ class _CheckContext:
                     deque(self._scans.get(file.path) or self._scan(file, len), maxlen=0)
             except Exception as error:  # One bad file never hides another.
                 self._tally.add(_check_failure(file.path, error))
-            self._report(secrets.check_mode(file))
+            self._tally.add_all(secrets.check_mode(file))
         if self._temps:
             self._check_temps()
 
@@ -113,14 +112,10 @@ class _CheckContext:
             main = temp.temp_of or temp.path
             if main not in present and self._spare_for(main) is temp:
                 absent = Document(fault=Fault(FaultKind.MISSING, "the file does not exist"))
-                self._report(check_document(DataFile(temp.spec, main, temp.base, None), absent, temp))
+                self._tally.add_all(check_document(DataFile(temp.spec, main, temp.base, None), absent, temp))
             is_sound = main in present and main not in self._tally.unsound
             self._tally.add(leftovers.temp_finding(temp, main.name, main_is_sound=is_sound))
-            self._report(secrets.check_mode(temp))
+            self._tally.add_all(secrets.check_mode(temp))
 
     def _spare_for(self, path: Path) -> DataFile | None:
         return leftovers.best_spare(temp for temp in self._temps if temp.temp_of == path)
-
-    def _report(self, findings: Iterator[Finding]) -> None:
-        for finding in findings:
-            self._tally.add(finding)

@@ -76,8 +76,7 @@ def diagnose(
     if generic_rules.LEAKED_SECRET.id not in selection.excluded and (secrets := secrets_to_find(targets)):
         for target in targets:
             tally = Tally(target.home, selection)
-            for finding in check_leaks(target, secrets, jobs):
-                tally.add(finding)
+            tally.add_all(check_leaks(target, secrets, jobs))
             by_home[id(target.home)] += tally.findings
             omitted += tally.omitted.values()
     by_target = [_worst_first(found) for found in by_home.values()]
@@ -124,8 +123,7 @@ def _check_roots(target: Target, selection: Selection, *, is_first: bool) -> lis
     for folder, reason in target.found.unreadable.items():
         message = f"the folder cannot be listed ({reason}), so its files were not checked"
         tally.add(generic_rules.UNREADABLE.at(folder, message))
-    for finding in check_journal(home, with_records=is_first):
-        tally.add(finding)
+    tally.add_all(check_journal(home, with_records=is_first))
     used = {root.path.resolve() for root in home.roots.values()}
     others = [path for root in home.roots.values() if not root.machine_wide for path in root.passed_over]
     for other in dict.fromkeys(others):

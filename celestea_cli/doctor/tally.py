@@ -1,5 +1,6 @@
 """Collect findings without letting a million bad lines fill the memory."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct
@@ -57,6 +58,10 @@ class Tally:
             finding = replace(finding, fix=None, hint=_OUT_OF_REACH)
         self.findings.append(replace(finding, app=self._home.app.id))
         return len(self.findings) - 1
+
+    def add_all(self, findings: Iterable[Finding]) -> None:
+        for finding in findings:
+            self.add(finding)
 
     def extend_message(self, index: int, words: str) -> None:
         self.findings[index] = replace(self.findings[index], message=self.findings[index].message + words)

@@ -51,7 +51,12 @@ def history(
         warn(problem)
     if age is not None:
         operations = past.older_than(operations, age)
-        _show_pruned(operations, past.prune(operations, dry_run=run.dry_run), run.format, run.quiet)
+        outcome = past.prune(operations, dry_run=run.dry_run)
+        if run.json:
+            print_json({"operations": [operation_document(it) for it in operations], **outcome_document(outcome)})
+        elif not run.quiet:
+            verb, size = "Would prune" if outcome.dry_run else "Pruned", sum(map(kept_bytes, operations))
+            Page().line(f"{verb} {counted(len(operations), 'operation')}, which kept {sized(size)}.")
     elif operation_id:
         if abandon and not run.dry_run:
             past.abandon(operations[0])
@@ -120,14 +125,6 @@ def _mask_by_manifest(run: Run, operation: Operation, manifest: Path) -> None:
         saved = (entry for entry in operation.entries if entry.original)
         parts = (part.data for entry in saved for part in past.set_aside(operation, entry))
         run.secrets.add(secrets=[data.decode(errors="backslashreplace") for data in parts if data.strip()])
-
-
-def _show_pruned(operations: list[Operation], outcome: Outcome, form: Format, quiet: bool) -> None:
-    if form is Format.JSON:
-        print_json({"operations": [operation_document(it) for it in operations], **outcome_document(outcome)})
-    elif not quiet:
-        verb, size = "Would prune" if outcome.dry_run else "Pruned", sum(map(past.kept_bytes, operations))
-        Page().line(f"{verb} {counted(len(operations), 'operation')}, which kept {sized(size)}.")
 
 
 def status_of(operation: Operation) -> str:

@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from msgspec import Struct
 
@@ -69,17 +68,14 @@ def paths(run: Run) -> None:
     run.secrets.add(homes=homes)
     locations = [location for found in homes for location in locate_files(found)]
     if run.format is Format.JSON:
-        print_json({"roots": root_documents(homes), "files": locations})
+        roots = [
+            {"app": home.app.id, "name": name, "path": it.path, "reason": it.reason, "exists": os.path.isdir(it.path)}
+            for home in homes
+            for name, it in home.roots.items()
+        ]
+        print_json({"roots": roots, "files": locations})
     elif not run.quiet:
         print_locations(homes, locations, run.format)
-
-
-def root_documents(homes: Sequence[Home]) -> list[dict[str, Any]]:
-    return [
-        {"app": home.app.id, "name": name, "path": root.path, "reason": root.reason, "exists": os.path.isdir(root.path)}
-        for home in homes
-        for name, root in home.roots.items()
-    ]
 
 
 def print_locations(homes: Sequence[Home], locations: Sequence[Location], form: Format) -> None:

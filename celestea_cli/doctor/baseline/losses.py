@@ -27,19 +27,14 @@ class RoundChanges(Struct, frozen=True):
     """Bytes, by the session's path."""
 
 
-class Fate(Struct, frozen=True):
-    path: Path | None
-    """Where we left the session. None if we removed it."""
-    cut: int
-
-
 class OurChanges:
     def __init__(self, tracker: SessionTracker, since_ns: int) -> None:
         self._rounds = [_changes_of(entries, tracker, undone=undone) for entries, undone in _rounds_since(since_ns)]
 
-    def fate_of(self, session: str) -> Fate:
+    def fate_of(self, session: str) -> tuple[Path | None, int]:
+        """Return where we left a session, which is None if we removed it, and how many bytes we cut."""
         if not self._rounds:
-            return Fate(Path(session), 0)
+            return Path(session), 0
         path, cut = Path(os.path.realpath(session)), 0
         for changes in self._rounds:
             cut += changes.cut[path]
@@ -47,8 +42,8 @@ class OurChanges:
             if source := next((folder for folder in around if folder in changes.moved), None):
                 path = changes.moved[source] / path.relative_to(source)
             elif not changes.removed.isdisjoint(around):
-                return Fate(None, cut)
-        return Fate(path, cut)
+                return None, cut
+        return path, cut
 
 
 def _rounds_since(since_ns: int) -> Iterator[tuple[list[Entry], bool]]:
@@ -108,13 +103,13 @@ class Census:
     def _account_for(self, then: SessionMark, in_place: SessionMark | None) -> None:
         if in_place and _was_compacted(then, in_place):
             return
-        fate = self._ours.fate_of(then.path)
-        if self._tracker.was_discarded(self._home, then) or (fate.path is None and in_place is None):
+        left_at, cut = self._ours.fate_of(then.path)
+        if self._tracker.was_discarded(self._home, then) or (left_at is None and in_place is None):
             return
         candidates = [in_place] if in_place else self._out_of_sight(then)
-        for clue in (str(fate.path), then.name, then.mark):
+        for clue in (str(left_at), then.name, then.mark):
             candidates += [mark for mark in self._by_clue.get(clue, ()) if (mark.path, mark.name) in self._newcomers]
-            if now := next((mark for mark in candidates if self._is_whole(then, mark, fate.cut)), None):
+            if now := next((mark for mark in candidates if self._is_whole(then, mark, cut)), None):
                 self._follow(then, now)
                 return
         if candidates:
@@ -133,7 +128,8 @@ class Census:
 
     def _is_whole(self, then: SessionMark, now: SessionMark, cut: int) -> bool:
         if now.path != then.path:  # The app may have moved it before we repaired it.
-            cut = max(cut, self._ours.fate_of(now.path).cut)
+            _, cut_there = self._ours.fate_of(now.path)
+            cut = max(cut, cut_there)
         return now.bytes + cut >= then.bytes or _was_compacted(then, now)
 
     def _follow(self, then: SessionMark, now: SessionMark) -> None:
