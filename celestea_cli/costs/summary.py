@@ -1,8 +1,8 @@
 """Sum any app's ledgers, a piece to each process. The app gives only its rows, through a `CostSource`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import date, datetime
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, date, datetime, tzinfo
 from functools import lru_cache, partial
 from itertools import groupby
 from pathlib import Path
@@ -12,10 +12,43 @@ from msgspec import Struct, field
 
 from celestea_cli.common.parallel import spread
 from celestea_cli.common.times import Period
-from celestea_cli.costs.query import CALENDAR, Query
 from celestea_cli.costs.reader import Damage, Span, split
 from celestea_cli.costs.totals import Sum
 from celestea_cli.manifest.home import Home
+from celestea_cli.model.errors import UsageError
+
+CALENDAR = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
+"""The dimensions that are read from a row's time, each with the format of its labels."""
+DIMENSIONS = ("session", "workspace", "model", "provider", "turn", "kind", *CALENDAR)
+
+
+class Query(Struct, frozen=True):
+    by: tuple[str, ...] = ()
+    zone: tzinfo = UTC
+    period: Period = Period()
+    kinds: tuple[str, ...] = ()
+    """The kinds of row to keep, or all if there are none."""
+    only: dict[str, Sequence[str]] = {}
+    """For some dimensions, the values to keep."""
+
+    def keeps(self, labels: Mapping[str, str]) -> bool:
+        if self.kinds and labels["kind"] not in self.kinds:
+            return False
+        return all(any(is_named(name, labels[name], it) for it in wanted) for name, wanted in self.only.items())
+
+
+def is_named(dimension: str, value: str, typed: str) -> bool:
+    """Tell whether the user's word names this value. Two sessions or workspaces may differ only in letter case."""
+    return value == typed or (dimension in ("model", "provider") and value.casefold() == typed.casefold())
+
+
+def parse_choices(option: str, typed: Iterable[str], known: Sequence[str]) -> tuple[str, ...]:
+    words = [word for text in typed for word in text.lower().replace(",", " ").replace("，", " ").split() or [""]]
+    for word in words:
+        if word not in known:
+            raise UsageError(f"{option} cannot be '{word}'; choose from {', '.join(known)}")
+    return tuple(dict.fromkeys(words))
+
 
 UNDATED = -1.0
 

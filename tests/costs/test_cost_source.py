@@ -6,9 +6,8 @@ import pytest
 from msgspec import Struct, json
 
 from celestea_cli.costs.budget import judge, parse_budgets
-from celestea_cli.costs.query import Query
 from celestea_cli.costs.reader import Span, read_rows
-from celestea_cli.costs.summary import CostSource, sum_ledgers
+from celestea_cli.costs.summary import CostSource, Query, sum_ledgers
 from celestea_cli.costs.totals import BILLION, Sum, format_amount
 
 

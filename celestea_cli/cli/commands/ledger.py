@@ -15,9 +15,18 @@ from celestea_cli.cli.run import Run
 from celestea_cli.common.times import parse_period, zone_named
 from celestea_cli.common.words import counted, suggestion
 from celestea_cli.costs.budget import Verdict, judge, parse_budgets
-from celestea_cli.costs.query import CALENDAR, DIMENSIONS, Query, is_named, parse_choices
 from celestea_cli.costs.reader import Damage
-from celestea_cli.costs.summary import CostSource, Ledgers, Summary, sum_ledgers
+from celestea_cli.costs.summary import (
+    CALENDAR,
+    DIMENSIONS,
+    CostSource,
+    Ledgers,
+    Query,
+    Summary,
+    is_named,
+    parse_choices,
+    sum_ledgers,
+)
 from celestea_cli.costs.totals import BILLION, COUNTERS, PARTS, Sum, format_amount
 from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import ExitStatus, InputError

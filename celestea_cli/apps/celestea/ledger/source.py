@@ -15,9 +15,8 @@ from msgspec import structs
 from celestea_cli.apps.celestea.ledger.archive import doubt_warnings, ledger_sources, proved_index
 from celestea_cli.apps.celestea.ledger.entries import KINDS, LEDGER, Entry, decoder_for, salvage_line
 from celestea_cli.apps.celestea.ledger.rows import BILLIONTHS_PER_MICRO, DEFAULT_CURRENCY, to_micros
-from celestea_cli.costs.query import Query, parse_choices
 from celestea_cli.costs.reader import Span, read_rows
-from celestea_cli.costs.summary import UNDATED, CostSource, Ledgers, Summary, sum_ledgers
+from celestea_cli.costs.summary import UNDATED, CostSource, Ledgers, Query, Summary, parse_choices, sum_ledgers
 from celestea_cli.costs.totals import UNKNOWN_MODEL, Sum
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.errors import CommandError, InputError, NoDataError, UsageError
