@@ -1,16 +1,19 @@
 """What a step would change, as the masked lines of a diff."""
 
 import difflib
+import io
 import re
 import stat
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from celestea_cli.common.words import sized
 from celestea_cli.formats.encoding import open_regular, open_text
 from celestea_cli.formats.lines import numbered_lines
-from celestea_cli.formats.splices import ordered_splices
+from celestea_cli.formats.splices import edited_chunks, ordered_splices
 from celestea_cli.model.plan import Append, Chmod, Edit, Splice, Step, Write
 from celestea_cli.render.text import mask_raw
 
@@ -64,7 +67,8 @@ def _edit_lines(edit: Edit) -> Iterator[str]:
             removed, added = sum(it.end - it.start for it in splices), sum(len(it.new) for it in splices)
             yield f"{sized(removed)} removed and {sized(added)} added, in too much text to show"
         else:
-            yield from _changed(_text(old), _text(_spliced(old, splices)))
+            hunk = replace(edit, splices=tuple(splices), new_lines=None, binary=True)
+            yield from _changed(_text(old), _text(b"".join(edited_chunks(hunk, io.BytesIO(old)))))
     if edit.new_lines is not None:
         yield "@@ at the end"
         yield from _changed("", _text(edit.new_lines)) if edit.new_lines else ["+\n"]
@@ -98,14 +102,6 @@ def _hunks(edit: Edit) -> Iterator[tuple[int, bytes | None, list[Splice]]]:
             if within and reach <= end:
                 yield first, bytes(old) if len(old) <= _LARGEST_COMPARED else None, within
                 within = []
-
-
-def _spliced(data: bytes, splices: list[Splice]) -> bytes:
-    parts, position = [], 0
-    for splice in splices:
-        parts += [data[position : splice.start], splice.new]
-        position = splice.end
-    return b"".join([*parts, data[position:]])
 
 
 def _write_lines(write: Write) -> Iterator[str]:

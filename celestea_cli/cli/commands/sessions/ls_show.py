@@ -18,7 +18,7 @@ from celestea_cli.model.sessions import Item, Message, Session, Skipped, Status,
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.tables import Cell, Column, Format, print_table
 from celestea_cli.render.terminal import Page, say, say_skipped
-from celestea_cli.render.transcript import json_chunks
+from celestea_cli.render.transcript import TranscriptPrinter, json_chunks, page
 from celestea_cli.sessions.catalog import SessionHandle, read_catalog
 from celestea_cli.sessions.listing import KNOWN_UNREAD, SHOWN_BY_DEFAULT, Order, ordered, select, select_first, verified
 
@@ -112,8 +112,6 @@ def show(
     if run.quiet:
         say_skipped(item for item in items if isinstance(item, Skipped))
         return
-    from celestea_cli.render.transcript import TranscriptPrinter, page
-
     page(TranscriptPrinter(full=full).chunks(handle.session, items, handle.cost))
 
 
