@@ -6,7 +6,7 @@ from pathlib import Path
 
 from celestea_cli.model.errors import InputError
 from celestea_cli.store.journal import Entry, Operation
-from celestea_cli.store.spares import sound_spare
+from celestea_cli.store.scratch import sound_spare
 from celestea_cli.store.states import ABSENT, chunks_of, digest_of, state_of
 
 

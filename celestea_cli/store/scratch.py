@@ -1,13 +1,21 @@
-"""An operation's temporary files. Their folders are journalled first, so that none is ever orphaned."""
+"""An operation's temporary files and spares. Their folders are journalled first, so that none is ever orphaned.
 
+Spares are the very files that it replaced or removed, kept under another name until it ends. Renaming one back takes no
+room, so an operation can be taken back on a full disk. Where none can be kept, as on a file system without hard links,
+the journal's copy serves.
+"""
+
+import os
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from celestea_cli.store.atomic import TEMP_PREFIX
-from celestea_cli.store.journal import Operation
+from celestea_cli.store.folders import PRIVATE
+from celestea_cli.store.journal import Entry, Operation
 from celestea_cli.store.paths import containment
-from celestea_cli.store.states import delete
+from celestea_cli.store.states import delete, state_of
 
 
 class Scratch:
@@ -35,3 +43,21 @@ def sweep(operation: Operation) -> None:
 
 def _nearest_folder(path: Path) -> Path:
     return path if path.is_dir() else _nearest_folder(path.parent)
+
+
+def keep_spare(operation: Operation, entry: Entry, put: Callable[[Path, Path], None]) -> bool:
+    """Keep an entry's file as a spare, and return whether that worked. `put` is `os.link` or `os.rename`."""
+    if not entry.original:
+        return False
+    for folder in operation.spare_folders:
+        if folder.parent == operation.folder or entry.path.is_relative_to(folder.parent):
+            with suppress(OSError):
+                folder.mkdir(PRIVATE, exist_ok=True)
+                put(entry.path, folder / str(entry.original))
+                return True
+    return False
+
+
+def sound_spare(operation: Operation, entry: Entry) -> Path | None:
+    spares = (folder / str(entry.original) for folder in operation.spare_folders)
+    return next((spare for spare in spares if os.path.lexists(spare) and state_of(spare).matches(entry.before)), None)

@@ -20,8 +20,7 @@ from celestea_cli.store import atomic
 from celestea_cli.store.attributes import acl_of, widest_mode_in
 from celestea_cli.store.folders import PRIVATE
 from celestea_cli.store.journal import Entry, Operation
-from celestea_cli.store.scratch import Scratch
-from celestea_cli.store.spares import keep_spare
+from celestea_cli.store.scratch import Scratch, keep_spare
 from celestea_cli.store.states import (
     ABSENT,
     FOLDER,

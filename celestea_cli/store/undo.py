@@ -15,8 +15,7 @@ from celestea_cli.store.conflicts import conflict, entries_to_revert, stale_lock
 from celestea_cli.store.guards import GuardHolder
 from celestea_cli.store.journal import Entry, Operation, Status
 from celestea_cli.store.proofs import damaged, prove
-from celestea_cli.store.scratch import Scratch, sweep
-from celestea_cli.store.spares import sound_spare
+from celestea_cli.store.scratch import Scratch, sound_spare, sweep
 from celestea_cli.store.states import ABSENT, FOLDER, chunks_of, copy_whole, create_file
 from celestea_cli.store.steps import has_other_links
 
