@@ -76,9 +76,10 @@ class Run(SharedOptions):
             return command
         (takes,) = (spec.options for spec in load_manifest().commands if spec.path == command.path)
         given: dict[str, OptionValue] = {name: getattr(self, name) for name in _NAMING_DATA}
+        names_a_path = any(isinstance(value, Path) for value in (*command.arguments, *command.options.values()))
         if "home" in command.options:  # It is about another home.
             given = {"manifest": self.manifest}
-        elif self.paths and not self.home and "paths" not in takes and not _names_a_path(command):
+        elif self.paths and not self.home and "paths" not in takes and not names_a_path:
             given["home"] = _home_around(about or self.paths[0])
         if self.manifest and "manifest" not in takes:  # It knows none of that manifest's apps.
             given["app"] = None
@@ -113,10 +114,6 @@ def with_shared_options(handler: Callable[..., Any], spec: CommandSpec) -> Calla
 
     vars(call)["__signature__"] = inspect.Signature([*own, *shared])
     return call
-
-
-def _names_a_path(command: Command) -> bool:
-    return any(isinstance(value, Path) for value in (*command.arguments, *command.options.values()))
 
 
 def _home_around(path: Path) -> Path | str:

@@ -28,6 +28,9 @@ class HandlerFactory(Struct, frozen=True):
 
     make: Callable[[CommandSpec], Callable[..., Any]]
 
+    def __call__(self, spec: CommandSpec) -> Callable[..., Any]:
+        return self.make(spec)
+
 
 class _Listing(TyperCommand):
     """Stands for a command in its group's help."""
@@ -45,7 +48,8 @@ class _Command(TyperCommand):
 
 class _LazyGroup(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if args and _is_shared_option(args[0].partition("=")[0]):
+        shared = {"-q", *(f"--{name}" for spec in load_manifest().commands for name in spec.options)}
+        if args and args[0].partition("=")[0] in shared:
             raise UsageError(f"options come after the command, as in `{ctx.command_path} COMMAND {args[0]}`")
         if args[:1] == ["help"]:
             args = [*args[1:], "--help"]
@@ -58,10 +62,6 @@ class _LazyGroup(TyperGroup):
             raise UsageError(f"No such command '{args[0]}'. Did you mean {' or '.join(meant)}?")
         name, command, rest = super().resolve_command(ctx, args)
         return name, load_command(command.spec) if isinstance(command, _Listing) else command, rest
-
-
-def _is_shared_option(word: str) -> bool:
-    return word == "-q" or any(word == f"--{name}" for spec in load_manifest().commands for name in spec.options)
 
 
 def _commands_ending_in(word: str) -> list[str]:
@@ -88,7 +88,7 @@ def load_command(spec: CommandSpec) -> TyperCommand:
 
     handler = import_named(spec.handler)
     if isinstance(handler, HandlerFactory):
-        handler = handler.make(spec)
+        handler = handler(spec)
     paragraphs = [" ".join(text.split()) for text in (inspect.getdoc(handler) or "").split("\n\n")]
     examples = [f"[dim]# {example.about}[/]\n{example.run}" for example in spec.examples]
     app = typer.Typer(add_completion=False, rich_markup_mode="rich")

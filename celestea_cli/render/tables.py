@@ -45,7 +45,10 @@ def print_table(
         return
     cells = [[_text(cell) for cell in row] for row in (*rows, *([footer] if footer else ()))]
     if form is Format.MARKDOWN:
-        _print_markdown(columns, cells)
+        print("| " + " | ".join(column.title for column in columns) + " |")
+        print("|" + "|".join(" ---: " if column.right else " --- " for column in columns) + "|")
+        for row in cells:
+            print("| " + " | ".join(map(escape_markdown, row)) + " |")
     else:
         _print_aligned(columns, cells, has_footer=bool(footer))
 
@@ -65,13 +68,6 @@ def _spreadsheet_cell(cell: Cell) -> Cell:
         return cell
     text = safe_line(cell)
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
-
-
-def _print_markdown(columns: Sequence[Column], cells: list[list[str]]) -> None:
-    print("| " + " | ".join(column.title for column in columns) + " |")
-    print("|" + "|".join(" ---: " if column.right else " --- " for column in columns) + "|")
-    for row in cells:
-        print("| " + " | ".join(map(escape_markdown, row)) + " |")
 
 
 def _print_aligned(columns: Sequence[Column], cells: list[list[str]], *, has_footer: bool) -> None:

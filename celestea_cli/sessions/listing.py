@@ -79,8 +79,7 @@ def select_first(
 
 
 def ordered(sessions: Sequence[SessionHandle], order: Order, *, reverse: bool = False) -> list[SessionHandle]:
-    key = _KEYS[order]
-    in_order = sorted(sessions, key=lambda handle: key(handle.session))
+    in_order = sorted(sessions, key=lambda handle: _KEYS[order](handle.session))
     return in_order[::-1] if reverse else in_order
 
 

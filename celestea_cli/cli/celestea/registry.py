@@ -72,9 +72,7 @@ def ls(
     filters = parse_filters(status or ())
     location = _open(run, legacy=legacy, file=file)
     table, _ = location.read()
-    workers = [
-        worker for worker in list_workers(table, time.time(), ProcessView(location.path)) if worker.matches(filters)
-    ]
+    workers = [it for it in list_workers(table, time.time(), ProcessView(location.path)) if it.matches(filters)]
     skipped = skipped_lines(table)
     if table.encoding.is_wide:
         family = table.encoding.family

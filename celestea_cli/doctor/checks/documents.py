@@ -22,8 +22,7 @@ from celestea_cli.model.findings import Finding, Fix
 
 def check_document(file: DataFile, document: Document, spare: DataFile | None) -> Iterator[Finding]:
     """Yield the generic findings of a document. `spare` is a valid temporary file that could replace a broken one."""
-    encoding = faults.encoding_finding(file, document.encoding)
-    if encoding:
+    if encoding := faults.encoding_finding(file, document.encoding):
         yield encoding
     paths = list(escaped_paths(document.data)) if file.spec.format == "toml" else []
     if document.fault:
