@@ -1,0 +1,56 @@
+"""List a folder, and tell one that is absent from one that is out of reach."""
+
+import errno
+import os
+import stat
+from operator import attrgetter
+from pathlib import Path
+
+Unreadable = dict[Path, str]
+"""What kept folders from being listed, each with the reason."""
+
+DANGLING = "it is a symlink to something that does not exist"
+
+
+def list_folder(folder: Path | str, unreadable: Unreadable) -> list[os.DirEntry[str]]:
+    """Return a folder's entries by name. An absent one has none, and whatever else is in the way is noted."""
+    try:
+        os.stat(os.path.join(folder, os.curdir))  # A folder may show its names and still let nobody in.
+        return sorted(os.scandir(folder), key=attrgetter("name"))
+    except OSError as error:
+        _note_obstacle(os.fspath(folder), error, unreadable)
+        return []
+
+
+def subfolders(folder: Path | str, unreadable: Unreadable) -> list[os.DirEntry[str]]:
+    """Return the folders in a folder, and links to folders, without the hidden ones."""
+    return [it for it in list_folder(folder, unreadable) if not it.name.startswith(".") and is_folder(it, unreadable)]
+
+
+def is_folder(entry: os.DirEntry[str], unreadable: Unreadable) -> bool:
+    """Whether an entry leads to a folder. A broken link or a pipe may stand in for one, so it is noted."""
+    try:
+        if not entry.is_symlink() and (entry.is_dir() or entry.is_file()):
+            return entry.is_dir()
+        mode = entry.stat().st_mode
+    except OSError as error:
+        _note_obstacle(entry.path, error, unreadable)
+        return False
+    if stat.S_ISFIFO(mode):
+        unreadable[Path(entry.path)] = "it is a named pipe"
+    return stat.S_ISDIR(mode)
+
+
+def is_out_of_reach(path: Path, unreadable: Unreadable) -> bool:
+    return any(map(path.is_relative_to, unreadable))
+
+
+def _note_obstacle(path: str, error: OSError, unreadable: Unreadable) -> None:
+    """Blame the last part of a path that can be seen, since what lies below it may not even exist."""
+    while not os.path.lexists(path) and path != os.path.dirname(path):
+        path = os.path.dirname(path)
+    if not isinstance(error, FileNotFoundError | NotADirectoryError):
+        is_loop = error.errno == errno.ELOOP
+        unreadable[Path(path)] = "it is a symlink in a loop" if is_loop else error.strerror or str(error)
+    elif not os.path.isdir(path) and os.path.lexists(path):
+        unreadable[Path(path)] = "it is not a folder" if os.path.exists(path) else DANGLING
