@@ -20,7 +20,12 @@ FRAME_LOG = bundled_path("reasonix.frame-log")
 LINE_LOG = bundled_path("reasonix.v3-log")
 OWN_FILES = (MANIFEST, HEADER, FRAME_LOG, LINE_LOG)
 WRITER_LOCK = "writer.lock"
-STORE_CACHES = ("events.offset-index.json", "storage.identity.json")
+OFFSET_INDEX = "events.offset-index.json"
+IDENTITY = "storage.identity.json"
+STORE_CACHES = (OFFSET_INDEX, IDENTITY)
+RECOVERY_CACHE = ".recovery-cache"
+RECENT = "recent-v1.json"
+CHECKPOINTS = "recovery-v1.bolt"
 CONTENT = ".content-v1"
 LEGACY = "legacy"
 """The folder in which a converted session keeps its original files."""
@@ -73,6 +78,11 @@ def ledger_path(home: Home) -> Path:
 def locks_of(folder: Path) -> tuple[Path, Path]:
     """Return a store's locks, in the order in which the app takes them."""
     return folder.with_name(f".{folder.name}.ownership.lock"), folder / WRITER_LOCK
+
+
+def cache_of(folder: Path) -> Path:
+    """Return the folder of a store's recovery cache."""
+    return folder.parent / RECOVERY_CACHE / folder.name
 
 
 def is_transcript_name(name: str) -> bool:
