@@ -1,9 +1,10 @@
 # Each target sets up what it needs in .venv. Only Python 3.11+ and make are assumed.
 
 PYTHON ?= python3
+SECONDS_EACH ?= 120
 BIN := .venv/bin
 
-.PHONY: help demo test lint generate picture bench coverage clean
+.PHONY: help demo test lint generate picture bench fuzz coverage clean
 .NOTPARALLEL:
 .PRECIOUS: .venv/.with-%
 
@@ -32,11 +33,14 @@ picture: .venv/.installed ## Redraw docs/demo.svg from a run of the demo
 bench: .venv/.with-bench ## Time each command beside its peer; ARGS goes to the runner
 	$(BIN)/python -m benchmarks $(ARGS)
 
+fuzz: .venv/.with-fuzz ## Fuzz each of our parsers for SECONDS_EACH; ARGS names targets
+	$(BIN)/python -m fuzz --seconds $(SECONDS_EACH) $(ARGS)
+
 coverage: .venv/.with-test ## Run the tests and report branch coverage
 	$(BIN)/python -m pytest -n auto --cov --cov-report=term-missing:skip-covered $(ARGS)
 
 clean: ## Remove .venv, builds and caches
-	rm -rf .venv dist htmlcov .coverage .coverage.* .hypothesis .*_cache
+	rm -rf .venv dist htmlcov .coverage .coverage.* .fuzz .hypothesis .*_cache
 	find . -name __pycache__ -prune -exec rm -rf {} +
 
 .venv/.created:

@@ -1,0 +1,1 @@
+"""Fuzz the parsers that are our own. `make fuzz` runs this package."""
