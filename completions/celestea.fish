@@ -134,7 +134,7 @@ complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -s a -l all 
 complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -l sort -r -f -a 'updated size id title workspace model' -d 'updated (newest first), size (largest first), id, title, workspace or model.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -s r -l reverse -d 'Turn the order round.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -s n -l limit -r -f -d 'List only the first N.'
-complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -l verify -d 'Read each log in full, to find damage in its middle.'
+complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -l verify -d 'Read every log again, even an unchanged one.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -l workspace -r -f -d 'Only this workspace, by name or by path.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -l model -r -f -d 'Only sessions whose model\'s name holds this.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -l since -r -f -d 'Last written on or after this: 2026-09-20, 7d.'

@@ -58,8 +58,20 @@ class SessionSource(ABC):
         """Yield the transcript in order, reading past damage."""
 
     def describe(self, home: Home, session: Session) -> Session:
-        """Add what `find` left out because it costs a read: the title, the model, whether it is damaged."""
+        """Add what `find` left out because it costs a read, such as the title and the model."""
         return session
+
+    def is_damaged(self, home: Home, session: Session) -> bool:
+        """Read an active session to its end for damage, unless `describe` has had to do that already."""
+        return False
+
+    def verdict_files(self, home: Home, session: Session) -> list[Path]:
+        """Return every file that `is_damaged` rests on. Its answer is remembered while they stay the same."""
+        return []
+
+    def aliases(self, session: Session) -> Iterable[str]:
+        """Return the other ids by which a user may know a session."""
+        return ()
 
     def effort(self, session: Session) -> int:
         """Estimate how many bytes `describe` reads."""

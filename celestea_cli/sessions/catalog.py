@@ -3,9 +3,11 @@
 import os
 import unicodedata
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from celestea_cli.apps.base import adapter_of
 from celestea_cli.apps.session_source import SessionSource, SessionTracker
@@ -16,7 +18,8 @@ from celestea_cli.manifest.roots import absolute, has_marker
 from celestea_cli.manifest.spec import AppSpec
 from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import UsageError
-from celestea_cli.model.sessions import Item, Session, Skipped, View
+from celestea_cli.model.sessions import Item, Session, Skipped, Status, View
+from celestea_cli.store.verdicts import Verdicts, fingerprint
 
 _MOST_CANDIDATES_NAMED = 5
 
@@ -29,7 +32,7 @@ class SessionHandle(Struct, frozen=True):
     session: Session
 
     def described(self) -> "SessionHandle":
-        return SessionHandle(self.home, self.source, self.source.describe(self.home, self.session))
+        return SessionHandle(self.home, self.source, _describe((self, True)))
 
     def read(self, view: View = View.STUDIO) -> Iterator[Item]:
         return self.source.read(self.home, self.session, view)
@@ -68,23 +71,38 @@ def read_catalog(homes: Sequence[Home]) -> Catalog:
     return catalog
 
 
-def describe_all(sessions: Sequence[SessionHandle]) -> list[SessionHandle]:
-    weights = [handle.source.effort(handle.session) for handle in sessions]
-    described = dict(spread(_describe, sessions, weights))
-    return [SessionHandle(handle.home, handle.source, described[index]) for index, handle in enumerate(sessions)]
+def describe_all(sessions: Sequence[SessionHandle], *, verify: bool = False) -> list[SessionHandle]:
+    """Describe sessions. One that was sound and has not changed since is read for damage only with `verify`."""
+    verdicts, marks = Verdicts(), list(map(_fingerprint, sessions))
+    jobs = [
+        (handle, verify or not verdicts.is_sound(handle.session.path, mark))
+        for handle, mark in zip(sessions, marks, strict=True)
+    ]
+    weights = [max(it.source.effort(it.session), it.session.bytes if judge else 0) for it, judge in jobs]
+    described = list(sessions)
+    for index, session in spread(_describe, jobs, weights):
+        handle, was_judged = jobs[index]
+        described[index] = replace(handle, session=session)
+        if was_judged and marks[index] is not None:
+            verdicts.record(session.path, marks[index] if session.status is Status.ACTIVE else None)
+    verdicts.save()
+    return described
 
 
 def resolve(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> SessionHandle:
-    """Find the session that the user means: by id, then by path, then by the start of an id or of its last part."""
+    """Find the session that the user means: by id, path or alias, then by the start of an id, its end or an alias."""
     wanted = folded(typed.strip())
     if not wanted:
         raise UsageError("the session id is empty")
     ids = [(folded(handle.session.id), handle) for handle in catalog.sessions]
+    aliases = [(folded(name), it) for it in catalog.sessions for name in it.source.aliases(it.session)]
     matches = (
         [handle for handle in catalog.sessions if handle.session.id == typed]
         or _at_path(typed, catalog, apps)
         or [handle for name, handle in ids if wanted in (name, name.partition("/")[2])]
+        or [handle for name, handle in aliases if name == wanted]
         or [handle for name, handle in ids if name.startswith(wanted) or name.partition("/")[2].startswith(wanted)]
+        or [handle for name, handle in aliases if name.startswith(wanted)]
     )
     if not matches:
         guess = suggestion(typed, (handle.session.id for handle in catalog.sessions[:1000]))
@@ -124,8 +142,19 @@ def _at_path(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> list[Sess
     return [handle for handle in matches if "#" not in handle.session.id] or matches
 
 
-def _describe(handle: SessionHandle) -> Session:
-    return handle.described().session
+def _fingerprint(handle: SessionHandle) -> int | None:
+    with suppress(OSError):
+        if handle.session.status is Status.ACTIVE:
+            return fingerprint(handle.source.verdict_files(handle.home, handle.session))
+    return None
+
+
+def _describe(job: tuple[SessionHandle, bool]) -> Session:
+    handle, judge = job
+    session = handle.source.describe(handle.home, handle.session)
+    if judge and session.status is Status.ACTIVE and handle.source.is_damaged(handle.home, session):
+        return replace(session, status=Status.DAMAGED)
+    return session
 
 
 def folded(text: str) -> str:

@@ -6,11 +6,9 @@ from enum import StrEnum
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from celestea_cli.common.parallel import spread
 from celestea_cli.common.times import Period
-from celestea_cli.model.sessions import Session, Skipped, Status
+from celestea_cli.model.sessions import Session, Status
 from celestea_cli.sessions.catalog import SessionHandle, describe_all, folded
 
 SHOWN_BY_DEFAULT = (Status.ACTIVE, Status.DAMAGED)
@@ -45,21 +43,26 @@ _KEYS: dict[Order, Callable[[Session], Any]] = {
 }
 
 
-def select(sessions: Sequence[SessionHandle], filters: Filters) -> list[SessionHandle]:
+def select(sessions: Sequence[SessionHandle], filters: Filters, *, verify: bool = False) -> list[SessionHandle]:
     """Return the sessions that pass the filters, described, in the order given."""
     chosen = [handle for handle in sessions if _is_in(handle.session, filters.period)]
     if filters.workspace is not None:
         names = _workspace_names(filters.workspace, chosen)
         chosen = [handle for handle in chosen if not handle.session.workspace or _works_in(handle.session, names)]
-        chosen = [handle for handle in describe_all(chosen) if _works_in(handle.session, names)]
+        chosen = [handle for handle in describe_all(chosen, verify=verify) if _works_in(handle.session, names)]
     else:
-        chosen = describe_all(chosen)
+        chosen = describe_all(chosen, verify=verify)
     model = folded((filters.model or "").strip())
     return [handle for handle in chosen if model in folded(handle.session.model or "")]
 
 
 def select_first(
-    sessions: Sequence[SessionHandle], filters: Filters, limit: int, counts: Callable[[SessionHandle], bool]
+    sessions: Sequence[SessionHandle],
+    filters: Filters,
+    limit: int,
+    counts: Callable[[SessionHandle], bool],
+    *,
+    verify: bool,
 ) -> tuple[list[SessionHandle], int]:
     """Select sessions until `limit` of them count. Return them, and how many sessions come after the last."""
     sessions = [handle for handle in sessions if _is_in(handle.session, filters.period)]
@@ -67,7 +70,7 @@ def select_first(
     start, missing = 0, limit
     while missing and start < len(sessions):
         batch = sessions[start : start + max(missing, start)]  # Growing, in case few of them count.
-        for handle in select(batch, filters):
+        for handle in select(batch, filters, verify=verify):
             chosen.append(handle)
             missing -= counts(handle)
             if not missing:
@@ -81,19 +84,6 @@ def select_first(
 def ordered(sessions: Sequence[SessionHandle], order: Order, *, reverse: bool = False) -> list[SessionHandle]:
     in_order = sorted(sessions, key=lambda handle: _KEYS[order](handle.session))
     return in_order[::-1] if reverse else in_order
-
-
-def verified(sessions: Sequence[SessionHandle]) -> list[SessionHandle]:
-    """Read each active session to its end, and mark it as damaged if any of it had to be skipped."""
-    damaged = dict(spread(_has_gap, sessions, [handle.session.bytes for handle in sessions]))
-    return [
-        replace(handle, session=replace(handle.session, status=Status.DAMAGED)) if damaged[index] else handle
-        for index, handle in enumerate(sessions)
-    ]
-
-
-def _has_gap(handle: SessionHandle) -> bool:
-    return handle.session.status is Status.ACTIVE and any(isinstance(item, Skipped) for item in handle.read())
 
 
 def _is_in(session: Session, period: Period) -> bool:

@@ -1,4 +1,4 @@
-"""Find the folders that are our own: the one for our state, and an empty one for the demo."""
+"""Find the folders that are our own: those for our state and cache, and an empty one for the demo."""
 
 import os
 import tempfile
@@ -12,11 +12,23 @@ PRIVATE = 0o700
 
 
 def state_folder() -> Path:
-    if chosen := os.environ.get("CELESTEA_CLI_STATE_DIR", "").strip():
-        return absolute(os.path.expanduser(chosen))
+    return _chosen_folder() or _usual_folder("user_state_path")
+
+
+def cache_folder() -> Path:
+    return chosen / "cache" if (chosen := _chosen_folder()) else _usual_folder("user_cache_path")
+
+
+def _chosen_folder() -> Path | None:
+    chosen = os.environ.get("CELESTEA_CLI_STATE_DIR", "").strip()
+    return absolute(os.path.expanduser(chosen)) if chosen else None
+
+
+def _usual_folder(kind: str) -> Path:
     import platformdirs
 
-    folder, home = platformdirs.user_state_path("celestea-cli", appauthor=False), Path.home()
+    folder: Path = getattr(platformdirs, kind)("celestea-cli", appauthor=False)
+    home = Path.home()
     if _is_root_in_anothers(home) and folder.is_relative_to(home):
         return Path("~root").expanduser() / folder.relative_to(home)
     return folder

@@ -77,21 +77,21 @@ def test_wrong_usage(celestea, args):
 
 
 @pytest.mark.parametrize(
-    ("rows", "quick", "verified"),
+    ("rows", "status"),
     [
-        ([], "active", "active"),
-        (turn(0) * 99, "active", "active"),
-        ([b'{"type":"user_message","text":"' + b"x" * 9000 + b'"}'], "active", "active"),
-        ([b'{"type":"user_message","text":"' + b"x" * 9000], "damaged", "damaged"),
-        ([*turn(0) * 99, b'{"type":"tool_res'], "damaged", "damaged"),
-        ([b"\xef\xbb\xbf", *turn(0) * 99], "damaged", "damaged"),
-        ([*turn(0), b"\0\0\n", *turn(1) * 99], "active", "damaged"),
+        ([], "active"),
+        (turn(0) * 99, "active"),
+        ([b'{"type":"user_message","text":"' + b"x" * 9000 + b'"}'], "active"),
+        ([b'{"type":"user_message","text":"' + b"x" * 9000], "damaged"),
+        ([*turn(0) * 99, b'{"type":"tool_res'], "damaged"),
+        ([b"\xef\xbb\xbf", *turn(0) * 99], "damaged"),
+        ([*turn(0), b"\0\0\n", *turn(1) * 99], "damaged"),
     ],
 )
-def test_damage(celestea, rows, quick, verified):
+def test_damage(celestea, rows, status):
     celestea.log.write_bytes(jsonl(*rows))
-    assert listed(celestea)[SESSION_ID]["status"] == quick
-    assert listed(celestea, "--verify")[SESSION_ID]["status"] == verified
+    assert listed(celestea)[SESSION_ID]["status"] == status
+    assert listed(celestea, "--verify")[SESSION_ID]["status"] == status
 
 
 def test_a_broken_registry_hides_nothing_and_is_named(celestea):

@@ -16,7 +16,6 @@ from celestea_cli.formats.lines import numbered_lines, without_ending
 from celestea_cli.formats.schema import Schema
 from celestea_cli.model.sessions import Marker, Skipped
 
-GLANCE_BYTES = 4096
 _OUTCOMES = {"cancelled": "was cancelled", "step_limit": "reached the step limit", "interrupted": "was interrupted"}
 
 
@@ -55,19 +54,17 @@ def refused_rows(files: Sequence[Path], schema: Schema) -> Iterator[tuple[dict[s
                 yield value, f"Celestea refuses line {number:,} of {path.name}: {refusal}"
 
 
-def looks_damaged(log: Path, schema: Schema) -> bool:
-    """Judge a log by its first byte and its end, where a crash leaves its mark. A short log is judged whole."""
-    try:
-        with log.open("rb", buffering=0) as file:
-            if file.read(1) not in b"{ \t\r\n":
+def has_damage(files: Sequence[Path], schema: Schema) -> bool:
+    """Tell whether the app or `read_rows` would miss any of a history, without decoding sound rows. Raises OSError."""
+    for path in files:
+        with open_text(path) as text:
+            line: bytes | None = None
+            for _, _, line in numbered_lines(text):
+                if not (line and is_plainly_sound(line, schema)) and _rows_in(line, schema)[1]:
+                    return True
+            if text.encoding is not Encoding.UTF8 or (line and line[-1:] != b"\n" and _runs_into_next(path, files)):
                 return True
-            start = file.seek(max(file.seek(0, os.SEEK_END) - GLANCE_BYTES, 0))
-            lines = file.read(GLANCE_BYTES).split(b"\n")
-    except OSError:
-        return True
-    if start and len(lines) == 1:  # A long last row without a newline, which may or may not be whole.
-        return any(isinstance(row, Skipped) for row in read_rows([log], schema))
-    return any(not is_plainly_sound(line, schema) and _rows_in(line, schema)[2] for line in lines[bool(start) :])
+    return False
 
 
 def _runs_into_next(path: Path, files: Sequence[Path]) -> bool:

@@ -18,7 +18,7 @@ from celestea_cli.apps.celestea.layout import (
     read_layout,
 )
 from celestea_cli.apps.celestea.sessions.discovery import APP, loose_session, sessions_in, title_from
-from celestea_cli.apps.celestea.sessions.rows import GLANCE_BYTES, Row, looks_damaged, read_rows, refused_rows
+from celestea_cli.apps.celestea.sessions.rows import Row, has_damage, read_rows, refused_rows
 from celestea_cli.apps.session_source import SessionSource
 from celestea_cli.formats.documents import fault_of, read_document
 from celestea_cli.formats.loose import objects_in, text_in
@@ -29,6 +29,7 @@ from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Item, Marker, Message, Part, Session, Skipped, Status, View, Voice, Workspace
 
 _LINES_TO_RECOGNISE = 5
+_SMALL_FILE = 4096
 _COMPACTED = f"a compaction removed it; it is kept in {PRECOMPACT_NAME}"
 _COMPRESSED = "compression.json has Celestea send summaries in place of some of these turns"
 
@@ -52,16 +53,21 @@ class CelesteaSessions(SessionSource):
 
     def describe(self, home: Home, session: Session) -> Session:
         meta = read_document(session.path / META_NAME).fields
-        damaged = session.status is Status.ACTIVE and _looks_damaged(session, _schema(home))
-        return replace(
-            session,
-            title=text_in(meta, "title") or title_from(session.path.name),
-            model=text_in(meta, "model") or None,
-            status=Status.DAMAGED if damaged else session.status,
-        )
+        title = text_in(meta, "title") or title_from(session.path.name)
+        return replace(session, title=title, model=text_in(meta, "model") or None)
+
+    def is_damaged(self, home: Home, session: Session) -> bool:
+        try:
+            files = _files(session)
+            return not files or has_damage(files, _schema(home))
+        except OSError:
+            return True
+
+    def verdict_files(self, home: Home, session: Session) -> list[Path]:
+        return _files(session)
 
     def effort(self, session: Session) -> int:
-        return GLANCE_BYTES
+        return _SMALL_FILE
 
     def read(self, home: Home, session: Session, view: View) -> Iterator[Item]:
         from celestea_cli.apps.celestea.sessions.engine import model_view
@@ -125,14 +131,6 @@ def _schema(home: Home) -> Schema:
 
 def _files(session: Session) -> list[Path]:
     return [session.path] if session.path.is_file() else history_files(session.path)
-
-
-def _looks_damaged(session: Session, schema: Schema) -> bool:
-    try:
-        files = _files(session)
-    except OSError:
-        return True
-    return not files or any(looks_damaged(file, schema) for file in files)
 
 
 SESSION_SOURCE = CelesteaSessions()

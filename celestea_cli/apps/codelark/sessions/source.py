@@ -2,22 +2,22 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
-
-from msgspec.structs import replace
 
 from celestea_cli.apps.codelark.layout import HISTORY_SUFFIXES, is_history
 from celestea_cli.apps.codelark.sessions.discovery import NO_MESSAGES, find_sessions, stored_session
 from celestea_cli.apps.session_source import SessionSource
 from celestea_cli.formats.documents import read_document
+from celestea_cli.formats.encoding import Encoding, open_text
 from celestea_cli.formats.jsonl import read_records
 from celestea_cli.formats.loose import text_in
 from celestea_cli.formats.readable import readable
 from celestea_cli.formats.schema import Schema
 from celestea_cli.manifest.home import Home
-from celestea_cli.model.sessions import Item, Message, Part, Session, Skipped, Status, View, Voice, Workspace
+from celestea_cli.model.sessions import Item, Message, Part, Session, Skipped, View, Voice, Workspace
 
 _VOICES = {"user": Voice.USER, "assistant": Voice.ASSISTANT, "system": Voice.SYSTEM}
 _NO_MESSAGE = "is not a message with a role and content"
@@ -70,11 +70,19 @@ class CodeLarkSessions(SessionSource):
             return [stored_session(path.stem, files_beside(path), path.parent.parent.parent)]
         return []
 
-    def describe(self, home: Home, session: Session) -> Session:
-        items = self.read(home, session, View.STUDIO)
-        if session.status is Status.ACTIVE and any(isinstance(item, Skipped) for item in items):
-            return replace(session, status=Status.DAMAGED)
-        return session
+    def is_damaged(self, home: Home, session: Session) -> bool:
+        has_gap = any(isinstance(item, Skipped) for item in self.read(home, session, View.STUDIO))
+        return has_gap or not all(map(_is_plain_utf8, self.plain_files(home, session)))
+
+    def verdict_files(self, home: Home, session: Session) -> list[Path]:
+        return self.plain_files(home, session)
+
+    def aliases(self, session: Session) -> set[str]:
+        chats = (address["chat"] for address in session.details.get("chats", ()))
+        return set(filter(None, (session.details.get("thread_id"), *chats)))
+
+    def effort(self, session: Session) -> int:
+        return 0
 
     def read(self, home: Home, session: Session, view: View) -> Iterator[Item]:
         for file in self.plain_files(home, session):
@@ -89,6 +97,12 @@ class CodeLarkSessions(SessionSource):
     def workspaces(self, home: Home) -> list[Workspace]:
         names = dict.fromkeys(session.workspace for session in home.once(find_sessions)[0])
         return [Workspace(app=home.app.id, name=name, path=_folder(name), registered=True) for name in names if name]
+
+
+def _is_plain_utf8(path: Path) -> bool:
+    with suppress(OSError), open_text(path) as text:
+        return text.encoding is Encoding.UTF8
+    return False
 
 
 def _folder(name: str) -> Path | None:

@@ -20,7 +20,7 @@ from celestea_cli.render.tables import Cell, Column, Format, print_table
 from celestea_cli.render.terminal import Page, say, say_skipped
 from celestea_cli.render.transcript import TranscriptPrinter, json_chunks, page
 from celestea_cli.sessions.catalog import SessionHandle, read_catalog
-from celestea_cli.sessions.listing import KNOWN_UNREAD, SHOWN_BY_DEFAULT, Order, ordered, select, select_first, verified
+from celestea_cli.sessions.listing import KNOWN_UNREAD, SHOWN_BY_DEFAULT, Order, ordered, select, select_first
 
 _Sort = Annotated[
     Order,
@@ -48,12 +48,12 @@ def ls(
     sort: _Sort = Order.UPDATED,
     reverse: Annotated[bool, Option("--reverse", "-r", help="Turn the order round.")] = False,
     limit: Annotated[int | None, Option("--limit", "-n", metavar="N", min=0, help="List only the first N.")] = None,
-    verify: Annotated[bool, Option("--verify", help="Read each log in full, to find damage in its middle.")] = False,
+    verify: Annotated[bool, Option("--verify", help="Read every log again, even an unchanged one.")] = False,
 ) -> None:
     """Sessions are found on disk, not in the apps' indexes, so --all also lists those that an app has lost sight of,
     each with the reason. Where one session has several copies, the one that the app uses has the plain id.
 
-    To stay quick, this looks only at the ends of a long Celestea log. --verify and `celestea doctor` read all of it.
+    Each log is read in full for damage. One that was sound is not read again until it changes, or with --verify.
     """
     filters = session_options.filters_of(run)
     homes = run.open_homes()
@@ -63,13 +63,14 @@ def ls(
         return everything or handle.session.status in SHOWN_BY_DEFAULT
 
     if limit and sort in KNOWN_UNREAD:
-        matching, unread = select_first(ordered(catalog.sessions, sort, reverse=reverse), filters, limit, is_wanted)
+        in_order = ordered(catalog.sessions, sort, reverse=reverse)
+        matching, unread = select_first(in_order, filters, limit, is_wanted, verify=verify)
     else:
-        matching, unread = ordered(select(catalog.sessions, filters), sort, reverse=reverse), 0
+        matching, unread = ordered(select(catalog.sessions, filters, verify=verify), sort, reverse=reverse), 0
     wanted = list(filter(is_wanted, matching))
     left_out = Counter(it.session.status for it in matching if not is_wanted(it))
     shown = wanted[:limit]
-    sessions = [handle.session for handle in (verified(shown) if verify else shown)]
+    sessions = [handle.session for handle in shown]
     say_skipped(catalog.skipped)
     if run.format is Format.JSON:
         print_json({"sessions": sessions, "left_out": dict(left_out), "unread": unread, "skipped": catalog.skipped})
