@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from celestea_cli.common.conflict_copies import original_of
 from celestea_cli.manifest.home import Home
 from celestea_cli.manifest.spec import bundled_path
 
@@ -13,6 +14,9 @@ TRANSCRIPTS = "sessions"
 PROJECTS = "projects"
 GLOBAL_WORKSPACE = "global-workspace"
 TRASH = ".trash"
+ARCHIVE = "archive"
+SUBAGENTS = "subagents"
+TITLES = ".titles.json"
 
 MANIFEST = bundled_path("reasonix.session-manifest")
 HEADER = bundled_path("reasonix.session-header")
@@ -33,6 +37,10 @@ PROTOTYPE = f"{LEGACY}/prototype"
 
 EVENT_LOG = ".events.jsonl"
 META = ".jsonl.meta"
+PLAIN_META = ".meta.json"
+"""The meta file of 0.x and of sub-agents."""
+BACKUP = ".jsonl.bak"
+SUPERSEDED = f".superseded{BACKUP}"
 GOAL = ".goal-state.json"
 CONTEXT = ".context.json"
 DAMAGED_LOG = f"{EVENT_LOG}.damaged"
@@ -50,9 +58,14 @@ FAMILY = (
     *FROZEN,
     *(SAVE_LOCK, LEASE, ".jsonl.lease.json"),
     *(".guardian.jsonl", ".cleanup-pending.json", ".ckpt", ".jobs", ".inbox"),
+    *(".jsonl.telemetry.json", PLAIN_META, BACKUP),
+    # The rest are those of 2.x.
+    *(".wire.jsonl", ".wire.meta.json", ".adjudication.jsonl", ".execution.jsonl", SUPERSEDED, ".isolation-v1.json"),
+    *(".task-budget-binding-v1.json", ".window-index-v1", ".outputs", ".blobs", ".fleet-recovery-v1"),
+    ".task-budgets-v1",
 )
 """The endings of all that belongs to a transcript."""
-_NOT_TRANSCRIPTS = (EVENT_LOG, ".turns.jsonl", ".conflicts.jsonl", ".guardian.jsonl")
+_NOT_TRANSCRIPTS = tuple(ending for ending in FAMILY if ending.endswith(".jsonl") and ending != ".jsonl")
 
 
 def global_root(home: Home) -> Path:
@@ -86,7 +99,19 @@ def cache_of(folder: Path) -> Path:
 
 
 def is_transcript_name(name: str) -> bool:
-    return name.endswith(".jsonl") and not name.startswith(".") and not name.endswith(_NOT_TRANSCRIPTS)
+    if not name.endswith(".jsonl") or name.startswith(".") or name.endswith(_NOT_TRANSCRIPTS):
+        return False
+    return not any(original_of(name, ending) for ending in _NOT_TRANSCRIPTS if ending.removesuffix(".jsonl") in name)
+
+
+def log_of(path: Path) -> Path:
+    """Return a transcript's event log. A log that stands alone, or a conflict copy of one, is its own."""
+    return path if path.name.endswith(EVENT_LOG) or original_of(path.name, EVENT_LOG) else sidecar(path, EVENT_LOG)
+
+
+def name_of(path: Path) -> str:
+    """Return the name of the conversation in a transcript, a backup or an event log."""
+    return stem_of(transcript_of(path.with_name(path.name.removesuffix(".bak"))))
 
 
 def stem_of(transcript: Path) -> str:

@@ -1,22 +1,32 @@
 """Find the sessions of a home by listing its folders, never through an index."""
 
 import os
+from enum import Enum, auto
 from pathlib import Path
 
 from msgspec import Struct
 
 from celestea_cli.apps.reasonix.formats.desktop.projects import read_tabs
 from celestea_cli.apps.reasonix.formats.paths import slug_of
+from celestea_cli.apps.reasonix.formats.transcripts.transcript import is_other_data, read_transcript, readable_schema
 from celestea_cli.apps.reasonix.layout import (
+    ARCHIVE,
+    BACKUP,
     EVENT_LOG,
+    FAMILY,
     PROJECTS,
     STORE_ROOTS,
+    SUBAGENTS,
+    SUPERSEDED,
     TRANSCRIPTS,
+    TRASH,
     V5_ROOT,
     global_root,
     is_transcript_name,
     transcript_of,
 )
+from celestea_cli.common.conflict_copies import original_of
+from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import Home
 
 
@@ -34,6 +44,22 @@ class Located(Struct, frozen=True):
     base: Base
 
 
+class Place(Enum):
+    """Where a conversation lies that the app neither lists nor migrates."""
+
+    TRASH = auto()
+    SUBAGENT = auto()
+    ARCHIVE = auto()
+    V0_FOLDER = auto()
+    V0_LOG = auto()
+    BACKUP = auto()
+    CONFLICT_COPY = auto()
+
+
+class Aside(Located, frozen=True):
+    place: Place
+
+
 class Layout(Struct, frozen=True):
     bases: list[Base]
     v5: list[Path]
@@ -43,6 +69,7 @@ class Layout(Struct, frozen=True):
     """Folders that could not be listed, with the reason."""
     orphans: list[Located] = []
     """Transcripts that are gone, though an event log of their name is left. The app does not find these."""
+    asides: dict[Path, Aside] = {}
 
 
 def read_layout(home: Home) -> Layout:
@@ -64,20 +91,67 @@ def read_layout(home: Home) -> Layout:
             known.add(os.path.realpath(folder))
             folders[folder] = Base(folder.parent, tab.root is None, tab.root)
     for folder, base in folders.items():
-        names = [entry.name for entry in _entries(folder, layout) if not os.path.isdir(entry.path)]
-        layout.transcripts.extend(Located(folder / name, base) for name in names if is_transcript_name(name))
-        logged = {transcript_of(folder / name).name for name in names if name.endswith(EVENT_LOG)}
-        layout.orphans.extend(Located(folder / name, base) for name in sorted(logged.difference(names)))
+        _add_transcripts(folder, base, layout)
         if all(base.path != other.path for other in layout.bases):
             layout.bases.append(base)
             for root in STORE_ROOTS:
                 layout.stores.extend(Located(path, base) for path in _session_folders(base.path / root, layout))
+    _add_transcripts(state / ARCHIVE, bases[0], layout, Place.ARCHIVE)
     return layout
 
 
 def bases_by_path(home: Home) -> dict[Path, Base]:
     layout = home.once(read_layout)
-    return {source.path: source.base for source in (*layout.stores, *layout.transcripts, *layout.orphans)}
+    sources = (*layout.stores, *layout.transcripts, *layout.orphans, *layout.asides.values())
+    return {source.path: source.base for source in sources}
+
+
+def _add_transcripts(folder: Path, base: Base, layout: Layout, place: Place | None = None) -> None:
+    """Add a folder's conversations and those below it. `place` is None for a folder that the app lists."""
+    entries = _entries(folder, layout)
+    names = {entry.name for entry in entries if not os.path.isdir(entry.path)}
+    for path in (folder / name for name in sorted(names)):
+        if is_transcript_name(path.name):
+            if is_other_data(path) or (_is_blank(path) and _is_copy_of_a_logged_one(path, names)):
+                continue
+            if aside := place or (Place.SUBAGENT if path.name.startswith("subagent-") else None):
+                layout.asides[path] = Aside(path, base, aside)
+            else:
+                layout.transcripts.append(Located(path, base))
+        elif aside := _stand_in(path, names):
+            if aside is Place.V0_LOG and not place and readable_schema(path):
+                layout.orphans.append(Located(transcript_of(path), base))
+            elif any(message.role for message in read_transcript(path).selected.messages):
+                layout.asides[path] = Aside(path, base, place or aside)
+    for name in (entry.name for entry in entries if entry.name not in names):
+        if name == SUBAGENTS and place in (None, Place.TRASH, Place.V0_FOLDER):
+            _add_transcripts(folder / name, base, layout, place if place is Place.TRASH else Place.SUBAGENT)
+        elif not place and folder.name == TRANSCRIPTS and not name.endswith(FAMILY):
+            _add_transcripts(folder / name, base, layout, Place.V0_FOLDER)
+    for trashed in [] if place else _session_folders(folder / TRASH, layout):
+        _add_transcripts(trashed, base, layout, Place.TRASH)
+
+
+def _stand_in(path: Path, names: set[str]) -> Place | None:
+    """Tell what a file that is no transcript is, if it may hold a conversation that no transcript stands for."""
+    if path.name.endswith(EVENT_LOG):
+        transcript = transcript_of(path)
+        return Place.V0_LOG if transcript.name not in names or _is_blank(transcript) else None
+    if path.name.endswith(BACKUP):
+        stem = path.name.removesuffix(SUPERSEDED).removesuffix(BACKUP)
+        return Place.BACKUP if names.isdisjoint((f"{stem}.jsonl", stem + EVENT_LOG)) else None
+    return Place.CONFLICT_COPY if original_of(path.name, EVENT_LOG) else None
+
+
+def _is_blank(transcript: Path) -> bool:
+    stamp = stamp_if_reachable(transcript)
+    return stamp is not None and not stamp.size and os.path.isfile(transcript) and not readable_schema(transcript)
+
+
+def _is_copy_of_a_logged_one(transcript: Path, names: set[str]) -> bool:
+    """Tell whether an empty transcript is a conflict copy of one that a log stands for."""
+    originals = (transcript_of(Path(name)).name for name in names if name.endswith(EVENT_LOG))
+    return any(original_of(transcript.name, name) == name for name in originals)
 
 
 def _session_folders(root: Path, layout: Layout) -> list[Path]:

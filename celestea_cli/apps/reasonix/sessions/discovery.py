@@ -10,18 +10,18 @@ from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.formats.folders import read_layout
 from celestea_cli.apps.reasonix.formats.stores.store import open_store
-from celestea_cli.apps.reasonix.formats.transcripts.bare import read_bare
 from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
-from celestea_cli.apps.reasonix.formats.transcripts.transcript import format_of, readable_schema
+from celestea_cli.apps.reasonix.formats.transcripts.transcript import format_of, read_transcript, readable_schema
 from celestea_cli.apps.reasonix.layout import (
     EVENT_LOG,
     FRAME_LOG,
     HEADER,
     OWN_FILES,
     STORE_ROOTS,
+    TRASH,
     is_transcript_name,
-    sidecar,
-    stem_of,
+    log_of,
+    name_of,
     transcript_of,
 )
 from celestea_cli.apps.reasonix.sessions.visibility import outgrows_its_pair
@@ -41,7 +41,8 @@ def sessions_in(home: Home) -> Iterator[Session]:
     for transcript in layout.transcripts:
         heads = _transcript_sessions(transcript.path)
         copies.append((_AHEAD_OF_ITS_PAIR if outgrows_its_pair(home, heads[0]) else _LAST, heads))
-    copies += [(_LAST, _transcript_sessions(orphan.path)) for orphan in layout.orphans if readable_schema(orphan.path)]
+    copies += [(_LAST, _transcript_sessions(orphan.path)) for orphan in layout.orphans]
+    copies += [(_LAST, _transcript_sessions(path)) for path in layout.asides]
     # The copy that the app would use comes first, and so gets the plain id.
     copies.sort(key=lambda copy: copy[0])
     plain_ids = {heads[0].id for _, heads in copies}
@@ -51,7 +52,7 @@ def sessions_in(home: Home) -> Iterator[Session]:
         endings, number = [head.id.removeprefix(plain) for head in heads], 0
         while any(name + it in taken or (name + it != plain and name + it in plain_ids) for it in endings):
             number += 1
-            name = f"{plain}@{heads[0].path.parent.name}{f'-{number}' if number > 1 else ''}"
+            name = f"{plain}@{_place_name(heads[0].path)}{f'-{number}' if number > 1 else ''}"
         for head, ending in zip(heads, endings, strict=True):
             taken.add(name + ending)
             yield replace(head, id=name + ending)
@@ -64,13 +65,15 @@ def sessions_at(path: Path) -> list[Session]:
     if os.path.isdir(path):
         is_store = os.path.lexists(path / FRAME_LOG) or open_store(path).manifest.codec.startswith("reasonix.")
         return [_store_session(path, is_v5=os.path.lexists(path / HEADER))] if is_store else []
-    if path.name.endswith(EVENT_LOG):
-        transcript = transcript_of(path)
-        return _transcript_sessions(transcript) if readable_schema(transcript) else []
-    is_ours = (
-        os.path.isfile(path) and is_transcript_name(path.name) and (readable_schema(path) or _holds_messages(path))
-    )
+    if path.name.endswith(EVENT_LOG) and readable_schema(path):
+        return _transcript_sessions(transcript_of(path))
+    is_named_so = is_transcript_name(path.name.removesuffix(".bak")) or log_of(path) == path
+    is_ours = os.path.isfile(path) and is_named_so and (readable_schema(path) or _holds_messages(path))
     return _transcript_sessions(path) if is_ours else []
+
+
+def _place_name(path: Path) -> str:
+    return "trash" if path.parent.parent.name == TRASH else path.parent.name
 
 
 def _store_session(folder: Path, *, is_v5: bool = False) -> Session:
@@ -88,9 +91,9 @@ def _store_session(folder: Path, *, is_v5: bool = False) -> Session:
 
 def _transcript_sessions(path: Path) -> list[Session]:
     """Return a session for each live head of a transcript, the selected one first."""
-    schema, log = readable_schema(path), sidecar(path, EVENT_LOG)
-    size, updated = _measure([path, log] if schema else [path])
-    session = Session(app=APP, id=stem_of(path), format=format_of(schema), path=path, bytes=size, updated=updated)
+    schema, log = readable_schema(path), log_of(path)
+    size, updated = _measure({path, log} if schema else [path])
+    session = Session(app=APP, id=name_of(path), format=format_of(schema), path=path, bytes=size, updated=updated)
     with suppress(OSError):
         if schema == 2 and (selected := (dag := Dag(log)).selected()):
             others = [head.id for head in dag.live_heads() if head is not selected]
@@ -102,10 +105,7 @@ def _transcript_sessions(path: Path) -> list[Session]:
 
 
 def _holds_messages(path: Path) -> bool:
-    try:
-        return any(message.role for message in read_bare(path).messages)
-    except OSError:
-        return False
+    return any(message.role for message in read_transcript(path).selected.messages)
 
 
 def _measure(paths: Iterable[Path]) -> tuple[int, datetime | None]:

@@ -1,5 +1,6 @@
 """Turn a stored message into the parts that a person would read."""
 
+import re
 import string
 from collections.abc import Iterator
 
@@ -15,6 +16,9 @@ from celestea_cli.model import sessions
 from celestea_cli.model.sessions import Part, View, Voice
 
 _HOST_OPENINGS = ("<session-context", "<compaction-summary")
+_TASK = re.compile(
+    r"(?:<subagent-context.*?\n)?## Task\n(.*?)(?:\nDo not copy or reconstruct|\n<completion-contract>|\Z)", re.DOTALL
+)
 _LONGEST_TITLE = 80
 _HARMLESS_START = 8
 _WORD_CHARACTERS = string.ascii_letters + string.digits + string.punctuation
@@ -26,6 +30,8 @@ def typed_text(message: Message) -> str | None:
         return None
     if message.origin != "user" and not message.raw_content and message.content.lstrip().startswith(_HOST_OPENINGS):
         return None  # Written before messages had an origin.
+    if message.raw_content and "## Task" not in message.raw_content and (task := _TASK.match(message.content)):
+        return task[1].strip()  # A sub-agent's `raw_content` is what was typed to its parent.
     typed = message.raw_content or unwrapped(message.content)
     return message.content if typed is None else typed or None
 
@@ -58,8 +64,13 @@ def parts_of(message: Message, view: View = View.STUDIO) -> Iterator[Part]:
     text = (message.provider_content or message.content) if view is View.MODEL else stored
     names = [it.attachment.name if it.attachment else "" for it in message.image_inputs] + [""] * len(message.images)
     text = "\n".join(filter(None, (text, *(f"[image: {name}]" if name else "[image]" for name in names))))
+    failure = message.interrupted_turn.failure_diagnostic if message.interrupted_turn else None
+    if failure:
+        facts = (failure.kind, failure.status, failure.provider_id, failure.request_path, failure.trace_id)
+        yield Part(Voice.SYSTEM, f"The turn failed: {', '.join(str(it) for it in facts if it)}", "Reasonix")
     if message.local_only and message.interrupted_turn and not text:
-        yield Part(Voice.SYSTEM, "The turn was interrupted.", "Reasonix")
+        if not failure:
+            yield Part(Voice.SYSTEM, "The turn was interrupted.", "Reasonix")
     elif message.role == "tool":
         failed = message.tool_run_state == "failed" or message.content.startswith("error:")
         yield Part(Voice.RESULT, text, message.name, message.tool_call_id, failed)

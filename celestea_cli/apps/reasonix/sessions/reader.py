@@ -1,5 +1,6 @@
 """Read all that can be read of one session, in one shape for every generation."""
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -17,8 +18,8 @@ from celestea_cli.apps.reasonix.formats.stores.store import ORIGINS, SessionStor
 from celestea_cli.apps.reasonix.formats.textlog import Line, read_values
 from celestea_cli.apps.reasonix.formats.transcripts.meta import read_meta
 from celestea_cli.apps.reasonix.formats.transcripts.schema1 import RECORD_KEYS
-from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
-from celestea_cli.apps.reasonix.layout import EVENT_LOG, HEADER, sidecar
+from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript, readable_schema
+from celestea_cli.apps.reasonix.layout import BACKUP, EVENT_LOG, HEADER, SUPERSEDED, log_of, sidecar
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.loose import text_in
 from celestea_cli.manifest.home import Home
@@ -67,12 +68,16 @@ def _last_read(home: Home) -> dict[Path, dict[str, LoadedSession]]:
 def _read_heads(path: Path) -> dict[str, LoadedSession]:
     transcript, meta = read_transcript(path), read_meta(path)
     dropped = list(_ever_logged(path)) if transcript.format == "schema-1" else transcript.unreached
+    # What a 2.x save overwrote, a backup of 0.x and its event log may each hold more than the transcript.
+    for other in (sidecar(path, ending) for ending in (SUPERSEDED, BACKUP, EVENT_LOG)):
+        if os.path.isfile(other) and not readable_schema(other):
+            dropped = [*dropped, *(it for it in read_transcript(other).selected.messages if it.role)]
     return {
         head.id: LoadedSession(
             Conversation(
                 messages=head.messages,
                 title=(meta.title or head.name) if head.is_selected else (head.name or meta.title),
-                model=meta.text("model"),
+                model=meta.text("model") or text_in(meta.plain, "model"),
                 model_identity=meta.text("model_identity"),
                 flaws=transcript.flaws,
             ),
@@ -84,7 +89,7 @@ def _read_heads(path: Path) -> dict[str, LoadedSession]:
 
 def _ever_logged(transcript: Path) -> Iterator[Message]:
     with suppress(OSError):
-        for value in read_values(sidecar(transcript, EVENT_LOG), RECORD_KEYS):
+        for value in read_values(log_of(transcript), RECORD_KEYS):
             with suppress(gojson.GoError):
                 if isinstance(value, Line):
                     yield from gojson.decode(value.data, _Snapshot).messages

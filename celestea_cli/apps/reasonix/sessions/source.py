@@ -8,14 +8,17 @@ from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects
 from celestea_cli.apps.reasonix.formats.desktop.registry import GLOBAL, read_registry
-from celestea_cli.apps.reasonix.formats.folders import bases_by_path, read_layout
+from celestea_cli.apps.reasonix.formats.folders import Place, bases_by_path, read_layout
 from celestea_cli.apps.reasonix.formats.project_roots import header_cwd, root_of
+from celestea_cli.apps.reasonix.formats.transcripts.meta import read_meta
 from celestea_cli.apps.reasonix.layout import global_root
+from celestea_cli.apps.reasonix.sessions.asides import standing_of
 from celestea_cli.apps.reasonix.sessions.discovery import APP, sessions_at, sessions_in
 from celestea_cli.apps.reasonix.sessions.parts import parts_of, shown, title_from, typed_text
-from celestea_cli.apps.reasonix.sessions.reader import gap_of, read_session
-from celestea_cli.apps.reasonix.sessions.visibility import registry_fault, visibility_of
+from celestea_cli.apps.reasonix.sessions.reader import gap_of, is_transcript, read_session
+from celestea_cli.apps.reasonix.sessions.visibility import Visibility, registry_fault, visibility_of
 from celestea_cli.apps.session_source import Rescue, SessionSource
+from celestea_cli.formats.loose import text_in
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Item, Marker, Message, Session, Skipped, Status, View, Workspace
 
@@ -35,7 +38,8 @@ class ReasonixSessions(SessionSource):
 
     def describe(self, home: Home, session: Session) -> Session:
         conversation = read_session(home, session).conversation
-        visibility = visibility_of(home, session, conversation)
+        aside = home.once(read_layout).asides.get(session.path)
+        visibility = Visibility(*standing_of(aside)) if aside else visibility_of(home, session, conversation)
         is_damaged = visibility.status is Status.ACTIVE and conversation.flaws
         # Turns are counted by their questions, since transcripts and their conversions have no turn events.
         turns = sum(typed_text(message) is not None for message in conversation.messages)
@@ -102,6 +106,12 @@ def _workspace_of(home: Home, session: Session) -> str | None:
     if not home.is_whole:
         return header_cwd(session.path) if session.format == "v5" else None
     if base := home.once(bases_by_path).get(session.path):
+        aside = home.once(read_layout).asides.get(session.path)
+        if aside and aside.place is Place.ARCHIVE:
+            return None
+        plain = read_meta(session.path).plain if is_transcript(session) and base.is_global else {}
+        if named := text_in(plain, "workspace"):  # Releases before 1.0 kept every project's sessions together.
+            return named
         return GLOBAL if base.is_global else root_of(home, base) or base.path.name
     member = home.once(read_registry).members.get(session.path.name)
     root = member.root if member else header_cwd(session.path)

@@ -8,6 +8,7 @@ from celestea_cli.apps.reasonix.formats import gojson
 from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage, Flaw, repeat_flaws
 from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.textlog import Line, read_values
+from celestea_cli.apps.reasonix.formats.transcripts.v0 import flat_calls
 
 MESSAGE_KEYS = ("role",)
 
@@ -29,6 +30,9 @@ def read_bare(path: Path, piped: bytes | None = None) -> Conversation:
 
 def read_message(line: Line) -> Message | Flaw:
     try:
-        return gojson.decode(line.data, Message)
+        message = gojson.decode(line.data, Message)
+        if all(call.name for call in message.tool_calls):
+            return message
+        return replace(message, tool_calls=flat_calls(line.data, message.tool_calls))
     except gojson.GoError as error:
         return line.flaw(Damage.PAYLOAD, f"not a message: {error}")

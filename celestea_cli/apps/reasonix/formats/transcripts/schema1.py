@@ -1,6 +1,7 @@
 """Read a schema-1 event log: records that replace the history or append to it."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,6 +14,8 @@ from celestea_cli.apps.reasonix.formats.textlog import Line, members_of, read_va
 from celestea_cli.common.words import quoted
 
 RECORD_TYPES = ("replace", "append")
+NEWER_SCHEMAS = (3, 4, 5)
+"""The versions of the records that 2.x mixes into such a log. They replace and append like any other."""
 RECORD_KEYS = ("schema_version", "type")
 USUAL_START = re.compile(rb'\s*\{\s*"schema_version"\s*:\s*([0-9]{1,9})\s*,\s*"type"\s*:\s*"(\w*)"')
 
@@ -38,7 +41,8 @@ def read_schema1(path: Path, piped: bytes | None = None) -> tuple[Conversation, 
         record = value if isinstance(value, Flaw) else read_record(value)
         if isinstance(record, Flaw):
             result.flaws.append(replace(record, position=position))
-        elif isinstance(value, Line):
+            record = _newer_record(value) or record
+        if isinstance(record, Record) and isinstance(value, Line):
             # One lost record shifts every later index, and is reported once.
             if flaw := _refusal(value, record, written_end if record.message_index == written_end else position):
                 result.flaws.append(replace(flaw, position=position))
@@ -61,6 +65,14 @@ def read_record(line: Line) -> Record | Flaw:
     if record.schema_version != 1 or record.type not in RECORD_TYPES:
         return unknown(line, record)
     return record
+
+
+def _newer_record(value: Line | Flaw) -> Record | None:
+    with suppress(gojson.GoError):
+        record = gojson.decode(value.data, Record) if isinstance(value, Line) else Record()
+        if record.schema_version in NEWER_SCHEMAS and record.type in RECORD_TYPES and record.messages is not None:
+            return record
+    return None
 
 
 def undecodable(line: Line, error: gojson.GoError, schema: int, types: tuple[str, ...]) -> Flaw:

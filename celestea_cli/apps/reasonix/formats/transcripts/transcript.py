@@ -15,16 +15,19 @@ from celestea_cli.apps.reasonix.formats.transcripts.bare import read_bare
 from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
 from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import as_loaded
 from celestea_cli.apps.reasonix.formats.transcripts.schema1 import (
+    NEWER_SCHEMAS,
     RECORD_KEYS,
     RECORD_TYPES,
     USUAL_START,
     Header,
     read_schema1,
 )
-from celestea_cli.apps.reasonix.layout import EVENT_LOG, sidecar, stem_of
+from celestea_cli.apps.reasonix.formats.transcripts.v0 import read_v0_log
+from celestea_cli.apps.reasonix.layout import log_of, name_of
 from celestea_cli.formats.encoding import open_text
 
 _PROBED_BYTES = 4096
+_MESSAGE_START = b'{"role":'
 
 
 class Head(Struct, frozen=True):
@@ -51,7 +54,7 @@ class Transcript(Struct, frozen=True):
 
 def log_schema(transcript: Path) -> int:
     """Return the schema of the event log that overrides this transcript, or 0 if none does."""
-    log = sidecar(transcript, EVENT_LOG)
+    log = log_of(transcript)
     return schema_of_log(log) if os.path.isfile(log) else 0
 
 
@@ -84,7 +87,7 @@ def format_of(schema: int) -> str:
 
 def read_transcript(path: Path) -> Transcript:
     """Read all that is readable of a transcript, as the Desktop app would import it. The meta file is not read."""
-    log, schema = sidecar(path, EVENT_LOG), 0
+    log, schema = log_of(path), 0
     try:
         schema = log_schema(path)
         if schema == 2:
@@ -92,13 +95,26 @@ def read_transcript(path: Path) -> Transcript:
             selected = dag.selected()
             heads = [Head(head.id, head.name, head is selected, dag.messages(head)) for head in dag.live_heads()]
             return Transcript(path, format_of(2), heads or [Head("", "", True, [])], dag.flaws, dag.unreached())
-        stored = read_schema1(log)[0] if schema == 1 else read_bare(path)
+        stored = read_schema1(log)[0] if schema in (1, *NEWER_SCHEMAS) else Conversation()
+        if schema != 1 and not stored.messages:
+            stored = read_v0_log(log) if log == path else read_bare(path)
+            if schema:  # The transcript is then only a cache, but it is all that can be read.
+                stored.flaws.append(later_schema(log, schema))
     except OSError as error:
         stored = Conversation(flaws=[unreadable(Path(error.filename or path), error)])
-    if schema > 2:  # The transcript is then only a cache, but it is all that can be read.
-        stored.flaws.append(later_schema(log, schema))
-    messages = as_loaded(stored.messages, stem_of(path))
+    messages = as_loaded(stored.messages, name_of(path))
     return Transcript(path, format_of(schema), [Head("", "", True, messages)], stored.flaws)
+
+
+def is_other_data(path: Path) -> bool:
+    """Tell whether a file that is named like a transcript holds records of another kind, and no message."""
+    with suppress(OSError):
+        with open_text(path) as text:
+            if text.stream.read(len(_MESSAGE_START)) == _MESSAGE_START or log_schema(path):
+                return False
+        messages = read_bare(path).messages
+        return bool(messages) and not any(message.role for message in messages)
+    return False
 
 
 def later_schema(log: Path, schema: int) -> Flaw:

@@ -1,0 +1,23 @@
+"""The names that sync tools give to the losing side of a conflict."""
+
+import re
+
+_MARKS = (
+    r"\.sync-conflict-\d{8}-\d{6}(?:-\w+)?",  # Syncthing
+    r" \([^()]*(?i:conflict)[^()]*\)",  # Dropbox and Nextcloud
+    r"_conflict-\d{8}-\d{6}",  # Older Nextcloud clients
+    r" \d{1,3}| \(\d{1,3}\)",  # iCloud, and a second conflict in Dropbox
+)
+_ONEDRIVE = r"-[^\W\d_][^.]*"  # The computer's name.
+
+
+def original_of(name: str, ending: str) -> str | None:
+    """Return the name that a conflict copy was made from, if that has this ending, which may be a whole name.
+
+    OneDrive and iCloud add what could be part of any name, so the ending should be more than an extension.
+    """
+    before, dot, extension = ending.rpartition(".")
+    marks = f"(?:{'|'.join(_MARKS)})"
+    pattern = f"(.*?{re.escape(before)})(?:{marks}++(?:{_ONEDRIVE})?|{_ONEDRIVE}){re.escape(dot + extension)}"
+    match = re.fullmatch(pattern, name, re.DOTALL)
+    return match[1] + dot + extension if match else None
