@@ -1,16 +1,16 @@
 """Find where configured secrets have spread in a home. The manifest says where to look."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import stringzilla  # type: ignore[import-not-found]
 
 from celestea_cli.apps.base import adapter_of
+from celestea_cli.common.folders import Unreadable, is_folder, list_folder
 from celestea_cli.formats.encoding import CHUNK, open_text
+from celestea_cli.formats.limits import TOO_LARGE, LimitError
 from celestea_cli.formats.lines import numbered_lines
 from celestea_cli.formats.secret_shapes import spellings, unescaped
 from celestea_cli.manifest.discovery import stamp_if_reachable
@@ -26,7 +26,7 @@ _PLAIN_SPEED_UP = 8
 _LONGEST_ESCAPE = len(r"\u0000")
 
 
-def searched_files(home: Home, listed: Iterable[DataFile]) -> Iterator[DataFile]:
+def searched_files(home: Home, listed: Iterable[DataFile], unreadable: Unreadable) -> Iterator[DataFile]:
     """Yield the listed files that are no place for a secret, and all others in the manifest's `searched` folders."""
     seen = set()
     for file in listed:
@@ -43,14 +43,13 @@ def searched_files(home: Home, listed: Iterable[DataFile]) -> Iterator[DataFile]
         if folder in seen:
             continue
         seen.add(folder)
-        with suppress(OSError), os.scandir(folder) as entries:
-            for entry in entries:
-                if entry.is_dir(follow_symlinks=False):
-                    pending.append(entry.path)
-                elif entry.path not in seen and entry.is_file():
-                    stamp = stamp_if_reachable(entry.path)
-                    if stamp and stamp.size:
-                        yield DataFile(UNLISTED, Path(entry.path), home.path, stamp)
+        for entry in list_folder(folder, unreadable):
+            if entry.path in seen:
+                continue
+            if is_folder(entry, unreadable):
+                pending += [] if entry.is_symlink() else [entry.path]
+            elif (stamp := stamp_if_reachable(entry.path)) and stamp.size:
+                yield DataFile(UNLISTED, Path(entry.path), home.path, stamp)
 
 
 class LeakSearch:
@@ -63,14 +62,18 @@ class LeakSearch:
         self._overlap = max(map(len, self._cores), default=0) + _LONGEST_ESCAPE
 
     def places(self, app: AppSpec, file: DataFile) -> Iterator[int | None]:
-        """Yield the numbers of the lines that hold a secret, or one None for a packed file. Raises OSError."""
+        """Yield the numbers of the lines that hold a secret, or one None for a packed file. It may raise."""
         unpacked = self._unpacked(app, file)
         if unpacked is not None:
             if any(map(self._holds, unpacked)):
                 yield None
         elif self._may_hold_file(file):
             with open_text(file.source()) as text:
-                yield from (number for number, _, line in numbered_lines(text) if line and self._holds(line))
+                for number, _, line in numbered_lines(text):
+                    if line is None:
+                        raise LimitError(f"line {number:,} is {TOO_LARGE}")
+                    if self._holds(line):
+                        yield number
 
     def weight(self, app: AppSpec, file: DataFile) -> int:
         """Return the bytes that a check could read in the time that searching this file takes."""

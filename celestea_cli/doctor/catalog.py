@@ -1,6 +1,6 @@
 """Every rule there is, and choosing among them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
@@ -9,13 +9,19 @@ from celestea_cli.common.words import suggestion
 from celestea_cli.manifest.spec import load_manifest
 from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import UsageError
-from celestea_cli.model.findings import RULE_GROUPS, Rule
+from celestea_cli.model.findings import RULE_GROUPS, Finding, Rule
+from celestea_cli.model.generic_rules import stopped_a_check
 
 
 class Selection(Struct, frozen=True):
     """The rules that `--select` and `--ignore` leave out."""
 
     excluded: frozenset[str] = frozenset()
+    waived: frozenset[str] = frozenset()
+    """Those that `--ignore` names one by one. Nothing less hides that a check could not be made."""
+
+    def hides(self, finding: Finding) -> bool:
+        return finding.rule in (self.waived if stopped_a_check(finding) else self.excluded)
 
 
 def all_rules() -> list[Rule]:
@@ -35,12 +41,17 @@ def rules_named(name: str) -> list[Rule]:
     return found
 
 
-def choose(select: Iterable[str], ignore: Iterable[str]) -> Selection:
+def choose(select: Iterable[str], ignore: Sequence[str]) -> Selection:
     selected = _ids(select)
     unselected = {rule.id for rule in all_rules()} - selected if selected else set()
-    return Selection(frozenset(unselected | _ids(ignore)))
+    named = (rules_named(name) for name in _names(ignore))
+    waived = {rules[0].id for rules in named if len(rules) == 1}
+    return Selection(frozenset(unselected | _ids(ignore)), frozenset(waived))
 
 
 def _ids(options: Iterable[str]) -> set[str]:
-    names = [name for option in options for name in option.split(",") if name.strip()]
-    return {rule.id for name in names for rule in rules_named(name)}
+    return {rule.id for name in _names(options) for rule in rules_named(name)}
+
+
+def _names(options: Iterable[str]) -> list[str]:
+    return [name for option in options for name in option.split(",") if name.strip()]

@@ -1,5 +1,6 @@
 """Run one check over its files, and the generic checks over all of them."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -94,7 +95,7 @@ class _CheckContext:
     def _scan(self, file: DataFile, decode: Callable[[bytes], Any] | None) -> Iterator[tuple[int, Any]]:
         try:
             if file.spec.format == "opaque":
-                if file.piped is None and not file.path.is_dir():
+                if file.piped is None and not os.path.isdir(file.path):
                     open_regular(file.path).close()
                 return
             with open_text(file.source()) as text:

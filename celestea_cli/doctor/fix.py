@@ -1,5 +1,6 @@
 """`doctor --fix`: check, repair, and check again until nothing more can be done."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ from celestea_cli.manifest.spec import FileSpec
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.findings import Finding, Fix
 from celestea_cli.model.plan import Append, Chmod, Edit, Plan, Step, Write, joined
+from celestea_cli.store.paths import touched_paths
 
 # One repair can uncover another, as a restored registry does its sessions. The bound is for two that undo each other.
 _MOST_ROUNDS = 8
@@ -32,7 +34,8 @@ def fix_all(examine: Callable[[], Report], writer: HomeWriter, *, unsafe: bool) 
     addressed: list[Finding] = []
     for _ in range(_MOST_ROUNDS):
         plan, findings, shares = plan_repairs(report, unsafe=unsafe)
-        writer.apply(plan, shares)
+        untold = tuple(failure for failure in plan.failures if failure not in writer.outcome.failures)
+        writer.apply(replace(plan, failures=untold), shares)
         if not plan.steps:
             break
         addressed += findings
@@ -63,7 +66,7 @@ def plan_repairs(report: Report, *, unsafe: bool) -> tuple[Plan, list[Finding], 
     plan = joined(plans)
     by_path: dict[Path, list[Step]] = defaultdict(list)
     for step in plan.steps:
-        by_path[step.path.resolve()].append(step)
+        by_path[Path(os.path.realpath(step.path))].append(step)
     return replace(plan, steps=tuple(map(_merged, by_path.values()))), addressed, shares
 
 
@@ -96,6 +99,7 @@ def _plan(repair: Repair, context: RepairContext) -> Plan:
         for step in plan.steps:
             if not context.home.may_change(step.path):
                 return Plan(notes=(f"left alone, since it lies outside the home that was named: {step.path}",))
+            _require_writable(step)
             if isinstance(step, Edit) and not step.binary:
                 with open_text(step.path) as text:
                     if not may_be_edited(step.path, text.encoding):
@@ -103,6 +107,18 @@ def _plan(repair: Repair, context: RepairContext) -> Plan:
     except (InputError, OSError) as error:
         return Plan(failures=(f"cannot repair {context.path}: {getattr(error, 'strerror', None) or error}",))
     return plan
+
+
+def _require_writable(step: Step) -> None:
+    """Refuse a step that the system would, since a failure while writing takes every repair back."""
+    for path in touched_paths([step])[0]:
+        if isinstance(step, Chmod):
+            if hasattr(os, "geteuid") and os.geteuid() not in (0, path.stat().st_uid):
+                raise InputError(f"{path} belongs to another user")
+            continue
+        place = path if isinstance(step, Append) else next(filter(os.path.exists, path.parents))
+        if not os.access(place, os.W_OK):
+            raise InputError(f"{place} is read-only")
 
 
 def _merged(steps: Sequence[Step]) -> Step:

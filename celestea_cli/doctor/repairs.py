@@ -112,6 +112,8 @@ def _cuts(context: RepairContext) -> Iterator[Splice]:
             if line is None or is_plainly_sound(line, schema):
                 continue
             match judge_line(line, schema, spaces_are_damage=spec.stops_at_bad_line):
+                case Damaged(is_searched=False) if not context.unsafe:
+                    pass
                 case Damaged() as damaged if damage_rule(damaged, line, number).id in wanted:
                     kept = [piece for piece in damaged.pieces if context.unsafe or not piece.doubtful]
                     yield from _around(kept, line, offset)

@@ -1,5 +1,6 @@
 """Check the files that were found, and gather the findings into a report."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -48,6 +49,10 @@ class Report(Struct, frozen=True):
     def files_checked(self) -> int:
         return sum(len(target.found.files) for target in self.targets)
 
+    @property
+    def unchecked(self) -> list[Finding]:
+        return list(filter(generic_rules.stopped_a_check, self.findings))
+
     def severities(self) -> Counter[Severity]:
         counts = Counter(finding.severity for finding in self.findings)
         for omitted in self.omitted:
@@ -55,7 +60,7 @@ class Report(Struct, frozen=True):
         return counts
 
     def passes(self, fail_on: Severity) -> bool:
-        return all(severity.rank < fail_on.rank for severity in self.severities())
+        return not self.unchecked and all(severity.rank < fail_on.rank for severity in self.severities())
 
 
 def diagnose(
@@ -122,12 +127,13 @@ def _check_roots(target: Target, selection: Selection, *, is_first: bool) -> lis
     tally = Tally(home, selection)
     for folder, reason in target.found.unreadable.items():
         message = f"the folder cannot be listed ({reason}), so its files were not checked"
-        tally.add(generic_rules.UNREADABLE.at(folder, message))
+        hint = "plug in the drive that it leads to, or mend the link" if os.path.islink(folder) else None
+        tally.add(generic_rules.UNREADABLE.at(folder, message, hint=hint or generic_rules.UNREADABLE.hint))
     tally.add_all(check_journal(home, with_records=is_first))
-    used = {root.path.resolve() for root in home.roots.values()}
+    used = {os.path.realpath(root.path) for root in home.roots.values()}
     others = [path for root in home.roots.values() if not root.machine_wide for path in root.passed_over]
     for other in dict.fromkeys(others):
-        if other.resolve() not in used and has_marker(home.app, other):
+        if os.path.realpath(other) not in used and has_marker(home.app, other):
             message = f"it also holds {home.app.name} data, which the app does not see while it uses {home.path}"
             tally.add(
                 generic_rules.OTHER_HOME.at(other, message, hint="check it with " + Command("doctor", home=other))

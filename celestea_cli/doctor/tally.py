@@ -39,7 +39,7 @@ class Tally:
         self.unsound: set[Path] = set()
         """Files whose content is in doubt, whichever rules were selected."""
         self._home = home
-        self._excluded = selection.excluded
+        self._selection = selection
         self._listed: dict[tuple[str, Path], int] = {}
 
     def add(self, finding: Finding) -> int | None:
@@ -47,7 +47,7 @@ class Tally:
         rule, path = key = finding.rule, finding.path
         if _casts_doubt(finding):
             self.unsound.add(path)
-        if rule in self._excluded:
+        if self._selection.hides(finding):
             return None
         if self._listed.get(key, 0) == MOST_PER_RULE_AND_FILE:
             kind = (rule, path, finding.severity)

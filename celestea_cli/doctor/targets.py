@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.apps.base import adapter_of
+from celestea_cli.common.folders import list_folder
 from celestea_cli.common.words import suggestion
 from celestea_cli.manifest.discovery import FoundFiles, find_files, name_pattern, stamp_if_reachable
 from celestea_cli.manifest.external import ExternalFile
@@ -77,12 +78,14 @@ def _named_targets(apps: Sequence[AppSpec], paths: Sequence[Path], file_id: str 
     seen: set[Path] = set()
     loose = {app.id: Target(Home(app), FoundFiles()) for app in apps}
     for path in dict.fromkeys(path if path == STDIN else absolute(path) for path in paths):
-        is_folder = path != STDIN and path.is_dir()
+        is_folder = path != STDIN and os.path.isdir(path)
         if is_folder and not named_kind and any(has_marker(app, path) for app in apps):
             homes += map(home_target, find_homes(apps, Scope(home=path)))
             continue
         # Whatever has a known file's name counts, even if it is no file, so that it is reported.
-        files = sorted(it for it in path.iterdir() if not named_kind or it.is_file()) if is_folder else [path]
+        unreadable = loose[(named_kind or kinds[0])[0].id].found.unreadable
+        entries = map(Path, list_folder(path, unreadable)) if is_folder else [path]
+        files = [it for it in entries if not (is_folder and named_kind and os.path.isdir(it))]
         for file in files:
             if file in seen:
                 continue

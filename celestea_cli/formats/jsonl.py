@@ -30,6 +30,8 @@ class Damaged(Struct, frozen=True):
     column: int
     pieces: list[Piece]
     """The whole records found inside it."""
+    is_searched: bool = True
+    """False if it may hold more of them."""
 
 
 class Unchecked(Struct, frozen=True):
@@ -49,11 +51,11 @@ def judge_line(line: bytes | None, schema: Schema, *, spaces_are_damage: bool = 
     if schema.is_comment(body):
         return Blank()
     try:
-        try:
-            value = jsontext.parse(body)
-        except jsontext.JsonError as error:
-            reason = CR_ENDINGS if b"}\r" in body and has_cr_endings(body) else str(error)
-            return Damaged(reason, error.column, find_records(body, schema))
+        value = jsontext.parse(body)
+    except jsontext.JsonError as error:
+        reason = CR_ENDINGS if b"}\r" in body and has_cr_endings(body) else str(error)
+        found = find_records(body, schema)
+        return Damaged(reason, error.column, found.pieces, found.is_complete)
     except LimitError as limit:
         return Unchecked(str(limit))
     is_record = isinstance(value, dict | list) or schema.takes_bare(value)

@@ -21,6 +21,7 @@ UNUSUAL_SPACE_CAUSE = "a no-break, full-width or invisible space"
 # Escapes are matched from the left, so that `\\ud83d` (a backslash, then text) and whole pairs are passed over.
 _ESCAPE = re.compile(rb"\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.", re.IGNORECASE)
 _STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]|\\.)*+"|(-?Infinity|NaN)')
+_STRING_OR_REST = re.compile(r'"(?:[^"\\]|\\.)*+"?')
 _LONGEST_INTEGER = 308
 
 
@@ -59,10 +60,18 @@ def parse(data: bytes) -> Any:
     return value
 
 
+def is_unbalanced(text: str) -> bool:
+    """Whether brackets are left open, which shows that a text is no JSON even if it is too deep to parse."""
+    bare = _STRING_OR_REST.sub("", text)
+    return bare.count("{") != bare.count("}") or bare.count("[") != bare.count("]")
+
+
 def _parse_carefully(text: str) -> Any:
     try:
         return DECODER.decode(text)
     except RecursionError:
+        if is_unbalanced(text):
+            raise _worded(json.JSONDecodeError("Unterminated", text, len(text))) from None
         raise LimitError(TOO_DEEP) from None
     except _ConstantError as constant:
         position = next(match.start() for match in _STRING_OR_CONSTANT.finditer(text) if match[1])

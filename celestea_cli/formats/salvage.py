@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from celestea_cli.formats.jsontext import DECODER
-from celestea_cli.formats.limits import TOO_DEEP, LimitError
+from celestea_cli.formats.limits import LimitError
 from celestea_cli.formats.schema import Schema
 
-_OBJECT_START = re.compile(r'\{[ \t]*"')
+_OBJECT_START = re.compile(r'\{(?=[ \t]*"(?:[^"\\]|\\.)*+"[ \t\r\n]*:)')
 # Each false start can cost a pass over the line, so their number is what keeps the search linear.
 _MAX_FALSE_STARTS = 1000
-_TOO_TANGLED = f"broken in more than {_MAX_FALSE_STARTS:,} places"
 
 
 class Piece(Struct, frozen=True):
@@ -23,12 +22,20 @@ class Piece(Struct, frozen=True):
     """It lies where a torn record expects a value, so it may be data nested in that record."""
 
 
-def find_records(line: bytes, schema: Schema) -> list[Piece]:
-    """Find the whole records in a damaged line. Raises LimitError for one too deep or too tangled to search."""
+class Salvage(Struct, frozen=True):
+    pieces: list[Piece]
+    is_complete: bool
+    """False if the line was too deep or too tangled to search to its end."""
+
+
+def find_records(line: bytes, schema: Schema) -> Salvage:
+    """Find the whole records in a damaged line."""
+    pieces: list[Piece] = []
     try:
-        return list(_search(line.decode("latin-1"), schema))  # One character a byte, so that indexes are offsets.
-    except RecursionError:
-        raise LimitError(TOO_DEEP) from None
+        pieces.extend(_search(line.decode("latin-1"), schema))  # One character a byte, so that indexes are offsets.
+    except (RecursionError, LimitError):
+        return Salvage(pieces, is_complete=False)
+    return Salvage(pieces, is_complete=True)
 
 
 def _search(text: str, schema: Schema) -> Iterator[Piece]:
@@ -41,7 +48,7 @@ def _search(text: str, schema: Schema) -> Iterator[Piece]:
         except ValueError:
             failures += 1
             if failures > _MAX_FALSE_STARTS:
-                raise LimitError(_TOO_TANGLED) from None
+                raise LimitError from None
             false_starts.append(start)
             position = start + 1
             continue

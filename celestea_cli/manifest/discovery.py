@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from celestea_cli.common.folders import Unreadable, is_folder, list_folder
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.manifest.spec import FileSpec
 from celestea_cli.model.stamp import Stamp
@@ -24,8 +25,7 @@ _Names = list[tuple[re.Pattern[str], FileSpec]]
 
 class FoundFiles(Struct):
     files: list[DataFile] = []
-    unreadable: dict[Path, str] = {}
-    """Folders that could not be listed, with the reason."""
+    unreadable: Unreadable = {}
 
 
 def find_files(home: Home, places: Places, specs: Iterable[FileSpec], *, with_copies: bool = False) -> FoundFiles:
@@ -54,13 +54,10 @@ def find_files(home: Home, places: Places, specs: Iterable[FileSpec], *, with_co
         names = own + copies[anchor, parts]
         for base in anchors.get(anchor, ()):
             for folder in _folders(str(base), parts, result):
-                for entry in _entries(folder, result):
+                for entry in list_folder(folder, result.unreadable):
                     if entry.path not in found and (file := _identify(entry, base, names)):
                         found[entry.path] = file
     result.files = [found[path] for path in sorted(found)]
-    # What lies below a closed folder may not even exist.
-    closed = result.unreadable
-    result.unreadable = {path: why for path, why in closed.items() if closed.keys().isdisjoint(path.parents)}
     return result
 
 
@@ -91,7 +88,7 @@ def _identify(entry: os.DirEntry[str], base: Path, names: _Names) -> DataFile | 
     main_name = _TEMP_SUFFIX.sub("", entry.name) if ".tmp" in entry.name else entry.name
     for pattern, spec in names:
         if pattern.fullmatch(main_name):
-            if not spec.paths and not entry.is_file():  # A folder is no copy.
+            if not spec.paths and not os.path.isfile(entry.path):  # A folder is no copy.
                 return None
             path = Path(entry.path)
             temp_of = path.with_name(main_name) if main_name != entry.name and spec.paths else None
@@ -105,16 +102,6 @@ def _folders(base: str, parts: Sequence[str], result: FoundFiles) -> Iterator[st
     elif "*" not in parts[0]:
         yield from _folders(os.path.join(base, parts[0]), parts[1:], result)
     else:
-        for entry in _entries(base, result):
-            if name_pattern(parts[0]).fullmatch(entry.name):
+        for entry in list_folder(base, result.unreadable):
+            if name_pattern(parts[0]).fullmatch(entry.name) and is_folder(entry, result.unreadable):
                 yield from _folders(entry.path, parts[1:], result)
-
-
-def _entries(folder: str, result: FoundFiles) -> list[os.DirEntry[str]]:
-    try:
-        return list(os.scandir(folder))
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-    except OSError as error:
-        result.unreadable[Path(folder)] = error.strerror or str(error)
-        return []

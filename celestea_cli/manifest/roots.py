@@ -34,7 +34,10 @@ class Scope(Struct, frozen=True):
 
 def absolute(path: Path | str) -> Path:
     """Make a path absolute and clean. Symlinks are left as they are, since the apps leave them too."""
-    return Path(os.path.abspath(path))
+    try:
+        return Path(os.path.abspath(path))
+    except FileNotFoundError:  # The working directory was deleted. Nothing can be found or made below the null device.
+        return Path(os.devnull, "deleted working directory", path)
 
 
 def find_homes(apps: Sequence[AppSpec], scope: Scope) -> list[Home]:
@@ -88,7 +91,7 @@ def _is_marked(marker: Marker, folder: Path) -> bool:
     try:
         if marker.contains is None:
             return os.path.lexists(folder / marker.path) or ("*" in marker.path and any(folder.glob(marker.path)))
-        if not (folder / marker.path).is_file():
+        if not os.path.isfile(folder / marker.path):
             return False
         with (folder / marker.path).open("rb") as file:
             # Without its NULs a UTF-16 file matches too, and can then be diagnosed.

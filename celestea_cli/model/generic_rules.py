@@ -1,7 +1,9 @@
 """The rules that hold for any app's files. How bad a finding is depends on what that app does with that file."""
 
+import os
+
 from celestea_cli.model.advice import Command
-from celestea_cli.model.findings import Rule, Severity
+from celestea_cli.model.findings import Finding, Rule, Severity
 
 TEMP_FILE_GRACE_SECONDS = 3600
 
@@ -22,8 +24,8 @@ UNREADABLE = Rule(
     id="syntax/unreadable",
     severity=Severity.ERROR,
     summary="A file or folder cannot be read",
-    what="Opening it failed: no permission, a disk error, or it is not a regular file. Its content is unknown, "
-    "which is not the same as empty.",
+    what="Opening it failed: no permission, a disk error, a broken link, or it is not a regular file. Its content is "
+    "unknown, which is not the same as empty.",
     effect="If the app runs as the same user it cannot read it either, and may take it for empty.",
     remedy="Check its owner and mode with `ls -l`. Files made under `sudo` are the usual cause.",
     hint="check its owner and mode, or run doctor as the app's user",
@@ -151,7 +153,7 @@ PAST_LIMIT = Rule(
     summary="Something was not checked",
     what="A record or a JSON file is larger than 128 MiB or nested deeper than 200 levels, or a check failed on it.",
     effect="Unknown: the app may read it well. It is never treated as damage, and no repair changes it.",
-    remedy="Look at it with another tool, or accept it with `--ignore state/not-checked`.",
+    remedy="Look at it with another tool. Doctor exits 1 until you accept it with `--ignore state/not-checked`.",
     hint="it may be sound; no repair will change it",
 )
 INVALID = Rule(
@@ -283,3 +285,10 @@ HOME_VANISHED = Rule(
     "`--update-baseline`.",
     hint="mount its drive or restore it, or accept the loss with --update-baseline",
 )
+
+
+def stopped_a_check(finding: Finding) -> bool:
+    """Whether a finding says that something was not looked at, and so is not known to be healthy."""
+    return finding.rule in (UNREADABLE.id, PAST_LIMIT.id) or (
+        finding.rule == MISSING.id and os.path.islink(finding.path)
+    )

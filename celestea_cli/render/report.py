@@ -106,11 +106,13 @@ def print_verdict(page: Page, report: Report, *, previews_unsafe: bool) -> None:
     page.line()
     if report.baseline:
         _print_standing(page, report.baseline)
-    if worst is Severity.NOTE:
+    if worst is Severity.NOTE and not report.unchecked:
         state = "new" if report.baseline and report.baseline.known else "wrong"
         page.line((f"Nothing {state} in {files}", "bold green"), f" ({amounts})." if amounts else ".")
         return
     page.line((amounts, SEVERITY_STYLES[worst]), f" in the {files} checked.")
+    if unchecked := {finding.path for finding in report.unchecked}:
+        page.line(f"{counted(len(unchecked), 'path')} could not be checked in full.")
     page.line("Next: ", (_next_command(report, previews_unsafe), "cyan"))
 
 

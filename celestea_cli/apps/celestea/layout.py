@@ -8,10 +8,12 @@ from pathlib import Path, PureWindowsPath
 
 from msgspec import Struct
 
+from celestea_cli.common.folders import Unreadable, list_folder, subfolders
 from celestea_cli.formats.documents import Document, read_document
 from celestea_cli.formats.jsontext import JS_WHITESPACE
 from celestea_cli.formats.loose import objects_in, text_in
 from celestea_cli.manifest.home import Home
+from celestea_cli.manifest.roots import absolute
 from celestea_cli.manifest.spec import bundled_path
 
 # Within the home or its data folder.
@@ -105,8 +107,7 @@ class Layout(Struct, frozen=True):
     workspaces: list[Workspace]
     """Registered ones in file order, then the other folders under HOME/workspaces."""
     sessions: dict[Path, SessionFolder]
-    unreadable: list[Path]
-    """Folders that may hold sessions but could not be listed."""
+    unreadable: Unreadable
 
     @property
     def knows_workspaces(self) -> bool:
@@ -125,16 +126,16 @@ def read_layout(home: Home) -> Layout:
     """Find the home's workspaces and session folders. Call it as `home.once(read_layout)`."""
     registry_path = home.locate("celestea.workspaces")
     registry = read_document(registry_path) if registry_path else Document()
-    layout = Layout(registry, [], {}, [])
+    layout = Layout(registry, [], {}, {})
     if not home.is_whole:
         return layout
     stores = home.root("home") / STORES
     for row, project in registered_paths(registry):
         name = basename(project)
         if name not in ("", ".", "..") and _can_name_a_file(project):
-            layout.workspaces.append(Workspace(name, stores / name, Path(os.path.abspath(project)), row))
+            layout.workspaces.append(Workspace(name, stores / name, absolute(project), row))
     registered = {workspace.name for workspace in layout.workspaces}
-    for entry in _subfolders(stores, layout):
+    for entry in subfolders(stores, layout.unreadable):
         if entry.name not in registered:
             layout.workspaces.append(Workspace(entry.name, stores / entry.name, None))
     for workspace in layout.workspaces:
@@ -203,37 +204,24 @@ def _sessions_of(workspace: Workspace, lifecycle: Lifecycle, layout: Layout) -> 
     used: dict[str, Path] = {}
     for tier, root in workspace.session_roots(lifecycle).items():
         is_project = root == workspace.project
-        for entry in _subfolders(root, layout):
+        # A project's own broken links and closed folders are none of the app's.
+        obstacles: Unreadable = {} if is_project else layout.unreadable
+        for entry in subfolders(root, obstacles):
             has_log = os.path.isfile(os.path.join(entry.path, LOG_NAME))
-            if has_log or _has_remains(entry.path, is_project, layout):
+            if has_log or _has_remains(entry.path, is_project, obstacles):
                 path, is_link = Path(entry.path), entry.is_symlink()
                 shadowed_by = used.get(entry.name) if lifecycle is not Lifecycle.TRASH else None
                 yield SessionFolder(path, workspace, lifecycle, tier, has_log, is_link, shadowed_by)
                 if has_log and not is_link:
                     used.setdefault(entry.name, path)
+        if root in obstacles:
+            layout.unreadable[root] = obstacles[root]
 
 
-def _has_remains(folder: str, in_project: bool, layout: Layout) -> bool:
+def _has_remains(folder: str, in_project: bool, unreadable: Unreadable) -> bool:
     """Tell whether a folder without a log was a session. In a project, only a name like a log's shows that."""
-    try:
-        names = os.listdir(folder)
-    except OSError:
-        if not in_project:
-            layout.unreadable.append(Path(folder))
-        return False
+    names = [entry.name for entry in list_folder(folder, unreadable)]
     return any(name.startswith(LOG_NAME) or (name == META_NAME and not in_project) for name in names)
-
-
-def _subfolders(root: Path, layout: Layout) -> list[os.DirEntry[str]]:
-    try:
-        visible = [entry for entry in os.scandir(root) if not entry.name.startswith(".")]
-        entries = [entry for entry in visible if (os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir())]
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-    except OSError:
-        layout.unreadable.append(root)
-        return []
-    return sorted(entries, key=lambda entry: entry.name)
 
 
 def _can_name_a_file(path: str) -> bool:

@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from celestea_cli.apps.session_source import SessionMark
+from celestea_cli.common.folders import is_out_of_reach
 from celestea_cli.common.words import counted
 from celestea_cli.doctor.baseline.file import Baseline, Known, KnownHome, Mask, read_baseline, write_baseline
 from celestea_cli.doctor.baseline.identity import identify, match
@@ -61,19 +62,21 @@ class Watch:
         for target in report.targets:
             losses += self._compare_sessions(target) if target.home.is_whole else []
         accepted = [self._follow_move(it) for it in self._baseline.findings]
+        unchecked = report.unchecked  # No baseline accepts these: what they hide may be new.
         findings, current = self._identify(report)
         matching = match(accepted, current, cache(self._source))
         total = sum(it.omitted or 1 for it in current)
         new = sum(matching.new.values())
         if not self._updates:
-            remaining = _only_new(report, losses, [(findings[at], current[at], n) for at, n in matching.new.items()])
+            news = [(findings[at], current[at], count) for at, count in matching.new.items()]
+            remaining = _only_new(report, losses + unchecked, news)
             return replace(remaining, baseline=BaselineStatus(self._path, total - new))
         was_looked_for = self._coverage(report.targets, gone)
         kept = [it for index, it in enumerate(accepted) if index not in matching.used and not was_looked_for(it)]
         if not dry_run:
             write_baseline(self._path, Baseline(kept + current, list(self._homes.values())), self._mask)
         status = BaselineStatus(self._path, total + len(losses), new + len(losses), updated=not dry_run)
-        return replace(report, findings=[], omitted=[], baseline=status)
+        return replace(report, findings=unchecked, omitted=[], baseline=status)
 
     def _gone(self, targets: Sequence[Target]) -> list[KnownHome]:
         found = {(target.home.app.id, str(target.home.path)) for target in targets if target.home.is_whole}
@@ -107,7 +110,7 @@ class Watch:
             if loss.finding.rule not in self._run.selection.excluded:
                 findings.append(loss.finding)
                 # What could not be looked at is not known to be lost, so an update goes on remembering it.
-                if not any(map(Path(loss.then.path).is_relative_to, target.found.unreadable)):
+                if not is_out_of_reach(Path(loss.then.path), target.found.unreadable):
                     continue
             unreported.append(loss.then)
             if loss.now:
@@ -136,10 +139,10 @@ class Watch:
             for target, found in zip(report.targets, report.by_target, strict=True)
             for finding in found
         }
-        findings = list(report.findings)
+        findings = [it for it in report.findings if not generic_rules.stopped_a_check(it)]
         entries = [identify(it, homes.get(it, ""), self._mask, in_document=it.path in documents) for it in findings]
         samples = {(finding.rule, finding.path): index for index, finding in enumerate(findings)}
-        for omitted in report.omitted:
+        for omitted in (it for it in report.omitted if (it.rule, it.path) in samples):
             index, severity = samples[omitted.rule, omitted.path], omitted.severity
             findings.append(replace(findings[index], severity=severity))
             unplaced = replace(entries[index], line=0, offset=0, about="", wording="")

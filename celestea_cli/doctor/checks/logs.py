@@ -88,7 +88,7 @@ class LogScan:
     def _report(self, damaged: Damaged, line: bytes, number: int, offset: int) -> None:
         rule = damage_rule(damaged, line, number)
         cause = _cause(rule, damaged, line)
-        fix = faults.offer(self._file)
+        fix = faults.offer(self._file, Fix.SAFE if damaged.is_searched else Fix.UNSAFE)
         if rule is generic_rules.TORN_TAIL and self._file.spec.append_only and self._file.piped is None:
             fix = Fix.SAFE  # A newline keeps the next record from being lost with it.
         finding = faults.damage(rule, self._file, cause, line=number, column=damaged.column, offset=offset, fix=fix)
@@ -142,6 +142,8 @@ def _cause(rule: Rule, damaged: Damaged, line: bytes) -> str:
     whole = sum(not piece.doubtful for piece in damaged.pieces)
     doubt = " (it holds an object that may be a record or nested data; only --unsafe keeps that)"
     doubt = doubt if whole < len(damaged.pieces) else ""
+    if not damaged.is_searched:
+        doubt += " (it is too tangled to search for every whole record; only --unsafe sets it aside)"
     if rule is generic_rules.GLUED:
         fault = f"{CR_ENDINGS}, so the line" if damaged.reason == CR_ENDINGS else "the line"
         return f"{fault} does not parse, but holds {counted(whole, 'whole record')}{doubt}"

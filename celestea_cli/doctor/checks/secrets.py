@@ -7,8 +7,11 @@ from functools import partial
 
 from celestea_cli.apps.known_secrets import configured_secrets, homes_near, secrets_in
 from celestea_cli.apps.leaks import UNLISTED, LeakSearch, searched_files
+from celestea_cli.common.folders import Unreadable
 from celestea_cli.common.parallel import spread
 from celestea_cli.doctor.targets import Target
+from celestea_cli.formats.documents import fault_of
+from celestea_cli.formats.limits import LimitError
 from celestea_cli.formats.secrets import secrets_of_variables
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.manifest.spec import AppSpec
@@ -40,23 +43,33 @@ def secrets_to_find(targets: Sequence[Target]) -> set[str]:
 
 
 def check_leaks(target: Target, secrets: set[str], jobs: int | None) -> Iterator[Finding]:
-    files = list(searched_files(target.home, target.found.files))
+    unreadable: Unreadable = {}
+    files = list(searched_files(target.home, target.found.files, unreadable))
+    for path in unreadable.keys() - target.found.unreadable.keys():
+        yield generic_rules.UNREADABLE.at(path, f"{unreadable[path]}, so it was not searched for keys")
     search, app = LeakSearch(secrets), target.home.app
     weights = [search.weight(app, file) for file in files]
-    for index, places in spread(partial(_places, search, app), files, weights, jobs):
+    for index, (places, obstacle) in spread(partial(_places, search, app), files, weights, jobs):
         file = files[index]
-        if places is None and file.spec is UNLISTED:  # The check of a listed file says so itself.
-            yield generic_rules.PAST_LIMIT.at(file.path, "it cannot be read, so it was not searched for keys")
-        for line in places or ():
+        if obstacle:
+            yield generic_rules.PAST_LIMIT.at(file.path, f"{obstacle}, so it was not searched for keys")
+        for line in places:
             where = "this record" if file.spec.conversation else "this file"
             message = f"a configured key appears in {where}; the model and anyone given the file can read it"
             yield generic_rules.LEAKED_SECRET.at(file.path, message, line=line)
 
 
-def _places(search: LeakSearch, app: AppSpec, file: DataFile) -> list[int | None] | None:
+def _places(search: LeakSearch, app: AppSpec, file: DataFile) -> tuple[list[int | None], str | None]:
+    """Return where a file holds a secret, and what ended the search early."""
+    places: list[int | None] = []
     try:
-        return list(search.places(app, file))
+        places.extend(search.places(app, file))
     except FileNotFoundError:
-        return []
-    except OSError:
-        return None
+        pass
+    except OSError as error:  # The check of a listed file says so itself.
+        return places, fault_of(error).reason if file.spec is UNLISTED else None
+    except LimitError as limit:
+        return places, str(limit)
+    except Exception as error:  # One bad file never hides another.
+        return places, f"the search stopped with {type(error).__name__}, which is a bug in celestea"
+    return places, None

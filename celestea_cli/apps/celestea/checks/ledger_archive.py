@@ -8,6 +8,7 @@ from celestea_cli.apps.celestea.ledger.archive import doubt_warnings, proved_ind
 from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.findings import Finding, Rule, Severity
+from celestea_cli.model.generic_rules import UNREADABLE
 from celestea_cli.store.ledger_archive import Archive, DamagedArchiveError
 
 DAMAGED_ARCHIVE = Rule(
@@ -36,7 +37,7 @@ def check_archive(context: CheckContext) -> Iterator[Finding]:
         yield DAMAGED_ARCHIVE.at(archive.folder, f"the ledger archive is damaged: {error.reason}")
     except (InputError, OSError) as error:
         hint = Command("ledger archive") + " fails until that is put right"
-        yield DAMAGED_ARCHIVE.at(archive.folder, "the ledger archive was not checked: " + str(error), hint=hint)
+        yield UNREADABLE.at(archive.folder, "the ledger archive was not checked: " + str(error), hint=hint)
     else:
         for message in doubt_warnings(archive, index):
             hint = "sums use the recorded cost; compare that period with your provider's bill"

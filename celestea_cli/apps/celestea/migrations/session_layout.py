@@ -132,7 +132,7 @@ def _foreign_entry(folder: Path) -> str | None:
 def _unreadable_in_projects(layout: Layout) -> list[Path]:
     places = [workspace.session_roots(lifecycle) for workspace in layout.workspaces for lifecycle in Lifecycle]
     old = {root for tiers in places for tier, root in tiers.items() if tier is not Tier.CANONICAL}
-    return [folder for folder in dict.fromkeys(layout.unreadable) if folder in old]
+    return [folder for folder in layout.unreadable if any(root.is_relative_to(folder) for root in old)]
 
 
 def _unseen(registry: Registry) -> Iterator[str]:

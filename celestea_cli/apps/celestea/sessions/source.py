@@ -38,7 +38,7 @@ class CelesteaSessions(SessionSource):
     def find(self, home: Home) -> Iterator[Session | Skipped]:
         layout = home.once(read_layout)
         yield from sessions_in(layout)
-        yield from (Skipped(folder, "the folder cannot be listed") for folder in layout.unreadable)
+        yield from (Skipped(path, f"the folder cannot be listed: {why}") for path, why in layout.unreadable.items())
         if not layout.knows_workspaces and (registry := home.locate("celestea.workspaces")):
             fault = layout.registry.fault or "it holds no list of workspaces"
             yield Skipped(registry, f"{fault}, so sessions inside project folders cannot be found")

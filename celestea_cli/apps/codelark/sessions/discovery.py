@@ -1,6 +1,5 @@
 """Every bridge session of a home. Files are found by listing folders, so an id is never made into a path to read."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
@@ -12,8 +11,9 @@ from msgspec.structs import replace
 
 from celestea_cli.apps.codelark import layout
 from celestea_cli.apps.codelark.formats.fields import AGENTS, DEFAULT_AGENT, THREAD_FIELDS, address_of, slots_of
+from celestea_cli.common.folders import Unreadable, list_folder
 from celestea_cli.common.times import iso_moment
-from celestea_cli.formats.documents import Document, fault_of, read_document
+from celestea_cli.formats.documents import Document, read_document
 from celestea_cli.formats.encoding import Encoding
 from celestea_cli.formats.loose import objects_by_key, text_in, value_under
 from celestea_cli.manifest.discovery import stamp_if_reachable
@@ -164,12 +164,9 @@ def _read(path: Path, skipped: list[Skipped]) -> Document:
 
 def _files_by_id(folder: Path, suffixes: tuple[str, ...], skipped: list[Skipped]) -> dict[str, list[Path]]:
     files: dict[str, list[Path]] = defaultdict(list)
-    try:
-        for path in (folder / name for name in sorted(os.listdir(folder))):
-            if path.suffix in suffixes and not path.name.startswith("."):
-                files[path.stem].append(path)
-    except FileNotFoundError:
-        pass
-    except OSError as error:
-        skipped.append(Skipped(folder, "it is not a folder" if folder.is_file() else fault_of(error).reason))
+    unreadable: Unreadable = {}
+    for path in map(Path, list_folder(folder, unreadable)):
+        if path.suffix in suffixes and not path.name.startswith("."):
+            files[path.stem].append(path)
+    skipped += (Skipped(path, why) for path, why in unreadable.items())
     return files

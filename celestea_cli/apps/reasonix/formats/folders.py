@@ -26,6 +26,7 @@ from celestea_cli.apps.reasonix.layout import (
     transcript_of,
 )
 from celestea_cli.common.conflict_copies import original_of
+from celestea_cli.common.folders import Unreadable, list_folder, subfolders
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import Home
 
@@ -65,8 +66,7 @@ class Layout(Struct, frozen=True):
     v5: list[Path]
     stores: list[Located]
     transcripts: list[Located]
-    unreadable: dict[Path, str]
-    """Folders that could not be listed, with the reason."""
+    unreadable: Unreadable
     orphans: list[Located] = []
     """Transcripts that are gone, though an event log of their name is left. The app does not find these."""
     asides: dict[Path, Aside] = {}
@@ -79,7 +79,7 @@ def read_layout(home: Home) -> Layout:
         return layout
     state, global_slug = home.root("state"), slug_of(str(global_root(home)))
     layout.v5.extend(_session_folders(state / V5_ROOT, layout))
-    projects = [Path(entry.path) for entry in _entries(state / PROJECTS, layout) if os.path.isdir(entry.path)]
+    projects = [Path(entry.path) for entry in subfolders(state / PROJECTS, layout.unreadable)]
     bases = [Base(state, True), *(Base(folder, folder.name == global_slug) for folder in projects)]
     folders = {base.path / TRANSCRIPTS: base for base in bases}
     own, known = list(folders), set(map(os.path.realpath, folders))
@@ -155,14 +155,8 @@ def _is_copy_of_a_logged_one(transcript: Path, names: set[str]) -> bool:
 
 
 def _session_folders(root: Path, layout: Layout) -> list[Path]:
-    return [root / entry.name for entry in _entries(root, layout) if entry.is_dir(follow_symlinks=False)]
+    return [root / entry.name for entry in subfolders(root, layout.unreadable) if not entry.is_symlink()]
 
 
 def _entries(folder: Path, layout: Layout) -> list[os.DirEntry[str]]:
-    try:
-        return sorted((entry for entry in os.scandir(folder) if not entry.name.startswith(".")), key=lambda it: it.name)
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-    except OSError as error:
-        layout.unreadable[folder] = error.strerror or str(error)
-        return []
+    return [entry for entry in list_folder(folder, layout.unreadable) if not entry.name.startswith(".")]

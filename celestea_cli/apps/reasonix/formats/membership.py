@@ -12,6 +12,7 @@ from celestea_cli.apps.reasonix.formats.folders import read_layout
 from celestea_cli.apps.reasonix.formats.paths import is_session_id, usable_path
 from celestea_cli.apps.reasonix.formats.stores.store import ORIGINS, open_store
 from celestea_cli.apps.reasonix.layout import HEADER, V5_ROOT
+from celestea_cli.common.folders import is_out_of_reach
 from celestea_cli.common.times import iso_moment
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.encoding import Encoding
@@ -75,9 +76,7 @@ def read_membership(home: Home) -> Membership:
     owners = {name: owner for name, folder in folders.items() if (owner := _owner(folder))}
     buried = {name for name, lifecycle in registry.lifecycles.items() if lifecycle == "deleted"}
     busy = {name for row in unfinished_operations(registry).values() for name in texts_in(row, "sessionIds")}
-    # A link that leads nowhere is a drive that is not plugged in, not an empty store.
-    is_unplugged = any(os.path.islink(path) and not os.path.exists(path) for path in (root, root.parent))
-    is_complete = root not in layout.unreadable and not is_unplugged
+    is_complete = not is_out_of_reach(root, layout.unreadable)
     return Membership(registry, root, folders, owners, is_complete, buried | purged(registry), busy)
 
 

@@ -11,8 +11,8 @@ from msgspec import Raw, Struct
 from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
 from celestea_cli.formats.encoding import Encoding, open_text
 from celestea_cli.formats.json_edits import Span, Spans
-from celestea_cli.formats.jsontext import DECODER
-from celestea_cli.formats.limits import MAX_BYTES, TOO_LARGE, LimitError
+from celestea_cli.formats.jsontext import DECODER, is_unbalanced
+from celestea_cli.formats.limits import MAX_BYTES, TOO_LARGE
 from celestea_cli.formats.lines import numbered_lines
 
 _STRING = re.compile(rb'"(?:[^"\\\n]|\\.)*+"')
@@ -107,11 +107,11 @@ def split_values(lines: list[Line], keys: tuple[str, ...]) -> Iterator[Line | Fl
     while (space := _SPACE.match(text, end)) and (start := space.end()) < len(text):
         try:
             end = DECODER.raw_decode(text, start)[1]
-        except RecursionError:
-            yield part(start, len(text)).flaw(Damage.PAST_LIMIT, "a record is nested too deeply")
-            return
-        except ValueError:
-            yield from _salvage(part(start, len(text)), keys)
+        except (RecursionError, ValueError) as error:
+            if isinstance(error, RecursionError) and not is_unbalanced(text[start:]):
+                yield part(start, len(text)).flaw(Damage.PAST_LIMIT, "a record is nested too deeply")
+            else:
+                yield from _salvage(part(start, len(text)), keys)
             return
         yield part(start, end)
 
@@ -120,11 +120,8 @@ def _salvage(line: Line, keys: tuple[str, ...]) -> Iterator[Line | Flaw]:
     from celestea_cli.formats.salvage import find_records
     from celestea_cli.formats.schema import Schema
 
-    try:
-        pieces = [piece for piece in find_records(line.data, Schema({"required": list(keys)})) if not piece.doubtful]
-    except LimitError as limit:
-        yield line.flaw(Damage.PAST_LIMIT, f"a line is {limit}")
-        return
+    found = find_records(line.data, Schema({"required": list(keys)}))
+    pieces = [piece for piece in found.pieces if not piece.doubtful]
     position = 0
     for start, end in [*((piece.start, piece.end) for piece in pieces), (len(line.data), len(line.data))]:
         junk = Line(line.path, line.number, line.offset + position, line.data[position:start])
