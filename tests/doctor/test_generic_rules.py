@@ -160,7 +160,7 @@ def test_a_key_is_found_across_the_seam_of_two_blocks(celestea):
 def test_the_depth_limit_is_exact_and_never_damage(celestea, name, depth, rules):
     celestea.write(name, b'{"type":"user_message","text":"",' + nested(depth)[1:] + b"\n")
     result = celestea.doctor()
-    assert (result.rules, result.exit_code) == (rules, 0)
+    assert (result.rules, result.exit_code) == (rules, 1 if rules else 0)
     assert not any(finding["fix"] for finding in result.json["findings"])
 
 
