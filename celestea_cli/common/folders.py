@@ -41,6 +41,11 @@ def is_folder(entry: os.DirEntry[str], unreadable: Unreadable) -> bool:
     return stat.S_ISDIR(mode)
 
 
+def real_path(path: Path) -> Path:
+    """Follow every symlink that can be followed. `Path.resolve` would raise RuntimeError at a loop."""
+    return Path(os.path.realpath(path))
+
+
 def is_out_of_reach(path: Path, unreadable: Unreadable) -> bool:
     return any(map(path.is_relative_to, unreadable))
 

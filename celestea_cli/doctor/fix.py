@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from celestea_cli.apps.base import Repair, RepairContext, adapter_of, declared_in
 from celestea_cli.apps.changes import HomeWriter, Share
+from celestea_cli.common.folders import real_path
 from celestea_cli.doctor.checks.faults import may_be_edited
 from celestea_cli.doctor.run import Report
 from celestea_cli.doctor.targets import Target
@@ -66,7 +67,7 @@ def plan_repairs(report: Report, *, unsafe: bool) -> tuple[Plan, list[Finding], 
     plan = joined(plans)
     by_path: dict[Path, list[Step]] = defaultdict(list)
     for step in plan.steps:
-        by_path[Path(os.path.realpath(step.path))].append(step)
+        by_path[real_path(step.path)].append(step)
     return replace(plan, steps=tuple(map(_merged, by_path.values()))), addressed, shares
 
 

@@ -289,6 +289,5 @@ HOME_VANISHED = Rule(
 
 def stopped_a_check(finding: Finding) -> bool:
     """Whether a finding says that something was not looked at, and so is not known to be healthy."""
-    return finding.rule in (UNREADABLE.id, PAST_LIMIT.id) or (
-        finding.rule == MISSING.id and os.path.islink(finding.path)
-    )
+    is_dangling = finding.rule == MISSING.id and os.path.islink(finding.path)
+    return is_dangling or finding.rule in (UNREADABLE.id, PAST_LIMIT.id)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from pathlib import Path
 
+from celestea_cli.common.folders import real_path
 from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import CommandError
 from celestea_cli.model.guards import Flock
@@ -43,7 +44,7 @@ def entries_to_revert(operation: Operation) -> list[Entry]:
 def stale_locks(operation: Operation) -> set[Path]:
     """Return the empty files of the locks that an operation may have been holding when it was killed."""
     guards = operation.guards if operation.is_unfinished else ()
-    paths = (guard.path.resolve() for guard in guards if isinstance(guard, Flock) and not guard.shared)
+    paths = (real_path(guard.path) for guard in guards if isinstance(guard, Flock) and not guard.shared)
     return {path for path in paths if path.is_file() and not path.stat().st_size}
 
 

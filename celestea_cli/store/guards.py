@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from celestea_cli.common.folders import real_path
 from celestea_cli.common.times import iso_seconds
 from celestea_cli.formats.documents import read_document
 from celestea_cli.model.errors import BusyError
@@ -24,7 +25,7 @@ class GuardHolder:
     def __init__(self, *, force: bool, within: Sequence[Path] | None = None) -> None:
         """Start with no guard held. With `within`, no lock's file is created outside those folders."""
         self._force = force
-        self._within = None if within is None else [folder.resolve() for folder in within]
+        self._within = None if within is None else [real_path(folder) for folder in within]
         self._held: dict[Guard, Callable[[], None] | None] = {}
 
     @property
@@ -70,9 +71,9 @@ class GuardHolder:
         return None
 
     def _may_create(self, lock: Path, root_of: Callable[[Path], Path | None]) -> bool:
-        real = lock.resolve()
+        real = real_path(lock)
         is_within = self._within is None or any(map(real.is_relative_to, self._within))
-        return is_within and real.parent.is_dir() and not root_of(real.parent)
+        return is_within and os.path.isdir(real.parent) and os.access(real.parent, os.W_OK) and not root_of(real.parent)
 
     def _confirm_closed(self, paths: set[Path]) -> None:
         open_files = scan_open_files()
@@ -102,7 +103,7 @@ def _confirm_untaken(guard: Flock) -> None:
 
 def _covers(guard: NotOpen, path: Path) -> bool:
     is_named = any(fnmatchcase(path.name, name) for name in guard.names)
-    return is_named and any(path.is_relative_to(folder.resolve()) for folder in guard.folders)
+    return is_named and any(path.is_relative_to(real_path(folder)) for folder in guard.folders)
 
 
 def _live_processes(guard: PidFiles | NoProcess) -> Iterator[tuple[int, Path]]:

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from celestea_cli.formats.encoding import open_regular
 from celestea_cli.model.errors import BusyError
 from celestea_cli.model.guards import Flock, LockFile
 from celestea_cli.store import atomic
@@ -24,7 +25,7 @@ _SPARE_DESCRIPTORS = 256
 def is_flocked(path: Path) -> bool:
     """Whether somebody holds this lock for writing. Looking creates nothing."""
     try:
-        with open(path, "rb") as file:
+        with open_regular(path) as file:
             return not _try_flock(file, shared=True)
     except (FileNotFoundError, NotADirectoryError):
         return False
@@ -34,7 +35,8 @@ def is_flocked(path: Path) -> bool:
 def hold_flock(guard: Flock) -> Iterator[None]:
     """Hold an app's `flock`. A file that had to be created for it is removed again, to leave nothing behind."""
     created = not os.path.lexists(guard.path)
-    with open(guard.path, "rb", buffering=0) if guard.shared else _open_lock(guard.path) as file:
+    only_reads = guard.shared or not (created or os.access(guard.path, os.W_OK))
+    with open_regular(guard.path) if only_reads else _open_lock(guard.path) as file:
         if not _try_flock(file, shared=guard.shared):
             raise held_by_app(guard)
         try:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
+from celestea_cli.common.folders import real_path
 from celestea_cli.model.plan import Append, Chmod, Edit, Move, Step, Write
 
 
@@ -16,7 +17,7 @@ def touched_paths(steps: Sequence[Step]) -> list[list[Path]]:
 
     def paths_of(step: Step) -> list[Path]:
         if isinstance(step, Edit | Write | Append | Chmod):
-            return [step.path.resolve()]
+            return [real_path(step.path)]
         if isinstance(step, Move) and not step.keep_source:
             return [locate(step.path), locate(step.source)]
         return [locate(step.path)]
@@ -26,8 +27,8 @@ def touched_paths(steps: Sequence[Step]) -> list[list[Path]]:
 
 def locator() -> Callable[[Path], Path]:
     """Return a function that resolves the symlinks on the way to a path, looking at each folder only once."""
-    resolve = cache(Path.resolve)
-    return lambda path: path.resolve() if path.name == ".." else resolve(path.parent) / path.name
+    resolve = cache(real_path)
+    return lambda path: real_path(path) if path.name == ".." else resolve(path.parent) / path.name
 
 
 def outermost(paths: Iterable[Path]) -> set[Path]:

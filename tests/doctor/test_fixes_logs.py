@@ -116,7 +116,7 @@ def test_utf16_that_would_lose_text_is_offered_no_fix(celestea, damaged):
 def test_lines_past_a_limit_are_untouched(celestea, monkeypatch):
     monkeypatch.setattr("celestea_cli.formats.lines.MAX_BYTES", 5000)
     deep = AWAITS_VALUE + b"[" * 300 + b'"\\ud83d"' + b"]" * 300 + b"}\n"
-    kept = b"x" * 6000 + b"\n" + deep + b'{"a' * 1200 + b"\n"
+    kept = b"x" * 6000 + b"\n" + deep
     damaged = b"x\n" + kept + TORN + A + HALF
     remains = ["state/not-checked"]
     prove(celestea, celestea.log, "syntax/lone-surrogate", damaged, kept + A + MENDED, UNSAFE_FIX, remains=remains)

@@ -71,7 +71,7 @@ def test_damage_fires_its_rule_and_no_other(celestea, rule):
     assert result.rules & GENERIC == {rule}
     assert finding["path"] == str(path)
     assert finding["severity"] == severity
-    assert result.exit_code == (finding["severity"] == "error")
+    assert result.exit_code == (finding["severity"] == "error" or rule == "state/not-checked")
 
 
 @pytest.mark.parametrize("rule", CONTENT)

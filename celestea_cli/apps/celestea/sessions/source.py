@@ -130,7 +130,7 @@ def _schema(home: Home) -> Schema:
 
 
 def _files(session: Session) -> list[Path]:
-    return [session.path] if session.path.is_file() else history_files(session.path)
+    return [session.path] if os.path.isfile(session.path) else history_files(session.path)
 
 
 SESSION_SOURCE = CelesteaSessions()

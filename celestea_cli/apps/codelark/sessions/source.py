@@ -66,7 +66,7 @@ class CodeLarkSessions(SessionSource):
         return [*sessions, *skipped]
 
     def at(self, home: Home, path: Path) -> list[Session]:
-        if is_history(path) and path.is_file():
+        if is_history(path) and os.path.isfile(path):
             return [stored_session(path.stem, files_beside(path), path.parent.parent.parent)]
         return []
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from celestea_cli.formats.jsontext import SURROGATE
+from celestea_cli.manifest.roots import absolute
 
 _LONGEST_SLUG = 255
 _KEPT_OF_A_LONG_SLUG = 238
@@ -21,7 +22,7 @@ _NOT_IN_AN_ID = re.compile(
 
 def slug_of(root: str) -> str:
     """Return a project's folder name under `projects/`. A Windows path is read as there: the home may be a copy."""
-    clean = ntpath.normpath(root).lower() if _WINDOWS_PATH.match(root) else os.path.abspath(root)
+    clean = ntpath.normpath(root).lower() if _WINDOWS_PATH.match(root) else str(absolute(root))
     slug = re.sub(r"[/\\:]", "-", clean)
     data = slug.encode(errors="replace")
     if len(data) <= _LONGEST_SLUG:

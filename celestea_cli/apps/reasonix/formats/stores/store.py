@@ -1,5 +1,6 @@
 """A session's folder: which generation it is, and where its log and content lie."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -49,7 +50,7 @@ class SessionStore(Struct, frozen=True):
     def has_frames(self) -> bool:
         if self.manifest.codec in _V3_FORMATS:
             return False
-        return self.manifest.codec == CODEC or not (self.folder / LINE_LOG).exists()
+        return self.manifest.codec == CODEC or not os.path.exists(self.folder / LINE_LOG)
 
     @property
     def format(self) -> str:
@@ -74,7 +75,7 @@ class SessionStore(Struct, frozen=True):
     @property
     def content_root(self) -> Path:
         own = self.folder / CONTENT
-        is_own = self.manifest.content_root == CONTENT if self.manifest.codec else own.is_dir()
+        is_own = self.manifest.content_root == CONTENT if self.manifest.codec else os.path.isdir(own)
         return own if is_own else self.folder.parent / CONTENT
 
     @property

@@ -20,6 +20,7 @@ from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
 from celestea_cli.apps.reasonix.layout import EVENT_LOG, FRAME_LOG, LINE_LOG, PROJECTS, sidecar
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import SourceFacts, read_facts
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import Conversion, Row, Settled, Source, find_sources
+from celestea_cli.common.folders import real_path
 from celestea_cli.common.parallel import Progress, spread
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import Home
@@ -93,7 +94,7 @@ def _narrowed(sources: list[Source], only: Sequence[Path]) -> list[Source]:
     chosen: set[Source] = set()
     for path in only:
         real = Path(os.path.realpath(path))
-        found = [it for it in sources if (own := it.path.resolve()).is_relative_to(real) or own == real.parent]
+        found = [it for it in sources if (own := real_path(it.path)).is_relative_to(real) or own == real.parent]
         if not found:
             raise UsageError(f"--only {path} names no session that could be migrated, nor a folder of some")
         chosen.update(found)
