@@ -197,6 +197,6 @@ def test_an_update_remembers_the_sessions_in_a_folder_that_it_cannot_list(celest
     with monkeypatch.context() as patch:
         patch.setattr(os, "scandir", refusing(os.scandir))
         patch.setattr(os, "listdir", refusing(os.listdir))
-        accept(celestea, file)
+        accept(celestea, file, "--ignore", "syntax/unreadable")
     shutil.rmtree(log.parent)
     assert losses(celestea, file) == [VANISHED]
