@@ -34,6 +34,10 @@ class Damage(Enum):
     """A version, codec or kind is unknown, and probably from a newer app."""
     UNKNOWN_KEY = auto()
     """A payload that was otherwise read has an unknown key, probably from a newer app too."""
+    LOST_END = auto()
+    """The log ends before an event that the app has noted elsewhere."""
+    REPEATED_CALL = auto()
+    BAD_ARGUMENTS = auto()
     UNREADABLE = auto()
     PAST_LIMIT = auto()
 

@@ -103,8 +103,8 @@ def _read_store(home: Home, session: Session) -> LoadedSession:
         conversation.flaws[:0] = _header_flaws(session.path)
         shown = home.once(_presentation).get(session.path.name, {})
         conversation.title = conversation.title or text_in(shown, "title")
-    later = [message for message in conversation.messages if message.id not in replay.covered]
-    return LoadedSession(conversation, replay.ever_held, None if replay.context is None else [*replay.context, *later])
+    compacted = None if replay.sent is None else list(replay.sent.values())
+    return LoadedSession(conversation, replay.ever_held, compacted)
 
 
 def _presentation(home: Home) -> dict[str, dict[str, object]]:
@@ -121,13 +121,11 @@ def _header_flaws(folder: Path) -> list[Flaw]:
 
 
 class _Remembering(Replay):
-    """A replay that also keeps what later events take out of the history, and the model's compacted context."""
+    """A replay that also keeps what later events take out of the history."""
 
     def __init__(self, store: SessionStore) -> None:
         super().__init__(store)
         self.ever_held: list[Message] = []
-        self.context: tuple[Message, ...] | None = None
-        self.covered: set[str | int] = set()
 
     def payload_of(self, event: Event, commit: Commit) -> payloads.Payload | None:
         payload = super().payload_of(event, commit)
@@ -135,8 +133,4 @@ class _Remembering(Replay):
             self.ever_held.append(payload.message)
         elif isinstance(payload, payloads.Messages):
             self.ever_held += payload.messages or ()
-            is_compaction = event.kind in ("model/context-replace", "compaction")
-            self.context, self.covered = (payload.messages, set(self.history)) if is_compaction else (None, set())
-        elif isinstance(payload, payloads.Retraction) and self.context:
-            self.context = tuple(message for message in self.context if message.id not in payload.message_ids)
         return payload

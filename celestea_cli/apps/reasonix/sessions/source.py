@@ -10,6 +10,7 @@ from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects
 from celestea_cli.apps.reasonix.formats.desktop.registry import GLOBAL, read_registry
 from celestea_cli.apps.reasonix.formats.folders import Place, bases_by_path, read_layout
 from celestea_cli.apps.reasonix.formats.project_roots import header_cwd, root_of
+from celestea_cli.apps.reasonix.formats.tool_calls import call_flaws
 from celestea_cli.apps.reasonix.formats.transcripts.meta import read_meta
 from celestea_cli.apps.reasonix.layout import global_root
 from celestea_cli.apps.reasonix.sessions.asides import standing_of
@@ -37,10 +38,12 @@ class ReasonixSessions(SessionSource):
         return sessions_at(path)
 
     def describe(self, home: Home, session: Session) -> Session:
-        conversation = read_session(home, session).conversation
+        loaded = read_session(home, session)
+        conversation = loaded.conversation
         aside = home.once(read_layout).asides.get(session.path)
         visibility = Visibility(*standing_of(aside)) if aside else visibility_of(home, session, conversation)
-        is_damaged = visibility.status is Status.ACTIVE and conversation.flaws
+        refusals = call_flaws(session.path, conversation.messages, loaded.compacted)
+        is_damaged = visibility.status is Status.ACTIVE and (conversation.flaws or any(refusals))
         # Turns are counted by their questions, since transcripts and their conversions have no turn events.
         turns = sum(typed_text(message) is not None for message in conversation.messages)
         counts = {"messages": len(conversation.messages), "turns": turns}

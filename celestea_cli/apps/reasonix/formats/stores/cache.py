@@ -76,13 +76,15 @@ def read_cache(folder: Path) -> Cache:
 
 
 def witnessed_sequence(folder: Path) -> int:
-    """Return the last event that a session's offset index or cache knows of. The app ignores another generation's."""
+    """Return the last event that a session's index, identity or cache knows of. Another generation's is ignored."""
     recent = _recent(folder)
     marks = [(recent.durable_sequence, recent.storage_generation), *(it[:2] for it in _checkpoints(folder))]
-    current = read_document(folder / IDENTITY).fields.get("generation")
+    identity = read_document(folder / IDENTITY).fields
+    current = identity.get("generation")
     sequences = [sequence for sequence, generation in marks if current in (None, generation)]
     indexed = read_document(folder / OFFSET_INDEX).fields.get("lastSequence")
-    return max([indexed if type(indexed) is int else 0, *sequences])
+    had_events = bool(identity.get("logPrefixDigest"))
+    return max(indexed if type(indexed) is int else 0, int(had_events), *sequences)
 
 
 def _recent(folder: Path) -> Cache:
