@@ -14,7 +14,7 @@ from celestea_cli.apps.reasonix.formats import gojson
 from celestea_cli.apps.reasonix.formats.digests import hash_of
 from celestea_cli.apps.reasonix.formats.message import Message, Ref
 from celestea_cli.apps.reasonix.formats.stores import content, frames
-from celestea_cli.apps.reasonix.formats.stores.payloads import OneMessage
+from celestea_cli.apps.reasonix.formats.stores.payloads import Config, OneMessage, Title
 from celestea_cli.apps.reasonix.formats.stores.records import CODEC, ZERO_TIME, Event, Record
 from celestea_cli.apps.reasonix.formats.stores.store import StoreManifest
 from celestea_cli.apps.reasonix.layout import CONTENT, FRAME_LOG, HEADER, MANIFEST
@@ -55,6 +55,11 @@ def event_of(kind: str, payload: object, *, optional: bool = False) -> Event:
     return Event(kind=kind, optional=optional, payload=gojson.encode(payload))
 
 
+def setting_events(title: str, model: str, identity: str) -> list[Event]:
+    events = [event_of("session/title", Title(title=title))] if title else []
+    return [*events, event_of("session/config", Config(model_ref=model, model_identity=identity))] if model else events
+
+
 def message_batches(prefix: str, messages: Iterable[Message]) -> Iterator[Batch]:
     events = (event_of("message/complete", OneMessage(message=message)) for message in messages)
     for number in count():
@@ -71,23 +76,28 @@ def session_files(
     The manifest gets the format's constants and the lowest revision that fits. The app shows the log's mtime as the
     session's last activity. `stored` has the digests of objects that the caller puts there itself.
     """
-    encoder = _Encoder(manifest, stored)
+    encoder = Encoder(manifest, stored)
     log: list[bytes] = []
     for batch in batches:
         log += encoder.frames(batch)
         yield from encoder.new_files
         encoder.new_files.clear()
     yield NewFile(FRAME_LOG, log, mtime_ns)
-    manifest = replace(manifest, schema_version=4, codec=CODEC, content_root=CONTENT, writer_generation=1)
-    text = gojson.encode(replace(manifest, storage_revision=encoder.revision))
-    yield NewFile(MANIFEST, msgspec.json.format(text, indent=2) + b"\n")
+    manifest = replace(manifest, storage_revision=encoder.revision, content_root=CONTENT, writer_generation=1)
+    yield NewFile(MANIFEST, manifest_text(manifest))
 
 
-class _Encoder:
-    def __init__(self, manifest: StoreManifest, stored: Iterable[str]) -> None:
+def manifest_text(manifest: StoreManifest) -> bytes:
+    return msgspec.json.format(gojson.encode(replace(manifest, schema_version=4, codec=CODEC)), indent=2) + b"\n"
+
+
+class Encoder:
+    """Turns batches into frames, and collects in `new_files` the content objects of their large payloads."""
+
+    def __init__(self, manifest: StoreManifest, stored: Iterable[str] = (), first_seq: int = 1) -> None:
         self.revision = 1
         self._manifest = manifest
-        self._next_seq = 1
+        self._next_seq = first_seq
         self._stored = set(stored)
         self.new_files: list[NewFile] = []
         self._compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
@@ -109,7 +119,7 @@ class _Encoder:
             operation_id=batch.operation_id,
             operation_hash=hashlib.sha256(gojson.encode(operation)).hexdigest(),
             turn_id=batch.turn_id,
-            writer_generation=1,
+            writer_generation=max(self._manifest.writer_generation, 1),
             created_at=batch.created_at or self._manifest.created_at,
         )
         events = (self._stored_form(event, seq) for seq, event in enumerate(batch.events, first_seq))
