@@ -12,23 +12,26 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.formats import gojson
-from celestea_cli.apps.reasonix.formats.conversation import Conversation
+from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage
 from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
 from celestea_cli.apps.reasonix.formats.desktop.registry_edits import PRIVATE_FOLDER, RegistryEditor
 from celestea_cli.apps.reasonix.formats.digests import content_digest, hash_of
 from celestea_cli.apps.reasonix.formats.message import Message, Ref
 from celestea_cli.apps.reasonix.formats.project_roots import header_cwd
-from celestea_cli.apps.reasonix.formats.stores import content, payloads
+from celestea_cli.apps.reasonix.formats.stores import content
+from celestea_cli.apps.reasonix.formats.stores.cache import read_cache
+from celestea_cli.apps.reasonix.formats.stores.lost_turns import with_cached
 from celestea_cli.apps.reasonix.formats.stores.new_store import (
     Batch,
-    event_of,
     go_time,
     header_file,
     message_batches,
     session_files,
+    setting_events,
 )
-from celestea_cli.apps.reasonix.formats.stores.replay import read_store
+from celestea_cli.apps.reasonix.formats.stores.replay import replay_of
 from celestea_cli.apps.reasonix.formats.stores.store import StoreManifest, open_store
+from celestea_cli.apps.reasonix.formats.tool_calls import mended_history
 from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
 from celestea_cli.apps.reasonix.formats.transcripts.salvage import salvage
 from celestea_cli.apps.reasonix.layout import CONTENT, EVENT_LOG, STORE_ROOTS, global_root, sidecar
@@ -57,19 +60,28 @@ def plan_rescue(home: Home, session: Session) -> Rescue:
     found, is_v5 = loaded.conversation, session.format == "v5"
     if session.format == "schema-2" and found.flaws:
         found = replace(found, messages=_across_holes(session) or found.messages)
+    notes = []
+    if not is_transcript(session) and found.flaws:
+        cache, is_cut = read_cache(session.path), any(flaw.damage is Damage.LOST_END for flaw in found.flaws)
+        recovered = with_cached(found.messages, cache, is_newer=is_cut, gone={it.id for it in loaded.ever_held})
+        found = replace(found, messages=recovered.messages, title=found.title or cache.title)
+        if recovered.added:
+            notes += [f"took {counted(recovered.added, 'message')} from the recovery cache", *recovered.doubts]
     if not found.messages:
         cause = f": {found.flaws[0].reason}" if found.flaws else ""
         raise NoDataError(f"no message of {session.id} can be read{cause}")
     root = session.path.parent if is_v5 else session.path.parent.parent / STORE_ROOTS[0]
     objects = _Objects(root / CONTENT if is_transcript(session) else open_store(session.path).content_root)
-    rescued = replace(found, messages=[objects.with_sound_images(it) for it in _with_unique_ids(found.messages)])
+    messages = mended_history(found.messages)
+    rescued = replace(found, messages=[objects.with_sound_images(it) for it in _with_unique_ids(messages)])
     folder = root / _new_id(home, session, rescued)
     header, attaching = _placement(home, session, folder.name) if is_v5 else (None, Plan())
     publishing = Plan()
     if not os.path.lexists(folder):
         files = partial(_files, session, folder.name, rescued, objects, header)
         why = f"write {counted(len(rescued.messages), 'message')} of {session.id} as a new session"
-        notes = []
+        if messages != found.messages:
+            notes.append("mended the tool calls that Reasonix would refuse")
         if objects.lost:
             notes.append(f"left out {counted(objects.lost, 'image')} whose content is missing or altered")
         stray = {it.id for it in loaded.ever_held} - {it.id for it in found.messages}
@@ -160,12 +172,7 @@ def _created(session: Session) -> str:
 def _files(
     session: Session, name: str, rescued: Conversation, objects: _Objects, header: NewFile | None
 ) -> Iterator[NewFile]:
-    settings = []
-    if rescued.title:
-        settings.append(event_of("session/title", payloads.Title(title=rescued.title)))
-    if rescued.model:
-        config = payloads.Config(model_ref=rescued.model, model_identity=rescued.model_identity)
-        settings.append(event_of("session/config", config))
+    settings = setting_events(rescued.title, rescued.model, rescued.model_identity)
     batches = message_batches(_OPERATIONS, rescued.messages)
     if settings:
         batches = chain(batches, [Batch(f"{_OPERATIONS}settings", settings)])
@@ -178,8 +185,8 @@ def _files(
 
 
 def _verify(name: str, expected: Conversation, staged: Path) -> None:
-    replayed = read_store(open_store(staged, name))
-    if replayed.flaws:
-        raise StepError(replayed.flaws[0].reason)
-    if content_digest(replayed.messages) != content_digest(expected.messages):
+    replay = replay_of(open_store(staged, name))
+    if flaws := replay.result.flaws or replay.refusals():
+        raise StepError(flaws[0].reason)
+    if content_digest(replay.result.messages) != content_digest(expected.messages):
         raise StepError("it does not read back as it was written")
