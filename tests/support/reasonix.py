@@ -185,9 +185,14 @@ def copy_sample(shared, name, target):
     return home, home.read("expected.json")
 
 
+def run_oracle(shared, session):
+    """Its exit status is 0 if the real Reasonix continues the session as it is, 1 if it refuses, 3 if it alters it."""
+    command = [sys.executable, shared / "tools" / "reasonix-oracle", session]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300, env=_ENVIRONMENT)
+
+
 def ask_oracle(shared, session):
     """What the real Reasonix sees in a session that it must open unaltered."""
-    command = [sys.executable, shared / "tools" / "reasonix-oracle", session]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300, env=_ENVIRONMENT)
+    done = run_oracle(shared, session)
     assert done.returncode == 0, done.stdout + done.stderr
     return json.loads(done.stdout)

@@ -9,21 +9,23 @@ from msgspec.structs import replace
 
 from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.reasonix.checks.locks import check_open, held_lock, open_tail
+from celestea_cli.apps.reasonix.checks.tool_calls import call_findings
 from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
 from celestea_cli.apps.reasonix.formats.folders import read_layout
 from celestea_cli.apps.reasonix.formats.stores import content, frames, v3
+from celestea_cli.apps.reasonix.formats.stores.cache import read_cache
 from celestea_cli.apps.reasonix.formats.stores.frames import restored_headers
-from celestea_cli.apps.reasonix.formats.stores.records import ZERO_TIME
+from celestea_cli.apps.reasonix.formats.stores.records import ZERO_TIME, Commit
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store, store_of
 from celestea_cli.apps.reasonix.layout import HEADER, MANIFEST, OWN_FILES, STORE_ROOTS, V5_FOLDER, locks_of
 from celestea_cli.common.words import counted, quoted, sized
-from celestea_cli.formats.documents import read_document
+from celestea_cli.formats.documents import FaultKind, read_document
 from celestea_cli.formats.encoding import open_text
 from celestea_cli.formats.schema_files import schema_of
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.model import generic_rules
-from celestea_cli.model.advice import Command
+from celestea_cli.model.advice import DOCTOR_FIX, UNSAFE_FIX, Command
 from celestea_cli.model.findings import Details, Finding, Fix, Rule, Severity
 from celestea_cli.model.stamp import Stamp
 
@@ -79,6 +81,29 @@ BAD_INDEX = Rule(
     "Otherwise " + RESCUE + ".",
     hint=RESCUE,
 )
+LOST_TURNS = Rule(
+    id="link/lost-turns",
+    severity=Severity.ERROR,
+    summary="A Reasonix log has lost its end",
+    what="The log ends before an event that the session's offset index, identity file or recovery cache knows of. "
+    "A crash, a full disk or a sync tool cut it, or an older copy was put back.",
+    effect="Reasonix refuses the session or fails its next turn. Opening it, even in vain, overwrites the recovery "
+    "cache, which holds the last 100 messages and may be the only copy of the lost ones.",
+    remedy="Do not open the session. `celestea doctor --fix` appends what the cache holds, and moves the stale cache "
+    "and index to the journal. If no cache has the turns, put the log back from a backup, or accept the loss with "
+    "`--fix --unsafe`.",
+    hint="do not open the session; " + RESCUE,
+)
+LOST_MANIFEST = Rule(
+    id="link/log-without-manifest",
+    severity=Severity.ERROR,
+    summary="A Reasonix log is readable, but its manifest is not",
+    what="`manifest.json` is missing, empty, zeroed or no JSON, and the log beside it starts with a sound commit.",
+    effect="Reasonix cannot open the session.",
+    remedy="`celestea doctor --fix` writes a manifest from what the log shows. It cannot name the session's source, "
+    "if that was a fork or a conversion. Replacing a manifest that still has text needs `--unsafe`.",
+    hint=RESCUE,
+)
 
 
 FRAME_LOG = "reasonix.frame-log"
@@ -114,6 +139,28 @@ def finding_of(flaw: Flaw, folder: Path) -> Finding:
     return rule.at(flaw.path, f"{flaw.reason}; {REFUSED}", **where | {"hint": rescue_hint(folder)})
 
 
+def check_end(replay: Replay, flaws: list[Flaw]) -> Iterator[Finding]:
+    """Report a log that has lost its end. It is mended in place only if no more than its tail is damaged."""
+    store, lost = replay.store, replay.lost_end()
+    if lost is None or any(flaw.damage is Damage.UNSUPPORTED for flaw in flaws):
+        return
+    tail = next((flaw for flaw in flaws if flaw.lost and flaw.lost[0] == replay.end), None)
+    if tail and tail.lost and restored_headers(tail.path, *tail.lost):
+        return  # The commits are still there.
+    cache = read_cache(store.folder)
+    if cache.durable_sequence > replay.last_seq and cache.messages:
+        message = f"{lost.reason}; do not open the session, as that overwrites the last copy, in its recovery cache"
+        fix, hint = Fix.SAFE, "quit the app, then bring the turns back with " + DOCTOR_FIX
+    else:
+        message = f"{lost.reason}, and no recovery cache has the rest; do not open the session before you restore it"
+        fix, hint = Fix.UNSAFE, "put the log back from a backup, or accept the loss with " + UNSAFE_FIX
+    is_gone = not (cache.messages or store.log.exists())
+    if store.flaw or is_gone or any(flaw is not tail for flaw in flaws):
+        yield LOST_TURNS.at(lost.path, message, offset=lost.offset, hint=rescue_hint(store.folder))
+    else:
+        yield LOST_TURNS.at(lost.path, message, offset=lost.offset, fix=fix, hint=hint)
+
+
 class LogCheck:
     def __init__(self, store: SessionStore, file: DataFile) -> None:
         self._store = store
@@ -123,9 +170,16 @@ class LogCheck:
 
     def findings(self) -> Iterator[Finding]:
         objects: set[Path] = set()
-        for flaw, offset, commits_before in self._read():
+        placed, replay, path = self._read(), self._replay, self._file.path
+        lost = list(check_end(replay, [flaw for flaw, _, _ in placed]))
+        yield from lost
+        is_sound = not (placed or lost or self._store.flaw) and path == self._store.log and self._store.format == "v4"
+        remedy: Details = {"fix": Fix.SAFE} if is_sound else {"hint": rescue_hint(self._store.folder)}
+        yield from call_findings(path, replay.refusals(), **remedy)
+        for flaw, offset, commits_before in placed:
             if flaw.damage is Damage.TORN_TAIL:
-                yield from self._unfinished(flaw)
+                # While the cache is ahead, the app does not get past a torn tail, and one repair mends both.
+                yield from () if any(it.fix is Fix.SAFE for it in lost) else self._unfinished(flaw)
             elif flaw.damage in (Damage.FRAME, Damage.FALSE_TAIL):
                 yield self._frame(flaw, commits_before)
             elif flaw.damage is Damage.ENCODING:
@@ -222,6 +276,9 @@ def check_folder(context: CheckContext) -> Iterator[Finding]:
         yield from _check_header(context, file, folder.name if is_session else None)
     if is_session:
         yield from check_open(locks_of(folder))
+        yield from _check_manifest(context.home, store)
+        if store.has_frames and not os.path.lexists(store.log):
+            yield from check_end(Replay(store), [])
         yield from _check_presence(context.home, store, {file.path.name for file in files})
     for file in logs:
         yield from _check_log(store, file)
@@ -251,6 +308,16 @@ def _check_header(context: CheckContext, file: DataFile, name: str | None) -> It
     if header["createdAt"] == ZERO_TIME:
         message = f"`createdAt` is the zero time; {REFUSED}"
         yield generic_rules.INVALID.at(file.path, message, pointer="/createdAt", hint=f"copy the time from {MANIFEST}")
+
+
+def _check_manifest(home: Home, store: SessionStore) -> Iterator[Finding]:
+    path = store.folder / MANIFEST
+    fault = read_document(path).fault if store.flaw and store.has_frames else None
+    if fault is None or fault.kind in (FaultKind.UNREADABLE, FaultKind.PAST_LIMIT) or _has_spare(home, path, _MANIFEST):
+        return
+    if isinstance(next(store.commits(), None), Commit) and (path.exists() or not path.is_symlink()):
+        fix = Fix.UNSAFE if fault.kind is FaultKind.MALFORMED else Fix.SAFE
+        yield LOST_MANIFEST.at(store.log, f"the log is readable, so {MANIFEST} can be rebuilt from it", fix=fix)
 
 
 def _check_presence(home: Home, store: SessionStore, seen: set[str]) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""Mend a session folder's log and content indexes. The log keeps its mtime, which the app shows as last activity."""
+"""Mend a session folder's log, manifest and content indexes. The log keeps its mtime, the last activity."""
 
 from celestea_cli.apps.base import Repair, RepairContext
 from celestea_cli.apps.reasonix.checks import stores
@@ -6,12 +6,18 @@ from celestea_cli.apps.reasonix.checks.locks import SESSION_OPEN
 from celestea_cli.apps.reasonix.checks.stores import FRAME_LOG, LINE_LOG
 from celestea_cli.apps.reasonix.formats.conversation import Flaw
 from celestea_cli.apps.reasonix.formats.stores import content
+from celestea_cli.apps.reasonix.formats.stores.append import history_events, plan_append
+from celestea_cli.apps.reasonix.formats.stores.cache import Cache, read_cache
 from celestea_cli.apps.reasonix.formats.stores.frames import read_commits, restored_headers
-from celestea_cli.apps.reasonix.formats.stores.replay import read_store
-from celestea_cli.apps.reasonix.formats.stores.store import open_store
+from celestea_cli.apps.reasonix.formats.stores.lost_turns import with_cached
+from celestea_cli.apps.reasonix.formats.stores.new_store import manifest_text, setting_events
+from celestea_cli.apps.reasonix.formats.stores.records import Commit
+from celestea_cli.apps.reasonix.formats.stores.replay import read_store, replay_of
+from celestea_cli.apps.reasonix.formats.stores.store import NEWEST_REVISION, StoreManifest, open_store
+from celestea_cli.apps.reasonix.layout import CONTENT, IDENTITY, MANIFEST, OFFSET_INDEX, cache_of
 from celestea_cli.common.words import counted
 from celestea_cli.model import generic_rules
-from celestea_cli.model.plan import Edit, Plan, Splice, Write
+from celestea_cli.model.plan import Edit, Plan, Remove, Splice, Write, joined
 from celestea_cli.model.stamp import Stamp
 
 
@@ -44,6 +50,40 @@ def plan_indexes(context: RepairContext) -> Plan:
     return Plan(tuple(steps), folder_mode=0o700)
 
 
+def plan_lost_turns(context: RepairContext) -> Plan:
+    """Plan to append what only the cache holds. The cache and index go, or the app would still trip over them."""
+    folder, stamp = context.path.parent, context.stamp(context.path) if context.path.exists() else None
+    replay, cache = replay_of(open_store(folder)), read_cache(folder)
+    found, is_newer = replay.result, cache.durable_sequence > replay.last_seq
+    recovered = with_cached(found.messages, cache if is_newer else Cache(), is_newer=is_newer)
+    events = history_events(found.messages, recovered.messages)
+    if is_newer and (cache.title, cache.model_ref) != (found.title, found.model):
+        events += setting_events(cache.title, cache.model_ref, cache.model_identity)
+    why = f"bring back {counted(recovered.added, 'message')} from the recovery cache" if events else "end the log"
+    appending = plan_append(replay, stamp, events, why)
+    doubts = recovered.doubts
+    if replay.witnessed > cache.durable_sequence or not cache.messages:
+        doubts.append("its last turns are in no recovery cache, and stay lost")
+    # The identity vouches for the log's first bytes.
+    stale = [cache_of(folder), folder / OFFSET_INDEX, *([] if replay.end else [folder / IDENTITY])]
+    removals = (Remove(path, Stamp.of(path), why="set the stale cache aside") for path in stale if path.exists())
+    return joined([appending, Plan(tuple(removals), notes=tuple(f"{folder.name}: {doubt}" for doubt in doubts))])
+
+
+def plan_manifest(context: RepairContext) -> Plan:
+    store, path = open_store(context.path.parent), context.path.with_name(MANIFEST)
+    stamp = context.stamp(path) if path.exists() else None
+    begins = [(it.begin.created_at, it.begin.writer_generation) for it in store.commits() if isinstance(it, Commit)]
+    manifest = StoreManifest(
+        storage_revision=NEWEST_REVISION,
+        content_root=CONTENT if store.content_root.parent == store.folder else f"../{CONTENT}",
+        session_id=store.folder.name,
+        created_at=begins[0][0],
+        writer_generation=max(generation for _, generation in begins),
+    )
+    return Plan((Write(path, stamp, manifest_text(manifest), None if stamp else 0o600, why="rebuild the manifest"),))
+
+
 def _edit(context: RepairContext, why: str, splices: tuple[Splice, ...], new_lines: bytes | None = None) -> Plan:
     binary = context.file.spec.id == FRAME_LOG
     return Plan(
@@ -54,4 +94,6 @@ def _edit(context: RepairContext, why: str, splices: tuple[Splice, ...], new_lin
 HEADERS = Repair(plan_headers, (stores.BAD_FRAME, stores.FALSE_TAIL), (FRAME_LOG,))
 TAIL = Repair(plan_tail, (generic_rules.TORN_TAIL, SESSION_OPEN), (FRAME_LOG, LINE_LOG))
 NEWLINE = Repair(plan_newline, (generic_rules.NO_FINAL_NEWLINE,), (LINE_LOG,))
+LOST_TURNS = Repair(plan_lost_turns, (stores.LOST_TURNS,))
+LOST_MANIFEST = Repair(plan_manifest, (stores.LOST_MANIFEST,))
 INDEXES = Repair(plan_indexes, (stores.BAD_INDEX,))

@@ -44,7 +44,7 @@ def _bare(path: Path) -> Iterator[Splice]:
             messages.append(message)
             lines.append(value)
     for position in repeats(messages):
-        yield _set(lines[position], "id", "")
+        yield key_splice(lines[position], "id", "")
 
 
 def _schema1(path: Path) -> Iterator[Splice]:
@@ -60,9 +60,9 @@ def _schema1(path: Path) -> Iterator[Splice]:
             if record.type == "replace":
                 del history[:], places[:]
             elif record.message_index != len(history):
-                yield _set(value, "message_index", len(history))
+                yield key_splice(value, "message_index", len(history))
             if record.messages is None:
-                yield _set(value, "messages", [])
+                yield key_splice(value, "messages", [])
             if has_messages_first(value.data):
                 # The later version and type stay, since a key repeated with its value is harmless.
                 start = value.offset + value.data.index(b"{") + 1
@@ -70,7 +70,7 @@ def _schema1(path: Path) -> Iterator[Splice]:
             history += record.messages or ()
             places += [(value, index) for index in range(len(record.messages or ()))]
     for line, index in (places[position] for position in repeats(history)):
-        yield _set(line, "id", "", members_of(line.data, members_of(line.data)["messages"])[str(index)])
+        yield key_splice(line, "id", "", members_of(line.data, members_of(line.data)["messages"])[str(index)])
 
 
 def _dag(path: Path) -> Iterator[Splice]:
@@ -117,7 +117,7 @@ def _relinked(entries: list[tuple[Line, Entry]], first_loss: int) -> Iterator[Sp
         head, target = entry.head or MAIN, getattr(entry, field)
         if target not in known and line.offset >= first_loss:
             target = stand_ins.setdefault(target, leaves.get(head, latest))
-            yield _set(line, key, target)
+            yield key_splice(line, key, target)
         latest = entry.id if entry.type == "message" else latest
         leaves[entry.new_head if entry.type == "fork" else head] = entry.id if entry.type == "message" else target
 
@@ -133,7 +133,7 @@ def _refuse_unknown(flaw: Flaw) -> None:
         raise InputError(f"line {flaw.line} may be sound ({flaw.reason})")
 
 
-def _set(line: Line, key: str, value: object, container: Span | None = None) -> Splice:
+def key_splice(line: Line, key: str, value: object, container: Span | None = None) -> Splice:
     """Return the splice that sets a key of a record. A key that is absent is added at the end."""
     members = members_of(line.data, container)
     if span := members.get(key):

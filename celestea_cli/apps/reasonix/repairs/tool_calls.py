@@ -1,0 +1,71 @@
+"""Mend the tool calls for which the app refuses a history. A log is only added to, so it keeps the old forms."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from celestea_cli.apps.base import Repair, RepairContext
+from celestea_cli.apps.reasonix.checks.stores import FRAME_LOG
+from celestea_cli.apps.reasonix.checks.tool_calls import BAD_ARGUMENTS, REPEATED_CALL
+from celestea_cli.apps.reasonix.checks.transcripts import LOG
+from celestea_cli.apps.reasonix.formats import gojson
+from celestea_cli.apps.reasonix.formats.stores import payloads
+from celestea_cli.apps.reasonix.formats.stores.append import history_events, plan_append
+from celestea_cli.apps.reasonix.formats.stores.new_store import event_of, go_time
+from celestea_cli.apps.reasonix.formats.stores.replay import replay_of
+from celestea_cli.apps.reasonix.formats.stores.store import open_store
+from celestea_cli.apps.reasonix.formats.textlog import Line, members_of, read_values
+from celestea_cli.apps.reasonix.formats.tool_calls import mended_history
+from celestea_cli.apps.reasonix.formats.transcripts.bare import MESSAGE_KEYS, read_bare
+from celestea_cli.apps.reasonix.formats.transcripts.salvage import key_splice
+from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
+from celestea_cli.apps.reasonix.layout import transcript_of
+from celestea_cli.model.plan import Edit, Plan, Splice
+
+_WHY = "mend the tool calls that Reasonix refuses"
+
+
+def plan_calls(context: RepairContext) -> Plan:
+    path, stamp = context.path, context.stamp(context.path)
+    renames = any(finding.rule == REPEATED_CALL.id for finding in context.findings)
+    if context.file.spec.id == LOG:
+        lines = b"".join(_records(path, go_time(stamp.mtime), renames))
+        return Plan((Edit(path, stamp, (), lines, keep_mtime=True, why=_WHY),))
+    if context.file.spec.id != FRAME_LOG:
+        return Plan((Edit(path, stamp, tuple(_splices(path, renames)), keep_mtime=True, why=_WHY),))
+    replay = replay_of(open_store(path.parent))
+    events = history_events(replay.result.messages, mended_history(replay.result.messages))
+    if replay.sent is not None:  # The app would add to a compacted context each message that is changed.
+        sent = tuple(mended_history(list(replay.sent.values()), renames=renames))
+        events.append(event_of("model/context-replace", payloads.Replacement(messages=sent)))
+    return plan_append(replay, stamp, events, _WHY)
+
+
+def _records(log: Path, time: str, renames: bool) -> Iterator[bytes]:
+    """Yield the records that give each head of an event log its mended messages."""
+    transcript = read_transcript(transcript_of(log))
+    patches = {}
+    for head in transcript.heads:
+        mended = mended_history(head.messages, renames=renames)
+        if transcript.format == "schema-1":
+            yield b'{"schema_version":1,"type":"replace","messages":%s}\n' % gojson.encode(mended)
+        else:
+            patches |= {new.id: new for old, new in zip(head.messages, mended, strict=True) if old != new}
+    for name, message in patches.items():
+        fields = map(gojson.encode, (time, name, message))
+        yield b'{"schema_version":2,"type":"patch","at":%s,"target":%s,"msgs":[%s]}\n' % tuple(fields)
+
+
+def _splices(path: Path, renames: bool) -> Iterator[Splice]:
+    """Yield the changes to a bare transcript, which leave every other key as it is."""
+    lines = (value for value in read_values(path, MESSAGE_KEYS) if isinstance(value, Line))
+    stored = read_bare(path).messages
+    for line, old, new in zip(lines, stored, mended_history(stored, renames=renames), strict=True):
+        if old.tool_call_id != new.tool_call_id:
+            yield key_splice(line, "tool_call_id", new.tool_call_id)
+        for index, (before, after) in enumerate(zip(old.tool_calls, new.tool_calls, strict=True)):
+            if before != after:
+                call = members_of(line.data, members_of(line.data)["tool_calls"])[str(index)]
+                yield from (key_splice(line, key, getattr(after, key), call) for key in ("id", "name", "arguments"))
+
+
+CALLS = Repair(plan_calls, (REPEATED_CALL, BAD_ARGUMENTS))
