@@ -163,7 +163,9 @@ CASES = {
         (grant("network"), OK),
         (grant("read_roots", roots=["/a"]), OK),
         (grant("desktop", apps={"allow": {"exes": ["editor"]}}), OK),
-        (grant("net_hosts", hosts=[]), WARNING),
+        (grant("net_hosts", hosts=["h" * 201] * 33), OK),
+        (OWN | {"grants": [{"cap": "network"}]}, OK),
+        (OWN | {"grants": [{"cap": "network", "expires_at": "tomorrow"}]}, WARNING),
         (grant("tool_extra"), WARNING),
         (grant("teleport"), WARNING),
     ],
@@ -189,6 +191,13 @@ CASES = {
     "compression": [
         ({"version": 1, "blocks": [BLOCK]}, OK),
         ({"version": 1, "blocks": [BLOCK | {"summary": " "}]}, WARNING),
+        ({"version": 1, "blocks": [BLOCK | {"from_turn": 2}]}, OK),
+        ({"version": 1, "blocks": [BLOCK | {"from_turn": 3}]}, WARNING),
+        ({"version": 1, "blocks": [BLOCK | {"from_turn": -1}]}, WARNING),
+    ],
+    "memory-extraction": [
+        ({"turn_id": "turn-1", "event_count": 4}, OK),
+        ({"turn_id": 1}, WARNING),
     ],
     "usage-ledger": [
         (STEP | {"added_later": 1}, OK),
@@ -213,11 +222,23 @@ CASES = {
     "fallbacks": [
         ({"targets": [{"name": "b", "model": "m"}], "policy": {"maxAttempts": 3}}, OK),
         ({"targets": []}, WARNING),
+        ({"version": 2, "targets": [{"name": "b", "model": "m"}]}, OK),
+        ({"targets": [{"name": " ", "model": "m"}]}, WARNING),
     ],
     "mcp": [
         (server(command="serve", env={"TOKEN": "$TOKEN"}), OK),
         (server(transport="http", url="https://h/mcp"), OK),
-        (server(command="serve", approval="always"), WARNING),
+        (server(command="serve", approval="always"), ERROR),
+        (server(command="serve", tool_approval={"read": "never"}, reconnect={"max_attempts": 2}), OK),
+        (server(command="serve", env={"A": "$$5 ${B}c"}), OK),
+        (server(command="serve", env={"A": "${B:-c}"}), ERROR),
+        (server(command="serve", tool_approval={"read": "always"}), ERROR),
+        (server(command="serve", reconnect={"tries": 2}), ERROR),
+        (server(command="serve", timeout_ms=0), ERROR),
+        (server(command="serve", type="stdio"), ERROR),
+        (server(command=" "), ERROR),
+        ({"servers": {}, "mcpServers": {}}, ERROR),
+        ({}, ERROR),
         (server(command="serve", url="https://h/mcp"), ERROR),
         (server(transport="http"), ERROR),
         ({"servers": {"Two Words": {"command": "serve"}}}, ERROR),
@@ -254,6 +275,7 @@ CASES = {
     ],
     "memory-log": [
         ({"kind": "memory-log", "version": 1}, OK),
+        ({"kind": "memory-log", "version": 2}, OK),
         (
             {
                 "kind": "entry",

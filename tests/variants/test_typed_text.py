@@ -21,7 +21,7 @@ def reasonix(tmp_path):
     ("name", "content", "pointer"),
     [
         (f"{SESSION}/session.json", {"Title": "mine"}, "/Title"),
-        ("mcp.json", {"Servers": {}}, "/Servers"),
+        ("prompts.json", {"Sections": []}, "/Sections"),
         ("pricing.json", {"models": {"a": {"in": 1, "out": 2, "Cache_Read": 1}}}, "/models/a/Cache_Read"),
         (f"{SESSION}/session.json", {"title": "mine", "Title": "another", "Colour": "red"}, None),
         ("pricing.json", {"models": {"Models": {"in": 1, "out": 2}}}, None),

@@ -32,6 +32,7 @@ META_NAME = bundled_path("celestea.session-meta")
 CHECKPOINT_NAME = bundled_path("celestea.checkpoint")
 GRANTS_NAME = bundled_path("celestea.grants")
 COMPRESSION_NAME = bundled_path("celestea.compression")
+EXTRACTION_NAME = bundled_path("celestea.memory-extraction")
 ATTACHMENTS = bundled_path("celestea.attachment").partition("/")[0]
 RENAMABLE_SIDECARS = ("celestea.checkpoint", "celestea.session-permission", "celestea.session-tools", "celestea.goal")
 """The files whose session id we may correct. Never the grants: only the user may give privileges back."""

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from celestea_cli.apps.celestea.formats.prompts import Applied, PlacedSection, assemble
+from celestea_cli.apps.celestea.formats.prompts import MAX_TEMPLATE_BYTES, Applied, PlacedSection, assemble
 from celestea_cli.cli.run import Run
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.jsontext import JS_WHITESPACE
@@ -52,9 +52,15 @@ def show(
     page.line(("Prompt     ", "bold"), _why(assembly.prompt))
     if assembly.prompt and assembly.prompt.path:
         page.line(("Defined in ", "bold"), str(assembly.prompt.path))
+    if assembly.prompt and assembly.prompt.ignored_by_app:
+        page.paragraph("Celestea does not apply the overrides shown below: it looks only in the workspace's own file.")
     page.line()
     for section in assembly.sections:
         _print_section(page, section)
+        if section.cut:
+            page.line(
+                _INDENT, (f"<{section.cut} cut off, since the prompt passes {MAX_TEMPLATE_BYTES:,} bytes>", "yellow")
+            )
 
 
 def _why(prompt: Applied | None) -> str:

@@ -2,6 +2,7 @@
 
 import re
 
+from msgspec import to_builtins
 from msgspec.structs import replace
 
 from celestea_cli.apps.celestea.formats.providers import PublicProvider, read_public_view
@@ -27,14 +28,15 @@ _PARAMETER = re.compile(r"([?&#](?!api-version=)[^=&#?]{0,100}=)[^&#]+")
 
 def ls(run: Run) -> None:
     """Says whether each provider has a key, and never shows one. In a URL the user, the password and the values of
-    parameters are masked. The default provider is the one that lists the default model.
+    parameters are masked. The default provider is the one that lists the default model. A provider without a key
+    borrows the engine's if it has the same address, and its key is then shown as borrowed.
     """
     view, warnings = read_public_view(run.open_home("celestea"))
     for warning in warnings:
         warn(warning)
     providers = [replace(it, base_url=_without_credentials(it.base_url)) for it in view.providers]
     if run.json:
-        print_json(replace(view, providers=providers))
+        print_json(to_builtins(replace(view, providers=providers)))  # Leaves `borrows_key` out where it is false.
     elif run.quiet:
         return
     elif run.format is Format.TABLE and not providers:
@@ -54,7 +56,7 @@ def _cells(provider: PublicProvider) -> list[Cell]:
         provider.id,
         provider.name,
         "yes" if provider.is_default else "no",
-        "set" if provider.has_key else "none",
+        "set" if provider.has_key else "borrowed" if provider.borrows_key else "none",
         provider.request_format,
         provider.base_url,
         ", ".join(model["id"] for model in provider.models),

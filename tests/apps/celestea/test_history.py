@@ -31,7 +31,7 @@ def test_a_healthy_home_has_no_finding(celestea):
 
 def test_rows_pair_across_segments_in_numeric_order(celestea):
     for number in range(1, 9):
-        celestea.write(f"{celestea.log}.{number}", jsonl(*turn(0)))
+        celestea.write(f"{celestea.log}.{number}", jsonl(*turn(0)[1:-1]))
     celestea.write(f"{celestea.log}.9", jsonl(START, CALL))
     celestea.write(f"{celestea.log}.10", jsonl(RESULT))
     celestea.write(celestea.log, jsonl(END))
@@ -66,13 +66,6 @@ def test_no_empty_log_is_offered_where_it_would_hide_a_real_one(celestea, rival)
     assert celestea.doctor().finding("state/missing-log")["fix"] is None
 
 
-@pytest.mark.parametrize(("extra", "severity"), [({}, "warning"), ({"parent_id": "c0"}, "note")])
-def test_a_result_without_a_call(celestea, extra, severity):
-    celestea.write(celestea.log, jsonl(START, RESULT | extra, END))
-    finding = celestea.doctor().finding("link/orphan-result")
-    assert (finding["line"], finding["severity"], finding["fix"]) == (2, severity, None)
-
-
 @pytest.mark.parametrize(
     "value", [b"null", b"true", b"1e999", b"9" * 400, b'[1,{"a":2}]', b'{"attachments":7}', b'{"attachments":[1,{}]}']
 )
@@ -82,10 +75,27 @@ def test_a_result_of_any_value_answers_its_call(celestea, value):
     assert celestea.doctor().rules == set()
 
 
-def test_a_call_without_a_result_is_a_note_even_if_its_id_was_used_before(celestea):
-    celestea.write(celestea.log, jsonl(START, CALL, RESULT, END, START, CALL, END))
-    finding = celestea.doctor().finding("link/unanswered-call")
-    assert (finding["line"], finding["severity"]) == (6, "note")
+@pytest.mark.parametrize(
+    ("numbers", "lines"), [((0, 5, 6), []), ((0, 1, 1), [9]), ((4, 2, 3), [5]), (("a", 1, "a"), [9])]
+)
+def test_turn_ids_that_repeat_or_go_back_are_notes(celestea, numbers, lines):
+    celestea.write(celestea.log, jsonl(*(row for number in numbers for row in turn(number))))
+    found = [(it["rule"], it["severity"], it["line"]) for it in celestea.doctor().json["findings"]]
+    assert found == [("link/turn-order", "note", line) for line in lines]
+
+
+@pytest.mark.parametrize(
+    ("parent", "child"),
+    [
+        ({"type": "user_question", "id": "q-1", "questions": []}, {"type": "user_answer", "id": "q-1", "answers": []}),
+        (CALL, CALL | {"id": "c1:c1", "parent_id": "c1"}),
+    ],
+)
+def test_an_answer_or_a_sub_call_needs_its_parent(celestea, parent, child):
+    celestea.write(celestea.log, jsonl(START, child, END))
+    assert celestea.doctor().finding("link/missing-parent")["severity"] == "note"
+    celestea.write(celestea.log, jsonl(START, parent, child, END))
+    assert "link/missing-parent" not in celestea.doctor().rules
 
 
 def test_a_named_log_may_begin_in_the_middle_of_a_turn(celestea, cli):

@@ -177,3 +177,12 @@ def test_copies_are_the_same_only_if_their_links_are(home, cli, target, status):
     (home.add_session("twice", turn(0)) / "link").symlink_to(target)
     result = cli(*MIGRATE, "--json")
     assert (result.exit_code, result.json["changes"]) == (status, [])
+
+
+def test_the_newer_side_files_move_with_their_session(celestea):
+    old = celestea.add_session("cli-main", root=celestea.project)
+    names = ["memory-extraction.json", "repetitions.jsonl", "repetitions/1.txt"]
+    for name in names:
+        celestea.write(old / name, "{}\n")
+    assert celestea.run("migrate", "session-layout").exit_code == 0
+    assert all((celestea.session.with_name("cli-main") / name).is_file() for name in names)

@@ -106,3 +106,38 @@ def test_the_nearest_level_chooses_the_prompt_with_no_fallback():
     found = [(it.named_by, it.name) for it, _ in choices]
     assert found == [("global", "Terse"), ("workspace", "Terse"), ("session", None)]
     assert choose_prompt(None, PromptFile(), PromptFile()) == (None, {})
+
+
+def test_sections_that_fit_alone_can_push_others_out(celestea):
+    celestea.write("prompts.json", {"sections": [{"id": "identity", "template": "中" * 2000}]})
+    assert celestea.doctor().rules == set()
+    celestea.write(OWN, {"sections": [{"id": "output", "template": "x" * 3000}]})
+    assert "context" in celestea.doctor().finding("state/prompt-cut")["message"]
+    shown = celestea.run("prompts", "show", "--workspace", "app", "--json").json["sections"]
+    assert {it["id"]: it["cut"] for it in shown if it["cut"]} == {"output": "partly", "context": "wholly"}
+
+
+@pytest.mark.parametrize(("default", "rules"), [(None, {"link/idle-default-flag"}), ("terse", set())])
+def test_the_default_flag_alone_chooses_nothing(celestea, default, rules):
+    celestea.write(OWN, {"prompts": [{"id": "terse", "is_default": True}], "default_prompt": default})
+    assert celestea.doctor().rules == rules
+
+
+@pytest.mark.parametrize("user", ["prompts.json", OWN, "session"])
+def test_a_global_prompt_is_not_applied_in_a_workspace(celestea, user):
+    prompts = {"prompts": [{"id": "terse", "section_overrides": {"output": "Be brief."}}]}
+    celestea.write("prompts.json", prompts)
+    if user == "session":
+        path = celestea.write(celestea.session / "session.json", {"prompt": "terse"})
+    else:
+        path = celestea.write(user, {"default_prompt": "terse"} | (prompts if user != OWN else {}))
+    assert celestea.doctor().finding("link/ignored-global-prompt")["path"] == str(path)
+    assert "does not apply" in celestea.run("prompts", "show", "--session", "app/main").stdout
+    celestea.write(OWN, prompts)
+    assert celestea.doctor().rules == set()
+
+
+def test_an_order_is_cut_to_an_integer(celestea):
+    celestea.write("prompts.json", {"sections": [{"id": "about", "template": "x", "order": 100.5}]})
+    first = celestea.run("prompts", "show", "--json").json["sections"][0]
+    assert (first["id"], first["order"]) == ("about", 100)

@@ -34,3 +34,21 @@ def test_ids_and_the_default_model(celestea, rows, default, expected):
 def test_values_of_any_type_are_left_to_the_schema(celestea, odd):
     celestea.write("providers.json", {"providers": odd, "default_model": odd})
     assert celestea.doctor().rules == {"schema/invalid"}
+
+
+@pytest.mark.parametrize("url", ["example.com/v1", "https://", "ftp://h", "https://h:port", "http://a b", "http://[::"])
+def test_an_address_must_be_a_url(celestea, url):
+    file = celestea.read("providers.json")
+    file["providers"][0]["base_url"] = url
+    celestea.write("providers.json", file)
+    assert celestea.doctor().finding("link/provider-url")["pointer"] == "/providers/0/base_url"
+
+
+@pytest.mark.parametrize(
+    ("meta", "severities"),
+    [({"model": "small"}, []), ({"model": "gone"}, ["warning"]), ({"model": "gone", "base_url": "http://h"}, ["note"])],
+)
+def test_a_sessions_model_must_be_listed(celestea, meta, severities):
+    celestea.write(celestea.session / "session.json", meta)
+    found = [(it["rule"], it["severity"]) for it in celestea.doctor().json["findings"]]
+    assert found == [("link/dangling-session-model", severity) for severity in severities]

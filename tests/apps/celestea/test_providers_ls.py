@@ -73,3 +73,13 @@ def test_the_advice_to_run_doctor_names_the_same_home(celestea, cli):
     celestea.write("providers.json", "{")
     for scope in (["--home", celestea.path], [f"--home={celestea.path}"]):
         assert f"`celestea doctor --home {celestea.path}`" in cli("providers", "ls", *scope).stderr
+
+
+def test_a_keyless_provider_at_the_engines_address_borrows_its_key(celestea):
+    file = celestea.read("providers.json")
+    urls = {"same": "https://llm.example.com/v1/", "other": "https://example.com/v1"}
+    file["providers"] += [{"id": name, "base_url": url, "request_format": "responses"} for name, url in urls.items()]
+    celestea.write("providers.json", file)
+    shown = celestea.run("providers", "ls", "--json").json["providers"]
+    assert [it.get("borrows_key") for it in shown] == [None, True, None]
+    assert celestea.run("providers", "ls").stdout.count("borrowed") == 1

@@ -1,7 +1,8 @@
 """A session's history: its segments and current log, read as one sequence of rows."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,11 @@ import msgspec
 from msgspec import Struct
 
 from celestea_cli.apps.base import CheckContext
+from celestea_cli.apps.celestea.checks.calls import Spot, Step, orphan
 from celestea_cli.apps.celestea.formats.checkpoint import Checkpoint, OpenTurn, judge_open_turn
 from celestea_cli.apps.celestea.layout import LOG_NAME, PRECOMPACT_NAME, Layout, SessionFolder, segment_number
 from celestea_cli.common.words import quoted
+from celestea_cli.formats.loose import text_in
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.advice import DOCTOR_FIX
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
@@ -35,23 +38,23 @@ MISSING_LOG = Rule(
     "session would then hide another of its name.",
     hint="restore cli-main.jsonl from a backup",
 )
-ORPHAN_RESULT = Rule(
-    id="link/orphan-result",
-    severity=Severity.WARNING,
-    summary="A tool result has no call",
-    what="No readable `tool_call` before this `tool_result` waits for its id, in any part of the log. "
-    "For a sub-call, which the model never sees, this is a note.",
-    effect="Celestea sends the result to the model as it is, and a provider may reject the whole history.",
-    remedy="No repair invents a call. If the session no longer runs, remove that line while the app is stopped.",
-    hint="if the provider rejects the session, remove this line while the app is stopped",
-)
-UNANSWERED_CALL = Rule(
-    id="link/unanswered-call",
+TURN_ORDER = Rule(
+    id="link/turn-order",
     severity=Severity.NOTE,
-    summary="A tool call has no result",
-    what="The turn was cancelled or crashed between a `tool_call` and its `tool_result`.",
-    effect="Celestea tells the model that the call was cancelled, and leaves the log as it is.",
-    remedy="Nothing needs doing. No repair invents a result.",
+    summary="A turn's id repeats or goes back",
+    what="An earlier turn has this id, or the turn before has a higher number. A compaction after a rotation, a cut "
+    "in an older part and two logs joined by hand all cause this.",
+    effect="Celestea reads the turns in file order. It may not close a crashed turn whose id has ended before.",
+    remedy="Nothing needs doing.",
+    hint="nothing needs doing",
+)
+MISSING_PARENT = Rule(
+    id="link/missing-parent",
+    severity=Severity.NOTE,
+    summary="An answer or a sub-call has no parent",
+    what="No question comes before this `user_answer`, or no call of its turn has this sub-call's `parent_id`.",
+    effect="Celestea shows the row without what led to it. The model sees neither kind of row.",
+    remedy="Nothing needs doing.",
     hint="nothing needs doing",
 )
 OPEN_TURN = Rule(
@@ -91,12 +94,9 @@ class Row(Struct, gc=False):
     value: _Value | list[msgspec.Raw] | str | int | float | bool | None = None
 
 
-class Spot(Struct, frozen=True, gc=False):
-    path: Path
-    line: int
-
-
 _MARKERS = frozenset({"turn_start", "turn_end", "compaction_start", "compaction_end"})
+_TURN_ID = re.compile("turn-([0-9]{1,18})")
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/webp", "image/gif")
 _skim = msgspec.json.Decoder(Row).decode
 
 
@@ -104,35 +104,106 @@ class History:
     """What is still unsettled after the rows read so far."""
 
     def __init__(self, tracked_turn: str | None = None, *, from_start: bool = True) -> None:
-        self.attachments: dict[str, Spot] = {}
-        """Where each image is first mentioned."""
-        self.waiting_calls: dict[str, Spot] = {}
+        self.images: dict[str, Spot] = {}
+        """Where each image that the model is sent is first mentioned."""
+        self.unsent_images: dict[str, Spot] = {}
+        self.step: Step | None = None
         self.open_turn: tuple[str, Spot] | None = None
         self.compaction: Spot | None = None
         self.tracked_turn_ended = False
         self._tracked_turn = tracked_turn
         self._calls_of_turn: set[str] = set()
+        self._questions: set[str] = set()
+        self._turns: set[str] = set()
+        self._turn_number = -1
         self._knows_calls = from_start
+        self._is_calling = False
+        self._soundness: list[Callable[[], bool]] = []
 
     def read(self, context: CheckContext, file: DataFile) -> Iterator[Finding]:
-        """Take in the next file, and yield its orphan results."""
-        path, waiting, calls = file.path, self.waiting_calls, self._calls_of_turn
+        """Take in the next file, and yield the faults in how its rows link up."""
+        path = file.path
+        self._soundness.append(lambda: context.is_sound(file))
         for line, row in context.records(file, _skim):
             kind = row.type
             if kind == "tool_call":
-                calls.add(row.id)
-                if row.parent_id is None:
-                    waiting[row.id] = Spot(path, line)
-            elif kind == "tool_result":
-                if waiting.pop(row.id, None) is None and row.id not in calls and self._knows_calls:
-                    yield _orphan(row, path, line)
-                if type(row.value) is _Value and row.value.attachments:
-                    self._note_attachments(row.value.attachments, Spot(path, line))
-            elif kind == "user_message":
-                if row.attachments:
-                    self._note_attachments(row.attachments, Spot(path, line))
-            elif kind in _MARKERS:
-                self._note_marker(row, Spot(path, line))
+                found = self._take_call(row, Spot(path, line))
+            else:
+                self._is_calling = False
+                if kind == "tool_result":
+                    found = self._take_result(row, Spot(path, line))
+                elif kind == "thinking_delta":
+                    continue
+                else:
+                    found = self._take_other(row, Spot(path, line))
+            if found:
+                yield from found
+
+    def _is_sound(self) -> bool:
+        """Tell whether all rows so far were read. One that was not may hold the other half of a pair."""
+        return self._knows_calls and all(is_sound() for is_sound in self._soundness)
+
+    def _take_call(self, row: Row, spot: Spot) -> Iterable[Finding]:
+        found: Iterable[Finding] = ()
+        step = self.step
+        if row.parent_id is None:
+            if step is None or not self._is_calling:
+                found = self._unanswered()
+                step = self.step = Step(step is None or not step.is_patched, spot)
+                self._is_calling = True
+            step.waiting.setdefault(row.id, []).append(spot)
+        elif row.parent_id not in self._calls_of_turn:
+            message = f"the sub-call {quoted(row.id)} is part of {quoted(row.parent_id)}, which its turn lacks"
+            found = self._parentless(message, row, spot)
+        self._calls_of_turn.add(row.id)
+        if step:
+            step.end = spot
+        return found
+
+    def _take_result(self, row: Row, spot: Spot) -> Iterable[Finding]:
+        step, is_sub_call = self.step, row.parent_id is not None
+        if type(row.value) is _Value and row.value.attachments:
+            _note_images(row.value.attachments, spot, self.unsent_images if is_sub_call else self.images)
+        has_call = row.id in self._calls_of_turn if is_sub_call else step and step.answer(row.id)
+        if not has_call and self._knows_calls:
+            return [orphan(row.id, spot, is_sub_call=is_sub_call, is_sound=self._is_sound())]
+        if step:
+            step.end = spot
+        return ()
+
+    def _take_other(self, row: Row, spot: Spot) -> Iterable[Finding]:
+        kind = row.type
+        found: Iterable[Finding] = ()
+        if kind in ("user_message", "assistant_message"):
+            found, self.step = self._unanswered(), None
+            if row.attachments and kind == "user_message":
+                _note_images(row.attachments, spot, self.images)
+        elif kind in _MARKERS:
+            self._note_marker(row, spot)
+            if kind == "turn_start" and (fault := self._misnumbering(row.id)):
+                message = f"the turn {quoted(row.id)} {fault}"
+                found = [TURN_ORDER.at(spot.path, message, line=spot.line, subject=row.id)]
+        elif kind == "user_question":
+            self._questions.add(row.id)
+        elif kind == "user_answer" and row.id not in self._questions:
+            found = self._parentless(f"no question comes before the answer {quoted(row.id)}", row, spot)
+        return found
+
+    def _unanswered(self) -> Iterable[Finding]:
+        return self.step.unanswered() if self.step and self.step.waiting and self._is_sound() else ()
+
+    def _parentless(self, message: str, row: Row, spot: Spot) -> Iterable[Finding]:
+        return [MISSING_PARENT.at(spot.path, message, line=spot.line, subject=row.id)] if self._is_sound() else ()
+
+    def _misnumbering(self, turn_id: str) -> str | None:
+        """Take in a turn's id, and say what is odd about it."""
+        previous = self._turn_number
+        if match := _TURN_ID.fullmatch(turn_id):
+            self._turn_number = int(match[1])
+        if turn_id in self._turns:
+            return "has the id of an earlier one"
+        self._turns.add(turn_id)
+        return f"follows turn-{previous}" if self._turn_number < previous else None
 
     def _note_marker(self, row: Row, spot: Spot) -> None:
         if row.type == "turn_start":
@@ -145,21 +216,12 @@ class History:
         else:
             self.compaction = spot if row.type == "compaction_start" else None
 
-    def _note_attachments(self, items: Any, spot: Spot) -> None:
-        if not isinstance(items, list):
-            return
-        for item in items:
-            if isinstance(item, dict) and "media_type" in item and isinstance(item.get("attachment_id"), str):
-                self.attachments.setdefault(item["attachment_id"], spot)
 
-
-def _orphan(row: Row, path: Path, line: int) -> Finding:
-    message = f"the tool result {quoted(row.id)} answers no readable call"
-    if row.parent_id is None:
-        return ORPHAN_RESULT.at(path, f"{message}; a provider may reject the history", line=line, subject=row.id)
-    message += "; it is a sub-call's, which the model never sees"
-    hint = "nothing needs doing"
-    return ORPHAN_RESULT.at(path, message, line=line, subject=row.id, severity=Severity.NOTE, hint=hint)
+def _note_images(items: Any, spot: Spot, mentions: dict[str, Spot]) -> None:
+    """Note the items that the app takes for images. A tool's value may hold anything under the same key."""
+    for item in items if isinstance(items, list) else ():
+        if isinstance(item, dict) and item.get("media_type") in _IMAGE_TYPES and "width" in item and "height" in item:
+            mentions.setdefault(text_in(item, "attachment_id"), spot)
 
 
 def check_segments(segments: list[DataFile]) -> Iterator[Finding]:
@@ -196,10 +258,8 @@ def check_ending(history: History, checkpoint: Checkpoint, log: Path, *, is_soun
         yield _open_turn(turn_id, spot, state, is_sound=is_sound, has_log=log.is_file())
     if not is_sound:
         return
-    if state is not OpenTurn.RUNNING:
-        for call_id, spot in history.waiting_calls.items():
-            message = f"the tool call {quoted(call_id)} has no result; Celestea tells the model that it was cancelled"
-            yield UNANSWERED_CALL.at(spot.path, message, line=spot.line, subject=call_id)
+    if history.step and state is not OpenTurn.RUNNING:
+        yield from history.step.unanswered()
     if history.compaction:
         kept = log.with_name(PRECOMPACT_NAME).exists()
         message = f"this compaction did not finish; the earlier log {'is' if kept else 'is missing from'} "

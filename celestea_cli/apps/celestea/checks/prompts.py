@@ -4,12 +4,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from celestea_cli.apps.base import Check, CheckContext
+from celestea_cli.apps.celestea.checks.providers import check_session_model
 from celestea_cli.apps.celestea.formats.prompts import (
     MAX_TEMPLATE_BYTES,
     VARIABLES,
     PromptFile,
+    choose_prompt,
     global_prompts,
+    least_size,
     parse_prompts,
+    place_sections,
     placeholders,
     workspace_prompts,
 )
@@ -31,6 +35,36 @@ LONG_TEMPLATE = Rule(
     effect="Celestea silently cuts the whole system prompt at that size, and refuses to save such an override.",
     remedy="Shorten the template, or move the text to a skill or a file that the model can read.",
     hint="shorten it, leaving room for the other sections",
+)
+CUT_PROMPT = Rule(
+    id="state/prompt-cut",
+    severity=Severity.WARNING,
+    summary="The assembled system prompt is too long",
+    what="The sections that apply together pass 8,192 bytes of UTF-8, even without the built-in texts and the "
+    "variables, whose size only the app knows.",
+    effect="Celestea silently cuts the prompt there, so the model never sees the later sections.",
+    remedy="Shorten the sections. `celestea prompts show` gives their order, and marks those that are cut.",
+    hint="shorten the sections, leaving room for the built-in ones",
+)
+IDLE_FLAG = Rule(
+    id="link/idle-default-flag",
+    severity=Severity.WARNING,
+    summary="A prompt is flagged as the default, but is not",
+    what="A prompt has `is_default`, but `default_prompt` in its file does not name it. Saving a prompt with the flag "
+    "leaves the file so.",
+    effect="Celestea goes by `default_prompt` alone, so the prompt applies only to sessions that name it.",
+    remedy="Set the prompt as the default in Celestea, or put its id in `default_prompt`.",
+    hint="set it as the default in Celestea, or put its id in `default_prompt`",
+)
+IGNORED_GLOBAL = Rule(
+    id="link/ignored-global-prompt",
+    severity=Severity.WARNING,
+    summary="A global prompt is chosen, but not applied",
+    what="A session or a default names a prompt with overrides that only the global prompt file has.",
+    effect="Celestea looks a prompt up in the workspace's file alone, so the overrides have no effect. Global "
+    "`sections` do apply.",
+    remedy="Add the prompt to the workspace's prompts, or turn its overrides into global sections.",
+    hint="add the prompt to the workspace's prompts, or turn its overrides into global sections",
 )
 UNCLOSED = Rule(
     id="syntax/unclosed-template-variable",
@@ -101,6 +135,11 @@ def _check_file(context: CheckContext, file: DataFile) -> Iterator[Finding]:
         for rule, message in _template_faults(template):
             yield rule.at(file.path, message, pointer=pointer, line=spans.line_of(pointer))
     default = prompts.default_prompt
+    for prompt in prompts.prompts:
+        if prompt.is_default and prompt.id != default:
+            message = f"{quoted(prompt.id)} has is_default, but Celestea goes by default_prompt, which does not name it"
+            pointer = f"{prompt.pointer}/is_default"
+            yield IDLE_FLAG.at(file.path, message, pointer=pointer, line=spans.line_of(pointer))
     if not context.home.is_whole and default and prompts.lacks(default):
         message = f"the default prompt {quoted(default)} is not in this file; other prompt files were not consulted"
         pointer = "/default_prompt"
@@ -134,10 +173,41 @@ def _check_links(context: CheckContext) -> Iterator[Finding]:
         if prompts.path in files:
             yield from _check_id(context, files[prompts.path], "default_prompt", [prompts, shared])
             yield from _check_shadowed(context, workspace, files[prompts.path], files)
+    uses: dict[tuple[Workspace, str], list[DataFile]] = {(it, ""): [] for it in own if it.project}
     for file in context.files(_SESSION):
         session = layout.sessions.get(file.base)
         if session and session.lifecycle is not Lifecycle.TRASH and not session.shadowed_by:
+            document = context.document(file)
             yield from _check_id(context, file, "prompt", [own[session.workspace], shared])
+            yield from check_session_model(file, document, session, context.home)
+            uses.setdefault((session.workspace, text_in(document.fields, "prompt")), []).append(file)
+    # Every workspace shares the global file, and one fault in it is reported once.
+    found = [it for (place, bound), metas in uses.items() for it in _check_use(bound, metas, own[place], shared)]
+    yield from dict.fromkeys(found if uses else _check_size(shared, PromptFile(), {}))
+
+
+def _check_use(bound: str, metas: list[DataFile], own: PromptFile, shared: PromptFile) -> Iterator[Finding]:
+    """Check the prompt of a workspace's sessions that name `bound`, or that name none if it is empty."""
+    applied, overrides = choose_prompt(bound, own, shared)
+    is_own = applied is not None and own.find(applied.id) is not None
+    yield from _check_size(shared, own, overrides if is_own else {})
+    if applied and overrides and own.lacks(applied.id):
+        message = f"{quoted(applied.id)} is a global prompt; Celestea does not apply it in a workspace that lacks it"
+        paths = [meta.path for meta in metas] if bound else [own.path if own.default_prompt else shared.path]
+        for path in filter(None, paths):
+            yield IGNORED_GLOBAL.at(path, message, pointer="/prompt" if bound else "/default_prompt")
+
+
+def _check_size(shared: PromptFile, own: PromptFile, overrides: dict[str, str]) -> Iterator[Finding]:
+    sections = place_sections(shared, own, overrides, own.path)
+    cut = [section for section in sections if section.cut]
+    if not cut or (len(cut) == 1 and least_size(cut[0].template or "") > MAX_TEMPLATE_BYTES):
+        return  # One template that is too long by itself has its own finding.
+    lost = ", ".join(f"{quoted(section.id)} ({section.cut})" for section in cut)
+    message = f"the assembled prompt passes {MAX_TEMPLATE_BYTES:,} bytes, so Celestea cuts off at least {lost}"
+    largest = max(sections, key=lambda section: least_size(section.template or ""))
+    if largest.path:
+        yield CUT_PROMPT.at(largest.path, message, subject=cut[0].id)
 
 
 def _check_id(context: CheckContext, file: DataFile, key: str, sources: list[PromptFile]) -> Iterator[Finding]:

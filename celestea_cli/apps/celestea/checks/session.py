@@ -1,12 +1,12 @@
 """The check of one session's folder, which reads each of its logs once."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.celestea.checks.attachments import check_hash, check_mentions
 from celestea_cli.apps.celestea.checks.history import History, check_ending, check_segments, missing_log
-from celestea_cli.apps.celestea.checks.sidecars import CHECKPOINT, SIDECARS, check_degraded, check_sidecar
+from celestea_cli.apps.celestea.checks.sidecars import CHECKPOINT, SIDECARS, check_blocks, check_degraded, check_sidecar
 from celestea_cli.apps.celestea.formats.checkpoint import read_checkpoint
 from celestea_cli.apps.celestea.layout import LOG_NAME, Layout, Lifecycle, SessionFolder, read_layout, segment_number
 from celestea_cli.formats.documents import Document
@@ -15,22 +15,26 @@ from celestea_cli.model.findings import Finding
 _LOG = "celestea.session-log"
 _SEGMENT = "celestea.session-segment"
 _PRECOMPACT = "celestea.precompact"
+_COMPRESSION = "celestea.compression"
 _ATTACHMENT = "celestea.attachment"
 
 
 def check_session(context: CheckContext) -> Iterator[Finding]:
-    files = context.files()
-    for image in context.files(_ATTACHMENT):
-        yield from check_hash(image)
-    if not context.home.is_whole:
+    files, home = context.files(), context.home
+    history = History()
+    if not home.is_whole:
         yield from _check_each_alone(context)
     elif files:
-        layout = context.home.once(read_layout)
+        layout = home.once(read_layout)
         session = layout.sessions.get(files[0].base)
         if session and session.lifecycle is not Lifecycle.TRASH:
             for file in context.files(*SIDECARS):
-                yield from check_sidecar(file, context.document(file), session.id, context.home)
-            yield from _check_history(context, session, layout)
+                yield from check_sidecar(file, context.document(file), session.id, home)
+            history = yield from _check_history(context, session, layout)
+    for file in context.files(_COMPRESSION):
+        yield from check_blocks(file, context.document(file))
+    for image in context.files(_ATTACHMENT):
+        yield from check_hash(image, history.images, home)
 
 
 def _check_each_alone(context: CheckContext) -> Iterator[Finding]:
@@ -41,7 +45,7 @@ def _check_each_alone(context: CheckContext) -> Iterator[Finding]:
         yield from check_degraded(file, read_checkpoint(context.document(file), None))
 
 
-def _check_history(context: CheckContext, session: SessionFolder, layout: Layout) -> Iterator[Finding]:
+def _check_history(context: CheckContext, session: SessionFolder, layout: Layout) -> Generator[Finding, None, History]:
     checkpoint = read_checkpoint(Document(), session.id)
     for file in context.files(CHECKPOINT):
         checkpoint = read_checkpoint(context.document(file), session.id)
@@ -62,9 +66,9 @@ def _check_history(context: CheckContext, session: SessionFolder, layout: Layout
     earlier = History()
     for file in context.files(_PRECOMPACT):
         deque(earlier.read(context, file), maxlen=0)  # The app never reads it, so only its images matter.
-    yield from check_mentions(earlier.attachments | history.attachments, session.path)
+    unsent = earlier.unsent_images | earlier.images | history.unsent_images
+    yield from check_mentions(history.images, unsent, session.path, context.home)
+    return history
 
 
-SESSION = Check(
-    check_session, (_LOG, _SEGMENT, _PRECOMPACT, *SIDECARS, "celestea.compression", _ATTACHMENT), per="place"
-)
+SESSION = Check(check_session, (_LOG, _SEGMENT, _PRECOMPACT, *SIDECARS, _COMPRESSION, _ATTACHMENT), per="place")

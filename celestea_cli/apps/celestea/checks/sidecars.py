@@ -8,6 +8,7 @@ from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.documents import Document, read_document
 from celestea_cli.formats.loose import objects_in, text_in
 from celestea_cli.manifest.home import DataFile, Home
+from celestea_cli.model import generic_rules
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 
 VOID_SIDECAR = Rule(
@@ -69,6 +70,16 @@ def check_degraded(file: DataFile, checkpoint: Checkpoint) -> Iterator[Finding]:
     if checkpoint.lost_rows:
         message = f"{counted(checkpoint.lost_rows, 'row')} could not be written to the log, so the history has holes"
         yield DEGRADED_LOG.at(file.path, message, pointer="/degraded/log_write_errors")
+
+
+def check_blocks(file: DataFile, document: Document) -> Iterator[Finding]:
+    """Report the compression blocks that end before they start, which no schema can express."""
+    for index, block in objects_in(document.fields, "blocks"):
+        first, last = block.get("from_turn"), block.get("to_turn")
+        if isinstance(first, int | float) and isinstance(last, int | float) and first > last:
+            message = f"`blocks[{index}].from_turn` is above its `to_turn`; Celestea drops this block"
+            pointer = f"/blocks/{index}/from_turn"
+            yield generic_rules.INVALID.at(file.path, message, severity=Severity.WARNING, pointer=pointer)
 
 
 def _custom_presets(home: Home) -> frozenset[str] | None:

@@ -1,12 +1,14 @@
 """Celestea's prompt files and templates, and the system prompt that it assembles from them."""
 
+import math
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from celestea_cli.apps.celestea.layout import META_NAME, Workspace, read_layout
 from celestea_cli.common.words import quoted, suggestion
@@ -32,6 +34,7 @@ BUILT_IN = (
 )
 
 _ORDER_STEP = 100
+_VARIABLE = re.compile(r"\{\{.*?\}\}", re.DOTALL)
 _PROMPT_ID = re.compile(r"[A-Za-z0-9._-]{1,128}")
 
 
@@ -40,7 +43,7 @@ class Section(Struct, frozen=True):
     """The app drops a section whose id is empty."""
     name: str
     template: str
-    order: float
+    order: int
     pointer: str
 
 
@@ -50,6 +53,7 @@ class Prompt(Struct, frozen=True):
     overrides: dict[str, str]
     """Templates by section id."""
     pointer: str
+    is_default: bool = False
 
 
 class PromptFile(Struct, frozen=True):
@@ -120,19 +124,20 @@ def placeholders(template: str) -> tuple[list[str], int | None]:
 
 
 def _section(row: dict[str, Any], pointer: str) -> Section:
-    order = row["order"] if type(row.get("order")) in (int, float) else DEFAULT_ORDER
+    given = row.get("order")
+    order = int(given) if type(given) is int or (type(given) is float and math.isfinite(given)) else DEFAULT_ORDER
     return Section(row["id"], text_in(row, "name") or row["id"], row["template"], order, pointer)
 
 
 def _prompt(row: dict[str, Any], pointer: str) -> Prompt:
     given = row.get("section_overrides")
     overrides = {key: text for key, text in given.items() if isinstance(text, str)} if isinstance(given, dict) else {}
-    return Prompt(row["id"], text_in(row, "name") or row["id"], overrides, pointer)
+    return Prompt(row["id"], text_in(row, "name") or row["id"], overrides, pointer, row.get("is_default") is True)
 
 
 class PlacedSection(Struct, frozen=True):
     id: str
-    order: float
+    order: int
     level: str
     """Where its text comes from: built-in, global, workspace or prompt."""
     template: str | None = None
@@ -140,6 +145,8 @@ class PlacedSection(Struct, frozen=True):
     path: Path | None = None
     replaces: list[str] = []
     """The earlier levels that also gave it a text."""
+    cut: Literal["partly", "wholly"] | None = None
+    """What the size cap is sure to take of it. Built-in texts and variables, whose size is unknown, may cost more."""
 
 
 class Applied(Struct, frozen=True):
@@ -148,6 +155,8 @@ class Applied(Struct, frozen=True):
     name: str | None
     path: Path | None
     """The file that defines it. None if neither does."""
+    ignored_by_app: bool = False
+    """It is global, and for a workspace the app looks only in that workspace's file, whatever its contract says."""
 
 
 class Assembly(Struct, frozen=True):
@@ -166,18 +175,41 @@ def assemble(home: Home, workspace_name: str | None, session: Session | None) ->
     own = _as_read(workspace_prompts(workspace), skipped) if workspace else PromptFile()
     meta = _usable(session.path / META_NAME, skipped) if session else None
     applied, overrides = choose_prompt(text_in(meta.fields, "prompt") if meta else None, own, shared)
+    if applied and workspace and applied.path and own.find(applied.id) is None:
+        applied = replace(applied, ignored_by_app=True)
+    sections = place_sections(shared, own, overrides, applied.path if applied else None)
+    return Assembly(workspace.name if workspace else None, session.id if session else None, applied, sections, skipped)
 
+
+def place_sections(
+    shared: PromptFile, own: PromptFile, overrides: dict[str, str], overrides_path: Path | None
+) -> list[PlacedSection]:
     sections = {name: PlacedSection(name, n * _ORDER_STEP, "built-in") for n, name in enumerate(BUILT_IN, 1)}
     for level, file in (("global", shared), ("workspace", own)):
         for section in file.sections:
             _lay_over(sections, PlacedSection(section.id, section.order, level, section.template, file.path))
-    if applied:
-        for name, template in overrides.items():
-            _lay_over(sections, PlacedSection(name, DEFAULT_ORDER, "prompt", template, applied.path))
-    ordered = sorted(
-        sections.values(), key=lambda placed: (placed.order, placed.id.encode("utf-16-be", "surrogatepass"))
+    for name, template in overrides.items():
+        _lay_over(sections, PlacedSection(name, DEFAULT_ORDER, "prompt", template, overrides_path))
+    return list(
+        _capped(sorted(sections.values(), key=lambda it: (it.order, it.id.encode("utf-16-be", "surrogatepass"))))
     )
-    return Assembly(workspace.name if workspace else None, session.id if session else None, applied, ordered, skipped)
+
+
+def _capped(sections: list[PlacedSection]) -> Iterator[PlacedSection]:
+    start = 0
+    for section in sections:
+        size = least_size(section.template or "")
+        if start >= MAX_TEMPLATE_BYTES and (size or section.template is None):
+            yield replace(section, cut="wholly")
+        else:
+            yield replace(section, cut="partly") if size and start + size > MAX_TEMPLATE_BYTES else section
+        start += size + len("\n\n") if size else 0
+
+
+def least_size(template: str) -> int:
+    """Return the bytes that a template takes in the prompt if all its variables are empty."""
+    closed = template[: placeholders(template)[1]]
+    return len(_VARIABLE.sub("", closed).strip(JS_WHITESPACE).encode(errors="surrogatepass"))
 
 
 def choose_prompt(bound: str | None, own: PromptFile, shared: PromptFile) -> tuple[Applied | None, dict[str, str]]:

@@ -1,6 +1,8 @@
 """providers.json as Celestea reads it. Keys are left behind, so nothing built on these values can show one."""
 
 import math
+import os
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec import Struct
@@ -39,6 +41,10 @@ class Providers(Struct, frozen=True):
     """In file order. Of several with one id, the app uses the first."""
     default_model: str | None
 
+    @property
+    def model_ids(self) -> set[str]:
+        return {model.id for row in self.rows for model in row.models if model.id}
+
 
 def parse_providers(document: Document) -> Providers:
     rows = [_provider(row, f"/providers/{index}") for index, row in objects_in(document.fields, "providers")]
@@ -62,7 +68,7 @@ def _provider(row: dict[str, Any], pointer: str) -> Provider:
     )
 
 
-class PublicProvider(Struct, frozen=True):
+class PublicProvider(Struct, frozen=True, omit_defaults=True):
     id: str
     name: str
     note: str
@@ -71,6 +77,8 @@ class PublicProvider(Struct, frozen=True):
     models: list[dict[str, Any]]
     is_default: bool
     has_key: bool
+    borrows_key: bool = False
+    """It has no key, and the app uses the engine's own for it. The app's own list does not say so."""
 
 
 class PublicView(Struct, frozen=True):
@@ -92,8 +100,21 @@ def read_public_view(home: Home) -> tuple[PublicView, list[str]]:
     faults += [f"/providers/{n} is not an object" for n, row in enumerate(rows or ()) if not isinstance(row, dict)]
     if document.encoding is not Encoding.UTF8:
         faults.append("it is not saved as UTF-8 without a BOM")
-    view = PublicView([_public(row, parsed.default_model) for row in parsed.rows], parsed.default_model)
+    keyed_url = _engine_url(parsed, {} if home.confined else os.environ)
+    view = PublicView([_public(row, parsed.default_model, keyed_url) for row in parsed.rows], parsed.default_model)
     return view, [f"Celestea will not start with {path}: {fault}; run " + DOCTOR for fault in faults]
+
+
+def _engine_url(providers: Providers, variables: Mapping[str, str]) -> str | None:
+    """Return the address that the app starts with, if it has a key for it."""
+    default = next((row for row in providers.rows if any(it.id == providers.default_model for it in row.models)), None)
+    url = default.base_url if default else variables.get("CELESTEA_BASE_URL", "")
+    has_key = (default and default.has_key) or variables.get("CELESTEA_API_KEY")
+    return _normal_url(url) if url and has_key else None
+
+
+def _normal_url(url: str) -> str:
+    return url.strip().rstrip("/")
 
 
 def _fault(provider: Provider) -> str | None:
@@ -102,7 +123,7 @@ def _fault(provider: Provider) -> str | None:
     return None if provider.request_format in _REQUEST_FORMATS else "has no request_format that it knows"
 
 
-def _public(provider: Provider, default_model: str | None) -> PublicProvider:
+def _public(provider: Provider, default_model: str | None, keyed_url: str | None) -> PublicProvider:
     return PublicProvider(
         id=provider.id,
         name=provider.name,
@@ -112,6 +133,7 @@ def _public(provider: Provider, default_model: str | None) -> PublicProvider:
         models=[_coerced(model) for model in provider.models if model.id],
         is_default=any(model.id == default_model for model in provider.models),
         has_key=provider.has_key,
+        borrows_key=not provider.has_key and _normal_url(provider.base_url) == keyed_url,
     )
 
 

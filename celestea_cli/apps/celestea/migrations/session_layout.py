@@ -13,6 +13,7 @@ from celestea_cli.apps.base import Assessment, Migration
 from celestea_cli.apps.celestea.layout import (
     ATTACHMENTS,
     COMPRESSION_NAME,
+    EXTRACTION_NAME,
     GRANTS_NAME,
     LOG_NAME,
     META_NAME,
@@ -36,9 +37,10 @@ from celestea_cli.model.advice import DOCTOR, Command, sentences
 from celestea_cli.model.plan import Move, Plan
 
 _NOUNS = {Lifecycle.LIVE: "session", Lifecycle.ARCHIVE: "archived session", Lifecycle.TRASH: "deleted session"}
-_SESSION_FILES = "|".join(map(re.escape, (LOG_NAME, PRECOMPACT_NAME, GRANTS_NAME, COMPRESSION_NAME, *RENAMABLE_NAMES)))
+_SESSION_FILES = (LOG_NAME, PRECOMPACT_NAME, GRANTS_NAME, COMPRESSION_NAME, EXTRACTION_NAME, *RENAMABLE_NAMES)
 _SESSION_ENTRY = re.compile(
-    rf"({_SESSION_FILES}|{re.escape(LOG_NAME)}\.[0-9]+)(\.tmp(-[0-9]+)?)?|{ATTACHMENTS}|spills|\.DS_Store"
+    rf"({'|'.join(map(re.escape, _SESSION_FILES))}|{re.escape(LOG_NAME)}\.[0-9]+)(\.tmp(-[0-9]+)?)?"
+    rf"|{ATTACHMENTS}|spills|repetitions(\.jsonl(\.[0-9]+)?)?|\.DS_Store"
 )
 
 

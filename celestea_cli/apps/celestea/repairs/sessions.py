@@ -2,15 +2,22 @@
 
 import stat
 import time
+from collections import defaultdict
+from collections.abc import Container, Iterator
 from typing import Any
 
 from celestea_cli.apps.base import Repair, RepairContext
+from celestea_cli.apps.celestea.checks.attachments import ATTACHMENT_HASH, MISSING_ATTACHMENT, whole_copy
+from celestea_cli.apps.celestea.checks.calls import ORPHAN_RESULT, UNANSWERED_CALL
 from celestea_cli.apps.celestea.checks.history import MISSING_LOG, OPEN_TURN
 from celestea_cli.apps.celestea.checks.sidecars import VOID_SIDECAR
-from celestea_cli.apps.celestea.layout import CHECKPOINT_NAME, LOG_NAME, RENAMABLE_SIDECARS, history_files
-from celestea_cli.common.words import quoted
+from celestea_cli.apps.celestea.layout import ATTACHMENTS, CHECKPOINT_NAME, LOG_NAME, RENAMABLE_SIDECARS, history_files
+from celestea_cli.apps.celestea.sessions.engine import CANCELLED_ERROR
+from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.documents import Document, require_document
+from celestea_cli.formats.encoding import open_text
 from celestea_cli.formats.json_edits import JsonEditor, encode
+from celestea_cli.formats.lines import numbered_lines
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.plan import Edit, Plan, Splice, Write
 
@@ -48,6 +55,47 @@ def _record_recovery(checkpoint: Document, turn_id: str) -> tuple[Splice, ...]:
     return set_key("open_turn", None), set_key("last_outcome", "interrupted"), noted
 
 
+def plan_cancelled_results(context: RepairContext) -> Plan:
+    rows: dict[int | None, bytes] = defaultdict(bytes)
+    for finding in context.findings:
+        row = {"type": "tool_result", "id": finding.subject, "value": None, "error": CANCELLED_ERROR}
+        rows[finding.line] += encode(row) + b"\n"
+    splices = tuple(
+        Splice(start + len(line), start + len(line), (b"" if line.endswith(b"\n") else b"\n") + rows[number])
+        for number, start, line in _lines(context, rows)
+    )
+    why = f"answer {counted(len(context.findings), 'tool call')} as cancelled"
+    return Plan((Edit(context.path, context.stamp(context.path), splices, keep_mtime=True, why=why),))
+
+
+def plan_orphans_aside(context: RepairContext) -> Plan:
+    lines = _lines(context, {finding.line for finding in context.findings})
+    splices = tuple(Splice(start, start + len(line)) for _, start, line in lines)
+    why = f"set aside {counted(len(splices), 'tool result')} that no call waits for"
+    return Plan((Edit(context.path, context.stamp(context.path), splices, keep_mtime=True, why=why),))
+
+
+def _lines(context: RepairContext, numbers: Container[int | None]) -> Iterator[tuple[int, int, bytes]]:
+    with open_text(context.path) as text:
+        yield from ((number, start, line) for number, start, line in numbered_lines(text) if line and number in numbers)
+
+
+def plan_images(context: RepairContext) -> Plan:
+    """Plan to copy each missing or damaged image from a session that has it whole."""
+    steps = []
+    for finding in context.findings:
+        source = whole_copy(finding.subject or "", context.home)
+        if source is None:
+            raise InputError("the other session's image changed after it was checked")
+        why = f"copy the image from {source.parent.parent}"
+        if finding.rule == ATTACHMENT_HASH.id:
+            steps.append(Write(context.path, context.stamp(context.path), source, shown=False, why=why))
+        else:
+            path, mode = context.path.with_name(ATTACHMENTS) / source.name, stat.S_IMODE(context.stamp(source).mode)
+            steps.append(Write(path, None, source, mode, shown=False, acl_from=source, why=why))
+    return Plan(tuple(steps))
+
+
 def plan_empty_log(context: RepairContext) -> Plan:
     """Plan an empty log for a rotated session that has none.
 
@@ -80,3 +128,6 @@ def _editor(document: Document, key: str) -> JsonEditor:
 TURN_END = Repair(plan_turn_end, (OPEN_TURN,))
 EMPTY_LOG = Repair(plan_empty_log, (MISSING_LOG,))
 OWNER = Repair(plan_owner, (VOID_SIDECAR,), RENAMABLE_SIDECARS)
+CANCELLED_RESULTS = Repair(plan_cancelled_results, (UNANSWERED_CALL,))
+ORPHANS = Repair(plan_orphans_aside, (ORPHAN_RESULT,))
+IMAGES = Repair(plan_images, (MISSING_ATTACHMENT, ATTACHMENT_HASH))

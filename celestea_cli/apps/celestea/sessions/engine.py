@@ -10,7 +10,8 @@ from celestea_cli.formats.loose import objects_in
 from celestea_cli.formats.schema import Schema
 from celestea_cli.model.sessions import Item, Message, Part, Skipped, Voice
 
-_CANCELLED = "Error: tool call was cancelled before execution (no result recorded)"
+CANCELLED_ERROR = "tool call was cancelled before execution (no result recorded)"
+_CANCELLED = f"Error: {CANCELLED_ERROR}"
 
 
 def model_view(rows: Iterable[Row | Skipped], schema: Schema) -> Iterator[Item]:
