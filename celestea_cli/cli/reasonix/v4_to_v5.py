@@ -20,8 +20,14 @@ from celestea_cli.render.tables import Column, Format, print_table
 from celestea_cli.render.terminal import Page, progress_bar, say
 from celestea_cli.store.writer import Outcome
 
-_FIELDS = ("path", "head", "format", "outcome", "target", "reason")
-_COLUMNS = (Column("outcome"), Column("format"), Column("source", shrinks=True), Column("target"))
+_FIELDS = ("path", "head", "format", "outcome", "target", "reason", "title")
+_COLUMNS = (
+    Column("outcome"),
+    Column("format"),
+    Column("source", shrinks=True),
+    Column("target"),
+    Column("title", shrinks=True),
+)
 _MOST_UNCHANGED_SHOWN = 20
 _WIDE_ENOUGH_FOR_IDS = 110
 _SHORT_ID = 11
@@ -52,6 +58,9 @@ def v4_to_v5(
         print_json({"sources": result.sources, **sizes, **outcome_document(outcome)})
     elif has_failed or not run.quiet:
         print_upgrade(result, outcome, found.root("state"), run.format)
+    elif outcome.changes:
+        for note in outcome.notes:
+            say(note)
     return ExitStatus.FINDINGS if has_failed else ExitStatus.DONE
 
 
@@ -85,7 +94,7 @@ def _print_folder(page: Page, rows: list[Row]) -> None:
     shown = notable if len(rows) - len(notable) > _MOST_UNCHANGED_SHOWN else rows
     is_narrow = page.console.is_terminal and page.console.width < _WIDE_ENOUGH_FOR_IDS
     if shown:
-        cells = [(row.outcome, row.format, _name(row), _target(row, is_narrow)) for row in shown]
+        cells = [(row.outcome, row.format, _name(row), _target(row, is_narrow), row.title) for row in shown]
         print_table(_COLUMNS, cells, Format.TABLE)
     if folded := len(rows) - len(shown):
         page.line((f"{folded:,} unchanged, which --json and --format csv list", "dim"))

@@ -1,22 +1,21 @@
-"""Check the migration ledger against the older sources, the registry and the v5 folders. No log is read."""
+"""Check the migration ledger against the older sources, the registry and the v5 folders."""
 
 import os
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
 from celestea_cli.apps.base import Check, CheckContext
-from celestea_cli.apps.reasonix.formats.desktop.keys import REVIEW, mapping_key, store_key, transcript_key
+from celestea_cli.apps.reasonix.formats.desktop.keys import REVIEW, store_key, transcript_key
 from celestea_cli.apps.reasonix.formats.desktop.ledger import MigrationLedger, read_ledger
 from celestea_cli.apps.reasonix.formats.desktop.validity import refusal
 from celestea_cli.apps.reasonix.formats.folders import Layout, read_layout
 from celestea_cli.apps.reasonix.formats.membership import Membership, read_membership
-from celestea_cli.apps.reasonix.formats.provenance import descends_from_recovery_copy
 from celestea_cli.apps.reasonix.formats.stores.store import IMPORT_ORIGINS, open_store
-from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
-from celestea_cli.apps.reasonix.layout import LEGACY, stem_of, transcript_beside
+from celestea_cli.apps.reasonix.layout import V5_ROOT, fixed_path
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.survey import count_waiting
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.jsontext import pointer_to
+from celestea_cli.manifest.home import Home
 from celestea_cli.model.advice import Command
 from celestea_cli.model.findings import Finding, Rule, Severity
 
@@ -54,8 +53,8 @@ NOT_MIGRATED = Rule(
     id="legacy/not-in-v5",
     severity=Severity.NOTE,
     summary="Older Reasonix sessions are not yet in v5",
-    what="Neither the ledger nor the registry records an import of these transcripts and v3 or v4 stores. "
-    "Recovery copies are not counted, and a transcript and its paired store count once.",
+    what="No import holds these transcripts and v3 or v4 stores, or they have new turns since theirs. The copies of "
+    "one conversation count once, and recovery copies not at all. A home with no Desktop files gets no such note.",
     effect="The command-line app goes on using them. The Desktop app imports them at start-up or when they are opened.",
     remedy="`celestea migrate v4-to-v5` imports them all and leaves the sources as they are.",
     hint="to use them in the Desktop app, run " + Command("migrate v4-to-v5"),
@@ -73,7 +72,7 @@ def check_imports(context: CheckContext) -> Iterator[Finding]:
         return
     yield from _missing_targets(ledger, membership)
     yield from _repeats(ledger, membership)
-    if count := sum(1 for _ in _waiting_sources(ledger, membership, layout)):
+    if _has_desktop_files(home) and membership.is_complete and (count := count_waiting(home)):
         yield NOT_MIGRATED.at(home.root("state"), f"{counted(count, 'older session')} not yet imported into v5")
 
 
@@ -144,30 +143,10 @@ def _by_source(names: set[str], membership: Membership) -> dict[tuple[str, str, 
     return groups
 
 
-def _waiting_sources(ledger: MigrationLedger, membership: Membership, layout: Layout) -> Iterator[Path]:
-    mappings = membership.registry.table("sourceMappings")
-    mapped = {row.get("path") for row in mappings.values()}
-
-    def is_imported(path: Path, *, is_store: bool) -> bool:
-        if str(path) in mapped or (mappings and mapping_key(path) in mappings):
-            return True
-        return bool(ledger.receipts) and (store_key if is_store else transcript_key)(path) in ledger.receipts
-
-    for transcript in layout.transcripts:
-        if not is_imported(transcript.path, is_store=False) and not is_recovery_copy(transcript.path):
-            yield transcript.path
-    paired = {(transcript.base.path, stem_of(transcript.path)) for transcript in layout.transcripts}
-    for store in layout.stores:
-        is_settled = (store.base.path, store.path.name) in paired or is_imported(store.path, is_store=True)
-        if not is_settled and not _is_recovery_store(store.path):
-            yield store.path
-
-
-def _is_recovery_store(folder: Path) -> bool:
-    """Tell whether a store comes from a recovery copy. Only a conversion has ancestors to ask, kept in `legacy`."""
-    if os.path.isdir(folder / LEGACY):
-        return descends_from_recovery_copy(open_store(folder))
-    return is_recovery_copy(transcript_beside(folder))
+def _has_desktop_files(home: Home) -> bool:
+    """Tell whether the Desktop app has used this home. One that only the command-line app uses needs no import."""
+    files = (fixed_path(home, f"reasonix.{name}") for name in ("registry", "migration-ledger", "projects", "tabs"))
+    return any(map(os.path.lexists, (*files, home.root("state") / V5_ROOT)))
 
 
 IMPORTS = Check(check_imports, per="home")

@@ -5,9 +5,10 @@ import os
 import re
 import sys
 import unicodedata
-from pathlib import Path
+from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from typing import Any
 
+from celestea_cli.apps.reasonix.layout import PROJECTS
 from celestea_cli.formats.jsontext import SURROGATE
 from celestea_cli.manifest.roots import absolute
 
@@ -38,6 +39,16 @@ def is_absolute(root: str) -> bool:
     return os.path.isabs(root) or bool(_WINDOWS_PATH.match(root))
 
 
+def stored_path(text: str) -> PurePath:
+    """Parse a path from a file by its own flavour, which need not be this machine's."""
+    return PureWindowsPath(text) if _WINDOWS_PATH.match(text) else PurePosixPath(text)
+
+
+def place_in_home(source: PurePath, state: Path) -> Path:
+    """Return where a transcript or a store of some home would lie in the home at `state`."""
+    return state.joinpath(*(source.parts[-4:] if source.parts[-4:-3] == (PROJECTS,) else source.parts[1:][-2:]))
+
+
 def root_key(path: Path | str, *, git_step: bool = False) -> str:
     """Spell a path as ledger keys and workspace ids hash it. The app's git step takes the work tree around it."""
     real = os.path.realpath(str(path).strip())
@@ -65,7 +76,7 @@ def is_same_folder(one: str, other: str) -> bool:
 
 
 def folder_name(root: str) -> str:
-    return (ntpath if _WINDOWS_PATH.match(root) else os.path).basename(root.rstrip("/\\")) or root
+    return stored_path(root).name or root
 
 
 def is_session_id(name: str) -> bool:

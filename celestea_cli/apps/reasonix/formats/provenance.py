@@ -6,11 +6,18 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from celestea_cli.apps.reasonix.formats.paths import usable_path
+from celestea_cli.apps.reasonix.formats.paths import is_absolute, place_in_home, stored_path, usable_path
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
 from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript, readable_schema
-from celestea_cli.apps.reasonix.layout import LEGACY, MANIFEST, PROTOTYPE, is_transcript_name, transcript_beside
+from celestea_cli.apps.reasonix.layout import (
+    LEGACY,
+    MANIFEST,
+    PROJECTS,
+    PROTOTYPE,
+    is_transcript_name,
+    transcript_beside,
+)
 
 _MOST_STEPS = 32
 
@@ -69,8 +76,15 @@ def _ancestry(store: SessionStore) -> Iterator[tuple[Path, SessionStore]]:
 
 
 def _source_path(store: SessionStore) -> Path | None:
+    """Return where a store's source lies now, since the home or the project's folder may have moved."""
     text = store.manifest.source and usable_path(store.manifest.source.path)
-    return Path(os.path.normpath(text)) if text and os.path.isabs(text) else None
+    if not text or not is_absolute(text):
+        return None
+    named, base = stored_path(text), store.folder.parent.parent
+    state = base.parent.parent if base.parent.name == PROJECTS else base
+    places = [place_in_home(named, state), base / named.parent.name / named.name]
+    fallback = Path(os.path.normpath(text)) if os.path.isabs(text) else places[0]
+    return next((place for place in places if ".." not in named.parts and os.path.lexists(place)), fallback)
 
 
 def _source_transcript(store: SessionStore) -> Path | None:

@@ -3,24 +3,29 @@
 import os
 from collections import defaultdict
 from contextlib import suppress
-from pathlib import Path, PureWindowsPath
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage
 from celestea_cli.apps.reasonix.formats.desktop import keys
+from celestea_cli.apps.reasonix.formats.desktop.imports import read_imports
 from celestea_cli.apps.reasonix.formats.desktop.ledger import Receipt, read_ledger
 from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
 from celestea_cli.apps.reasonix.formats.desktop.validity import refusal
 from celestea_cli.apps.reasonix.formats.digests import comparable_history, content_digest, is_prefix
 from celestea_cli.apps.reasonix.formats.folders import bases_by_path, read_layout
+from celestea_cli.apps.reasonix.formats.paths import stored_path
 from celestea_cli.apps.reasonix.formats.provenance import descends_from_recovery_copy, origin_of
 from celestea_cli.apps.reasonix.formats.stores.replay import read_store
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
+from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import as_loaded
 from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
-from celestea_cli.apps.reasonix.layout import pairs_of, transcript_beside
+from celestea_cli.apps.reasonix.layout import pairs_of, stem_of, transcript_beside
 from celestea_cli.apps.reasonix.sessions.reader import head_of, is_transcript
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.advice import Command
@@ -81,25 +86,49 @@ def registry_fault(home: Home) -> str | None:
 
 
 def _as_imported(home: Home, session: Session, conversation: Conversation) -> Visibility:
-    mapped = home.once(_mappings).get(keys.mapping_key(session.path, head_of(session)), [])
+    imports, key = home.once(read_imports), keys.mapping_key(session.path, head_of(session))
     receipts = _receipts_of(home, session)
-    targets = []
+    earlier = [row["sessionId"] for row in imports.mappings.get(key, ())] + [receipt.target for receipt in receipts]
+    if not earlier:
+        return Visibility()
+    fingerprint = ""
     with suppress(OSError):
-        fingerprint = mapped and keys.source_fingerprint(session.path, is_transcript=is_transcript(session))
-        targets = [target for target, then in mapped if then == fingerprint]
-    if receipts and not targets:
-        digest = content_digest(conversation.messages, conversation.as_stored)
-        targets = [receipt.target for receipt in receipts if receipt.digest == digest]
-    folders = home.once(_v5_folders)
-    for target in targets:
-        if home.once(read_registry).lifecycles.get(target) == "deleted":
-            return Visibility(Status.HIDDEN, f"it was imported into v5 as {target}, which was then deleted")
-        if target in folders:
-            return _replaced(f"it was imported into v5 as {target}", folders[target])
-    if targets:
-        return Visibility(details={"import_missing": targets[0]})
-    earlier = [target for target, _ in mapped] + [receipt.target for receipt in receipts]
-    return Visibility(details={"changed_since_import_as": earlier[0]} if earlier else {})
+        fingerprint = keys.source_fingerprint(session.path, is_transcript=is_transcript(session))
+    found = imports.find([key], receipts, fingerprint, cache(partial(_digests, session, conversation)))
+    if not found:
+        return Visibility(details={"changed_since_import_as": earlier[0]})
+    target = found[1]
+    if home.once(read_registry).lifecycles.get(target) == "deleted":
+        return Visibility(Status.HIDDEN, f"it was imported into v5 as {target}, which was then deleted")
+    if folder := home.once(_v5_folders).get(target):
+        return _replaced(f"it was imported into v5 as {target}", folder)
+    return Visibility(details={"import_missing": target})
+
+
+def _digests(session: Session, conversation: Conversation) -> set[str]:
+    """Return each digest under which the ledger may have recorded a history. An earlier migrator mended a DAG's."""
+    forms = [conversation.messages]
+    if head_of(session):
+        forms.append(as_loaded(conversation.messages, stem_of(session.path)))
+    return {content_digest(messages, conversation.as_stored) for messages in forms}
+
+
+def is_imported(home: Home, transcript: Path) -> bool:
+    """Tell whether v5 has taken the place of a transcript, with all that each of its heads holds now."""
+    if not home.is_whole:
+        return False
+    session = Session(app=home.app.id, id=stem_of(transcript), format="jsonl", path=transcript, bytes=0, updated=None)
+    heads = ((replace(session, details={"head": it.id}), it.messages) for it in read_transcript(transcript).heads)
+    return all(_as_imported(home, head, Conversation(messages)).status is Status.HIDDEN for head, messages in heads)
+
+
+def outgrows_its_import(source: Session, target: Session) -> bool:
+    """Tell whether a store has newer turns than the v5 session of its name, which began as a copy of it."""
+    is_newer = bool(source.updated and target.updated and source.updated > target.updated)
+    if source.bytes == target.bytes or not (is_newer or source.bytes > target.bytes):
+        return False
+    ours, theirs = (comparable_history(read_store(open_store(it.path)).messages) for it in (source, target))
+    return not is_prefix(ours, theirs) and (is_prefix(theirs, ours) or (is_newer and ours[:2] == theirs[:2]))
 
 
 def _receipts_of(home: Home, session: Session) -> list[Receipt]:
@@ -173,19 +202,10 @@ def _v5_folders(home: Home) -> dict[str, Path]:
     return {folder.name: folder for folder in home.once(read_layout).v5}
 
 
-def _mappings(home: Home) -> dict[str, list[tuple[str, object]]]:
-    """Return the target and the source's fingerprint of each import, by mapping key."""
-    mappings = defaultdict(list)
-    for key, row in home.once(read_registry).table("sourceMappings").items():
-        if isinstance(row.get("sessionId"), str) and row.get("fingerprint"):
-            mappings[key.partition(keys.REVIEW)[0]].append((row["sessionId"], row["fingerprint"]))
-    return mappings
-
-
 def _conversions(home: Home) -> dict[str, list[SessionStore]]:
     """Index converted stores by their source's name, as its path is wrong once a home has moved. Content decides."""
     stores = defaultdict(list)
     for store in (open_store(store.path) for store in home.once(read_layout).stores):
         if store.manifest.source and not store.is_fork:
-            stores[PureWindowsPath(store.manifest.source.path).name].append(store)
+            stores[stored_path(store.manifest.source.path).name].append(store)
     return stores

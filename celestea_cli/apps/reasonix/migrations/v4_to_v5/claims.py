@@ -82,7 +82,7 @@ def earlier_adoptions(transcript: SourceFacts, ledger: MigrationLedger) -> list[
     return ([kept] if kept else []) + ([] if is_listed else ledger.receipts.get(key, []))
 
 
-def groups_of(family: Family, by_path: Mapping[Path, SourceFacts], ledger: MigrationLedger) -> list[list[Claim]]:
+def groups_of(family: Family, by_path: Mapping[Path, SourceFacts], ledger: MigrationLedger) -> dict[str, list[Claim]]:
     """Return a family's claims, in one group for each head. Of two equal histories in a group the first is kept."""
     transcript = by_path[family.transcript.path] if family.transcript else None
     groups: dict[str, list[Claim]] = defaultdict(list)
@@ -105,7 +105,10 @@ def groups_of(family: Family, by_path: Mapping[Path, SourceFacts], ledger: Migra
                 groups[head] = [store, *group, _beside(claim, store)]
             else:
                 group.append(_paired(claim, store))
-    return list(groups.values())
+    for twin in family.twins:
+        for head, group in groups_of(twin, by_path, ledger).items():
+            groups[head] += group
+    return groups
 
 
 def _head_of_store(origin: Origin, transcript: SourceFacts | None) -> str:

@@ -6,13 +6,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.formats import gojson
-from celestea_cli.apps.reasonix.formats.digests import hash_of
+from celestea_cli.apps.reasonix.formats.digests import content_digest, hash_of
 from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.stores import content
 from celestea_cli.apps.reasonix.formats.stores.new_store import Batch, event_of, go_time, message_batches, session_files
-from celestea_cli.apps.reasonix.formats.stores.payloads import Replacement, Tool
+from celestea_cli.apps.reasonix.formats.stores.payloads import OneMessage, Replacement, Tool
 from celestea_cli.apps.reasonix.formats.stores.records import Commit, Event
+from celestea_cli.apps.reasonix.formats.stores.replay import read_store
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, StoreManifest
+from celestea_cli.apps.reasonix.formats.tool_calls import mended_history
 from celestea_cli.apps.reasonix.formats.transcripts.context import compacted_context
 from celestea_cli.apps.reasonix.formats.transcripts.meta import read_meta
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
@@ -43,17 +45,22 @@ def transcript_files(part: ClaimPart, target: str) -> tuple[str, Iterator[NewFil
 def _files(path: Path, head_id: str, manifest: StoreManifest, mtime_ns: int) -> Iterator[NewFile]:
     yield from (NewFile(f"{LEGACY}/{file.name}", file) for file in frozen_files(path))
     messages = [message for head in read_transcript(path).heads if head.id == head_id for message in head.messages]
+    # A system prompt that a head was given, and that replaces no message, has no id. An event needs one.
+    named = [
+        it if it.id else replace(it, id=hash_of("message", manifest.session_id, str(n))[:32])
+        for n, it in enumerate(messages)
+    ]
     images = {ref.digest: ref for ref in images_of(messages)}
     yield from content.files_of(image_store(path), images.values())
     prefix = f"legacy-import:{manifest.source.sha256 if manifest.source else ''}:"
-    yield from session_files(manifest, _batches(path, messages, prefix), mtime_ns, set(images))
+    yield from session_files(manifest, _batches(path, named, prefix), mtime_ns, set(images))
 
 
 def _batches(path: Path, messages: list[Message], prefix: str) -> Iterator[Batch]:
-    yield from message_batches(prefix, messages)
+    yield from message_batches(prefix, mended_history(messages))
     document = read_document(sidecar(path, CONTEXT))
     if context := compacted_context(document, messages):
-        payload = Replacement(messages=context, reason="legacy-import-projection")
+        payload = Replacement(messages=tuple(mended_history(context)), reason="legacy-import-projection")
         yield Batch(f"{prefix}model-context", [event_of("model/context-replace", payload)])
     elif not document.is_missing:
         note = {"code": "legacy_context_projection_ignored", "detail": "it does not match this history"}
@@ -91,6 +98,16 @@ def _commit_batches(store: SessionStore, target: str) -> Iterator[Batch]:
             yield Batch(operation_id, events, commit_id, begin.turn_id, begin.created_at)
     if turn.id:
         yield Batch(f"turn-finalize:{turn.id}", list(turn.ending()), turn_id=turn.id)
+    yield from mending_batches(store)
+
+
+def mending_batches(store: SessionStore) -> Iterator[Batch]:
+    """Yield the commit that lets the app continue a store whose tool calls it refuses, if it needs one."""
+    messages = read_store(store).messages
+    changed = [new for old, new in zip(messages, mended_history(messages), strict=True) if new != old]
+    if changed:
+        events = [event_of("message/upsert", OneMessage(message=message)) for message in changed]
+        yield Batch(f"mend-calls:{content_digest(messages)[:32]}", events)
 
 
 def _inline(event: Event, store: SessionStore) -> Event:

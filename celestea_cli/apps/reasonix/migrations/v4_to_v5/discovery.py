@@ -4,20 +4,18 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from msgspec import Struct
 
-from celestea_cli.apps.reasonix.formats.desktop import keys
 from celestea_cli.apps.reasonix.formats.desktop.ledger import read_ledger
-from celestea_cli.apps.reasonix.formats.desktop.registry import Registry, read_registry
-from celestea_cli.apps.reasonix.formats.folders import Layout, read_layout
-from celestea_cli.apps.reasonix.formats.paths import file_key
+from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
+from celestea_cli.apps.reasonix.formats.folders import read_layout
+from celestea_cli.apps.reasonix.formats.paths import file_key, slug_of, usable_path
 from celestea_cli.apps.reasonix.formats.project_roots import root_of
 from celestea_cli.apps.reasonix.formats.provenance import Origin, descends_from_recovery_copy, origin_of
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
-from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
-from celestea_cli.apps.reasonix.layout import EVENT_LOG, FRAME_LOG, LINE_LOG, PROJECTS, sidecar
+from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy, read_meta
+from celestea_cli.apps.reasonix.layout import EVENT_LOG, FRAME_LOG, LINE_LOG, sidecar
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import SourceFacts, read_facts
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import Conversion, Row, Settled, Source, find_sources
 from celestea_cli.common.folders import real_path
@@ -37,10 +35,13 @@ class Family(Struct):
     stores: list[tuple[Source, Origin]] = []
     """The other stores, deepest first. The pair is among them too if it was converted from another member."""
     conversions: list[Conversion] = []
+    twins: list["Family"] = []
+    """The families of transcripts of the same name in other folders, which may be copies of this one."""
 
     @property
     def sources(self) -> list[Source]:
-        return list(dict.fromkeys(filter(None, (self.transcript, self.pair, *(source for source, _ in self.stores)))))
+        own = filter(None, (self.transcript, self.pair, *(source for source, _ in self.stores)))
+        return list(dict.fromkeys([*own, *(source for twin in self.twins for source in twin.sources)]))
 
 
 class PendingSources(Struct):
@@ -75,9 +76,9 @@ def read_families(home: Home, families: Sequence[Family], progress: Progress | N
     tasks = [
         SourceFacts(
             source=source,
-            root=None if source.base.is_global else root_of(home, source.base),
+            root=_root(home, source, family),
             is_compared=len(family.sources) > 1,
-            conversions=family.conversions if source.is_transcript else (),
+            conversions=next((it.conversions for it in (family, *family.twins) if it.transcript == source), ()),
         )
         for family in families
         for source in family.sources
@@ -88,6 +89,16 @@ def read_families(home: Home, families: Sequence[Family], progress: Progress | N
         if progress:
             progress(len(by_path), len(tasks))
     return by_path
+
+
+def _root(home: Home, source: Source, family: Family) -> str | None:
+    """Return a source's project. A stray transcript that the app has copied to its project belongs there too."""
+    if family.twins and source.is_transcript:
+        named = usable_path(read_meta(source.path).text("workspace_root"))
+        for copy in family.sources:
+            if named and copy.base != source.base and slug_of(named) == copy.base.path.name:
+                return root_of(home, copy.base)
+    return root_of(home, source.base)
 
 
 def _narrowed(sources: list[Source], only: Sequence[Path]) -> list[Source]:
@@ -133,6 +144,15 @@ def _families(sources: list[Source]) -> list[Family]:
         family.conversions = [
             _conversion(stores[it.path], origin) for it, origin in family.stores if origin.is_transcript
         ]
+    return _with_twins_joined(families)
+
+
+def _with_twins_joined(families: dict[str, Family]) -> list[Family]:
+    by_name: dict[str, Family] = {}
+    # A project's copy comes first, and so is the one that is kept.
+    for key, family in sorted(families.items(), key=lambda it: it[1].sources[0].base.is_global):
+        if family.transcript and (first := by_name.setdefault(family.transcript.path.name, family)) is not family:
+            first.twins.append(families.pop(key))
     return list(families.values())
 
 
@@ -151,19 +171,3 @@ def _weight(source: Source) -> int:
     path = source.path
     logs = (path, sidecar(path, EVENT_LOG)) if source.is_transcript else (path / FRAME_LOG, path / LINE_LOG)
     return _SOURCE_WEIGHT + sum(stamp.size for stamp in map(stamp_if_reachable, logs) if stamp)
-
-
-def mappings_now(registry: Registry, layout: Layout, state: Path) -> dict[str, dict[str, Any]]:
-    """Return the mappings, with those from the former place of the home under the keys that they would have here."""
-    mappings = registry.table("sourceMappings")
-    sources = {str(source.path) for source in (*layout.stores, *layout.transcripts)}
-    moved = {}
-    for key, mapping in mappings.items():
-        path = str(mapping.get("path") or "")
-        if path not in sources and not Path(path).is_relative_to(state):
-            parts = Path(path).parts
-            here = state.joinpath(*(parts[-4:] if parts[-4:-3] == (PROJECTS,) else parts[-2:]))
-            if str(here) in sources:
-                _, review, fingerprint = key.partition(keys.REVIEW)
-                moved[keys.mapping_key(here, str(mapping.get("headId") or "")) + review + fingerprint] = mapping
-    return moved | mappings

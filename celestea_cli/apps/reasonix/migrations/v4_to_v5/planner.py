@@ -1,31 +1,24 @@
 """Decide each claim's outcome and target. Nothing here touches the disk."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any
+from collections.abc import Collection, Iterable
 
 from msgspec import Struct
 
 from celestea_cli.apps.reasonix.formats.desktop import keys
+from celestea_cli.apps.reasonix.formats.desktop.imports import Imports
 from celestea_cli.apps.reasonix.formats.desktop.ledger import MigrationLedger
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry
 from celestea_cli.apps.reasonix.formats.digests import hash_of
 from celestea_cli.apps.reasonix.formats.membership import unfinished_operations
 from celestea_cli.apps.reasonix.formats.paths import is_session_id
-from celestea_cli.apps.reasonix.formats.stores.payloads import Provenance
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import Claim, coverer_of, history_digests, name_of
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.occupants import Occupant, Occupants
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import Problem
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import SourceOutcome
 from celestea_cli.formats.loose import texts_in
 
 NO_ROOT = "nothing tells which project its folder belongs to; name that project's root with --project ROOT"
-
-
-class Occupant(Struct, frozen=True):
-    """A sound session that is already in the v5 store."""
-
-    digest: str
-    provenance: Provenance | None
 
 
 class Decision(Struct, kw_only=True):
@@ -37,6 +30,8 @@ class Decision(Struct, kw_only=True):
     is_published: bool = False
     """Whether its target is to be created. One that an interrupted run left is only attached."""
     problem: Problem | None = None
+    was_imported: bool = False
+    """Whether a source that cannot be imported now, as when it is open in the app, has been as it is."""
     covered_by: Claim | None = None
     stranded: list[str] = []
     """Unfinished operations that published an earlier state of the source. They are finished as they are."""
@@ -62,21 +57,17 @@ class Planner:
         self,
         ledger: MigrationLedger,
         registry: Registry,
-        mappings: Mapping[str, dict[str, Any]],
+        imports: Imports,
         present: Collection[str],
-        occupant: Callable[[str], Occupant | None],
+        occupants: Occupants,
     ) -> None:
-        """Note the ids that are taken. `present` has the names in the v5 store, and `occupant` reads one of them."""
+        """Note the ids that are taken. `present` has the names in the v5 store."""
         self._ledger = ledger
         self._lifecycles = registry.lifecycles
-        self._mappings = mappings
+        self._imports = imports
         self._present = present
-        self._occupant = occupant
+        self._occupants = occupants
         receipts = [receipt for receipts in ledger.receipts.values() for receipt in receipts]
-        # A failed update may name the first target beside a digest that never went into it.
-        firsts = [record for record in ledger.records.values() if not record.get("previousCompletion")]
-        self._recorded = {(receipt.target, receipt.digest) for receipt in receipts}
-        self._recorded |= {(row.get("targetSessionId", ""), row.get("contentDigest", "")) for row in firsts}
         self._unfinished: dict[str, dict[str, str]] = defaultdict(dict)
         """The target of each import that was begun, by mapping key."""
         for name, operation in unfinished_operations(registry).items():
@@ -110,38 +101,31 @@ class Planner:
 
     def _recognise(self, claim: Claim) -> Decision:
         """Decide whether a claim is imported already, by its state then. A target may grow, so is never compared."""
+        found = self._import_of(claim)
         if claim.problem:
-            return Decision(claim=claim, outcome=SourceOutcome.FAILED, key=claim.key, problem=claim.problem)
+            failed = SourceOutcome.FAILED
+            return Decision(claim=claim, outcome=failed, key=claim.key, problem=claim.problem, was_imported=bool(found))
         review = keys.REVIEW + claim.content.facts.fingerprint
-        if found := self._by_receipt(claim) or self._by_mapping(claim, "") or self._by_mapping(claim, review):
-            return Decision(claim=claim, outcome=SourceOutcome.UNCHANGED, key=found[0], target=found[1])
+        if found:
+            _, mark, fingerprint = found[0].partition(keys.REVIEW)
+            key = claim.key + mark + fingerprint
+            return Decision(claim=claim, outcome=SourceOutcome.UNCHANGED, key=key, target=found[1])
         for operation, target in self._begun(claim).items():
             if claim.content.facts.fingerprint in operation and self._lifecycles.get(target) == "deleted":
                 return Decision(claim=claim, outcome=SourceOutcome.UNCHANGED, key=claim.key, target=target)
         is_new_work = (
             bool(claim.receipts)
-            or any(part.mapping_key in self._mappings for part in claim.parts)
+            or any(part.mapping_key in self._imports.mappings for part in claim.parts)
             or any(self._sound(it) and not self._holds(claim, name, it) for name, it in self._begun(claim).items())
         )
         key = claim.key + review if is_new_work else claim.key
         return Decision(claim=claim, outcome=SourceOutcome.IMPORTED, key=key)
 
-    def _by_receipt(self, claim: Claim) -> tuple[str, str] | None:
-        """Return the key and target of a claim that the ledger shows to be imported."""
+    def _import_of(self, claim: Claim) -> tuple[str, str] | None:
         digests = history_digests(claim.content.history)
-        for receipt in (*claim.receipts, *claim.adoptions):
-            if receipt.digest in digests or (not receipt.digest and receipt in claim.receipts):
-                return receipt.key if receipt.key.startswith(claim.key) else claim.key, receipt.target
-        return None
-
-    def _by_mapping(self, claim: Claim, suffix: str) -> tuple[str, str] | None:
-        """Return the key and target of a mapped claim. The registry is written first, and alone knows a pair."""
-        facts, digests = claim.content.facts, history_digests(claim.content.history)
-        for mapping in filter(None, (self._mappings.get(part.mapping_key + suffix) for part in claim.parts)):
-            target = mapping["sessionId"]
-            if mapping["fingerprint"] == facts.fingerprint or any((target, it) in self._recorded for it in digests):
-                return claim.key + suffix, target
-        return None
+        receipts = [*claim.receipts, *(receipt for receipt in claim.adoptions if receipt.digest)]
+        mapping_keys = [part.mapping_key for part in claim.parts]
+        return self._imports.find(mapping_keys, receipts, claim.content.facts.fingerprint, lambda: digests)
 
     def _place(self, decision: Decision, group: Iterable[Decision]) -> None:
         claim = decision.claim
@@ -153,7 +137,11 @@ class Planner:
                 return
         if claim.part.facts.root is None and not claim.part.facts.source.base.is_global:
             decision.fail(Problem("registry", NO_ROOT))
-        elif target := self._interrupted_target(decision) or self._free_target(decision):
+        elif (
+            target := self._interrupted_target(decision)
+            or self._occupants.adopt(claim.content)
+            or self._free_target(decision)
+        ):
             decision.target, decision.is_published = target, target not in self._present
             self._taken.add(target.casefold())
         else:
@@ -164,13 +152,13 @@ class Planner:
 
     def _sound(self, target: str) -> Occupant | None:
         is_there = target in self._present and self._lifecycles.get(target) != "deleted"
-        return self._occupant(target) if is_there else None
+        return self._occupants.named(target) if is_there else None
 
     def _holds(self, claim: Claim, operation: str, target: str) -> bool:
         """Tell whether an operation published the source as it is now."""
         occupant, content = self._sound(target), claim.content
         return occupant is not None and (
-            content.facts.fingerprint in operation or occupant.digest == content.history.digest
+            content.facts.fingerprint in operation or occupant.digest == content.history.target_digest
         )
 
     def _interrupted_target(self, decision: Decision) -> str | None:
@@ -205,12 +193,12 @@ class Planner:
         """Tell whether a session was published for this very source, unrecorded. Equal content is not enough."""
         content, record = decision.claim.content, self._ledger.records.get(decision.key, {})
         occupant = self._sound(target)
-        if not occupant or occupant.digest != content.history.digest:
+        if not occupant or occupant.digest != content.history.target_digest:
             return False
         ours, theirs = content.facts.provenance, occupant.provenance
         head = content.history.head or (ours.legacy_head_id if ours else "")
         same_origin = (
             ours is not None and theirs is not None and (ours.path, head) == (theirs.path, theirs.legacy_head_id)
         )
-        was_pending = (record.get("targetSessionId"), record.get("contentDigest")) == (target, occupant.digest)
+        was_pending = (record.get("targetSessionId"), record.get("contentDigest")) == (target, content.history.digest)
         return by_name or same_origin or (was_pending and record.get("errorCode") != "target_conflict")

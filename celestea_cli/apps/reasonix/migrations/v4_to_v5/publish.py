@@ -102,7 +102,7 @@ def _verify(decision: Decision, on_staged: Callable[[], None], staged: Path) -> 
         is_same = digest_of(chunks_of(store.log)) == facts.log_digest
     else:
         replayed = read_store(store)
-        flaws, is_same = replayed.flaws, content_digest(replayed.messages) == claim.content.history.digest
+        flaws, is_same = replayed.flaws, content_digest(replayed.messages) == claim.content.history.target_digest
     if flaws:
         raise StepError(f"its copy does not replay: {flaws[0].reason}")
     if not is_same:

@@ -16,12 +16,13 @@ from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
 from celestea_cli.apps.reasonix.formats.desktop import keys
 from celestea_cli.apps.reasonix.formats.digests import comparable_history, content_digest, hash_of
 from celestea_cli.apps.reasonix.formats.message import Message, Ref
-from celestea_cli.apps.reasonix.formats.paths import file_key, is_same_folder, is_session_id
+from celestea_cli.apps.reasonix.formats.paths import file_key, folder_name, is_same_folder, is_session_id
 from celestea_cli.apps.reasonix.formats.stores import content
 from celestea_cli.apps.reasonix.formats.stores.payloads import Provenance
 from celestea_cli.apps.reasonix.formats.stores.records import CODEC
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
 from celestea_cli.apps.reasonix.formats.stores.store import open_store
+from celestea_cli.apps.reasonix.formats.tool_calls import mended_history
 from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import as_loaded
 from celestea_cli.apps.reasonix.formats.transcripts.meta import Meta, read_meta
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
@@ -44,6 +45,7 @@ from celestea_cli.apps.reasonix.layout import (
     stem_of,
 )
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import Conversion, Source, revision_of, store_format
+from celestea_cli.apps.reasonix.sessions.parts import title_from
 from celestea_cli.common.times import iso_moment
 from celestea_cli.common.words import counted, located, quoted
 from celestea_cli.formats.jsontext import SURROGATE
@@ -77,6 +79,10 @@ class History(Struct, frozen=True):
     digest: str = ""
     older_digest: str = ""
     """The digest that an earlier migrator, which mended a DAG's messages, would have recorded."""
+    target_digest: str = ""
+    """The digest of its session, which differs if calls have to be mended for the app to continue it."""
+    length: int = 0
+    title: str = ""
     comparable: tuple[bytes, ...] = ()
     questions: tuple[bytes, ...] = ()
     """A hash of each thing that the user said."""
@@ -180,7 +186,8 @@ def _read_store(facts: SourceFacts) -> Problem | None:
         )
         preferred = hash_of("prototype-import", store.manifest.codec, str(store.folder), digest)[:32]
     preferred = preferred if is_session_id(preferred) else ""
-    facts.histories = [_history(conversation.messages, facts, preferred, conversation.as_stored)]
+    history = _history(conversation.messages, facts, preferred, conversation.as_stored)
+    facts.histories = [replace(history, title=conversation.title.strip() or history.title)]
     return None
 
 
@@ -196,9 +203,9 @@ def _read_transcript(facts: SourceFacts) -> Problem | None:
         history = _history(head.messages, facts, hash_of(file_key(path), digest, head.id, CODEC)[:24])
         mended = as_loaded(head.messages, stem_of(path)) if head.id else head.messages
         older = "" if mended == head.messages else content_digest(mended)
-        facts.histories.append(
-            replace(history, head=head.id, name=head.name, is_selected=head.is_selected, older_digest=older)
-        )
+        history = replace(history, head=head.id, name=head.name, is_selected=head.is_selected, older_digest=older)
+        titles = (facts.meta.title, head.name) if head.is_selected else (head.name, facts.meta.title)
+        facts.histories.append(replace(history, title=titles[0] or titles[1] or history.title))
     problem = _judge(facts, flaws, Damage.HOLE, "legacy_import") or _meta_problem(facts.meta, facts)
     if facts.warning and transcript.unreached:
         cut_off = counted(len(transcript.unreached), "message")
@@ -211,9 +218,9 @@ def _read_transcript(facts: SourceFacts) -> Problem | None:
 def _meta_problem(meta: Meta, facts: SourceFacts) -> Problem | None:
     if meta.fault:
         return Problem("legacy_import", f"its .meta file cannot be used: {meta.fault}")
-    named, is_global = meta.text("workspace_root"), facts.source.base.is_global
+    named, is_global = meta.text("workspace_root"), facts.source.base.is_global and not facts.root
     # By its name alone, since a copied home still names the global workspace of the original.
-    fits = Path(named).name == GLOBAL_WORKSPACE if is_global else not facts.root or is_same_folder(named, facts.root)
+    fits = folder_name(named) == GLOBAL_WORKSPACE if is_global else not facts.root or is_same_folder(named, facts.root)
     if named and not fits:
         return Problem(
             "legacy_import", f"its .meta file names the workspace {quoted(named)}, which is not its folder's"
@@ -238,8 +245,12 @@ def _history(
 ) -> History:
     compared = messages if facts.is_compared else []
     asked = (message.raw_content or message.content for message in compared if message.is_from_user)
+    digest, mended = content_digest(messages, as_stored), mended_history(messages)
     return History(
-        digest=content_digest(messages, as_stored),
+        digest=digest,
+        target_digest=digest if mended == messages else content_digest(mended),
+        length=len(messages),
+        title=title_from(messages) or "",
         comparable=comparable_history(compared),
         questions=tuple(hashlib.sha256(text.encode()).digest()[:16] for text in asked),
         preferred_id=preferred_id,

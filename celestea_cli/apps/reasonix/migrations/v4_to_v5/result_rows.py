@@ -1,6 +1,8 @@
 """Turn decisions and exclusions into the rows that the user sees."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import format_of, readable_schema
@@ -9,6 +11,7 @@ from celestea_cli.apps.reasonix.migrations.v4_to_v5.planner import Decision
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import Row, Source, SourceOutcome, store_format
 from celestea_cli.apps.reasonix.sessions.recovery_copies import unique_turns
 from celestea_cli.common.words import counted
+from celestea_cli.formats.loose import text_in
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.advice import Command, sentences
 
@@ -26,8 +29,12 @@ def rows_of(decision: Decision, registry: Registry, present: Collection[str]) ->
             reasons.insert(0, f"its session is made from {name_of((decision.covered_by or claim).content)}")
             if registry.lifecycles.get(decision.target) == "deleted":
                 reasons.insert(1, fate_of(decision.target, registry, present))
+        elif not decision.is_published:
+            reasons.insert(0, "its session was there already, and is recorded again")
         elif decision.suffix:
             reasons.insert(0, "it has new work since its import, so it becomes a separate session")
+        if outcome is SourceOutcome.IMPORTED and part.history.target_digest != part.history.digest:
+            reasons.append("tool calls that the app would refuse are mended in its session")
         yield Row(
             part.facts.source.path,
             part.history.head or None,
@@ -35,7 +42,15 @@ def rows_of(decision: Decision, registry: Registry, present: Collection[str]) ->
             outcome,
             None if decision.problem else decision.target,
             sentences(filter(None, reasons)) or None,
+            part.history.title or None,
         )
+
+
+def unchanged_rows(rows: Iterable[Row], registry: Registry, present: Collection[str]) -> Iterator[Row]:
+    shown = registry.table("presentation")
+    for row in rows:
+        title = text_in(shown.get(row.target or "", {}), "title")
+        yield replace(row, reason=fate_of(row.target or "", registry, present), title=title or None)
 
 
 def excluded_rows(home: Home, sources: Sequence[Source]) -> Iterator[Row]:

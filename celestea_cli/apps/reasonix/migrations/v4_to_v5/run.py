@@ -3,36 +3,32 @@
 import os
 import shutil
 from collections.abc import Sequence
-from functools import cache, partial
 from itertools import count
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from celestea_cli.apps.base import Assessment, Migration
-from celestea_cli.apps.reasonix.formats.conversation import Damage
 from celestea_cli.apps.reasonix.formats.desktop import validity
+from celestea_cli.apps.reasonix.formats.desktop.imports import former_place, read_imports
 from celestea_cli.apps.reasonix.formats.desktop.ledger import MigrationLedger, read_ledger
 from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry, read_registry
 from celestea_cli.apps.reasonix.formats.desktop.registry_edits import PRIVATE_FOLDER, RegistryEditor, lock_of
-from celestea_cli.apps.reasonix.formats.digests import content_digest
 from celestea_cli.apps.reasonix.formats.folders import read_layout
+from celestea_cli.apps.reasonix.formats.membership import read_membership
 from celestea_cli.apps.reasonix.formats.paths import git_work_tree
-from celestea_cli.apps.reasonix.formats.stores.replay import read_store
-from celestea_cli.apps.reasonix.formats.stores.store import open_store
-from celestea_cli.apps.reasonix.layout import HEADER, V5_ROOT, ledger_path, registry_path
+from celestea_cli.apps.reasonix.layout import V5_ROOT, ledger_path, registry_path
 from celestea_cli.apps.reasonix.migrations.v4_to_v5 import result_rows, write_registry
-from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import groups_of
-from celestea_cli.apps.reasonix.migrations.v4_to_v5.discovery import mappings_now, pending_sources, read_families
-from celestea_cli.apps.reasonix.migrations.v4_to_v5.planner import Decision, Occupant, Planner
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.discovery import pending_sources
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.planner import Decision
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.publish import CHANGED, current_revision, publish_step
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import Problem
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import Row, SourceOutcome
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.survey import count_waiting, decide, present_ids
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.write_ledger import LedgerEditor
 from celestea_cli.common.parallel import Progress
-from celestea_cli.common.words import counted, sized
+from celestea_cli.common.words import counted, quoted, sized
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.advice import DOCTOR
 from celestea_cli.model.errors import InputError
@@ -52,10 +48,11 @@ class Upgrade(Struct, frozen=True):
 def assess(home: Home) -> Assessment:
     _usable_ledger(home)
     _usable_registry(home)
-    found = pending_sources(home)
-    if waiting := sum(len(family.sources) for family in found.families):
-        return Assessment(True, f"{counted(waiting, 'older session')} to import or to look at again")
-    return Assessment(False, "every older session is imported" if found.unchanged else "there is no older session")
+    if waiting := count_waiting(home):
+        return Assessment(True, f"{counted(waiting, 'older session')} to import")
+    layout = home.once(read_layout)
+    has_sources = layout.stores or layout.transcripts
+    return Assessment(False, "every older session is imported" if has_sources else "there is no older session")
 
 
 V4_TO_V5 = Migration("v4-to-v5", assess)
@@ -64,14 +61,13 @@ V4_TO_V5 = Migration("v4-to-v5", assess)
 def upgrade(home: Home, writer: Writer, only: Sequence[Path] = (), progress: Progress | None = None) -> Upgrade:
     store = home.root("state") / V5_ROOT
     with writer.holding([lock_of(registry_path(home)), lock_of(ledger_path(home))]):
-        ledger, registry = _usable_ledger(home), _usable_registry(home)
+        _usable_ledger(home)
+        registry = _usable_registry(home)
+    home.forget(read_imports, read_membership)
     found = pending_sources(home, only)
-    by_path = read_families(home, found.families, progress and (lambda done, total: progress(done, 2 * total)))
-    present = set(os.listdir(store)) if store.is_dir() else set()
-    mappings = mappings_now(registry, home.once(read_layout), home.root("state")) if found.families else {}
-    planner = Planner(ledger, registry, mappings, present, cache(partial(_occupant, store)))
-    groups = (group for family in found.families for group in groups_of(family, by_path, ledger))
-    decisions = [decision for group in groups for decision in planner.decide(group)]
+    present = present_ids(home)
+    families = decide(home, found.families, progress and (lambda done, total: progress(done, 2 * total)))
+    decisions = [decision for family in families for decision in family]
     needed = sum(decision.claim.content.facts.size for decision in decisions if decision.is_published)
     free = shutil.disk_usage(next(filter(os.path.isdir, (store, *store.parents)))).free
     if needed > free and not writer.outcome.dry_run:
@@ -81,7 +77,7 @@ def upgrade(home: Home, writer: Writer, only: Sequence[Path] = (), progress: Pro
         _publish(home, writer, decisions, progress)
         _record(home, writer, decisions)
     rows = [row for decision in decisions for row in result_rows.rows_of(decision, registry, present)]
-    rows += [replace(it, reason=result_rows.fate_of(it.target or "", registry, present)) for it in found.unchanged]
+    rows += result_rows.unchanged_rows(found.unchanged, registry, present)
     rows += result_rows.excluded_rows(home, found.excluded)
     return Upgrade(sorted(rows, key=lambda row: (str(row.path), row.head or "")), needed, free)
 
@@ -144,6 +140,12 @@ def _remarks(home: Home, registry: Registry, decisions: list[Decision]) -> Plan:
             f"this home lies in the git work tree {tree}, where the app's own ledger keys all coincide; "
             "the keys were taken without its git step"
         )
+    if (former := former_place(home)) and any(it.outcome is SourceOutcome.IMPORTED for it in decisions):
+        notes.append(
+            f"this home belongs at {quoted(former)}, by its registry, but the import is recorded under the paths of "
+            f"{home.root('state')}. If this is a copy that will go back, undo this and migrate it there, "
+            "or the Desktop app will offer these sessions for import again"
+        )
     if registry.version == 1 and any(decision.claim.part.facts.meta for decision in decisions):
         notes.append("the registry is of version 1, which has no place for a transcript's title")
     closed = home.once(read_layout).unreadable
@@ -170,12 +172,3 @@ def _usable_registry(home: Home) -> Registry:
 def _require(path: Path, refusal: str | None) -> None:
     if refusal:
         raise InputError(f"cannot use {path}: {refusal}; nothing was imported, and " + DOCTOR + " says more")
-
-
-def _occupant(store: Path, name: str) -> Occupant | None:
-    session = open_store(store / name)
-    conversation = read_store(session)
-    is_damaged = any(flaw.damage is not Damage.UNKNOWN_KEY for flaw in conversation.flaws)
-    if is_damaged or not (store / name / HEADER).is_file():
-        return None
-    return Occupant(content_digest(conversation.messages, conversation.as_stored), session.manifest.source)

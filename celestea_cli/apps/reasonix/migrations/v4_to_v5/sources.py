@@ -36,6 +36,8 @@ class Row(Struct, frozen=True):
     outcome: SourceOutcome
     target: str | None = None
     reason: str | None = None
+    title: str | None = None
+    """The conversation's title. An unchanged source is not read, so has only the one that the registry keeps."""
 
 
 class Source(Struct, frozen=True):

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from copy import deepcopy
 from typing import Any
 
 from celestea_cli.apps.reasonix.formats.desktop.projects import Project
@@ -15,7 +16,7 @@ from celestea_cli.apps.reasonix.migrations.v4_to_v5.planner import Decision
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import frozen_files
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import SourceOutcome
 from celestea_cli.formats.jsontext import cleaned
-from celestea_cli.formats.loose import texts_in
+from celestea_cli.formats.loose import objects_in, texts_in
 
 _Places = dict[tuple[str | None, str], dict[str, Any]]
 """The place that the user gave each topic in the sidebar, by project root and topic."""
@@ -55,15 +56,15 @@ def commit(editor: RegistryEditor, registry: Registry, decisions: Iterable[Decis
             key = part.mapping_key + decision.suffix
             editor.table("sourceMappings").setdefault(key, _mapping(part, decision, workspaces[target]))
             renames[f"source\0local\0{key}"] = f"ref\0local\0{target}"
+            if not part.history.head:
+                renames[f"path\0{part.facts.source.path}"] = f"ref\0local\0{target}"
         meta = decision.claim.part.facts.meta
         has_lost_title = meta and meta.title and target not in registry.table("presentation")  # As after a rebuild.
         if decision.outcome is not SourceOutcome.UNCHANGED or has_lost_title:
             shown = editor.table("presentation")
             shown[target] = _presented(_object(shown, target), decision.claim.part, places)
-    if renames:
-        for workspace in editor.table("workspaces").values():
-            if workspace.get("organization"):
-                workspace["organization"] = _renamed(workspace["organization"], renames)
+    for workspace in editor.table("workspaces").values() if renames else ():
+        _reorganize(workspace, renames)
 
 
 def _close_operations(editor: RegistryEditor, decision: Decision) -> None:
@@ -126,14 +127,23 @@ def _places(projects: list[Project]) -> _Places:
     return places
 
 
-def _renamed(value: Any, renames: dict[str, str]) -> Any:
+def _reorganize(workspace: dict[str, Any], renames: dict[str, str]) -> None:
     """Replace sources by their sessions in a sidebar's layout, so that each keeps its place and is listed once."""
-    if isinstance(value, dict):
-        return {renames.get(key, key): _renamed(member, renames) for key, member in value.items()}
-    if isinstance(value, list):
-        items = [_renamed(item, renames) for item in value]
-        return list(dict.fromkeys(items)) if items != value and all(isinstance(item, str) for item in items) else items
-    return renames.get(value, value) if isinstance(value, str) else value
+    layout = _object(workspace, "organization")
+    before, imported = deepcopy(layout), _object(layout, "imported")
+    groups = [group for _, group in objects_in(layout, "groups")]
+    for holder, key in [(layout, "order"), *((group, "members") for group in groups)]:
+        if not renames.keys().isdisjoint(names := texts_in(holder, key)):
+            # A session that the sidebar knows already stays where the user has put it.
+            kept = (renames.get(name, name) for name in names if imported.get(renames.get(name, "")) is not True)
+            holder[key] = list(dict.fromkeys(kept))
+    for name in [name for name in imported if name in renames and imported[name] is True]:
+        imported[renames[name]] = imported.pop(name)
+    if layout != before:
+        layout["revision"] = (layout["revision"] if type(layout.get("revision")) is int else 0) + 1
+        ranks = {name: rank for rank, name in enumerate(texts_in(layout, "order"))}
+        members = texts_in(workspace, "sessionIds")
+        workspace["sessionIds"] = sorted(members, key=lambda it: ranks.get(f"ref\0local\0{it}", len(ranks)))
 
 
 def _object(parent: dict[str, Any], key: str) -> dict[str, Any]:

@@ -1,0 +1,52 @@
+"""Work out what the upgrade would do, for the upgrade itself, `migrate ls` and doctor. Nothing is written."""
+
+import os
+from collections.abc import Sequence
+
+from celestea_cli.apps.reasonix.formats.desktop.imports import read_imports
+from celestea_cli.apps.reasonix.formats.desktop.ledger import read_ledger
+from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
+from celestea_cli.apps.reasonix.formats.folders import read_layout
+from celestea_cli.apps.reasonix.layout import V5_ROOT
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import groups_of
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.discovery import Family, pending_sources, read_families
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.occupants import Occupants
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.planner import Decision, Planner
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import SourceOutcome, find_sources
+from celestea_cli.common.parallel import Progress
+from celestea_cli.manifest.home import Home
+
+
+def present_ids(home: Home) -> set[str]:
+    store = home.root("state") / V5_ROOT
+    return set(os.listdir(store)) if os.path.isdir(store) else set()
+
+
+def decide(home: Home, families: Sequence[Family], progress: Progress | None = None) -> list[list[Decision]]:
+    """Read these families, and return the decisions on each."""
+    if not families:
+        return []
+    ledger, imports = home.once(read_ledger), home.once(read_imports)
+    by_path = read_families(home, families, progress)
+    accounted = {row["sessionId"] for rows in imports.mappings.values() for row in rows}
+    sources = find_sources(home.once(read_layout))
+    accounted |= {receipt.target for source in sources for receipt in ledger.receipts.get(source.key, ())}
+    planner = Planner(ledger, home.once(read_registry), imports, present_ids(home), Occupants(home, accounted))
+    return [
+        [decision for group in groups_of(family, by_path, ledger).values() for decision in planner.decide(group)]
+        for family in families
+    ]
+
+
+def count_waiting(home: Home) -> int:
+    """Count the conversations with turns that no import holds. Only those that may have been imported are read."""
+    families, receipts = pending_sources(home).families, home.once(read_ledger).receipts
+    mapped = home.once(read_imports).sources
+    traced = [it for it in families if any(source.key in receipts or source.path in mapped for source in it.sources)]
+    return len(families) - len(traced) + sum(any(map(_is_waiting, decisions)) for decisions in decide(home, traced))
+
+
+def _is_waiting(decision: Decision) -> bool:
+    if decision.claim.problem:
+        return not decision.was_imported
+    return decision.outcome in (SourceOutcome.IMPORTED, SourceOutcome.FAILED)
