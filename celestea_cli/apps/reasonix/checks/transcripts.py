@@ -25,6 +25,7 @@ from celestea_cli.apps.reasonix.formats.transcripts.transcript import (
     schema_of_log,
 )
 from celestea_cli.apps.reasonix.layout import EVENT_LOG, LEASE, global_root, sidecar, transcript_of
+from celestea_cli.apps.reasonix.sessions.visibility import is_imported
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.encoding import converts_without_loss, open_text
 from celestea_cli.formats.key_case import lowered
@@ -99,7 +100,8 @@ REPLAY_LIMIT = Rule(
     id="state/replay-limit",
     severity=Severity.ERROR,
     summary="A Reasonix event log is near or past what the app will replay",
-    what="The limits are 128 MiB, 100,000 records and 100,000 messages. From 80% of one it is a warning.",
+    what="The limits are 128 MiB, 100,000 records and 100,000 messages. From 80% of one it is a warning. "
+    "It is not reported once v5 holds all of the transcript.",
     effect="Past a limit, Reasonix will not open the transcript. A migration has no such limit.",
     remedy="Move it to the current format with `celestea migrate v4-to-v5`, or go on in a new session.",
     hint="migrate it with " + Command("migrate v4-to-v5") + ", or go on in a new session",
@@ -160,8 +162,9 @@ def check_log(context: CheckContext) -> Iterator[Finding]:
             continue
         scan = _read_log(file, schema)
         yield from _findings(scan)
-        yield from _limits(scan)
         transcript = transcript_of(file.path)
+        if (limits := list(_limits(scan))) and not is_imported(context.home, transcript):
+            yield from limits
         if context.home.is_whole and scan.messages and not os.path.lexists(transcript):
             message = f"{transcript.name} is gone, so Reasonix neither lists nor migrates this session"
             yield ORPHAN_LOG.at(file.path, message, hint=f"create {transcript.name} beside it, as an empty file")
@@ -295,6 +298,8 @@ def check_meta(context: CheckContext) -> Iterator[Finding]:
         transcript = transcript_of(file.path)
         base = home.once(bases_by_path).get(transcript) if os.path.lexists(transcript) else None
         if root and base and not _is_workspace_of(home, base, root) and not is_recovery_copy(transcript):
+            if is_imported(home, transcript):
+                continue
             message = f"it names the workspace {quoted(root)} but lies in another's folder; "
             yield WORKSPACE.at(file.path, message + "the Desktop app will not import it", pointer="/workspace_root")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from celestea_cli.apps.reasonix.formats.desktop.projects import read_tabs
+from celestea_cli.apps.reasonix.formats.desktop.projects import project_folders, read_tabs
 from celestea_cli.apps.reasonix.formats.paths import slug_of
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import is_other_data, read_transcript, readable_schema
 from celestea_cli.apps.reasonix.layout import (
@@ -14,6 +14,7 @@ from celestea_cli.apps.reasonix.layout import (
     BACKUP,
     EVENT_LOG,
     FAMILY,
+    GLOBAL_WORKSPACE,
     PROJECTS,
     STORE_ROOTS,
     SUBAGENTS,
@@ -77,10 +78,10 @@ def read_layout(home: Home) -> Layout:
     layout = Layout([], [], [], [], {})
     if not home.is_whole:
         return layout
-    state, global_slug = home.root("state"), slug_of(str(global_root(home)))
+    state = home.root("state")
     layout.v5.extend(_session_folders(state / V5_ROOT, layout))
     projects = [Path(entry.path) for entry in subfolders(state / PROJECTS, layout.unreadable)]
-    bases = [Base(state, True), *(Base(folder, folder.name == global_slug) for folder in projects)]
+    bases = [Base(state, True), *(Base(folder, _is_global(home, folder.name)) for folder in projects)]
     folders = {base.path / TRANSCRIPTS: base for base in bases}
     own, known = list(folders), set(map(os.path.realpath, folders))
     for tab in read_tabs(home):
@@ -98,6 +99,15 @@ def read_layout(home: Home) -> Layout:
                 layout.stores.extend(Located(path, base) for path in _session_folders(base.path / root, layout))
     _add_transcripts(state / ARCHIVE, bases[0], layout, Place.ARCHIVE)
     return layout
+
+
+def _is_global(home: Home, slug: str) -> bool:
+    """Tell whether a folder under `projects/` is the global workspace's, of this home or of a place where it lay."""
+    if slug == slug_of(str(global_root(home))):
+        return True
+    return slug.endswith(f"-{GLOBAL_WORKSPACE}") and not any(
+        slug_of(str(root)) == slug and root.name != GLOBAL_WORKSPACE for root in home.once(project_folders)
+    )
 
 
 def bases_by_path(home: Home) -> dict[Path, Base]:

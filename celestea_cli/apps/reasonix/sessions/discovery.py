@@ -24,26 +24,29 @@ from celestea_cli.apps.reasonix.layout import (
     name_of,
     transcript_of,
 )
-from celestea_cli.apps.reasonix.sessions.visibility import outgrows_its_pair
+from celestea_cli.apps.reasonix.sessions.visibility import outgrows_its_import, outgrows_its_pair
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Session
 
 APP = "reasonix"
 
 _ORDER_OF_USE = {STORE_ROOTS[0]: 2, STORE_ROOTS[1]: 3}
-_AHEAD_OF_ITS_PAIR, _LAST = 1, 4
+_AHEAD_OF_ITS_IMPORT, _AHEAD_OF_ITS_PAIR, _LAST = -1, 1, 4
 
 
 def sessions_in(home: Home) -> Iterator[Session]:
     layout = home.once(read_layout)
-    copies = [(0, [_store_session(folder, is_v5=True)]) for folder in layout.v5]
-    copies += [(_ORDER_OF_USE[source.path.parent.name], [_store_session(source.path)]) for source in layout.stores]
+    v5 = {folder.name: _store_session(folder, is_v5=True) for folder in layout.v5}
+    copies = [(0, [session]) for session in v5.values()]
+    for store in (_store_session(source.path) for source in layout.stores):
+        is_ahead = store.id in v5 and outgrows_its_import(store, v5[store.id])
+        copies.append((_AHEAD_OF_ITS_IMPORT if is_ahead else _ORDER_OF_USE[store.path.parent.name], [store]))
     for transcript in layout.transcripts:
         heads = _transcript_sessions(transcript.path)
         copies.append((_AHEAD_OF_ITS_PAIR if outgrows_its_pair(home, heads[0]) else _LAST, heads))
     copies += [(_LAST, _transcript_sessions(orphan.path)) for orphan in layout.orphans]
     copies += [(_LAST, _transcript_sessions(path)) for path in layout.asides]
-    # The copy that the app would use comes first, and so gets the plain id.
+    # The copy with the newest turns, or else the one that the app would use, comes first, and so gets the plain id.
     copies.sort(key=lambda copy: copy[0])
     plain_ids = {heads[0].id for _, heads in copies}
     taken: set[str] = set()

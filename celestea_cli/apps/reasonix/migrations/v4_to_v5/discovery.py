@@ -72,7 +72,9 @@ def pending_sources(home: Home, only: Sequence[Path] = ()) -> PendingSources:
     return result
 
 
-def read_families(home: Home, families: Sequence[Family], progress: Progress | None) -> dict[Path, SourceFacts]:
+def read_families(
+    home: Home, families: Sequence[Family], progress: Progress | None, jobs: int | None
+) -> dict[Path, SourceFacts]:
     tasks = [
         SourceFacts(
             source=source,
@@ -84,7 +86,7 @@ def read_families(home: Home, families: Sequence[Family], progress: Progress | N
         for source in family.sources
     ]
     by_path = {}
-    for _, facts in spread(read_facts, tasks, [_weight(task.source) for task in tasks]):
+    for _, facts in spread(read_facts, tasks, [_weight(task.source) for task in tasks], jobs):
         by_path[facts.source.path] = facts
         if progress:
             progress(len(by_path), len(tasks))

@@ -22,12 +22,14 @@ def present_ids(home: Home) -> set[str]:
     return set(os.listdir(store)) if os.path.isdir(store) else set()
 
 
-def decide(home: Home, families: Sequence[Family], progress: Progress | None = None) -> list[list[Decision]]:
+def decide(
+    home: Home, families: Sequence[Family], progress: Progress | None = None, jobs: int | None = None
+) -> list[list[Decision]]:
     """Read these families, and return the decisions on each."""
     if not families:
         return []
     ledger, imports = home.once(read_ledger), home.once(read_imports)
-    by_path = read_families(home, families, progress)
+    by_path = read_families(home, families, progress, jobs)
     accounted = {row["sessionId"] for rows in imports.mappings.values() for row in rows}
     sources = find_sources(home.once(read_layout))
     accounted |= {receipt.target for source in sources for receipt in ledger.receipts.get(source.key, ())}
@@ -43,7 +45,8 @@ def count_waiting(home: Home) -> int:
     families, receipts = pending_sources(home).families, home.once(read_ledger).receipts
     mapped = home.once(read_imports).sources
     traced = [it for it in families if any(source.key in receipts or source.path in mapped for source in it.sources)]
-    return len(families) - len(traced) + sum(any(map(_is_waiting, decisions)) for decisions in decide(home, traced))
+    decided = decide(home, traced, jobs=1)  # Doctor may ask from a worker, which can start no process.
+    return len(families) - len(traced) + sum(any(map(_is_waiting, decisions)) for decisions in decided)
 
 
 def _is_waiting(decision: Decision) -> bool:
