@@ -21,13 +21,8 @@ from celestea_cli.render.terminal import Page, progress_bar, say
 from celestea_cli.store.writer import Outcome
 
 _FIELDS = ("path", "head", "format", "outcome", "target", "reason", "title")
-_COLUMNS = (
-    Column("outcome"),
-    Column("format"),
-    Column("source", shrinks=True),
-    Column("target"),
-    Column("title", shrinks=True),
-)
+_COLUMNS = (Column("outcome"), Column("format"), Column("source", shrinks=True), Column("target"))
+_TITLE = Column("title", shrinks=True)
 _MOST_UNCHANGED_SHOWN = 20
 _WIDE_ENOUGH_FOR_IDS = 110
 _SHORT_ID = 11
@@ -93,9 +88,14 @@ def _print_folder(page: Page, rows: list[Row]) -> None:
     notable = [row for row in rows if row.reason or row.outcome is not SourceOutcome.UNCHANGED]
     shown = notable if len(rows) - len(notable) > _MOST_UNCHANGED_SHOWN else rows
     is_narrow = page.console.is_terminal and page.console.width < _WIDE_ENOUGH_FOR_IDS
-    if shown:
-        cells = [(row.outcome, row.format, _name(row), _target(row, is_narrow), row.title) for row in shown]
-        print_table(_COLUMNS, cells, Format.TABLE)
+    cells: list[tuple[str | None, ...]] = []
+    for row in shown:
+        line = (row.outcome, row.format, _name(row), _target(row, is_narrow))
+        cells.append(line if is_narrow else (*line, row.title))
+        if is_narrow and row.title:  # There is no room for another column.
+            cells.append(("", "", f"  {row.title}", ""))
+    if cells:
+        print_table(_COLUMNS if is_narrow else (*_COLUMNS, _TITLE), cells, Format.TABLE)
     if folded := len(rows) - len(shown):
         page.line((f"{folded:,} unchanged, which --json and --format csv list", "dim"))
     for row in notable:

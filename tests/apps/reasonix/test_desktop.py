@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from celestea_cli.apps.reasonix.formats.desktop.keys import mapping_key, store_key
+from celestea_cli.apps.reasonix.formats.desktop.keys import store_key
 from tests.support.command import run_cli
 from tests.support.harness import UNSAFE_FIX, prove_repair
 from tests.support.homes import snapshot
@@ -267,7 +267,8 @@ def test_sources_to_migrate_are_counted_in_one_note(home):
     assert note["message"].startswith("2 older sessions")
     assert "celestea migrate v4-to-v5" in note["hint"]
     record(home, store_key(store), status="completed", targetSessionId="a")
-    change(home, sourceMappings=mapping(mapping_key(transcript, "main"), "a", str(transcript)))
+    assert home.doctor().finding("legacy/not-in-v5")["message"].startswith("1 older session")
+    home.run("migrate", "v4-to-v5", "--only", transcript)
     assert "legacy/not-in-v5" not in home.doctor().rules
 
 

@@ -73,7 +73,7 @@ def test_many_unchanged_sources_are_counted_and_the_rest_listed(tmp_path):
     assert rows_in(home.run(*MIGRATE).stdout) == []
     home.add_store("new", HELLO)
     text = home.run(*MIGRATE).stdout
-    assert (rows_in(text), "\n21 unchanged, which" in text) == ([["imported", "v4", "new", "same id"]], True)
+    assert (rows_in(text), "\n21 unchanged, which" in text) == ([["imported", "v4", "new", "same id  Hello"]], True)
     assert len(home.run(*MIGRATE, "--format", "csv").stdout.splitlines()) == 23
 
 
@@ -107,6 +107,6 @@ def test_the_list_of_migrations_says_whether_there_is_work(home):
     def listed():
         return next(line for line in home.run("migrate", "ls", "--format", "csv").stdout.split("\n") if "v5" in line)
 
-    assert "4 older sessions to import" in listed()
+    assert "3 older sessions to import" in listed()
     home.run(*MIGRATE)
     assert "every older session is imported" in listed()

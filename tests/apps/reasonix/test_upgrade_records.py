@@ -152,7 +152,7 @@ def test_a_session_takes_the_place_of_its_sources_in_the_sidebar(home):
         organization = {"order": [*old, "other"], "groups": [{"members": [old[1]]}], "imported": {old[0]: True}}
         registry["workspaces"]["global"]["organization"] = organization
     home.migrate()
-    expected = {"order": [new, "other"], "groups": [{"members": [new]}], "imported": {new: True}}
+    expected = {"order": [new, "other"], "groups": [{"members": [new]}], "imported": {new: True}, "revision": 1}
     assert home.registry["workspaces"]["global"]["organization"] == expected
 
 

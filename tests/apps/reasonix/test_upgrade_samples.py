@@ -80,10 +80,7 @@ def test_constructed_home(shared, tmp_path, name):
         assert (row["outcome"], row["target"]) == ("failed", None)
         assert REFUSALS[refused["reason"]] in row["reason"]
     assert sorted(path for (path, _), row in rows.items() if row["outcome"] == "excluded") == expected["excluded"]
-    if name == "lineage-v3":  # Its manifest names a transcript that is elsewhere, so the two are unrelated.
-        unlinked = ask_oracle(shared, home.path / V5 / rows["sessions/origin.jsonl", "main"]["target"])
-        assert spoken(unlinked["conversation"]) == spoken(expected["sessions"][0]["messages"])[:-1]
-    assert len(targets(home)) == len(expected["sessions"]) + (name == "lineage-v3")
+    assert len(targets(home)) == len(expected["sessions"])
 
 
 def test_a_linked_lineage_gives_one_session(shared, tmp_path):

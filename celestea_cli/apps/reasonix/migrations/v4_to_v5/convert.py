@@ -98,10 +98,10 @@ def _commit_batches(store: SessionStore, target: str) -> Iterator[Batch]:
             yield Batch(operation_id, events, commit_id, begin.turn_id, begin.created_at)
     if turn.id:
         yield Batch(f"turn-finalize:{turn.id}", list(turn.ending()), turn_id=turn.id)
-    yield from mending_batches(store)
+    yield from _mending_batches(store)
 
 
-def mending_batches(store: SessionStore) -> Iterator[Batch]:
+def _mending_batches(store: SessionStore) -> Iterator[Batch]:
     """Yield the commit that lets the app continue a store whose tool calls it refuses, if it needs one."""
     messages = read_store(store).messages
     changed = [new for old, new in zip(messages, mended_history(messages), strict=True) if new != old]

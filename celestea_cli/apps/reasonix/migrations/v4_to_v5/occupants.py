@@ -80,11 +80,11 @@ class Occupants:
 def _is_made_from(store: SessionStore, part: ClaimPart) -> bool:
     """Tell by what a session keeps of its source, which stays as it was when the session is continued."""
     facts, path, history = part.facts, part.facts.source.path, part.history
-    if facts.is_native:
+    if facts.is_copied:
         source = open_store(path)
         is_twin = source.manifest.created_at in ("", store.manifest.created_at)
         return is_twin and _start_digest(store.log, source.log.stat().st_size) == facts.log_digest
-    if store.manifest.source and store.manifest.source.legacy_head_id != history.head:
+    if facts.source.is_transcript and store.manifest.source and store.manifest.source.legacy_head_id != history.head:
         return False
     kept = store.folder / LEGACY / path.name if facts.source.is_transcript else store.folder / PROTOTYPE
     if keys.source_fingerprint(kept, is_transcript=facts.source.is_transcript) == facts.fingerprint:

@@ -60,7 +60,7 @@ def _files(decision: Decision, cwd: str) -> Iterator[NewFile]:
             store = open_store(path)
             created = store.manifest.created_at
             created = created if created[:4] > "0001" else go_time(path.stat().st_mtime)
-            if facts.is_native:
+            if facts.is_copied:
                 files = _copy(path, decision.target)
             else:
                 files = v3_files(store, facts, decision.target, created)
@@ -96,7 +96,7 @@ def _verify(decision: Decision, on_staged: Callable[[], None], staged: Path) -> 
     if any(map(is_open_in_app, {claim.part.facts.source, facts.source})):
         raise StepError("it was opened in Reasonix meanwhile; close it there and run this again")
     store = open_store(staged, decision.target)
-    if facts.is_native:
+    if facts.is_copied:
         # A log whose bytes equal those that were replayed needs no second replay, but what lies around it is checked.
         flaws = [store.flaw] if store.flaw else content.flaws_of(store.content_root, facts.refs)
         is_same = digest_of(chunks_of(store.log)) == facts.log_digest

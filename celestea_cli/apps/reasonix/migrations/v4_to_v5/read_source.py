@@ -106,7 +106,7 @@ class SourceFacts(Struct, kw_only=True):
     provenance: Provenance | None = None
     """The `source` of its target's manifest."""
     is_native: bool = False
-    """Whether it is a finished v4 store, which is copied rather than converted."""
+    """Whether it is a finished v4 store."""
     has_conversation: bool = True
     meta: Meta | None = None
     refs: list[Ref] = []
@@ -114,6 +114,11 @@ class SourceFacts(Struct, kw_only=True):
     """The digest of the bytes that were replayed, if the store is native."""
     size: int = 0
     """An estimate of the space that its target takes."""
+
+    @property
+    def is_copied(self) -> bool:
+        """Whether its log goes into its session byte for byte. One whose calls must be mended is written anew."""
+        return self.is_native and self.histories[0].digest == self.histories[0].target_digest
 
 
 def read_facts(facts: SourceFacts) -> SourceFacts:

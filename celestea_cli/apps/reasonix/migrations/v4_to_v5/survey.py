@@ -44,12 +44,16 @@ def count_waiting(home: Home) -> int:
     """Count the conversations with turns that no import holds. Only those that may have been imported are read."""
     families, receipts = pending_sources(home).families, home.once(read_ledger).receipts
     mapped = home.once(read_imports).sources
-    traced = [it for it in families if any(source.key in receipts or source.path in mapped for source in it.sources)]
-    decided = decide(home, traced, jobs=1)  # Doctor may ask from a worker, which can start no process.
-    return len(families) - len(traced) + sum(any(map(_is_waiting, decisions)) for decisions in decided)
+
+    def needs_reading(family: Family) -> bool:
+        return bool(family.twins) or any(source.key in receipts or source.path in mapped for source in family.sources)
+
+    # Doctor may ask from a worker, which can start no process.
+    decided = decide(home, list(filter(needs_reading, families)), jobs=1)
+    return len(families) - len(decided) + sum(map(_waiting_in, decided))
 
 
-def _is_waiting(decision: Decision) -> bool:
-    if decision.claim.problem:
-        return not decision.was_imported
-    return decision.outcome in (SourceOutcome.IMPORTED, SourceOutcome.FAILED)
+def _waiting_in(family: list[Decision]) -> int:
+    waiting = [it for it in family if it.outcome is not SourceOutcome.UNCHANGED and not it.was_imported]
+    uncovered = {it.claim.part.facts.source for it in waiting if not it.covered_by}
+    return len(uncovered) or min(len(waiting), 1)
