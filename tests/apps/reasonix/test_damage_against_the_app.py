@@ -29,6 +29,11 @@ def cut_with_only_checkpoints(log, cache, rng):
     log.with_name("events.offset-index.json").unlink()
 
 
+def leave_a_write_unfinished(log, cache, rng):
+    data = log.read_bytes()
+    log.write_bytes(data + data[: rng.randrange(1, 200)])
+
+
 def empty_log(log, cache, rng):
     log.write_bytes(b"")
 
@@ -74,7 +79,16 @@ def lose_content(log, cache, rng):
     shutil.rmtree(cache)
 
 
-CURED = [cut_after_commit, cut_anywhere, cut_with_only_checkpoints, empty_log, lose_log, zero_the_end, lose_manifest]
+CURED = [
+    cut_after_commit,
+    cut_anywhere,
+    cut_with_only_checkpoints,
+    empty_log,
+    lose_log,
+    zero_the_end,
+    lose_manifest,
+    leave_a_write_unfinished,
+]
 HARMS = [*CURED, flip_bit, drop_or_repeat_commit, harm_without_caches, harm_side_file, lose_content]
 
 

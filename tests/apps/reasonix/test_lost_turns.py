@@ -74,6 +74,16 @@ def test_a_long_message_comes_back_whole(home):
     restores(home, [TALK[0], long])
 
 
+def test_messages_whose_content_is_gone_are_told_of(home):
+    home.add_store("s", TALK[:1])
+    ref = {"digest": "0" * 64, "bytes": 9}
+    entries = [{"inline": TALK[0]}, {"inline": TALK[1], "contentRef": ref}, {"messageId": "m2", "contentRef": ref}]
+    add_cache(home, (), 3, entries=entries)
+    done = home.run(*FIX)
+    assert "only the start is left of 1 long message" in done.stdout + done.stderr
+    assert "has lost 1 cached message" in done.stdout + done.stderr
+
+
 def test_a_checkpoint_outlives_the_opening_and_its_turns_precede_newer_ones(home):
     newer = {"role": "user", "id": "new", "content": "anyone there?"}
     home.add_store("s", [*TALK[:2], newer])

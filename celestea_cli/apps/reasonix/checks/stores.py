@@ -216,14 +216,16 @@ class LogCheck:
 
     def _tail(self, flaw: Flaw) -> Finding:
         start, end = flaw.lost or (0, 0)
-        details: Details = {"offset": start, "line": flaw.line, "severity": Severity.WARNING, "fix": Fix.SAFE}
+        details: Details = {"offset": start, "line": flaw.line, "fix": Fix.SAFE}
+        effect = "Reasonix cuts it off when it next opens the session, and the migration refuses it"
         if self._file.spec.id == LINE_LOG:
+            details["severity"], effect = Severity.WARNING, "Reasonix drops it and reads the rest"
             with open_text(flaw.path) as text:
                 if text.encoding.is_wide:  # Converting it comes first.
                     details |= {"fix": None}
             if v3.ends_in_whole_commit(flaw.path, self._store.v3_codec):
                 return generic_rules.NO_FINAL_NEWLINE.at(flaw.path, f"{flaw.reason}, so Reasonix ignores it", **details)
-        message = f"the last commit breaks off after {sized(end - start)}; Reasonix drops it and reads the rest"
+        message = f"the last commit breaks off after {sized(end - start)}; {effect}"
         return generic_rules.TORN_TAIL.at(flaw.path, message, **details)
 
     def _frame(self, flaw: Flaw, commits_before: int) -> Finding:

@@ -21,6 +21,7 @@ _HEAD_BYTES = 1024
 
 
 class _Entry(Struct, rename="camel"):
+    message_id: str = ""
     inline: Message | None = None
     content_ref: Ref | None = None
 

@@ -27,7 +27,9 @@ def with_cached(history: Sequence[Message], cache: Cache, *, is_newer: bool, gon
     known = {message.id for message in history}
     cached = {message.id: message for message in cache.messages if message.id}
     first, doubts = next(iter(cached), ""), []
-    if len(cache.messages) >= _CACHED_AT_MOST and first not in known:
+    if unread := sum(not entry.inline for entry in cache.entries if entry.message_id not in known | cached.keys()):
+        doubts.append(f"the content store has lost {counted(unread, 'cached message')}")
+    if len(cache.entries or cache.messages) >= _CACHED_AT_MOST and first not in known:
         context = cache.projection.model_messages if cache.projection else ()
         ids = [message.id for message in context]
         earlier = context[: ids.index(first)] if first in ids else ()
