@@ -67,7 +67,8 @@ class _CheckContext:
 
     def document(self, file: DataFile) -> Document:
         if file.path not in self._documents:
-            document = self._documents[file.path] = read_document(file.source(), file.spec.format)
+            document = read_document(file.source(), file.spec.format, may_be_gbk=file.spec.any_encoding)
+            self._documents[file.path] = document
             self._tally.add_all(check_document(file, document, self._spare_for(file.path) if document.fault else None))
         return self._documents[file.path]
 

@@ -19,6 +19,7 @@ _HARMLESS_TO_CONTENT = {
     generic_rules.UTF16.id,
     generic_rules.INVALID_UTF8.id,
     generic_rules.LONE_SURROGATE.id,
+    generic_rules.WINDOWS_PATH.id,
 }
 _OUT_OF_REACH = "it lies outside the home that was named, so celestea will not change it from here"
 

@@ -1,11 +1,11 @@
 """Read a whole JSON or TOML file, telling apart the ways in which that can fail."""
 
 import re
-import tomllib
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+import tomli
 from msgspec import Struct
 
 from celestea_cli.formats import jsontext
@@ -62,8 +62,8 @@ class Document(Struct, frozen=True):
         return self.value if isinstance(self.value, dict) else {}
 
 
-def read_document(source: Source, syntax: str = "json") -> Document:
-    """Read a JSON or TOML file. This never raises: what went wrong is in `fault`."""
+def read_document(source: Source, syntax: str = "json", *, may_be_gbk: bool = False) -> Document:
+    """Read a JSON or TOML 1.1 file. This never raises: what went wrong is in `fault`."""
     try:
         with open_text(source) as text:
             too_large = isinstance(source, Path) and source.stat().st_size > MAX_BYTES
@@ -72,7 +72,9 @@ def read_document(source: Source, syntax: str = "json") -> Document:
         return Document(fault=fault_of(error))
     if too_large or len(data) > MAX_BYTES:
         return Document(fault=Fault(FaultKind.PAST_LIMIT, TOO_LARGE))
-    value, fault = _parse(data, syntax)
+    # The second byte of a GBK character may be a backslash, so the choice decides whether TOML parses.
+    is_gbk = may_be_gbk and syntax == "toml" and data.decode(errors="replace").encode() != data
+    value, fault = _parse(data.decode("gb18030", "replace").encode() if is_gbk else data, syntax)
     return Document(value, fault, data, text.encoding, text.start)
 
 
@@ -96,7 +98,7 @@ def _parse(data: bytes, syntax: str) -> tuple[Any, Fault | None]:
     if syntax == "json" and (not data or data.isspace()):
         return None, Fault(FaultKind.EMPTY, "the file is empty")
     try:
-        return (jsontext.parse(data) if syntax == "json" else tomllib.loads(data.decode(errors="replace"))), None
+        return (jsontext.parse(data) if syntax == "json" else tomli.loads(data.decode(errors="replace"))), None
     except (LimitError, RecursionError):
         return None, Fault(FaultKind.PAST_LIMIT, TOO_DEEP)
     except jsontext.JsonError as error:

@@ -3,6 +3,7 @@
 A schema may say what a violation means to the app, with `x-severity` and `x-effect`; the nearest on the way from
 the root wins. `x-reads-on` marks a fault that does not stop an app which stops at other bad rows.
 With `x-any-case` at the root, keys match in any letter case, as in Go. `x-comment-prefix` starts a line that is no row.
+With `x-strict-integers` at the root, 1.0 is no integer, as in Go, and bounds apply to integers alone.
 A root `oneOf` with `x-discriminator` is judged by the one branch that the record names.
 """
 
@@ -81,7 +82,7 @@ class Schema:
         """True only for plain, valid JSON text. Raises ValueError for text that needs a closer look."""
 
     def violations(self, value: Any) -> list[Violation]:
-        value = cleaned(value)
+        value = cleaned(_floats_as_fractions(value) if self._definition.get("x-strict-integers") else value)
         if self._definition.get("x-any-case"):
             value = respelled(value, self._definition)[0]
         if not self.discriminator:
@@ -183,6 +184,15 @@ class Schema:
         return any(fnmatchcase(str(key), secret) for key in where for secret in self._secret_keys)
 
 
+def _floats_as_fractions(value: Any) -> Any:
+    """Put one half in the place of each float, since JSON Schema takes 1.0 for an integer and knows no `inf`."""
+    if isinstance(value, dict):
+        return {key: _floats_as_fractions(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_floats_as_fractions(item) for item in value]
+    return 0.5 if isinstance(value, float) else value
+
+
 def _meant(typed: str, options: Iterable[Any]) -> str | None:
     return next((it for it in options if isinstance(it, str) and it.lower() == typed.strip().lower()), None)
 
@@ -195,6 +205,8 @@ def _is_later_version(where: list[str | int], facts: dict[str, Any], value: Any)
 
 def _requirement(keyword: str, facts: dict[str, Any], value: Any) -> str:
     """Word what a value must be. Only the schema is quoted, so that no secret is ever echoed."""
+    if keyword == "type" and "integer" in facts["types"] and isinstance(value, float):
+        return "must be an integer, with no decimal point"
     if keyword == "type":
         return f"must be of type {' or '.join(facts['types'])}, not {_TYPE_NAMES[type(value)]}"
     if keyword in _BOUNDS:

@@ -1,10 +1,11 @@
 """Find what the TOML parser does not tell: where a key lies, and which Windows paths hold an escape."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
+
+import tomli
 
 from celestea_cli.formats.jsontext import pointer_to
 
@@ -20,7 +21,8 @@ _MEANT_ESCAPE = re.compile(r'\\\\|\\u[0-9A-Fa-f]{4}|\\U[0-9A-Fa-f]{8}|\\"(?!\s*$
 
 
 class TomlPositions:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, *, any_case: bool = False) -> None:
+        """Index a TOML text. With `any_case`, its keys are looked up in lower case."""
         self._positions: dict[str, tuple[int, int]] = {}
         self._lengths: dict[str, int] = {}
         table = ""
@@ -28,7 +30,7 @@ class TomlPositions:
             is_header = opening.startswith("[")
             pointer, keys = "" if is_header else table, list(_keys(statement))
             for depth, key in enumerate(keys, 1):
-                pointer += pointer_to([key])
+                pointer += pointer_to([key.lower() if any_case else key])
                 self._positions.setdefault(pointer, position)
                 if opening == "[[" and depth == len(keys):
                     self._lengths[pointer] = self._lengths.get(pointer, 0) + 1
@@ -50,8 +52,8 @@ def _statements(text: str) -> Iterator[tuple[tuple[int, int], str, dict[str, Any
     for end in range(1, len(lines) + 1):
         if end - start > _LONGEST_VALUE:
             return
-        with suppress(tomllib.TOMLDecodeError):
-            statement = tomllib.loads("\n".join(lines[start:end]) + "\n")
+        with suppress(tomli.TOMLDecodeError):
+            statement = tomli.loads("\n".join(lines[start:end]) + "\n")
             words = lines[start].lstrip()
             yield (start + 1, len(lines[start]) - len(words) + 1), words[:2], statement
             start = end

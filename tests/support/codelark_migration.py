@@ -3,7 +3,8 @@
 import json
 import os
 import stat
-import tomllib
+
+import tomli
 
 from tests.support.codelark import APP_SECRET, CHATS, SESSIONS, CodeLarkHome, chat_record
 from tests.support.homes import snapshot
@@ -70,7 +71,7 @@ class OldHome(CodeLarkHome):
         return result.json["error"]["message"]
 
     def toml(self, name="config.toml"):
-        return tomllib.loads((self.path / name).read_text("utf-8"))
+        return tomli.loads((self.path / name).read_text("utf-8"))
 
     def settings(self, session):
         return self.toml(f"config/sessions/{session}.toml")

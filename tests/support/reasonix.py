@@ -191,6 +191,13 @@ def run_oracle(shared, session):
     return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300, env=_ENVIRONMENT)
 
 
+def ask_oracle_about_config(shared, config):
+    """Why the real Reasonix does not load a config.toml, or None if it does."""
+    done = run_oracle(shared, f"--config={config}")
+    assert done.returncode in (0, 1), done.stderr
+    return json.loads(done.stdout)["error"]
+
+
 def ask_oracle(shared, session):
     """What the real Reasonix sees in a session that it must open unaltered."""
     done = run_oracle(shared, session)

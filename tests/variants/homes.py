@@ -64,7 +64,9 @@ def reasonix_home(path):
     home = ReasonixHome(path)
     project = path / "app"
     project.mkdir()
-    home.write("config.toml", f'# {WORDS}\ndefault_model = "acme/small"\n')
+    home.write(
+        "config.toml", f'# {WORDS}\ndefault_model = "acme/small"\n[[providers]]\nname = "acme"\nmodel = "small"\n'
+    )
     home.write(".env", f"# {WORDS}\nACME_API_KEY=test-key-93b7c1d05e2f\nOTHER=1\n", 0o600)
     home.write("desktop-projects.json", {"globalTitle": WORDS, "projects": [{"root": str(project), "title": WORDS}]})
     messages = chat(WORDS, "the key is test-key-93b7c1d05e2f")

@@ -61,11 +61,12 @@ def test_a_toml_date_needs_quotes_to_be_text(tmp_path, typed):
     assert (finding["line"], "date or time without quotes" in finding["message"]) == (9, True)
 
 
-def test_gbk_in_the_reasonix_config_is_a_note_unless_it_breaks_the_syntax(reasonix):
+def test_gbk_in_the_reasonix_config_is_only_a_note(reasonix):
     reasonix.write("config.toml", 'name = "简历"\n'.encode("gbk"))
     assert reasonix.doctor().finding("syntax/invalid-utf-8")["severity"] == "note"
     reasonix.write("config.toml", b'name = "\x81\\"\n')  # A GBK character whose second byte is a backslash.
-    assert "not UTF-8" in reasonix.doctor().finding("syntax/malformed")["message"]
+    assert reasonix.doctor().finding("syntax/invalid-utf-8")["severity"] == "note"
+    assert "syntax/malformed" not in reasonix.doctor().rules
 
 
 def test_a_key_under_a_name_in_lower_case_is_masked(reasonix):

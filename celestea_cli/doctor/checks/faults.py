@@ -9,6 +9,7 @@ from celestea_cli.formats.documents import Fault, FaultKind
 from celestea_cli.formats.encoding import CHUNK, Encoding, converts_without_loss, open_regular
 from celestea_cli.formats.jsontext import lone_surrogates
 from celestea_cli.formats.schema import Breach, Violation
+from celestea_cli.manifest.external import ExternalFile
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model import generic_rules
 from celestea_cli.model.advice import DOCTOR_FIX, UNSAFE_PREVIEW
@@ -78,7 +79,7 @@ def fault_finding(file: DataFile, fault: Fault, **details: Unpack[Details]) -> F
 
 
 def encoding_finding(file: DataFile, encoding: Encoding) -> Finding | None:
-    if encoding is Encoding.UTF8 or file.spec.any_encoding:
+    if encoding is Encoding.UTF8 or (file.spec.any_encoding and encoding.family != "UTF-32"):
         return None
     if encoding is Encoding.UTF8_BOM:
         return damage(generic_rules.BOM, file, "the file starts with a byte order mark (BOM)", line=1, fix=offer(file))
@@ -115,7 +116,8 @@ def violation_finding(file: DataFile, violation: Violation, **details: Unpack[De
         cause += ", which is unknown and probably from a newer app"
     details["pointer"] = violation.pointer
     rule = _BREACH_RULES[violation.breach]
-    if file.spec.inert or (file.spec.stops_at_bad_line and not violation.reads_on):
+    is_fatal = violation.severity is Severity.ERROR and not violation.effect and not isinstance(file.spec, ExternalFile)
+    if is_fatal or file.spec.inert or (file.spec.stops_at_bad_line and not violation.reads_on):
         return damage(rule, file, cause, **details)
     details["severity"] = violation.severity or Severity.WARNING
     return rule.at(file.path, f"{cause}; {violation.effect}" if violation.effect else cause, **details)

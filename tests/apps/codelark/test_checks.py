@@ -169,7 +169,7 @@ def test_a_config_with_its_version_marks_a_home(tmp_path, cli, encoding):
 
 def test_a_config_of_reasonix_is_never_judged_as_codelarks(machine, cli):
     home = Home(machine / "user" / ".reasonix")
-    config = home.write("config.toml", "# schema_version = 2\ndefault_model = 'x'\n[plugin]\nschema_version = 2\n")
+    config = home.write("config.toml", "# schema_version = 2\nlanguage = 'en'\n[plugin]\nschema_version = 2\n")
     assert home.doctor().exit_code == 3
     assert "choose with --as" in cli("doctor", config).stderr
     (home.path / "sessions-v4").mkdir()

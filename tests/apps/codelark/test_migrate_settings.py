@@ -58,6 +58,7 @@ def test_settings_move_but_the_agent_stays(home):
         '# mine\nlater = 1\nruntime.codex.model = "old" # why\nsession.x = 1\n',
         '# mine\nlater = 1\nruntime = { codex = { model = "old" } } # why',
         '# mine\nlater = 1\n[runtime.kimi]\n[session]\n[runtime.codex]\nmodel = "old" # why\n',
+        '# mine\nlater = 1\nat = 07:30\nbold = "\\e\\x41"\n[runtime]\ncodex = {\n  model = "old", # why\n}\n',
     ],
 )
 def test_an_existing_file_keeps_its_comments_and_unknown_keys(home, text, encoding, end):

@@ -3,7 +3,6 @@
 import json
 import os
 import stat
-import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -11,6 +10,7 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
+import tomli
 import tomli_w
 
 from celestea_cli.apps.codelark import layout
@@ -238,14 +238,14 @@ def _json(name: str, value: Record, **style: Any) -> bytes:
 def _edited(name: str, text: str, value: Record) -> str:
     import tomlkit
 
-    old, new = _spelled(tomllib.loads(text)), _spelled(value)
+    old, new = _spelled(tomli.loads(text)), _spelled(value)
     try:
         document = tomlkit.parse(text.replace("\r\n", "\n"))
         for keys, setting in leaves(value):
             if old.get(keys) != new[keys]:
                 _set(document, keys, setting)
         edited = document.as_string()
-        is_faithful = _spelled(tomllib.loads(edited)) == new
+        is_faithful = _spelled(tomli.loads(edited)) == new
     except (ValueError, tomlkit.exceptions.TOMLKitError):
         is_faithful = False
     if not is_faithful:
