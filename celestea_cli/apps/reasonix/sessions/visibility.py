@@ -12,12 +12,12 @@ from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage
 from celestea_cli.apps.reasonix.formats.desktop import keys
-from celestea_cli.apps.reasonix.formats.desktop.imports import read_imports
 from celestea_cli.apps.reasonix.formats.desktop.ledger import Receipt, read_ledger
 from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
 from celestea_cli.apps.reasonix.formats.desktop.validity import refusal
 from celestea_cli.apps.reasonix.formats.digests import comparable_history, content_digest, is_prefix
 from celestea_cli.apps.reasonix.formats.folders import bases_by_path, read_layout
+from celestea_cli.apps.reasonix.formats.imports import read_imports
 from celestea_cli.apps.reasonix.formats.paths import stored_path
 from celestea_cli.apps.reasonix.formats.provenance import descends_from_recovery_copy, origin_of
 from celestea_cli.apps.reasonix.formats.stores.replay import read_store

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable
 from msgspec import Struct
 
 from celestea_cli.apps.reasonix.formats.desktop import keys
-from celestea_cli.apps.reasonix.formats.desktop.imports import Imports
 from celestea_cli.apps.reasonix.formats.desktop.ledger import MigrationLedger
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry
 from celestea_cli.apps.reasonix.formats.digests import hash_of
+from celestea_cli.apps.reasonix.formats.imports import Imports
 from celestea_cli.apps.reasonix.formats.membership import unfinished_operations
 from celestea_cli.apps.reasonix.formats.paths import is_session_id
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import Claim, coverer_of, history_digests, name_of

@@ -10,12 +10,12 @@ from msgspec import Struct
 
 from celestea_cli.apps.base import Assessment, Migration
 from celestea_cli.apps.reasonix.formats.desktop import validity
-from celestea_cli.apps.reasonix.formats.desktop.imports import former_place, read_imports
 from celestea_cli.apps.reasonix.formats.desktop.ledger import MigrationLedger, read_ledger
 from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry, read_registry
 from celestea_cli.apps.reasonix.formats.desktop.registry_edits import PRIVATE_FOLDER, RegistryEditor, lock_of
 from celestea_cli.apps.reasonix.formats.folders import read_layout
+from celestea_cli.apps.reasonix.formats.imports import former_place, read_imports
 from celestea_cli.apps.reasonix.formats.membership import read_membership
 from celestea_cli.apps.reasonix.formats.paths import git_work_tree
 from celestea_cli.apps.reasonix.layout import V5_ROOT, ledger_path, registry_path

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Sequence
 
-from celestea_cli.apps.reasonix.formats.desktop.imports import read_imports
 from celestea_cli.apps.reasonix.formats.desktop.ledger import read_ledger
 from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
 from celestea_cli.apps.reasonix.formats.folders import read_layout
+from celestea_cli.apps.reasonix.formats.imports import read_imports
 from celestea_cli.apps.reasonix.layout import V5_ROOT
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import groups_of
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.discovery import Family, pending_sources, read_families
