@@ -8,7 +8,9 @@ from celestea_cli.apps.base import Repair, RepairContext
 from celestea_cli.common.words import counted
 from celestea_cli.doctor.checks.logs import damage_rule, may_be_set_aside
 from celestea_cli.doctor.checks.secrets import OTHERS
+from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.encoding import open_text
+from celestea_cli.formats.json_edits import closing_after_cut
 from celestea_cli.formats.jsonl import Damaged, Parsed, is_plainly_sound, judge_line
 from celestea_cli.formats.jsontext import lone_surrogates
 from celestea_cli.formats.lines import numbered_lines, without_ending
@@ -59,7 +61,16 @@ def plan_temp_file(context: RepairContext) -> Plan:
     return Plan((Remove(context.path, context.stamp(context.path), why="move the old temporary file to the journal"),))
 
 
-def plan_spare(context: RepairContext) -> Plan:
+def plan_document(context: RepairContext) -> Plan:
+    """Plan to replace a broken document with its spare or, if it has none, to close it after its last whole record."""
+    if context.findings[0].subject:
+        return _plan_spare(context)
+    if not (closing := closing_after_cut(read_document(context.path))):
+        raise changed_meanwhile(context.path)
+    return edit_of(context, f"keep {counted(closing[0], 'whole record')} and set the rest aside", (closing[1],))
+
+
+def _plan_spare(context: RepairContext) -> Plan:
     spare = context.files[context.path.with_name(context.findings[0].subject or "")]
     expects = context.file.stamp if context.path in context.files else None
     content = spare.path.read_bytes()
@@ -77,7 +88,9 @@ CONVERSION = Repair(plan_conversion, (generic_rules.UTF16,))
 SURROGATES = Repair(plan_surrogates, (generic_rules.LONE_SURROGATE,))
 MODE = Repair(plan_mode, (generic_rules.OPEN_MODE,))
 TEMP_FILE = Repair(plan_temp_file, (generic_rules.TEMP_FILE,))
-SPARE = Repair(plan_spare, (generic_rules.MISSING, generic_rules.EMPTY, generic_rules.ZEROED, generic_rules.MALFORMED))
+DOCUMENT = Repair(
+    plan_document, (generic_rules.MISSING, generic_rules.EMPTY, generic_rules.ZEROED, generic_rules.MALFORMED)
+)
 
 
 def plan_salvage(context: RepairContext) -> Plan:

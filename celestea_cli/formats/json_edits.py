@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
@@ -13,6 +14,7 @@ from celestea_cli.model.errors import InputError
 from celestea_cli.model.plan import Splice
 
 _FILLER = re.compile(r"[ \t\r\n,:]*")
+_PART_OF_A_TOKEN = re.compile(r"[\w.+\\-]*")
 _INDENT = re.compile(rb"\s*")
 
 
@@ -64,6 +66,37 @@ class Spans:
     def _skip(self, position: int) -> int:
         match = _FILLER.match(self._text, position)
         return match.end() if match else position
+
+
+def closing_after_cut(document: Document) -> tuple[int, Splice] | None:
+    """Count the whole members of a document that breaks off, and return the splice that closes it after them.
+
+    There is none if any other fault comes first, since whole members might follow that.
+    """
+    data = document.data.rstrip(b"\0 \t\r\n")
+    closer = {b"{": b"}", b"[": b"]"}.get(data.lstrip()[:1])
+    if not closer or not _breaks_off(data.decode("latin-1")):
+        return None
+    ends = []
+    with suppress(ValueError, IndexError):
+        for _, span in Spans(data).entries(Span(len(data) - len(data.lstrip()), len(data))):
+            # A number may have lost digits, unless a comma follows it.
+            if not data[span.end - 1 : span.end].isdigit() or data.find(b",", span.end) >= 0:
+                ends.append(span.end)
+    if not ends:
+        return None
+    return len(ends), Splice(document.start + ends[-1], document.start + len(document.data), b"\n" + closer)
+
+
+def _breaks_off(text: str) -> bool:
+    try:
+        DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        is_at_end = error.msg.startswith("Unterminated") or bool(_PART_OF_A_TOKEN.fullmatch(text, error.pos))
+        return is_at_end and error.msg != "Extra data"
+    except (ValueError, RecursionError):
+        pass
+    return False
 
 
 class JsonEditor:

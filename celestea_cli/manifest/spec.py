@@ -54,6 +54,7 @@ class FileSpec(Struct, frozen=True):
     unterminated: Consequence | None = None
     stops_at_bad_line: bool = False
     append_only: bool = False
+    holds_records: bool = False
     any_encoding: bool = False
     inert: bool = False
 

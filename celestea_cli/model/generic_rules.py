@@ -57,7 +57,7 @@ MALFORMED = Rule(
     "judges it: `NaN`, comments and trailing commas are not JSON.",
     effect="Depending on the file, the app refuses to start, or reads it as empty and saves that over it.",
     remedy="Correct it in an editor while the app is stopped. A valid temporary file beside it can take its place "
-    "with `celestea doctor --fix --unsafe`.",
+    "with `celestea doctor --fix --unsafe`, which otherwise keeps the whole records of a cut-off CodeLark store.",
     hint="correct it in an editor, or restore it from a backup, before the app starts",
 )
 WINDOWS_PATH = Rule(

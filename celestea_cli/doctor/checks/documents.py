@@ -6,10 +6,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from celestea_cli.common.words import counted
 from celestea_cli.doctor.checks import faults
 from celestea_cli.doctor.tally import MOST_PER_RULE_AND_FILE
 from celestea_cli.formats.documents import Document, FaultKind
-from celestea_cli.formats.json_edits import Spans
+from celestea_cli.formats.json_edits import Spans, closing_after_cut
 from celestea_cli.formats.schema import Violation
 from celestea_cli.formats.schema_files import schema_of
 from celestea_cli.formats.toml import TomlPositions, escaped_paths
@@ -29,6 +30,10 @@ def check_document(file: DataFile, document: Document, spare: DataFile | None) -
         if spare and document.fault.kind not in (FaultKind.UNREADABLE, FaultKind.PAST_LIMIT):
             hint = f"{spare.path.name} beside it is valid; " + UNSAFE_FIX + " puts it in its place"
             yield faults.fault_finding(file, document.fault, fix=Fix.UNSAFE, hint=hint, subject=spare.path.name)
+        elif file.spec.holds_records and faults.offer(file) and (closing := closing_after_cut(document)):
+            kept = counted(closing[0], "whole record")
+            hint = "restore it from a backup before the app starts, or keep its " + kept + " with " + UNSAFE_FIX
+            yield faults.fault_finding(file, document.fault, fix=Fix.UNSAFE, hint=hint)
         elif any(line == document.fault.line for line, _ in paths):
             yield faults.fault_finding(file, document.fault, hint=generic_rules.WINDOWS_PATH.hint)
         else:

@@ -115,9 +115,9 @@ def test_the_links_of_a_chat(home, session, fields, rule, severity):
     assert found(home) == [(rule, severity)]
 
 
-def test_without_sessions_every_chat_dangles(home, cli):
+def test_without_sessions_one_error_stands_for_every_chat(home, cli):
     (home.path / SESSIONS).unlink()
-    assert found(home) == [("link/dangling-bridge-session", "warning")]
+    assert found(home) == [("link/missing-session-store", "error")]
     assert cli("doctor", "--json", home.path / CHATS).rules == set()
 
 

@@ -4,7 +4,12 @@ from collections.abc import Collection, Iterator
 
 from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.codelark.checks import legacy
-from celestea_cli.apps.codelark.checks.chats import check_channels_exist, check_repeats, check_sessions_exist
+from celestea_cli.apps.codelark.checks.chats import (
+    check_channels_exist,
+    check_repeats,
+    check_sessions_exist,
+    check_store_is_unneeded,
+)
 from celestea_cli.apps.codelark.checks.runtimes import check_runtimes
 from celestea_cli.apps.codelark.checks.stores import RecordStore, misfiled, text_at
 from celestea_cli.apps.codelark.formats.fields import DEFAULT_CHANNEL, RETIRED_ON_CHATS, RETIRED_ON_SESSIONS
@@ -41,7 +46,9 @@ def check_chain(context: CheckContext) -> Iterator[Finding]:
     for file in context.files(*_SETTINGS):
         yield from check_provider(context, file)
     settings = {file.path.stem: context.document(file) for file in context.files("codelark.session-config")}
-    session_ids: Collection[str] | None = ()
+    if context.home.is_whole and not context.files("codelark.sessions"):
+        yield from check_store_is_unneeded(context.home.path)
+    session_ids: Collection[str] | None = None
     for file in context.files("codelark.sessions"):
         sessions = RecordStore(context, file)
         session_ids = sessions.document.fields if isinstance(sessions.document.value, dict) else None

@@ -1,11 +1,15 @@
 """The links from a chat to its channel and to its bridge sessions."""
 
 from collections.abc import Collection, Iterator
+from pathlib import Path
 
+from celestea_cli.apps.codelark import layout
 from celestea_cli.apps.codelark.checks.legacy import MIGRATE
 from celestea_cli.apps.codelark.checks.stores import RecordStore, text_at
 from celestea_cli.apps.codelark.formats.fields import slots_of
-from celestea_cli.common.words import quoted
+from celestea_cli.apps.codelark.sessions.discovery import chats_in_use
+from celestea_cli.common.words import counted, quoted
+from celestea_cli.formats.documents import read_document
 from celestea_cli.model.findings import Finding, Rule, Severity
 
 _SLOTS = "runtimeBridgeSessionIds"
@@ -19,6 +23,15 @@ DANGLING_SESSION = Rule(
     effect="CodeLark does not repair the link, and the chat cannot reach its agent's thread.",
     remedy="Restore sessions.json from a backup, or bind the chat to another session.",
     hint="restore sessions.json from a backup, or bind the chat to another session",
+)
+LOST_SESSIONS = Rule(
+    id="link/missing-session-store",
+    severity=Severity.ERROR,
+    summary="Chats are bound to sessions, but sessions.json is gone",
+    what="CodeLark saves a session before it binds a chat to it, so its sessions.json has been deleted or moved.",
+    effect="CodeLark starts with no sessions, and no chat can reach its agent's thread.",
+    remedy="While the bridge is stopped, restore sessions.json from a backup. Otherwise bind each chat again.",
+    hint="stop the bridge and restore it from a backup, or bind each chat again",
 )
 SHARED_SESSION = Rule(
     id="link/shared-bridge-session",
@@ -47,6 +60,14 @@ UNKNOWN_CHANNEL = Rule(
     remedy="If the channel was renamed by mistake, give it its old id again.",
     hint="nothing needs doing if you removed that channel",
 )
+
+
+def check_store_is_unneeded(root: Path) -> Iterator[Finding]:
+    """Report the lack of sessions.json, which the caller has seen, if a chat needs it."""
+    chats = chats_in_use(read_document(root / layout.CHATS).fields, read_document(root / layout.BINDINGS).fields)
+    if bound := sum(bool(text_at(chat, "bridgeSessionId")) for chat in chats):
+        message = f"the file does not exist, so the session of {counted(bound, 'bound chat')} is lost"
+        yield LOST_SESSIONS.at(root / layout.SESSIONS, message)
 
 
 def check_sessions_exist(chats: RecordStore, sessions: Collection[str]) -> Iterator[Finding]:

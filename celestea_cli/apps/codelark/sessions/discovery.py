@@ -64,14 +64,17 @@ def stored_session(name: str, files: list[Path], root: Path) -> Session:
     )
 
 
-def _links_by_session(chats: Fields, bindings: Fields) -> defaultdict[str, Links]:
-    """Group the chats by session. An old binding counts while it is active and no chat has taken its place."""
+def chats_in_use(chats: Fields, bindings: Fields) -> list[Fields]:
+    """Return the chat records that count. An old binding does while it is active and no chat has taken its place."""
     current = objects_by_key(chats).values()
     taken = {address_of(chat) for chat in current}
     active = [binding for binding in objects_by_key(bindings).values() if binding.get("active") is True]
-    old = [binding for binding in active if address_of(binding) not in taken]
+    return [*current, *(binding for binding in active if address_of(binding) not in taken)]
+
+
+def _links_by_session(chats: Fields, bindings: Fields) -> defaultdict[str, Links]:
     links: defaultdict[str, Links] = defaultdict(Links)
-    for chat in [*current, *old]:
+    for chat in chats_in_use(chats, bindings):
         bound, slots = text_in(chat, "bridgeSessionId"), slots_of(chat)
         links[bound].bound.append(chat)
         for remembered in {text_in(slots, agent) for agent in slots} - {bound}:

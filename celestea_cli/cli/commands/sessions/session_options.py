@@ -18,7 +18,7 @@ from celestea_cli.sessions.catalog import Catalog, SessionHandle, read_catalog, 
 from celestea_cli.sessions.listing import Filters
 
 SessionArgument = Annotated[
-    str, Argument(metavar="SESSION", help="An id, the start of one, or a path to the session's folder or log.")
+    str, Argument(metavar="SESSION", help="An id, its start, a folder or log, or a CodeLark chat or thread id.")
 ]
 
 
