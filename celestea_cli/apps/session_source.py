@@ -77,6 +77,10 @@ class SessionSource(ABC):
         """Estimate how many bytes `describe` reads."""
         return session.bytes
 
+    def headings(self, home: Home, session: Session) -> dict[str, str | None]:
+        """Return what a search covers besides the transcript, by its kind. A title that a message gave is left out."""
+        return {"title": self.describe(home, session).title}
+
     def earlier(self, home: Home, session: Session) -> Iterator[Message | Skipped]:
         """Yield messages that are still on disk but no longer in the transcript, as after a compaction."""
         return iter(())

@@ -83,6 +83,8 @@ class Marker(Struct, frozen=True):
 
     text: str
     failed: bool = False
+    error: str = ""
+    """The error that a turn failed with, as it is stored."""
 
 
 Item = Message | Marker | Skipped

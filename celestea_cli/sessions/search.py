@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from celestea_cli.common.parallel import spread
 from celestea_cli.model.errors import UsageError
-from celestea_cli.model.sessions import Message, Session, Skipped, Status
+from celestea_cli.model.sessions import Item, Marker, Message, Session, Skipped, Status
 from celestea_cli.sessions.catalog import SessionHandle
 from celestea_cli.sessions.skim import Probe, may_hold, probes_for
 
@@ -53,12 +53,13 @@ class Excerpt(Struct, frozen=True):
 
 
 class Match(Struct, frozen=True):
-    """One message, however often it holds the text."""
+    """One message, title or error, however often it holds the text."""
 
     index: int | None
-    """Among the messages of the transcript, from 0. None if it has left the transcript."""
+    """Among the messages of the transcript, from 0. None for all else."""
     role: str
     speaker: str
+    """Empty for a title or an error, whose `role` says which it is."""
     excerpt: Excerpt
     unseen: str | None
 
@@ -92,33 +93,39 @@ def search_sessions(
 def _search_session(
     query: Query, cut: Callable[[str], Excerpt], keep: int | None, handle: SessionHandle
 ) -> Hits | None:
-    files = handle.source.plain_files(handle.home, handle.session)
-    if files and not may_hold(files, query.probes):
-        return None
     hits = Hits(handle.session)
-    for index, item in _numbered(handle):
+
+    def add(text: str, role: str, speaker: str = "", index: int | None = None, unseen: str | None = None) -> None:
+        hits.total += 1
+        if keep is None or hits.total <= keep:
+            hits.matches.append(Match(index, role, speaker, cut(text), unseen))
+
+    for kind, text in handle.source.headings(handle.home, handle.session).items():
+        if text and any(query.spans(text)):
+            add(text, kind)
+    files = handle.source.plain_files(handle.home, handle.session)
+    for index, item in _numbered(handle) if not files or may_hold(files, query.probes) else ():
         if isinstance(item, Skipped):
             hits.skipped.append(item)
+        elif isinstance(item, Marker):
+            if any(query.spans(item.error)):
+                add(item.error, "error")
         elif part := next((part for part in item.parts if any(query.spans(part.text))), None):
-            hits.total += 1
-            if keep is None or hits.total <= keep:
-                unseen = item.unseen or (_NO_LONGER_THERE if index is None else None)
-                role = str(item.fields.get("role", part.voice))
-                speaker = f"{part.voice} {part.label}".strip()
-                hits.matches.append(Match(index, role, speaker, cut(part.text), unseen))
+            role, speaker = str(item.fields.get("role", part.voice)), f"{part.voice} {part.label}".strip()
+            add(part.text, role, speaker, index, item.unseen or (_NO_LONGER_THERE if index is None else None))
     if hits.total:
         hits.session = handle.described().session
     return hits if hits.total or hits.skipped else None
 
 
-def _numbered(handle: SessionHandle) -> Iterator[tuple[int | None, Message | Skipped]]:
+def _numbered(handle: SessionHandle) -> Iterator[tuple[int | None, Item]]:
     index, has_gaps = 0, False
     for item in handle.read():
         if isinstance(item, Message):
             yield index, item
             index += 1
-        elif isinstance(item, Skipped):
-            has_gaps = True
+        else:
+            has_gaps |= isinstance(item, Skipped)
             yield None, item
     if has_gaps:
         yield from ((None, message) for message in handle.source.refused(handle.home, handle.session))

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.celestea import API_KEY, SESSION_ID, turn
+from tests.support.codelark import CodeLarkHome
 from tests.support.homes import jsonl, snapshot
 
 
@@ -118,3 +119,19 @@ def test_worker_processes_find_the_same(celestea, monkeypatch):
     monkeypatch.setattr("celestea_cli.common.parallel._WORTH_A_PROCESS", 1)
     assert len(alone) == 3
     assert matches(celestea, "hello") == alone
+
+
+def test_a_title_and_the_error_of_a_failed_turn_are_searched(celestea):
+    *rows, end = turn(0)
+    failed = {**end, "outcome": {"error": {"kind": "stream", "message": "quota exhausted"}}}
+    celestea.write(celestea.log, jsonl(*rows, failed))
+    celestea.write(celestea.log.with_name("session.json"), {"title": "Quarter close"})
+    assert [(it["role"], it["message_index"]) for it in matches(celestea, "quota exh")] == [("error", None)]
+    assert "title: Quarter close" in search(celestea, "quarter").stdout
+
+
+def test_the_name_and_the_failure_of_a_codelark_session_are_searched(tmp_path):
+    codelark = CodeLarkHome(tmp_path / "codelark")
+    session = {"id": "s1", "name": "release notes", "health_status": "failed", "health_reason": "release refused"}
+    codelark.write("data/sessions.json", {"s1": session})
+    assert [it["role"] for it in matches(codelark, "release")] == ["title", "error"]

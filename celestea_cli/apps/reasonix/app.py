@@ -5,7 +5,7 @@ from pathlib import Path
 
 from celestea_cli.apps.base import App, DemoFile
 from celestea_cli.apps.reasonix.formats.desktop.projects import project_folders
-from celestea_cli.apps.reasonix.formats.folders import read_layout
+from celestea_cli.apps.reasonix.formats.folders import Place, read_layout
 from celestea_cli.apps.reasonix.layout import TRANSCRIPTS
 from celestea_cli.manifest.discovery import Places
 from celestea_cli.manifest.home import Home
@@ -18,6 +18,7 @@ class Reasonix(App):
         return {
             "base": [base.path for base in layout.bases],
             "tab": sorted({it.path.parent for it in layout.transcripts if it.path.parent.name != TRANSCRIPTS}),
+            "aside": sorted({it.path.parent for it in layout.asides.values() if it.place is not Place.CACHE}),
             "store": [*layout.v5, *(store.path for store in layout.stores), *layout.unreadable],
             **self.settings_places(home),
         }

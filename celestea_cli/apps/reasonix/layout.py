@@ -98,6 +98,10 @@ def cache_of(folder: Path) -> Path:
     return folder.parent / RECOVERY_CACHE / folder.name
 
 
+def store_of(cache: Path) -> Path:
+    return cache.parent.parent / cache.name
+
+
 def is_transcript_name(name: str) -> bool:
     if not name.endswith(".jsonl") or name.startswith(".") or name.endswith(_NOT_TRANSCRIPTS):
         return False

@@ -118,5 +118,6 @@ def with_markers(rows: Iterable[Row | Skipped]) -> Iterator[Row | Skipped | Mark
 
 def _outcome(turn: str, outcome: Any) -> Marker:
     if isinstance(outcome, dict):
-        return Marker(f"{turn} failed ({outcome['error']['kind']}): {outcome['error']['message']}", failed=True)
+        error = f"({outcome['error']['kind']}): {outcome['error']['message']}"
+        return Marker(f"{turn} failed {error}", failed=True, error=error)
     return Marker(f"{turn} {_OUTCOMES[outcome]}", failed=True) if outcome in _OUTCOMES else Marker(f"{turn} completed")

@@ -77,6 +77,9 @@ class CodeLarkSessions(SessionSource):
     def verdict_files(self, home: Home, session: Session) -> list[Path]:
         return self.plain_files(home, session)
 
+    def headings(self, home: Home, session: Session) -> dict[str, str | None]:
+        return {"title": session.title, "error": session.details.get("error")}
+
     def aliases(self, session: Session) -> set[str]:
         chats = (address["chat"] for address in session.details.get("chats", ()))
         return set(filter(None, (session.details.get("thread_id"), *chats)))

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.reasonix.checks.locks import check_open, held_lock, open_tail
 from celestea_cli.apps.reasonix.checks.stores import RESCUE
 from celestea_cli.apps.reasonix.formats.conversation import REPEATED_ID_REASON, Damage, Flaw
-from celestea_cli.apps.reasonix.formats.folders import Base, bases_by_path
+from celestea_cli.apps.reasonix.formats.folders import Base, bases_by_path, read_layout
 from celestea_cli.apps.reasonix.formats.paths import folder_name, is_same_folder, slug_of, usable_path
 from celestea_cli.apps.reasonix.formats.textlog import Line, is_json, read_lines
 from celestea_cli.apps.reasonix.formats.transcripts.bare import read_bare
@@ -24,7 +25,7 @@ from celestea_cli.apps.reasonix.formats.transcripts.transcript import (
     read_transcript,
     schema_of_log,
 )
-from celestea_cli.apps.reasonix.layout import EVENT_LOG, LEASE, global_root, sidecar, transcript_of
+from celestea_cli.apps.reasonix.layout import EVENT_LOG, LEASE, global_root, log_of, sidecar, transcript_of
 from celestea_cli.apps.reasonix.sessions.visibility import is_imported
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.encoding import converts_without_loss, open_text
@@ -142,13 +143,19 @@ class _Scan(Struct, frozen=True):
     flaws: list[Flaw]
     messages: int = 0
     records: int = 0
+    is_aside: bool = False
+    """Whether the app does not list the conversation, so that damage cannot stop it."""
 
 
 def check_transcript(context: CheckContext) -> Iterator[Finding]:
     for file in filter(_is_there, context.files()):
+        if file.piped is None and log_of(file.path) == file.path and context.home.is_whole:
+            continue  # It is a conflict copy of a log.
         yield from check_open([sidecar(file.path, LEASE)] if file.piped is None else [])
         if file.piped is not None or not log_schema(file.path):
-            yield from _findings(_Scan(file, 0, read_bare(file.path, file.piped).flaws))
+            yield from _findings(
+                _Scan(file, 0, read_bare(file.path, file.piped).flaws, is_aside=_is_aside(context.home, file))
+            )
             yield from _foreign_bytes(file)
         elif not context.home.is_whole:
             yield from _pointer_to_log(file.path)
@@ -157,17 +164,24 @@ def check_transcript(context: CheckContext) -> Iterator[Finding]:
 def check_log(context: CheckContext) -> Iterator[Finding]:
     for file in filter(_is_there, context.files()):
         schema = schema_of_log(file.path, file.piped)
+        is_aside = _is_aside(context.home, file)
         if not schema:
-            yield from _foreign(file)
+            yield from [] if file.path in context.home.once(read_layout).asides else _foreign(file)
             continue
-        scan = _read_log(file, schema)
+        scan = replace(_read_log(file, schema), is_aside=is_aside)
         yield from _findings(scan)
+        if is_aside:
+            continue
         transcript = transcript_of(file.path)
         if (limits := list(_limits(scan))) and not is_imported(context.home, transcript):
             yield from limits
         if context.home.is_whole and scan.messages and not os.path.lexists(transcript):
             message = f"{transcript.name} is gone, so Reasonix neither lists nor migrates this session"
             yield ORPHAN_LOG.at(file.path, message, hint=f"create {transcript.name} beside it, as an empty file")
+
+
+def _is_aside(home: Home, file: DataFile) -> bool:
+    return not home.once(read_layout).asides.keys().isdisjoint((file.path, transcript_of(file.path)))
 
 
 def _is_there(file: DataFile) -> bool:
@@ -242,6 +256,9 @@ def _findings(scan: _Scan) -> Iterator[Finding]:
         fix = _fix_for(flaw, scan) if may_change else None
         if _is_being_written(flaw, transcript_of(file.path)):
             yield open_tail(flaw, fix)
+        elif scan.is_aside and flaw.damage is not Damage.PAST_LIMIT:
+            message = f"{flaw.reason}; the app does not list this conversation, but could not read all of it"
+            yield rule.at(file.path, message, line=flaw.line, offset=flaw.offset, fix=fix, severity=Severity.WARNING)
         else:
             message = f"{flaw.reason}; {_effect(flaw, scan.schema)}"
             yield rule.at(file.path, message, line=flaw.line, offset=flaw.offset, fix=fix)
@@ -296,7 +313,11 @@ def check_meta(context: CheckContext) -> Iterator[Finding]:
     for file in context.files():
         root = usable_path(lowered(context.document(file).fields).get("workspace_root"))
         transcript = transcript_of(file.path)
-        base = home.once(bases_by_path).get(transcript) if os.path.lexists(transcript) else None
+        base = (
+            home.once(bases_by_path).get(transcript)
+            if os.path.lexists(transcript) and not _is_aside(home, file)
+            else None
+        )
         if root and base and not _is_workspace_of(home, base, root) and not is_recovery_copy(transcript):
             if is_imported(home, transcript):
                 continue

@@ -16,6 +16,7 @@ from celestea_cli.apps.reasonix.layout import (
     FAMILY,
     GLOBAL_WORKSPACE,
     PROJECTS,
+    RECOVERY_CACHE,
     STORE_ROOTS,
     SUBAGENTS,
     SUPERSEDED,
@@ -56,6 +57,7 @@ class Place(Enum):
     V0_LOG = auto()
     BACKUP = auto()
     CONFLICT_COPY = auto()
+    CACHE = auto()
 
 
 class Aside(Located, frozen=True):
@@ -97,6 +99,10 @@ def read_layout(home: Home) -> Layout:
             layout.bases.append(base)
             for root in STORE_ROOTS:
                 layout.stores.extend(Located(path, base) for path in _session_folders(base.path / root, layout))
+    roots = {base.path / root: base for base in layout.bases for root in STORE_ROOTS} | {state / V5_ROOT: bases[0]}
+    for root, base in roots.items():
+        caches = _session_folders(root / RECOVERY_CACHE, layout)
+        layout.asides.update({it: Aside(it, base, Place.CACHE) for it in caches if not os.path.lexists(root / it.name)})
     _add_transcripts(state / ARCHIVE, bases[0], layout, Place.ARCHIVE)
     return layout
 

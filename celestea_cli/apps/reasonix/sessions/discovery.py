@@ -8,15 +8,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from celestea_cli.apps.reasonix.formats.folders import read_layout
+from celestea_cli.apps.reasonix.formats.folders import Place, read_layout
 from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import format_of, read_transcript, readable_schema
 from celestea_cli.apps.reasonix.layout import (
+    CHECKPOINTS,
     EVENT_LOG,
     FRAME_LOG,
     HEADER,
     OWN_FILES,
+    RECENT,
     STORE_ROOTS,
     TRASH,
     is_transcript_name,
@@ -24,6 +26,8 @@ from celestea_cli.apps.reasonix.layout import (
     name_of,
     transcript_of,
 )
+from celestea_cli.apps.reasonix.sessions.asides import asides_in
+from celestea_cli.apps.reasonix.sessions.reader import CACHE_FORMAT
 from celestea_cli.apps.reasonix.sessions.visibility import outgrows_its_import, outgrows_its_pair
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Session
@@ -45,7 +49,10 @@ def sessions_in(home: Home) -> Iterator[Session]:
         heads = _transcript_sessions(transcript.path)
         copies.append((_AHEAD_OF_ITS_PAIR if outgrows_its_pair(home, heads[0]) else _LAST, heads))
     copies += [(_LAST, _transcript_sessions(orphan.path)) for orphan in layout.orphans]
-    copies += [(_LAST, _transcript_sessions(path)) for path in layout.asides]
+    for aside in asides_in(home):
+        copies.append(
+            (_LAST, [_cache_session(aside.path)] if aside.place is Place.CACHE else _transcript_sessions(aside.path))
+        )
     # The copy with the newest turns, or else the one that the app would use, comes first, and so gets the plain id.
     copies.sort(key=lambda copy: copy[0])
     plain_ids = {heads[0].id for _, heads in copies}
@@ -76,7 +83,7 @@ def sessions_at(path: Path) -> list[Session]:
 
 
 def _place_name(path: Path) -> str:
-    return "trash" if path.parent.parent.name == TRASH else path.parent.name
+    return "trash" if path.parent.parent.name == TRASH else path.parent.name.lstrip(".")
 
 
 def _store_session(folder: Path, *, is_v5: bool = False) -> Session:
@@ -90,6 +97,11 @@ def _store_session(folder: Path, *, is_v5: bool = False) -> Session:
         bytes=size,
         updated=updated or _measure([folder])[1],
     )
+
+
+def _cache_session(folder: Path) -> Session:
+    size, updated = _measure([folder / RECENT, folder / CHECKPOINTS])
+    return Session(app=APP, id=folder.name, format=CACHE_FORMAT, path=folder, bytes=size, updated=updated)
 
 
 def _transcript_sessions(path: Path) -> list[Session]:

@@ -12,6 +12,7 @@ from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage
 from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
 from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.stores import payloads
+from celestea_cli.apps.reasonix.formats.stores.cache import read_cache
 from celestea_cli.apps.reasonix.formats.stores.records import Commit, Event
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
 from celestea_cli.apps.reasonix.formats.stores.store import ORIGINS, SessionStore, open_store
@@ -19,11 +20,13 @@ from celestea_cli.apps.reasonix.formats.textlog import Line, read_values
 from celestea_cli.apps.reasonix.formats.transcripts.meta import read_meta
 from celestea_cli.apps.reasonix.formats.transcripts.schema1 import RECORD_KEYS
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript, readable_schema
-from celestea_cli.apps.reasonix.layout import BACKUP, EVENT_LOG, HEADER, SUPERSEDED, log_of, sidecar
+from celestea_cli.apps.reasonix.layout import BACKUP, EVENT_LOG, HEADER, SUPERSEDED, log_of, sidecar, store_of
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.loose import text_in
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Session, Skipped
+
+CACHE_FORMAT = "v4-cache"
 
 
 class LoadedSession(Struct, frozen=True):
@@ -96,6 +99,14 @@ def _ever_logged(transcript: Path) -> Iterator[Message]:
 
 
 def _read_store(home: Home, session: Session) -> LoadedSession:
+    if session.format == CACHE_FORMAT:
+        cache = read_cache(store_of(session.path))
+        flaws = [
+            Flaw(Damage.CONTENT, session.path, f"only the start of message {it} is left") for it in cache.shortened
+        ]
+        return LoadedSession(
+            Conversation(cache.messages, cache.title, cache.model_ref, cache.model_identity, flaws), []
+        )
     store = open_store(session.path)
     replay = _Remembering(store)
     conversation = replay.read(store.commits())

@@ -16,6 +16,7 @@ from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage
 from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
 from celestea_cli.apps.reasonix.formats.desktop.registry_edits import PRIVATE_FOLDER, RegistryEditor
 from celestea_cli.apps.reasonix.formats.digests import content_digest, hash_of
+from celestea_cli.apps.reasonix.formats.folders import read_layout
 from celestea_cli.apps.reasonix.formats.message import Message, Ref
 from celestea_cli.apps.reasonix.formats.project_roots import header_cwd
 from celestea_cli.apps.reasonix.formats.stores import content
@@ -34,8 +35,8 @@ from celestea_cli.apps.reasonix.formats.stores.store import StoreManifest, open_
 from celestea_cli.apps.reasonix.formats.tool_calls import mended_history
 from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
 from celestea_cli.apps.reasonix.formats.transcripts.salvage import salvage
-from celestea_cli.apps.reasonix.layout import CONTENT, EVENT_LOG, STORE_ROOTS, global_root, sidecar
-from celestea_cli.apps.reasonix.sessions.reader import gap_of, head_of, is_transcript, read_session
+from celestea_cli.apps.reasonix.layout import CONTENT, EVENT_LOG, STORE_ROOTS, global_root, sidecar, store_of
+from celestea_cli.apps.reasonix.sessions.reader import CACHE_FORMAT, gap_of, head_of, is_transcript, read_session
 from celestea_cli.apps.reasonix.sessions.visibility import registry_fault
 from celestea_cli.apps.session_source import Rescue
 from celestea_cli.common.times import iso_seconds
@@ -71,7 +72,12 @@ def plan_rescue(home: Home, session: Session) -> Rescue:
         cause = f": {found.flaws[0].reason}" if found.flaws else ""
         raise NoDataError(f"no message of {session.id} can be read{cause}")
     root = session.path.parent if is_v5 else session.path.parent.parent / STORE_ROOTS[0]
-    objects = _Objects(root / CONTENT if is_transcript(session) else open_store(session.path).content_root)
+    if aside := home.once(read_layout).asides.get(session.path):
+        root = aside.base.path / STORE_ROOTS[0]
+    if session.format == CACHE_FORMAT:
+        objects = _Objects(store_of(session.path).parent / CONTENT)
+    else:
+        objects = _Objects(root / CONTENT if is_transcript(session) else open_store(session.path).content_root)
     messages = mended_history(found.messages)
     rescued = replace(found, messages=[objects.with_sound_images(it) for it in _with_unique_ids(messages)])
     folder = root / _new_id(home, session, rescued)

@@ -12,7 +12,7 @@ from celestea_cli.apps.reasonix.formats.folders import Place, bases_by_path, rea
 from celestea_cli.apps.reasonix.formats.project_roots import header_cwd, root_of
 from celestea_cli.apps.reasonix.formats.tool_calls import call_flaws
 from celestea_cli.apps.reasonix.formats.transcripts.meta import read_meta
-from celestea_cli.apps.reasonix.layout import global_root
+from celestea_cli.apps.reasonix.layout import V5_FOLDER, global_root
 from celestea_cli.apps.reasonix.sessions.asides import standing_of
 from celestea_cli.apps.reasonix.sessions.discovery import APP, sessions_at, sessions_in
 from celestea_cli.apps.reasonix.sessions.parts import parts_of, shown, title_from, typed_text
@@ -72,6 +72,9 @@ class ReasonixSessions(SessionSource):
                 yield shown(message, view, stored=as_stored.get(message.id))
         yield from map(gap_of, flaws)
 
+    def headings(self, home: Home, session: Session) -> dict[str, str | None]:
+        return {"title": read_session(home, session).conversation.title}
+
     def earlier(self, home: Home, session: Session) -> Iterator[Message]:
         loaded = read_session(home, session)
         current = set(map(id, loaded.conversation.messages))
@@ -110,7 +113,7 @@ def _workspace_of(home: Home, session: Session) -> str | None:
         return header_cwd(session.path) if session.format == "v5" else None
     if base := home.once(bases_by_path).get(session.path):
         aside = home.once(read_layout).asides.get(session.path)
-        if aside and aside.place is Place.ARCHIVE:
+        if aside and (aside.place is Place.ARCHIVE or V5_FOLDER in session.path.parts[-3:-2]):
             return None
         plain = read_meta(session.path).plain if is_transcript(session) and base.is_global else {}
         if named := text_in(plain, "workspace"):  # Releases before 1.0 kept every project's sessions together.

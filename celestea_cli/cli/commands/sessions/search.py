@@ -142,7 +142,8 @@ def _print_session(page: Page, hits: Hits) -> None:
             page.paragraph(f"Not shown in the app: {match.unseen}", 2, "yellow")
         reason = match.unseen
         place = "earlier" if match.index is None else f"#{match.index}"
-        page.line((f"{'    ' if reason else '  '}{place} {match.speaker}: ", "dim"), *_highlighted(match))
+        label = f"{place} {match.speaker}" if match.speaker else match.role
+        page.line((f"{'    ' if reason else '  '}{label}: ", "dim"), *_highlighted(match))
     if more := hits.total - len(hits.matches):
         page.line((f"  and {more:,} more", "dim"))
     page.line()
