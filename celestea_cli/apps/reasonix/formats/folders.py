@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from celestea_cli.apps.reasonix.formats.conversation import Damage
 from celestea_cli.apps.reasonix.formats.desktop.projects import project_folders, read_tabs
 from celestea_cli.apps.reasonix.formats.paths import slug_of
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import is_other_data, read_transcript, readable_schema
@@ -137,7 +138,7 @@ def _add_transcripts(folder: Path, base: Base, layout: Layout, place: Place | No
         elif aside := _stand_in(path, names):
             if aside is Place.V0_LOG and not place and readable_schema(path):
                 layout.orphans.append(Located(transcript_of(path), base))
-            elif any(message.role for message in read_transcript(path).selected.messages):
+            elif _may_hold_messages(path):
                 layout.asides[path] = Aside(path, base, place or aside)
     for name in (entry.name for entry in entries if entry.name not in names):
         if name == SUBAGENTS and place in (None, Place.TRASH, Place.V0_FOLDER):
@@ -157,6 +158,13 @@ def _stand_in(path: Path, names: set[str]) -> Place | None:
         stem = path.name.removesuffix(SUPERSEDED).removesuffix(BACKUP)
         return Place.BACKUP if names.isdisjoint((f"{stem}.jsonl", stem + EVENT_LOG)) else None
     return Place.CONFLICT_COPY if original_of(path.name, EVENT_LOG) else None
+
+
+def _may_hold_messages(path: Path) -> bool:
+    """Tell whether a file has a message, or is one that cannot be read and that no other check would report."""
+    transcript = read_transcript(path)
+    is_closed = not path.name.endswith(EVENT_LOG) and any(it.damage is Damage.UNREADABLE for it in transcript.flaws)
+    return is_closed or any(message.role for message in transcript.selected.messages)
 
 
 def _is_blank(transcript: Path) -> bool:

@@ -71,13 +71,7 @@ def plan_rescue(home: Home, session: Session) -> Rescue:
     if not found.messages:
         cause = f": {found.flaws[0].reason}" if found.flaws else ""
         raise NoDataError(f"no message of {session.id} can be read{cause}")
-    root = session.path.parent if is_v5 else session.path.parent.parent / STORE_ROOTS[0]
-    if aside := home.once(read_layout).asides.get(session.path):
-        root = aside.base.path / STORE_ROOTS[0]
-    if session.format == CACHE_FORMAT:
-        objects = _Objects(store_of(session.path).parent / CONTENT)
-    else:
-        objects = _Objects(root / CONTENT if is_transcript(session) else open_store(session.path).content_root)
+    root, objects = _new_root(home, session), _Objects(_content_root(home, session))
     messages = mended_history(found.messages)
     rescued = replace(found, messages=[objects.with_sound_images(it) for it in _with_unique_ids(messages)])
     folder = root / _new_id(home, session, rescued)
@@ -96,6 +90,18 @@ def plan_rescue(home: Home, session: Session) -> Rescue:
         step = Publish(folder, files, partial(_verify, folder.name, rescued), why=why)
         publishing = Plan((step,), notes=tuple(notes), folder_mode=PRIVATE_FOLDER)
     return Rescue(folder.name, folder, len(rescued.messages), list(map(gap_of, found.flaws)), (publishing, attaching))
+
+
+def _new_root(home: Home, session: Session) -> Path:
+    if aside := home.once(read_layout).asides.get(session.path):
+        return aside.base.path / STORE_ROOTS[0]
+    return session.path.parent if session.format == "v5" else session.path.parent.parent / STORE_ROOTS[0]
+
+
+def _content_root(home: Home, session: Session) -> Path:
+    if session.format == CACHE_FORMAT:
+        return store_of(session.path).parent / CONTENT
+    return _new_root(home, session) / CONTENT if is_transcript(session) else open_store(session.path).content_root
 
 
 def _across_holes(session: Session) -> list[Message]:
