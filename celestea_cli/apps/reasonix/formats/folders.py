@@ -26,6 +26,7 @@ from celestea_cli.apps.reasonix.layout import (
     V5_ROOT,
     global_root,
     is_transcript_name,
+    store_of,
     transcript_of,
 )
 from celestea_cli.common.conflict_copies import original_of
@@ -101,9 +102,9 @@ def read_layout(home: Home) -> Layout:
             for root in STORE_ROOTS:
                 layout.stores.extend(Located(path, base) for path in _session_folders(base.path / root, layout))
     roots = {base.path / root: base for base in layout.bases for root in STORE_ROOTS} | {state / V5_ROOT: bases[0]}
-    for root, base in roots.items():
-        caches = _session_folders(root / RECOVERY_CACHE, layout)
-        layout.asides.update({it: Aside(it, base, Place.CACHE) for it in caches if not os.path.lexists(root / it.name)})
+    for stores, base in roots.items():
+        caches = _session_folders(stores / RECOVERY_CACHE, layout)
+        layout.asides.update({it: Aside(it, base, Place.CACHE) for it in caches if not os.path.lexists(store_of(it))})
     _add_transcripts(state / ARCHIVE, bases[0], layout, Place.ARCHIVE)
     return layout
 
