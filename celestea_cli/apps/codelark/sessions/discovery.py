@@ -105,7 +105,9 @@ def _described(stored: Session, record: Fields, settings: Fields, links: Links) 
             "thread_id": _first(*threads),
             "chats": _addresses(links.bound),
             "remembered_by": _addresses(links.remembering),
-            "error": _first((record, "health_reason")) if record.get("health_status") in ("failed", "aborted") else None,
+            "error": _first((record, "health_reason"))
+            if record.get("health_status") in ("failed", "aborted")
+            else None,
         },
     )
 
