@@ -10,6 +10,7 @@ Unreadable = dict[Path, str]
 """What kept folders from being listed, each with the reason."""
 
 DANGLING = "it is a symlink to something that does not exist"
+_NO_FOLDER = "it is not a folder"
 
 
 def list_folder(folder: Path | str, unreadable: Unreadable) -> list[os.DirEntry[str]]:
@@ -46,6 +47,16 @@ def real_path(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
+def is_blocked(path: Path) -> bool:
+    """Whether a closed folder or a broken link on the way hides whether a path exists."""
+    unreadable: Unreadable = {}
+    try:
+        os.lstat(path)
+    except OSError as error:
+        _note_obstacle(os.fspath(path), error, unreadable)
+    return any(why != _NO_FOLDER for why in unreadable.values())
+
+
 def is_out_of_reach(path: Path, unreadable: Unreadable) -> bool:
     return any(map(path.is_relative_to, unreadable))
 
@@ -58,4 +69,4 @@ def _note_obstacle(path: str, error: OSError, unreadable: Unreadable) -> None:
         is_loop = error.errno == errno.ELOOP
         unreadable[Path(path)] = "it is a symlink in a loop" if is_loop else error.strerror or str(error)
     elif not os.path.isdir(path) and os.path.lexists(path):
-        unreadable[Path(path)] = "it is not a folder" if os.path.exists(path) else DANGLING
+        unreadable[Path(path)] = _NO_FOLDER if os.path.exists(path) else DANGLING

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from celestea_cli.common.folders import is_blocked
 from celestea_cli.common.words import suggestion
 from celestea_cli.manifest.home import Home, Root
 from celestea_cli.manifest.spec import AppSpec, Candidate, Marker, RootSpec
@@ -45,7 +46,7 @@ def find_homes(apps: Sequence[AppSpec], scope: Scope) -> list[Home]:
     homes = resolve_homes(apps, scope)
     if scope.home:
         return homes
-    found = [home for home in homes if any(map(os.path.lexists, _own_paths(home)))]
+    found = [home for home in homes if any(os.path.lexists(it) or is_blocked(it) for it in _own_paths(home))]
     if not found:
         looked = ", ".join(dict.fromkeys(str(path) for home in homes for path in _own_paths(home)))
         raise NoDataError(f"no app data found in {looked}; name a folder with --home, or see " + Command("paths"))
@@ -59,9 +60,9 @@ def resolve_homes(apps: Sequence[AppSpec], scope: Scope) -> list[Home]:
     homes = [_resolve(app, scope) for app in chosen]
     if not scope.home or scope.app:
         return homes
-    marked = [home for home in homes if any(has_marker(home.app, root.path) for root in home.roots.values())]
+    os.listdir(scope.home)  # Raises if the markers are only out of our reach.
+    marked = [home for home in homes if any(_may_be_home(home.app, root.path) for root in home.roots.values())]
     if not marked:
-        os.listdir(scope.home)  # Raises if the markers are only out of our reach.
         names = " or ".join(app.name for app in apps)
         raise NoDataError(f"{absolute(scope.home)} does not look like a home of {names}; if it is one, add --app")
     return marked
@@ -85,6 +86,10 @@ def homes_around(apps: Sequence[AppSpec], folders: Iterable[Path]) -> Iterator[H
 
 def has_marker(app: AppSpec, folder: Path) -> bool:
     return any(_is_marked(marker, folder) for marker in app.markers)
+
+
+def _may_be_home(app: AppSpec, folder: Path) -> bool:
+    return has_marker(app, folder) or any(is_blocked(folder / marker.path) for marker in app.markers)
 
 
 def _is_marked(marker: Marker, folder: Path) -> bool:

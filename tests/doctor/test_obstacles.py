@@ -92,3 +92,19 @@ def test_a_deleted_working_directory_changes_nothing(cli, demo_home, machine, co
     expected = 1 if command == "doctor" else 0
     (machine / "cwd").rmdir()
     assert cli(*command.split()).exit_code == expected
+
+
+@pytest.mark.parametrize("obstacle", ["closed", "dangling", "loop"])
+def test_a_home_behind_an_obstacle_is_not_taken_for_absent(celestea, cli, tmp_path, monkeypatch, obstacle):
+    (drive := tmp_path / "drive").mkdir()
+    OBSTACLES[obstacle](drive)
+    monkeypatch.setenv("CELESTEA_HOME", str(celestea.path))
+    monkeypatch.setenv("CODELARK_HOME", str(drive / "codelark"))
+    with unprivileged():
+        assert cli("doctor", "--json").finding("syntax/unreadable")["path"] == str(drive)
+
+
+def test_a_named_home_keeps_the_app_whose_marker_is_out_of_reach(cli, demo_home):
+    (demo_home / "data").chmod(0)
+    with unprivileged():
+        assert cli("doctor", "--home", demo_home, "--json").finding("syntax/unreadable")["app"] == "codelark"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Unpack
 
+from celestea_cli.common.folders import DANGLING
 from celestea_cli.formats.documents import Fault, FaultKind
 from celestea_cli.formats.encoding import CHUNK, Encoding, converts_without_loss, open_regular
 from celestea_cli.formats.jsontext import lone_surrogates
@@ -70,7 +71,7 @@ def fault_finding(file: DataFile, fault: Fault, **details: Unpack[Details]) -> F
         message = f"{what} is {fault.reason}, so it was not checked"
         return generic_rules.PAST_LIMIT.at(file.path, message, line=fault.line)
     if fault.kind is FaultKind.MISSING:
-        cause = "it is a symlink to something that does not exist" if file.path.is_symlink() else fault.reason
+        cause = DANGLING if file.path.is_symlink() else fault.reason
         return generic_rules.MISSING.at(file.path, f"{cause}; {file.spec.missing}", **details)
     if fault.kind is FaultKind.UNREADABLE:
         return generic_rules.UNREADABLE.at(file.path, f"{fault.reason}, so its content is unknown")
