@@ -78,12 +78,12 @@ def diagnose(
         done += weights[index]
         if progress:
             progress(done, total)
-    if generic_rules.LEAKED_SECRET.id not in selection.excluded and (secrets := secrets_to_find(targets)):
-        for target in targets:
-            tally = Tally(target.home, selection)
-            tally.add_all(check_leaks(target, secrets, jobs))
-            by_home[id(target.home)] += tally.findings
-            omitted += tally.omitted.values()
+    secrets = set() if generic_rules.LEAKED_SECRET.id in selection.excluded else secrets_to_find(targets)
+    for target in targets:
+        tally = Tally(target.home, selection)
+        tally.add_all(check_leaks(target, secrets, jobs))
+        by_home[id(target.home)] += tally.findings
+        omitted += tally.omitted.values()
     by_target = [_worst_first(found) for found in by_home.values()]
     omitted.sort(key=lambda it: (str(it.path), it.rule))
     return Report(targets, _worst_first(chain.from_iterable(by_target)), omitted, by_target)

@@ -11,7 +11,6 @@ from tests.support.obstacles import OBSTACLES, unprivileged
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs file modes and pipes")
 
 GOOD = b'{"type":"user_message","text":"hello"}\n'
-USERS_OWN = "projects/shop/README.md"
 
 
 @pytest.mark.parametrize("obstacle", OBSTACLES)
@@ -19,8 +18,6 @@ def test_each_obstacle_at_each_path_of_the_demo(cli, demo_home, tmp_path, obstac
     clean = shutil.copytree(demo_home, tmp_path / "clean", symlinks=True)
     sessions = cli("sessions", "ls", "--all", "--json").json["sessions"]
     for name in sorted(path.relative_to(clean).as_posix() for path in clean.rglob("*")):
-        if name == USERS_OWN:
-            continue
         path = demo_home / name
         OBSTACLES[obstacle](path)
         with unprivileged():
@@ -30,6 +27,7 @@ def test_each_obstacle_at_each_path_of_the_demo(cli, demo_home, tmp_path, obstac
                 cli("sessions", "search", "e"),
                 cli("sessions", "export", "--all", "-o", f"{tmp_path}/out/{name.replace('/', '-')}/"),
                 cli("migrate", "ls"),
+                cli("workspaces", "ls"),
             ]
         assert doctor.exit_code == 1, name
         assert any(finding["path"].startswith(str(path)) for finding in doctor.json["findings"]), name

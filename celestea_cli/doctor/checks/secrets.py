@@ -1,5 +1,6 @@
 """The generic security checks: who may read a secret file, and where a secret has spread."""
 
+import errno
 import os
 import stat
 from collections.abc import Iterator, Sequence
@@ -43,10 +44,17 @@ def secrets_to_find(targets: Sequence[Target]) -> set[str]:
 
 
 def check_leaks(target: Target, secrets: set[str], jobs: int | None) -> Iterator[Finding]:
+    """Search a home for keys. What is out of reach is reported even if there is no key to find."""
     unreadable: Unreadable = {}
     files = list(searched_files(target.home, target.found.files, unreadable))
+    for file in files:
+        if file.spec is UNLISTED and not os.access(file.path, os.R_OK):
+            unreadable[file.path] = os.strerror(errno.EACCES)
     for path in unreadable.keys() - target.found.unreadable.keys():
-        yield generic_rules.UNREADABLE.at(path, f"{unreadable[path]}, so it was not searched for keys")
+        yield generic_rules.UNREADABLE.at(path, f"it cannot be read ({unreadable[path]}), so it was not checked")
+    if not secrets:
+        return
+    files = [file for file in files if file.path not in unreadable]
     search, app = LeakSearch(secrets), target.home.app
     weights = [search.weight(app, file) for file in files]
     for index, (places, obstacle) in spread(partial(_places, search, app), files, weights, jobs):
