@@ -141,7 +141,7 @@ def _add_transcripts(folder: Path, base: Base, layout: Layout, place: Place | No
                 layout.orphans.append(Located(transcript_of(path), base))
             elif _may_hold_messages(path):
                 layout.asides[path] = Aside(path, base, place or aside)
-    for name in (entry.name for entry in entries if entry.name not in names):
+    for name in (entry.name for entry in entries if entry.name not in names or entry.name == SUBAGENTS):
         if name == SUBAGENTS and place in (None, Place.TRASH, Place.V0_FOLDER):
             _add_transcripts(folder / name, base, layout, place if place is Place.TRASH else Place.SUBAGENT)
         elif not place and folder.name == TRANSCRIPTS and not name.endswith(FAMILY):
