@@ -63,7 +63,7 @@ def salvage(data: bytes) -> None:
     """The pieces are rows that parse and do not overlap, and a whole row before any damage is kept."""
     line = _ROW + data.replace(b"\n", b"")
     try:
-        pieces = find_records(line, _ROW_SHAPE)
+        pieces = find_records(line, _ROW_SHAPE).pieces
         values = [jsontext.parse(line[piece.start : piece.end]) for piece in pieces]
     except LimitError:
         return
