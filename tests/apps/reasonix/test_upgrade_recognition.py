@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from celestea_cli.apps.reasonix.checks import transcripts
-from tests.support.reasonix import LEDGER, REGISTRY, V5, ask_oracle, chat, dag_chain, dag_entry
+from tests.support.reasonix import LEDGER, REGISTRY, V5, ask_oracle, chat, dag_chain, dag_entry, one_commit_each
 from tests.support.upgrade import LONG, OTHER, SHORT, UpgradeHome, made_from
 
 
@@ -191,6 +191,9 @@ def add_refused(home):
     messages = turn(1, "{}") + turn(2, "[1]")
     home.add_transcript("a", messages)
     home.add_store("s1", messages)
+    home.add_v3("older", messages)
+    compaction = [("model/context-replace", {"messages": messages[4:]})]
+    home.add_store("compacted", commits=[*one_commit_each(messages), compaction])
     system = dag_entry("system", 9, head="main", msgs=[{"role": "system", "content": "Be brief."}])
     home.add_transcript("tree", log=[dag_entry("log", generation=1), *dag_chain(messages), system])
 
@@ -200,7 +203,7 @@ def test_calls_that_the_app_refuses_are_mended(home):
     assert all("mended" in row["reason"] and row["title"] == "list" for row in home.migrate().rows)
     shutil.rmtree(home.path / "desktop")
     home.attempt()
-    assert len(home.targets) == 3
+    assert len(home.targets) == 5
     for target in home.targets:
         calls = [
             (it["id"], it["arguments"]) for message in home.messages(target) for it in message.get("tool_calls", ())
@@ -208,7 +211,18 @@ def test_calls_that_the_app_refuses_are_mended(home):
         assert calls == [("call_0", "{}"), ("call_0-2", '{"arguments":"[1]"}')]
 
 
-def test_the_app_continues_mended_sessions(home, shared):
+def test_a_source_that_is_mended_after_its_import_gives_no_second_session(home):
     add_refused(home)
     home.attempt()
-    assert [ask_oracle(shared, home.path / V5 / target)["ok"] for target in home.targets] == [True] * 3
+    home.run("doctor", "--fix", "--unsafe")
+    assert "covered" in {row["outcome"] for row in home.attempt().json["sources"]}
+    assert (len(home.targets), waiting(home)) == (5, [False] * 4)
+
+
+def test_the_app_continues_mended_sessions(home, shared):
+    nested = {"id": "call_0", "type": "function", "function": {"name": "ls", "arguments": '{"path":"."}'}}
+    question, _, *rest = turn(1, "")
+    home.add_transcript("v0", [question, {"role": "assistant", "content": None, "tool_calls": [nested]}, *rest])
+    add_refused(home)
+    home.attempt()
+    assert [ask_oracle(shared, home.path / V5 / target)["ok"] for target in home.targets] == [True] * 6

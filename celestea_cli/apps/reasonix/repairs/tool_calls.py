@@ -8,9 +8,8 @@ from celestea_cli.apps.reasonix.checks.stores import FRAME_LOG
 from celestea_cli.apps.reasonix.checks.tool_calls import BAD_ARGUMENTS, REPEATED_CALL
 from celestea_cli.apps.reasonix.checks.transcripts import LOG
 from celestea_cli.apps.reasonix.formats import gojson
-from celestea_cli.apps.reasonix.formats.stores import payloads
-from celestea_cli.apps.reasonix.formats.stores.append import history_events, plan_append
-from celestea_cli.apps.reasonix.formats.stores.new_store import event_of, go_time
+from celestea_cli.apps.reasonix.formats.stores.append import mending_events, plan_append
+from celestea_cli.apps.reasonix.formats.stores.new_store import go_time
 from celestea_cli.apps.reasonix.formats.stores.replay import replay_of
 from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.apps.reasonix.formats.textlog import Line, members_of, read_values
@@ -33,11 +32,7 @@ def plan_calls(context: RepairContext) -> Plan:
     if context.file.spec.id != FRAME_LOG:
         return Plan((Edit(path, stamp, tuple(_splices(path, renames)), keep_mtime=True, why=_WHY),))
     replay = replay_of(open_store(path.parent))
-    events = history_events(replay.result.messages, mended_history(replay.result.messages))
-    if replay.sent is not None:  # The app would add to a compacted context each message that is changed.
-        sent = tuple(mended_history(list(replay.sent.values()), renames=renames))
-        events.append(event_of("model/context-replace", payloads.Replacement(messages=sent)))
-    return plan_append(replay, stamp, events, _WHY)
+    return plan_append(replay, stamp, mending_events(replay, renames=renames), _WHY)
 
 
 def _records(log: Path, time: str, renames: bool) -> Iterator[bytes]:

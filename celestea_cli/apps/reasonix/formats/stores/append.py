@@ -11,6 +11,7 @@ from celestea_cli.apps.reasonix.formats.stores import payloads
 from celestea_cli.apps.reasonix.formats.stores.new_store import Batch, Encoder, event_of, go_time
 from celestea_cli.apps.reasonix.formats.stores.records import Event
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
+from celestea_cli.apps.reasonix.formats.tool_calls import mended_history
 from celestea_cli.apps.reasonix.layout import CONTENT, MANIFEST
 from celestea_cli.formats.documents import read_document
 from celestea_cli.model.plan import Edit, Plan, Splice, Step, Write
@@ -25,6 +26,15 @@ def history_events(old: Sequence[Message], new: Sequence[Message]) -> list[Event
     changed = [("message/upsert", after) for before, after in zip(old, new, strict=False) if before != after]
     added = [("message/complete", message) for message in new[len(old) :]]
     return [event_of(kind, payloads.OneMessage(message=message)) for kind, message in (*changed, *added)]
+
+
+def mending_events(replay: Replay, *, renames: bool = False) -> list[Event]:
+    """Return the events that mend the tool calls for which the app refuses a store."""
+    events = history_events(replay.result.messages, mended_history(replay.result.messages))
+    if replay.sent is not None:  # The app would add to a compacted context each message that is changed.
+        sent = tuple(mended_history(list(replay.sent.values()), renames=renames))
+        events.append(event_of("model/context-replace", payloads.Replacement(messages=sent)))
+    return events
 
 
 def plan_append(replay: Replay, expects: Stamp | None, events: Sequence[Event], why: str) -> Plan:

@@ -6,15 +6,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.formats import gojson
-from celestea_cli.apps.reasonix.formats.digests import content_digest, hash_of
+from celestea_cli.apps.reasonix.formats.digests import hash_of
 from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.stores import content
+from celestea_cli.apps.reasonix.formats.stores.append import mending_events
 from celestea_cli.apps.reasonix.formats.stores.new_store import Batch, event_of, go_time, message_batches, session_files
-from celestea_cli.apps.reasonix.formats.stores.payloads import OneMessage, Replacement, Tool
+from celestea_cli.apps.reasonix.formats.stores.payloads import Replacement, Tool
 from celestea_cli.apps.reasonix.formats.stores.records import Commit, Event
-from celestea_cli.apps.reasonix.formats.stores.replay import read_store
+from celestea_cli.apps.reasonix.formats.stores.replay import replay_of
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, StoreManifest
-from celestea_cli.apps.reasonix.formats.tool_calls import mended_history
+from celestea_cli.apps.reasonix.formats.tool_calls import mended_history, repeated_results
 from celestea_cli.apps.reasonix.formats.transcripts.context import compacted_context
 from celestea_cli.apps.reasonix.formats.transcripts.meta import read_meta
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
@@ -60,7 +61,10 @@ def _batches(path: Path, messages: list[Message], prefix: str) -> Iterator[Batch
     yield from message_batches(prefix, mended_history(messages))
     document = read_document(sidecar(path, CONTEXT))
     if context := compacted_context(document, messages):
-        payload = Replacement(messages=tuple(mended_history(context)), reason="legacy-import-projection")
+        payload = Replacement(
+            messages=tuple(mended_history(context, renames=any(repeated_results(messages)))),
+            reason="legacy-import-projection",
+        )
         yield Batch(f"{prefix}model-context", [event_of("model/context-replace", payload)])
     elif not document.is_missing:
         note = {"code": "legacy_context_projection_ignored", "detail": "it does not match this history"}
@@ -83,10 +87,10 @@ def v3_files(store: SessionStore, facts: SourceFacts, target: str, created: str)
         session_id=target, created_at=created, inherited_event_count=count, source=facts.provenance
     )
     stored = {ref.digest for ref in facts.refs}
-    yield from session_files(manifest, _commit_batches(store, target), originals[-1].stat().st_mtime_ns, stored)
+    yield from session_files(manifest, _commit_batches(store, facts, target), originals[-1].stat().st_mtime_ns, stored)
 
 
-def _commit_batches(store: SessionStore, target: str) -> Iterator[Batch]:
+def _commit_batches(store: SessionStore, facts: SourceFacts, target: str) -> Iterator[Batch]:
     turn = _OpenTurn()
     for commit in store.commits():
         if isinstance(commit, Commit):
@@ -98,16 +102,12 @@ def _commit_batches(store: SessionStore, target: str) -> Iterator[Batch]:
             yield Batch(operation_id, events, commit_id, begin.turn_id, begin.created_at)
     if turn.id:
         yield Batch(f"turn-finalize:{turn.id}", list(turn.ending()), turn_id=turn.id)
-    yield from _mending_batches(store)
-
-
-def _mending_batches(store: SessionStore) -> Iterator[Batch]:
-    """Yield the commit that lets the app continue a store whose tool calls it refuses, if it needs one."""
-    messages = read_store(store).messages
-    changed = [new for old, new in zip(messages, mended_history(messages), strict=True) if new != old]
-    if changed:
-        events = [event_of("message/upsert", OneMessage(message=message)) for message in changed]
-        yield Batch(f"mend-calls:{content_digest(messages)[:32]}", events)
+    if facts.needs_mending:
+        replay = replay_of(store)
+        yield Batch(
+            f"mend-calls:{facts.fingerprint}",
+            mending_events(replay, renames=any(repeated_results(replay.result.messages))),
+        )
 
 
 def _inline(event: Event, store: SessionStore) -> Event:

@@ -19,6 +19,7 @@ from celestea_cli.apps.reasonix.formats.stores.replay import read_store
 from celestea_cli.apps.reasonix.formats.stores.store import IMPORT_ORIGINS, SessionStore, open_store
 from celestea_cli.apps.reasonix.layout import HEADER, LEGACY, PROTOTYPE, V5_ROOT
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import ClaimPart
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import History
 from celestea_cli.manifest.home import Home
 from celestea_cli.store.states import chunks_of
 
@@ -57,6 +58,9 @@ class Occupants:
                     return name
         return None
 
+    def holds(self, name: str, history: History) -> bool:
+        return _starts_with(open_store(self._root / name), history)
+
     @cached_property
     def _unrecorded(self) -> dict[str, list[SessionStore]]:
         """Index the imports by the name of their manifest's source. A copy of a plain v4 store has none."""
@@ -90,6 +94,10 @@ def _is_made_from(store: SessionStore, part: ClaimPart) -> bool:
     if keys.source_fingerprint(kept, is_transcript=facts.source.is_transcript) == facts.fingerprint:
         return True
     # The files also change when only another head grows.
+    return _starts_with(store, history)
+
+
+def _starts_with(store: SessionStore, history: History) -> bool:
     return history.length > 0 and content_digest(read_store(store).messages[: history.length]) == history.target_digest
 
 

@@ -135,6 +135,12 @@ class Planner:
                 decision.outcome = SourceOutcome.COVERED
                 decision.target, decision.covered_by = other.target, other.claim
                 return
+        # A source whose calls were mended after its import has changed, but only into what its session holds.
+        mapped = [row["sessionId"] for row in self._imports.mappings.get(claim.part.mapping_key, ())]
+        for earlier in (*mapped, *(receipt.target for receipt in claim.receipts)):
+            if self._sound(earlier) and self._occupants.holds(earlier, claim.content.history):
+                decision.outcome, decision.target = SourceOutcome.COVERED, earlier
+                return
         if claim.part.facts.root is None and not claim.part.facts.source.base.is_global:
             decision.fail(Problem("registry", NO_ROOT))
         elif (

@@ -107,6 +107,8 @@ class SourceFacts(Struct, kw_only=True):
     """The `source` of its target's manifest."""
     is_native: bool = False
     """Whether it is a finished v4 store."""
+    needs_mending: bool = False
+    """Whether it is a store whose tool calls the app refuses."""
     has_conversation: bool = True
     meta: Meta | None = None
     refs: list[Ref] = []
@@ -118,7 +120,7 @@ class SourceFacts(Struct, kw_only=True):
     @property
     def is_copied(self) -> bool:
         """Whether its log goes into its session byte for byte. One whose calls must be mended is written anew."""
-        return self.is_native and self.histories[0].digest == self.histories[0].target_digest
+        return self.is_native and not self.needs_mending
 
 
 def read_facts(facts: SourceFacts) -> SourceFacts:
@@ -178,6 +180,7 @@ def _read_store(facts: SourceFacts) -> Problem | None:
     code = "source_read" if facts.is_native else "preview_import"
     if problem := _judge(facts, conversation.flaws, tolerated, code):
         return problem
+    facts.needs_mending = bool(replay.refusals())
     facts.provenance, preferred = store.manifest.source, store.folder.name
     if facts.is_native:
         facts.size = _space([status.st_size for status in copied_files(store.folder).values()], facts.refs)
@@ -250,7 +253,8 @@ def _history(
 ) -> History:
     compared = messages if facts.is_compared else []
     asked = (message.raw_content or message.content for message in compared if message.is_from_user)
-    digest, mended = content_digest(messages, as_stored), mended_history(messages)
+    digest = content_digest(messages, as_stored)
+    mended = mended_history(messages) if facts.needs_mending or facts.source.is_transcript else messages
     return History(
         digest=digest,
         target_digest=digest if mended == messages else content_digest(mended),
