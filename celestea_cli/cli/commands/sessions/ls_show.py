@@ -166,8 +166,7 @@ def print_sessions(sessions: Sequence[Session], form: Format, zone: tzinfo) -> N
         print()
         page = Page()
         for session in (it for it in sessions if it.hidden_reason):
-            state = Status.DAMAGED if session.status is Status.DAMAGED else Status.HIDDEN
-            page.line((session.id, "cyan"), f" is {state}: ", session.hidden_reason or "")
+            page.line((session.id, "cyan"), f" is {session.status}: ", session.hidden_reason or "")
 
 
 def _record(session: Session, zone: tzinfo) -> list[Cell]:
