@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Unpack
 
 from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
+from celestea_cli.model.advice import DOCTOR_FIX
 from celestea_cli.model.findings import Details, Finding, Rule, Severity
 
 REPEATED_CALL = Rule(
@@ -14,7 +15,7 @@ REPEATED_CALL = Rule(
     what="One id is answered twice among the newest 96 messages. Reasonix writes this when a provider reuses ids.",
     effect="Reasonix does not open the session, and reports a `duplicate transcript record`.",
     remedy="`celestea doctor --fix` numbers each repeated id, in the call and in its result.",
-    hint="mend the session's other damage first",
+    hint="name its file to " + DOCTOR_FIX,
 )
 BAD_ARGUMENTS = Rule(
     id="schema/call-arguments",

@@ -10,12 +10,16 @@ from msgspec.structs import replace
 from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.reasonix.checks.locks import check_open, held_lock, open_tail
 from celestea_cli.apps.reasonix.checks.stores import RESCUE
+from celestea_cli.apps.reasonix.checks.tool_calls import call_findings
 from celestea_cli.apps.reasonix.formats.conversation import REPEATED_ID_REASON, Damage, Flaw
 from celestea_cli.apps.reasonix.formats.folders import Base, bases_by_path, read_layout
+from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.paths import folder_name, is_same_folder, slug_of, usable_path
 from celestea_cli.apps.reasonix.formats.textlog import Line, is_json, read_lines
+from celestea_cli.apps.reasonix.formats.tool_calls import call_flaws
 from celestea_cli.apps.reasonix.formats.transcripts.bare import read_bare
 from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
+from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import as_loaded
 from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
 from celestea_cli.apps.reasonix.formats.transcripts.salvage import holds_whole_entry
 from celestea_cli.apps.reasonix.formats.transcripts.schema1 import USUAL_START, read_schema1
@@ -143,6 +147,8 @@ class _Scan(Struct, frozen=True):
     flaws: list[Flaw]
     messages: int = 0
     records: int = 0
+    histories: tuple[list[Message], ...] = ()
+    """The messages of each live head, as they are stored."""
     is_aside: bool = False
     """Whether the app does not list the conversation, so that damage cannot stop it."""
 
@@ -153,9 +159,10 @@ def check_transcript(context: CheckContext) -> Iterator[Finding]:
             continue  # It is a conflict copy of a log.
         yield from check_open([sidecar(file.path, LEASE)] if file.piped is None else [])
         if file.piped is not None or not log_schema(file.path):
-            yield from _findings(
-                _Scan(file, 0, read_bare(file.path, file.piped).flaws, is_aside=_is_aside(context.home, file))
-            )
+            bare = read_bare(file.path, file.piped)
+            scan = _Scan(file, 0, bare.flaws, histories=(bare.messages,), is_aside=_is_aside(context.home, file))
+            yield from _findings(scan)
+            yield from _refused_calls(context.home, scan)
             yield from _foreign_bytes(file)
         elif not context.home.is_whole:
             yield from _pointer_to_log(file.path)
@@ -172,12 +179,22 @@ def check_log(context: CheckContext) -> Iterator[Finding]:
         yield from _findings(scan)
         if is_aside:
             continue
+        yield from _refused_calls(context.home, scan)
         transcript = transcript_of(file.path)
         if (limits := list(_limits(scan))) and not is_imported(context.home, transcript):
             yield from limits
         if context.home.is_whole and scan.messages and not os.path.lexists(transcript):
             message = f"{transcript.name} is gone, so Reasonix neither lists nor migrates this session"
             yield ORPHAN_LOG.at(file.path, message, hint=f"create {transcript.name} beside it, as an empty file")
+
+
+def _refused_calls(home: Home, scan: _Scan) -> Iterator[Finding]:
+    """Report the refused tool calls of an undamaged history that the app may still be asked to open."""
+    file, transcript = scan.file, transcript_of(scan.file.path)
+    with_tools = (history for history in scan.histories if any(it.tool_calls or it.tool_call_id for it in history))
+    flaws = [flaw for history in with_tools for flaw in call_flaws(file.path, as_loaded(history, ""))]
+    if flaws and not (scan.flaws or scan.is_aside or is_imported(home, transcript)):
+        yield from call_findings(file.path, flaws, fix=Fix.SAFE if file.piped is None else None)
 
 
 def _is_aside(home: Home, file: DataFile) -> bool:
@@ -210,10 +227,10 @@ def _pointer_to_log(path: Path) -> Iterator[Finding]:
 def _read_log(file: DataFile, schema: int) -> _Scan:
     if schema == 1:
         conversation, records = read_schema1(file.path, file.piped)
-        return _Scan(file, schema, conversation.flaws, len(conversation.messages), records)
+        return _Scan(file, schema, conversation.flaws, len(conversation.messages), records, (conversation.messages,))
     if schema == 2:
         dag = Dag(file.path, file.piped)
-        return _Scan(file, schema, dag.flaws, len(dag.nodes), dag.records)
+        return _Scan(file, schema, dag.flaws, len(dag.nodes), dag.records, tuple(map(dag.messages, dag.live_heads())))
     return _Scan(file, schema, [later_schema(file.path, schema)])
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import msgspec
+
 from celestea_cli.apps.base import Repair, RepairContext
 from celestea_cli.apps.reasonix.checks.stores import FRAME_LOG
 from celestea_cli.apps.reasonix.checks.tool_calls import BAD_ARGUMENTS, REPEATED_CALL
@@ -15,9 +17,12 @@ from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.apps.reasonix.formats.textlog import Line, members_of, read_values
 from celestea_cli.apps.reasonix.formats.tool_calls import mended_history
 from celestea_cli.apps.reasonix.formats.transcripts.bare import MESSAGE_KEYS, read_bare
+from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
+from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import as_loaded
 from celestea_cli.apps.reasonix.formats.transcripts.salvage import key_splice
-from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
-from celestea_cli.apps.reasonix.layout import transcript_of
+from celestea_cli.apps.reasonix.formats.transcripts.schema1 import read_schema1
+from celestea_cli.apps.reasonix.formats.transcripts.transcript import schema_of_log
+from celestea_cli.apps.reasonix.layout import name_of, transcript_of
 from celestea_cli.model.plan import Edit, Plan, Splice
 
 _WHY = "mend the tool calls that Reasonix refuses"
@@ -37,17 +42,19 @@ def plan_calls(context: RepairContext) -> Plan:
 
 def _records(log: Path, time: str, renames: bool) -> Iterator[bytes]:
     """Yield the records that give each head of an event log its mended messages."""
-    transcript = read_transcript(transcript_of(log))
-    patches = {}
-    for head in transcript.heads:
-        mended = mended_history(head.messages, renames=renames)
-        if transcript.format == "schema-1":
-            yield b'{"schema_version":1,"type":"replace","messages":%s}\n' % gojson.encode(mended)
-        else:
-            patches |= {new.id: new for old, new in zip(head.messages, mended, strict=True) if old != new}
-    for name, message in patches.items():
-        fields = map(gojson.encode, (time, name, message))
-        yield b'{"schema_version":2,"type":"patch","at":%s,"target":%s,"msgs":[%s]}\n' % tuple(fields)
+    if schema_of_log(log) == 1:
+        mended = mended_history(as_loaded(read_schema1(log)[0].messages, name_of(transcript_of(log))))
+        yield b'{"schema_version":1,"type":"replace","messages":%s}\n' % gojson.encode(mended)
+        return
+    dag, changed = Dag(log), {}
+    for stored in map(dag.messages, dag.live_heads()):
+        pairs = zip(stored, mended_history(stored, renames=renames), strict=True)
+        changed |= {new.id: [new] for old, new in pairs if old != new}
+    for name, messages in changed.items():
+        # A redaction beats any patch.
+        patch = {"type": "patch", "target": name, "msgs": messages}
+        entry = {"type": "redact", "targets": {name: messages}} if name in dag.redacted else patch
+        yield msgspec.json.encode({"schema_version": 2, "at": time, **entry}) + b"\n"
 
 
 def _splices(path: Path, renames: bool) -> Iterator[Splice]:

@@ -56,7 +56,7 @@ class Dag:
         self.records = 0
         self._heads = {MAIN: DagHead(MAIN)}
         self.nodes: dict[str, tuple[str, Message]] = {}
-        self._redacted: dict[str, Message] = {}
+        self.redacted: dict[str, Message] = {}
         self._selection = ""
         for line in read_lines(path, piped):
             if flaw := line if isinstance(line, Flaw) else self._take(line):
@@ -77,7 +77,7 @@ class Dag:
         node = head.leaf
         while node in self.nodes and node not in chain:
             parent, message = self.nodes[node]
-            chain[node] = replace(self._redacted.get(node, message), id=node)
+            chain[node] = replace(self.redacted.get(node, message), id=node)
             node = parent
         messages = list(reversed(chain.values()))
         if head.system and messages and messages[0].role == "system":
@@ -88,7 +88,7 @@ class Dag:
         """Return the messages on no live head: rewound, retired, or cut off by a hole."""
         reached = {message.id for head in self.live_heads() for message in self.messages(head)}
         lost = ((node, message) for node, (_, message) in self.nodes.items() if node not in reached)
-        return [replace(self._redacted.get(node, message), id=node) for node, message in lost]
+        return [replace(self.redacted.get(node, message), id=node) for node, message in lost]
 
     def _take(self, line: Line) -> Flaw | None:
         if line.data.isspace():
@@ -100,7 +100,7 @@ class Dag:
         if entry.type == "select":
             self._selection = entry.head
         elif entry.type == "redact":
-            self._redacted |= {node: messages[0] for node, messages in entry.targets.items()}
+            self.redacted |= {node: messages[0] for node, messages in entry.targets.items()}
         elif entry.type == "patch" and entry.target in self.nodes:
             self.nodes[entry.target] = (self.nodes[entry.target][0], entry.msgs[0])
         elif entry.type in _NAMING_A_HEAD and not (entry.type == "message" and entry.id in self.nodes):
