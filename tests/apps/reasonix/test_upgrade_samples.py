@@ -99,7 +99,7 @@ def test_home_written_by_the_app(shared, tmp_path, name, is_linked):
     if is_linked:
         relocate(home, expected["original_home"])
     rows = {path: row for (path, _), row in migrate(home, {it["project"] for it in conversations}).items()}
-    covered = {it["source"]: it["path"] for it in conversations if is_linked and "source" in it}
+    covered = {it["source"]: it["path"] for it in conversations if "source" in it}
     assert (len(rows), len(targets(home))) == (len(conversations), len(conversations) - len(covered))
     roots = {member: it["root"] for it in home.read(REGISTRY)["workspaces"].values() for member in it["sessionIds"]}
     for wanted in conversations:
