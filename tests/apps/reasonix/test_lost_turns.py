@@ -104,6 +104,15 @@ def test_a_full_cache_may_leave_a_gap(home, has_checkpoint):
     assert shown(home) == (talk if has_checkpoint else talk[:4] + talk[10:])
 
 
+def test_a_cache_that_cannot_be_read_is_reported_and_kept(home):
+    home.add_store("s", TALK[:3])
+    home.write("sessions-v4/s/events.offset-index.json", {"lastSequence": 6})
+    (home.path / "sessions-v4/.recovery-cache/s/recent-v1.json").mkdir(parents=True)
+    done = home.run(*UNSAFE_FIX, "--json")
+    assert {LOST, "syntax/unreadable"} <= set(done.rules)
+    assert done.json["changes"] == []
+
+
 def test_only_an_unsafe_fix_accepts_a_loss(home):
     home.add_store("s", TALK[:3])
     home.write("sessions-v4/s/events.offset-index.json", {"lastSequence": 6})

@@ -13,7 +13,7 @@ from celestea_cli.apps.reasonix.checks.tool_calls import call_findings
 from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
 from celestea_cli.apps.reasonix.formats.folders import read_layout
 from celestea_cli.apps.reasonix.formats.stores import content, frames, v3
-from celestea_cli.apps.reasonix.formats.stores.cache import read_cache
+from celestea_cli.apps.reasonix.formats.stores.cache import read_cache, unreadable_witnesses
 from celestea_cli.apps.reasonix.formats.stores.frames import restored_headers
 from celestea_cli.apps.reasonix.formats.stores.records import ZERO_TIME, Commit
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
@@ -155,7 +155,7 @@ def check_end(replay: Replay, flaws: list[Flaw]) -> Iterator[Finding]:
         message = f"{lost.reason}, and no recovery cache has the rest; do not open the session before you restore it"
         fix, hint = Fix.UNSAFE, "put the log back from a backup, or accept the loss with " + UNSAFE_FIX
     is_gone = not (cache.messages or store.log.exists())
-    if store.flaw or is_gone or any(flaw is not tail for flaw in flaws):
+    if store.flaw or is_gone or any(unreadable_witnesses(store.folder)) or any(flaw is not tail for flaw in flaws):
         yield LOST_TURNS.at(lost.path, message, offset=lost.offset, hint=rescue_hint(store.folder))
     else:
         yield LOST_TURNS.at(lost.path, message, offset=lost.offset, fix=fix, hint=hint)
@@ -278,6 +278,7 @@ def check_folder(context: CheckContext) -> Iterator[Finding]:
         yield from _check_header(context, file, folder.name if is_session else None)
     if is_session:
         yield from check_open(locks_of(folder))
+        yield from (finding_of(flaw, folder) for flaw in unreadable_witnesses(folder))
         yield from _check_manifest(context.home, store)
         if store.has_frames and not os.path.lexists(store.log):
             yield from check_end(Replay(store), [])

@@ -10,6 +10,7 @@ from celestea_cli.apps.reasonix.checks.stores import FRAME_LOG
 from celestea_cli.apps.reasonix.checks.tool_calls import BAD_ARGUMENTS, REPEATED_CALL
 from celestea_cli.apps.reasonix.checks.transcripts import LOG
 from celestea_cli.apps.reasonix.formats import gojson
+from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.stores.append import mending_events, plan_append
 from celestea_cli.apps.reasonix.formats.stores.new_store import go_time
 from celestea_cli.apps.reasonix.formats.stores.replay import replay_of
@@ -46,7 +47,7 @@ def _records(log: Path, time: str, renames: bool) -> Iterator[bytes]:
         mended = mended_history(as_loaded(read_schema1(log)[0].messages, name_of(transcript_of(log))))
         yield b'{"schema_version":1,"type":"replace","messages":%s}\n' % gojson.encode(mended)
         return
-    dag, changed = Dag(log), {}
+    dag, changed = Dag(log), dict[str, list[Message]]()
     for stored in map(dag.messages, dag.live_heads()):
         pairs = zip(stored, mended_history(stored, renames=renames), strict=True)
         changed |= {new.id: [new] for old, new in pairs if old != new}

@@ -9,6 +9,7 @@ import zstandard
 from msgspec import Struct, field
 
 from celestea_cli.apps.reasonix.formats import gojson
+from celestea_cli.apps.reasonix.formats.conversation import Flaw, unreadable
 from celestea_cli.apps.reasonix.formats.message import Message, Ref
 from celestea_cli.apps.reasonix.formats.stores import content
 from celestea_cli.apps.reasonix.layout import CHECKPOINTS, CONTENT, IDENTITY, OFFSET_INDEX, RECENT, cache_of
@@ -86,6 +87,17 @@ def witnessed_sequence(folder: Path) -> int:
     indexed = read_document(folder / OFFSET_INDEX).fields.get("lastSequence")
     had_events = bool(identity.get("logPrefixDigest"))
     return max(indexed if type(indexed) is int else 0, int(had_events), *sequences)
+
+
+def unreadable_witnesses(folder: Path) -> Iterator[Flaw]:
+    """Yield a flaw for each file that might show a loss, and is there but cannot be opened."""
+    for path in (cache_of(folder) / RECENT, cache_of(folder) / CHECKPOINTS, folder / OFFSET_INDEX):
+        try:
+            open_regular(path).close()
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError as error:
+            yield unreadable(path, error)
 
 
 def _recent(folder: Path) -> Cache:
