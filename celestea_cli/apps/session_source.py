@@ -14,6 +14,7 @@ from celestea_cli.model.advice import DOCTOR_FIX, Command
 from celestea_cli.model.errors import UsageError
 from celestea_cli.model.plan import Plan
 from celestea_cli.model.sessions import Item, Message, Session, Skipped, View, Workspace
+from celestea_cli.model.turns import History, turns_of
 
 
 class Rescue(Struct, frozen=True):
@@ -56,6 +57,12 @@ class SessionSource(ABC):
     @abstractmethod
     def read(self, home: Home, session: Session, view: View) -> Iterator[Item]:
         """Yield the transcript in order, reading past damage."""
+
+    def history(self, home: Home, session: Session) -> History:
+        """Return a session's turns, by which restores, baselines and backups tell what a copy of it holds."""
+        items = list(self.read(home, session, View.STUDIO))
+        turns = turns_of((item, item.fields) for item in items if isinstance(item, Message))
+        return History(turns, [item for item in items if isinstance(item, Skipped)])
 
     def describe(self, home: Home, session: Session) -> Session:
         """Add what `find` left out because it costs a read, such as the title and the model."""

@@ -33,7 +33,7 @@ def read_rows(files: Sequence[Path], schema: Schema) -> Iterator[Row | Skipped]:
                 if text.encoding is not Encoding.UTF8:
                     unseen = unseen or f"Celestea cannot read {path.name}, which is not plain UTF-8"
                 for number, _, line in numbered_lines(text):
-                    rows, reason, stops = _rows_in(line, schema)
+                    rows, reason, stops = rows_in(line, schema)
                     if line and not line.endswith(b"\n") and _runs_into_next(path, files):
                         stops = True
                     if stops and not unseen:
@@ -60,7 +60,7 @@ def has_damage(files: Sequence[Path], schema: Schema) -> bool:
         with open_text(path) as text:
             line: bytes | None = None
             for _, _, line in numbered_lines(text):
-                if not (line and is_plainly_sound(line, schema)) and _rows_in(line, schema)[1]:
+                if not (line and is_plainly_sound(line, schema)) and rows_in(line, schema)[1]:
                     return True
             if text.encoding is not Encoding.UTF8 or (line and line[-1:] != b"\n" and _runs_into_next(path, files)):
                 return True
@@ -72,7 +72,7 @@ def _runs_into_next(path: Path, files: Sequence[Path]) -> bool:
     return any(os.path.isfile(later) and os.path.getsize(later) for later in files[files.index(path) + 1 :])
 
 
-def _rows_in(line: bytes | None, schema: Schema) -> tuple[list[dict[str, Any]], str | None, bool]:
+def rows_in(line: bytes | None, schema: Schema) -> tuple[list[dict[str, Any]], str | None, bool]:
     """Return a line's valid rows, why any of it is skipped, and whether the app stops at it."""
     if line and is_plainly_sound(line, schema):
         try:

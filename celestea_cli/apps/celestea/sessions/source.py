@@ -27,6 +27,7 @@ from celestea_cli.formats.schema import Schema
 from celestea_cli.formats.schema_files import schema_of
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Item, Marker, Message, Part, Session, Skipped, Status, View, Voice, Workspace
+from celestea_cli.model.turns import History
 
 _LINES_TO_RECOGNISE = 5
 _SMALL_FILE = 4096
@@ -84,6 +85,14 @@ class CelesteaSessions(SessionSource):
         if objects_in(read_document(session.path / COMPRESSION_NAME).fields, "blocks"):
             yield Marker(_COMPRESSED)
         yield from model_view(rows, _schema(home))
+
+    def history(self, home: Home, session: Session) -> History:
+        from celestea_cli.apps.celestea.sessions.turns import read_history
+
+        try:
+            return read_history(_files(session), _schema(home))
+        except OSError as error:
+            return History([], [Skipped(session.path, fault_of(error).reason)])
 
     def earlier(self, home: Home, session: Session) -> Iterator[Message | Skipped]:
         from celestea_cli.apps.celestea.sessions.studio import studio_view

@@ -22,6 +22,7 @@ from celestea_cli.apps.session_source import Rescue, SessionSource
 from celestea_cli.formats.loose import text_in
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Item, Marker, Message, Session, Skipped, Status, View, Workspace
+from celestea_cli.model.turns import History, steps_of, turns_of
 
 _DROPPED = "it was rewound, replaced or cut off, and is only in the session's log"
 
@@ -71,6 +72,16 @@ class ReasonixSessions(SessionSource):
             if view is View.STUDIO or not message.local_only:
                 yield shown(message, view, stored=as_stored.get(message.id))
         yield from map(gap_of, flaws)
+
+    def history(self, home: Home, session: Session) -> History:
+        """Return the turns, whose rows are the app's messages. A compaction changes only what the model is sent."""
+        loaded = read_session(home, session)
+        messages = loaded.conversation.messages
+        turns = turns_of((Message({}, list(parts_of(message))), message) for message in messages)
+        current = set(map(id, messages))
+        gone = (Message({}, list(parts_of(it))) for it in loaded.ever_held if id(it) not in current)
+        withdrawn = {step for message in gone for step in steps_of(message)} - {turn.steps[0] for turn in turns}
+        return History(turns, list(map(gap_of, loaded.conversation.flaws)), frozenset(withdrawn))
 
     def headings(self, home: Home, session: Session) -> dict[str, str | None]:
         return {"title": read_session(home, session).conversation.title}

@@ -1,0 +1,112 @@
+"""A session's rows as turns, with those that its last compaction removed."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from celestea_cli.apps.celestea.layout import PRECOMPACT_NAME
+from celestea_cli.apps.celestea.sessions.rows import rows_in
+from celestea_cli.formats import jsontext
+from celestea_cli.formats.documents import fault_of
+from celestea_cli.formats.encoding import open_text
+from celestea_cli.formats.jsonl import plain_text
+from celestea_cli.formats.lines import numbered_lines, without_ending
+from celestea_cli.formats.schema import Schema
+from celestea_cli.model.sessions import Skipped
+from celestea_cli.model.turns import History, Turn, line_up, merged, step_digest
+
+_SUMMARY, _OMISSION = "【上下文压缩】", "【上下文压缩·省略】"
+_KEPT_TURNS = 4
+_MARKERS = ("turn_start", "turn_end", "compaction_start", "compaction_end")
+# A compaction writes the rows that it keeps anew, without unknown or null fields, so only these say what a row is.
+_CONTENT = ("type", "id", "text", "name", "args", "value", "error", "questions", "answers")
+_SORTED = msgspec.json.Encoder(order="sorted")
+
+
+class StoredRow(Struct, frozen=True, gc=False):
+    type: str
+    text: bytes
+    """The row as it is stored, without its line ending."""
+    file: Path
+
+
+def read_history(files: Sequence[Path], schema: Schema) -> History:
+    """Read a session's segments and log, and put back in their places the turns that only `.precompact` holds."""
+    history, summary_at = _read(files, schema)
+    if summary_at is None or not os.path.isfile(before := files[-1].with_name(PRECOMPACT_NAME)):
+        return history
+    earlier = read_turns([before], schema).turns
+    whole = [at for at, turn in enumerate(earlier) if any(row.type == "turn_end" for row in turn.rows)]
+    kept = set(whole[-_KEPT_TURNS:])
+    earlier = [replace(turn, compacted=at not in kept) for at, turn in enumerate(earlier)]
+    # The file says exactly what this compaction removed, so only the gaps of earlier ones stay unexplained.
+    later = [replace(turn, follows_compaction=False) for turn in history.turns[summary_at:]]
+    pairs = [pair for pair in line_up(later, earlier) if pair.held or pair.is_compacted]
+    turns = merged(replace(pair, other=None) if pair.held else pair for pair in pairs)
+    turns = [
+        replace(turn, follows_compaction=True) if pair.other and pair.other.follows_compaction else turn
+        for turn, pair in zip(turns, pairs, strict=True)
+    ]
+    return History(history.turns[:summary_at] + turns, history.skipped)
+
+
+def read_turns(files: Sequence[Path], schema: Schema) -> History:
+    return _read(files, schema)[0]
+
+
+def _read(files: Sequence[Path], schema: Schema) -> tuple[History, int | None]:
+    """Return the turns, and where those of the last file that holds a summary start."""
+    groups: list[tuple[list[int], list[StoredRow]]] = [([], [])]
+    skipped: list[Skipped] = []
+    summary_at, gaps, has_ended = None, set[int](), False
+    for file in files:
+        first = None
+        for fields, row in _stored_rows(file, schema, skipped):
+            said = fields["text"] if row.type == "user_message" else ""
+            is_marker = row.type in _MARKERS or said.startswith(_OMISSION)
+            opens = row.type in ("turn_start", "compaction_start") or (has_ended and not is_marker)
+            if opens and groups[-1][0]:
+                groups.append(([], []))
+            has_ended = row.type == "turn_end" or (has_ended and not opens)
+            first = len(groups) - 1 if first is None else first
+            if said.startswith(_SUMMARY):
+                summary_at = first
+            if said.startswith((_SUMMARY, _OMISSION)):
+                gaps.add(len(groups))
+            groups[-1][1].append(row)
+            if not is_marker:
+                groups[-1][0].append(_digest(fields))
+    if len(groups) > 1 and not groups[-1][0]:  # A turn in which nothing was said goes with the one before it.
+        unsaid = groups.pop()[1]
+        groups[-1][1].extend(unsaid)
+    turns = [Turn(tuple(steps), rows, follows_compaction=at in gaps) for at, (steps, rows) in enumerate(groups)]
+    return History([turn for turn in turns if turn.steps], skipped), summary_at
+
+
+def _stored_rows(file: Path, schema: Schema, skipped: list[Skipped]) -> Iterator[tuple[dict[str, Any], StoredRow]]:
+    try:
+        with open_text(file) as text:
+            for number, _, line in numbered_lines(text):
+                rows, reason, _ = rows_in(line, schema)
+                if reason:
+                    skipped.append(Skipped(file, reason, line=number))
+                for fields in rows:
+                    stored = without_ending(line) if line and not reason else plain_text(fields)
+                    yield fields, StoredRow(fields["type"], stored, file)
+    except OSError as error:
+        skipped.append(Skipped(file, fault_of(error).reason))
+
+
+def _digest(fields: dict[str, Any]) -> int:
+    content = list(map(fields.get, _CONTENT))
+    if attachments := fields.get("attachments"):
+        content.append([it["attachment_id"] for it in attachments])
+    try:
+        return step_digest(_SORTED.encode(content))
+    except ValueError:
+        return step_digest(_SORTED.encode(jsontext.cleaned(content)))
