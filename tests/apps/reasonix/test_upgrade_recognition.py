@@ -1,7 +1,9 @@
 """Every command gives one answer to whether a source is imported, and the upgrade makes one usable session of it."""
 
+import json
 import os
 import shutil
+from itertools import permutations
 
 import pytest
 
@@ -83,6 +85,25 @@ def test_an_import_into_a_home_that_belongs_elsewhere_says_so(home):
     assert "this home belongs at" in copy.run("migrate", "v4-to-v5", "--quiet").stderr
 
 
+@pytest.mark.parametrize("witness", ["conversion", "tab", "global folder", "mapping"])
+def test_a_home_without_a_global_workspace_is_known_to_belong_elsewhere(home, witness):
+    project = home.path / "global-workspace" if witness == "global folder" else home.add_project("shop")
+    source = home.add_transcript("a", chat(*SHORT), project=project)
+    if witness == "conversion":
+        home.add_store("converted", chat(*LONG), project=project, source=made_from(source))
+    elif witness == "tab":
+        tab = {"scope": "project", "workspaceRoot": str(project), "sessionPath": str(source)}
+        (home.path / "desktop-tabs.json").write_text(json.dumps({"tabs": [tab]}))
+    elif witness == "mapping":
+        home.attempt()
+        home.add_transcript("b", chat(*OTHER), project=project)
+    assert home.attempt("--dry-run").json["notes"] == []
+    copy = UpgradeHome(shutil.copytree(home.path, home.path.with_name("copy")))
+    for flags in (["-n"], ["-n", "--json"], ["-n", "--quiet"], ["-n", "--format", "csv"], ["--quiet"]):
+        result = copy.run("migrate", "v4-to-v5", *flags)
+        assert "this home belongs at" in result.stdout + result.stderr
+
+
 @pytest.mark.parametrize("travel", [lambda home: home, moved])
 def test_lost_records_lead_to_no_second_session(home, travel):
     fill(home)
@@ -138,10 +159,19 @@ def test_a_plain_id_names_the_copy_with_the_newest_turns(home):
     assert shown() == OTHER
 
 
+@pytest.mark.parametrize("kinds", list(permutations(["add_store", "add_v3", "add_transcript"], 2)))
+def test_a_plain_id_names_the_longer_of_any_two_forms(home, kinds):
+    for kind, texts in zip(kinds, (LONG, SHORT), strict=True):
+        getattr(home, kind)("s1", chat(*texts))
+    assert [it["content"] for it in home.run("sessions", "show", "s1", "--json").json["messages"]] == LONG
+
+
 def test_only_a_desktop_home_is_told_to_migrate(home):
     home.add_store("s1", chat(*SHORT))
     assert "legacy/not-in-v5" not in home.doctor().rules
+    assert "optional" in home.run("migrate", "ls", "--json").stdout
     home.add_project("shop")
+    assert "optional" not in home.run("migrate", "ls", "--json").stdout
     assert "legacy/not-in-v5" in home.doctor().rules
 
 

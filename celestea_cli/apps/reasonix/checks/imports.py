@@ -1,6 +1,5 @@
 """Check the migration ledger against the older sources, the registry and the v5 folders."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -9,13 +8,12 @@ from celestea_cli.apps.reasonix.formats.desktop.keys import REVIEW, store_key, t
 from celestea_cli.apps.reasonix.formats.desktop.ledger import MigrationLedger, read_ledger
 from celestea_cli.apps.reasonix.formats.desktop.validity import refusal
 from celestea_cli.apps.reasonix.formats.folders import Layout, read_layout
+from celestea_cli.apps.reasonix.formats.imports import has_desktop_files
 from celestea_cli.apps.reasonix.formats.membership import Membership, read_membership
 from celestea_cli.apps.reasonix.formats.stores.store import IMPORT_ORIGINS, open_store
-from celestea_cli.apps.reasonix.layout import V5_ROOT, fixed_path
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.survey import count_waiting
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.jsontext import pointer_to
-from celestea_cli.manifest.home import Home
 from celestea_cli.model.advice import Command
 from celestea_cli.model.findings import Finding, Rule, Severity
 
@@ -72,7 +70,7 @@ def check_imports(context: CheckContext) -> Iterator[Finding]:
         return
     yield from _missing_targets(ledger, membership)
     yield from _repeats(ledger, membership)
-    if _has_desktop_files(home) and membership.is_complete and (count := count_waiting(home)):
+    if has_desktop_files(home) and membership.is_complete and (count := count_waiting(home)):
         yield NOT_MIGRATED.at(home.root("state"), f"{counted(count, 'older session')} not yet imported into v5")
 
 
@@ -141,12 +139,6 @@ def _by_source(names: set[str], membership: Membership) -> dict[tuple[str, str, 
         if (source := store.manifest.source) and source.path and not store.is_fork:
             groups[source.path, source.legacy_head_id, source.sha256].add(name)
     return groups
-
-
-def _has_desktop_files(home: Home) -> bool:
-    """Tell whether the Desktop app has used this home. One that only the command-line app uses needs no import."""
-    files = (fixed_path(home, f"reasonix.{name}") for name in ("registry", "migration-ledger", "projects", "tabs"))
-    return any(map(os.path.lexists, (*files, home.root("state") / V5_ROOT)))
 
 
 IMPORTS = Check(check_imports, per="home")

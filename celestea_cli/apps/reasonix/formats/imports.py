@@ -1,7 +1,9 @@
 """Tell whether a source has been imported into v5, from the ledger and the registry, wherever the home lies now."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +11,12 @@ from msgspec import Struct
 
 from celestea_cli.apps.reasonix.formats.desktop import keys
 from celestea_cli.apps.reasonix.formats.desktop.ledger import Receipt, read_ledger
+from celestea_cli.apps.reasonix.formats.desktop.projects import read_tabs
 from celestea_cli.apps.reasonix.formats.desktop.registry import GLOBAL, read_registry
-from celestea_cli.apps.reasonix.formats.folders import bases_by_path
-from celestea_cli.apps.reasonix.formats.paths import is_same_folder, place_in_home, stored_path
-from celestea_cli.apps.reasonix.layout import GLOBAL_WORKSPACE, global_root
+from celestea_cli.apps.reasonix.formats.folders import bases_by_path, read_layout
+from celestea_cli.apps.reasonix.formats.paths import is_absolute, is_same_folder, place_in_home, slug_of, stored_path
+from celestea_cli.apps.reasonix.formats.stores.store import open_store
+from celestea_cli.apps.reasonix.layout import GLOBAL_WORKSPACE, PROJECTS, V5_ROOT, fixed_path, global_root
 from celestea_cli.formats.loose import text_in
 from celestea_cli.manifest.home import Home
 
@@ -83,8 +87,29 @@ def _is_source_of(home: Home, mapping: dict[str, Any], path: Path) -> bool:
 
 
 def former_place(home: Home) -> str | None:
-    """Return where the registry says that the home lies, if that is not here."""
+    """Return where a home's own files say that it lies, if that is not here. The registry has the last word."""
+    state, layout = home.root("state"), home.once(read_layout)
     workspace = home.once(read_registry).workspaces.get(GLOBAL)
-    root = stored_path(workspace.root if workspace else "")
-    is_elsewhere = root.name == GLOBAL_WORKSPACE and not is_same_folder(str(root), str(global_root(home)))
-    return str(root.parent) if is_elsewhere else None
+    if workspace and (root := stored_path(workspace.root)).name == GLOBAL_WORKSPACE:
+        return None if is_same_folder(str(root.parent), str(state)) else str(root.parent)
+    manifests = (open_store(it.path).manifest for it in layout.stores)
+    named = chain(
+        (text_in(row, "path") for row in home.once(read_registry).table("sourceMappings").values()),
+        (str(tab.transcript or "") for tab in read_tabs(home)),
+        (manifest.source.path for manifest in manifests if manifest.source),
+    )
+    for path in map(stored_path, filter(is_absolute, named)):
+        if (here := place_in_home(path, state)) in home.once(bases_by_path):
+            place = str(path.parents[len(here.relative_to(state).parts) - 1])
+            if not is_same_folder(place, str(state)):
+                return place
+    slugs = {base.path.name for base in layout.bases if base.is_global and base.path.parent == state / PROJECTS}
+    if not slugs or slug_of(str(global_root(home))) in slugs:
+        return None
+    return min(slugs).removesuffix(f"-{GLOBAL_WORKSPACE}")
+
+
+def has_desktop_files(home: Home) -> bool:
+    """Tell whether the Desktop app has used this home. One that only the command-line app uses needs no import."""
+    files = (fixed_path(home, f"reasonix.{name}") for name in ("registry", "migration-ledger", "projects", "tabs"))
+    return any(map(os.path.lexists, (*files, home.root("state") / V5_ROOT)))

@@ -28,36 +28,29 @@ from celestea_cli.apps.reasonix.layout import (
 )
 from celestea_cli.apps.reasonix.sessions.asides import asides_in
 from celestea_cli.apps.reasonix.sessions.reader import CACHE_FORMAT
-from celestea_cli.apps.reasonix.sessions.visibility import outgrows_its_import, outgrows_its_pair
+from celestea_cli.apps.reasonix.sessions.visibility import outgrows
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Session
 
 APP = "reasonix"
 
-_ORDER_OF_USE = {STORE_ROOTS[0]: 2, STORE_ROOTS[1]: 3}
-_AHEAD_OF_ITS_IMPORT, _AHEAD_OF_ITS_PAIR, _LAST = -1, 1, 4
-
 
 def sessions_in(home: Home) -> Iterator[Session]:
     layout = home.once(read_layout)
-    v5 = {folder.name: _store_session(folder, is_v5=True) for folder in layout.v5}
-    copies = [(0, [session]) for session in v5.values()]
-    for store in (_store_session(source.path) for source in layout.stores):
-        is_ahead = store.id in v5 and outgrows_its_import(store, v5[store.id])
-        copies.append((_AHEAD_OF_ITS_IMPORT if is_ahead else _ORDER_OF_USE[store.path.parent.name], [store]))
-    for transcript in layout.transcripts:
-        heads = _transcript_sessions(transcript.path)
-        copies.append((_AHEAD_OF_ITS_PAIR if outgrows_its_pair(home, heads[0]) else _LAST, heads))
-    copies += [(_LAST, _transcript_sessions(orphan.path)) for orphan in layout.orphans]
-    for aside in asides_in(home):
-        copies.append(
-            (_LAST, [_cache_session(aside.path)] if aside.place is Place.CACHE else _transcript_sessions(aside.path))
-        )
+    stores = sorted((it.path for it in layout.stores), key=lambda path: STORE_ROOTS.index(path.parent.name))
+    copies = [[_store_session(folder, is_v5=True)] for folder in layout.v5] + [[_store_session(it)] for it in stores]
+    copies += [_transcript_sessions(it.path) for it in (*layout.transcripts, *layout.orphans)]
     # The copy with the newest turns, or else the one that the app would use, comes first, and so gets the plain id.
-    copies.sort(key=lambda copy: copy[0])
-    plain_ids = {heads[0].id for _, heads in copies}
+    newest: dict[str, Session] = {}
+    for session, *_ in copies:
+        if session.id not in newest or outgrows(home, session, newest[session.id]):
+            newest[session.id] = session
+    copies.sort(key=lambda heads: heads[0] is not newest[heads[0].id])
+    for aside in asides_in(home):
+        copies.append([_cache_session(aside.path)] if aside.place is Place.CACHE else _transcript_sessions(aside.path))
+    plain_ids = {heads[0].id for heads in copies}
     taken: set[str] = set()
-    for _, heads in copies:
+    for heads in copies:
         name = plain = heads[0].id
         endings, number = [head.id.removeprefix(plain) for head in heads], 0
         while any(name + it in taken or (name + it != plain and name + it in plain_ids) for it in endings):

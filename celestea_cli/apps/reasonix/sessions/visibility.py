@@ -26,7 +26,7 @@ from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import as_loaded
 from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
 from celestea_cli.apps.reasonix.layout import pairs_of, stem_of, transcript_beside
-from celestea_cli.apps.reasonix.sessions.reader import head_of, is_transcript
+from celestea_cli.apps.reasonix.sessions.reader import head_of, is_transcript, read_session
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.advice import Command
 from celestea_cli.model.sessions import Session, Status
@@ -58,12 +58,6 @@ def visibility_of(home: Home, session: Session, conversation: Conversation) -> V
     if imported.status is Status.HIDDEN or session.format == "v4":
         return imported
     return _as_paired(home, session, conversation) or _as_converted(home, session, conversation) or imported
-
-
-def outgrows_its_pair(home: Home, selected: Session) -> bool:
-    """Tell whether the app takes this transcript rather than the older store of the same name."""
-    pair = _pair_of(home, selected.path)
-    return pair is not None and pair.format != "v4" and _is_outgrown(pair, selected.path)
 
 
 def _in_registry(home: Home, name: str) -> Visibility:
@@ -122,13 +116,16 @@ def is_imported(home: Home, transcript: Path) -> bool:
     return all(_as_imported(home, head, Conversation(messages)).status is Status.HIDDEN for head, messages in heads)
 
 
-def outgrows_its_import(source: Session, target: Session) -> bool:
-    """Tell whether a store has newer turns than the v5 session of its name, which began as a copy of it."""
-    is_newer = bool(source.updated and target.updated and source.updated > target.updated)
-    if source.bytes == target.bytes or not (is_newer or source.bytes > target.bytes):
+def outgrows(home: Home, copy: Session, other: Session) -> bool:
+    """Tell whether a session has newer turns than its namesake, which began as the same conversation."""
+    is_newer = bool(copy.updated and other.updated and copy.updated > other.updated)
+    are_framed = {copy.format, other.format} <= {"v4", "v5"}
+    if are_framed and (copy.bytes == other.bytes or not (is_newer or copy.bytes > other.bytes)):
         return False
-    ours, theirs = (comparable_history(read_store(open_store(it.path)).messages) for it in (source, target))
-    return not is_prefix(ours, theirs) and (is_prefix(theirs, ours) or (is_newer and ours[:2] == theirs[:2]))
+    conversations = [read_session(home, it).conversation for it in (copy, other)]
+    ours, theirs = (comparable_history(it.messages) for it in conversations)
+    is_ahead = is_prefix(theirs, ours) or (is_newer and ours[:2] == theirs[:2])
+    return is_ahead and not is_prefix(ours, theirs) and all(map(_is_whole, conversations))
 
 
 def _receipts_of(home: Home, session: Session) -> list[Receipt]:

@@ -15,7 +15,7 @@ from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry, read_registry
 from celestea_cli.apps.reasonix.formats.desktop.registry_edits import PRIVATE_FOLDER, RegistryEditor, lock_of
 from celestea_cli.apps.reasonix.formats.folders import read_layout
-from celestea_cli.apps.reasonix.formats.imports import former_place, read_imports
+from celestea_cli.apps.reasonix.formats.imports import former_place, has_desktop_files, read_imports
 from celestea_cli.apps.reasonix.formats.membership import read_membership
 from celestea_cli.apps.reasonix.formats.paths import git_work_tree
 from celestea_cli.apps.reasonix.layout import V5_ROOT, ledger_path, registry_path
@@ -49,7 +49,8 @@ def assess(home: Home) -> Assessment:
     _usable_ledger(home)
     _usable_registry(home)
     if waiting := count_waiting(home):
-        return Assessment(True, f"{counted(waiting, 'older session')} to import")
+        need = "" if has_desktop_files(home) else "optional, as only the Desktop app needs it: "
+        return Assessment(True, f"{need}{counted(waiting, 'older session')} to import")
     layout = home.once(read_layout)
     has_sources = layout.stores or layout.transcripts
     return Assessment(False, "every older session is imported" if has_sources else "there is no older session")
@@ -140,9 +141,9 @@ def _remarks(home: Home, registry: Registry, decisions: list[Decision]) -> Plan:
             f"this home lies in the git work tree {tree}, where the app's own ledger keys all coincide; "
             "the keys were taken without its git step"
         )
-    if (former := former_place(home)) and any(it.outcome is SourceOutcome.IMPORTED for it in decisions):
+    if decisions and (former := former_place(home)):
         notes.append(
-            f"this home belongs at {quoted(former)}, by its registry, but the import is recorded under the paths of "
+            f"this home belongs at {quoted(former)}, by its own files, but the import is recorded under the paths of "
             f"{home.root('state')}. If this is a copy that will go back, undo this and migrate it there, "
             "or the Desktop app will offer these sessions for import again"
         )
