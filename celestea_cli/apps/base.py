@@ -16,7 +16,7 @@ from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.manifest.roots import select_apps
 from celestea_cli.manifest.spec import AppSpec, import_named, load_manifest
 from celestea_cli.model.errors import BusyError, UsageError
-from celestea_cli.model.findings import Finding, Rule
+from celestea_cli.model.findings import Details, Finding, Rule
 from celestea_cli.model.guards import Guard
 from celestea_cli.model.plan import Plan
 from celestea_cli.model.stamp import Stamp
@@ -37,8 +37,8 @@ class CheckContext(Protocol):
     def files(self, *file_ids: str) -> list[DataFile]:
         """Return the files of these kinds, or of all the check's kinds, by path. Temporary files are left out."""
 
-    def document(self, file: DataFile) -> Document:
-        """Read a JSON or TOML file. Its value may break its schema; that has been reported."""
+    def document(self, file: DataFile, remedy: Details | None = None) -> Document:
+        """Read a JSON or TOML file. Its faults have been reported, with `remedy` if it does not parse."""
 
     def records(self, file: DataFile, decode: Callable[[bytes], Any] | None = None) -> Iterator[tuple[int, Any]]:
         """Yield (line, record) for each record that its schema accepts, past damage. `decode` is given JSON text."""
@@ -90,6 +90,8 @@ class Repair(Struct, frozen=True):
     per: Literal["file", "home"] = "file"
     format: str | None = None
     """If given, only for files of this format."""
+    takes: Callable[[Finding], bool] | None = None
+    """If given, only for the findings that it accepts."""
 
 
 class Assessment(Struct, frozen=True):

@@ -21,7 +21,7 @@ from celestea_cli.formats.encoding import open_regular, open_text
 from celestea_cli.formats.jsonl import plain_text
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.model import generic_rules
-from celestea_cli.model.findings import Finding
+from celestea_cli.model.findings import Details, Finding
 
 
 class Unit(Struct, frozen=True):
@@ -65,11 +65,12 @@ class _CheckContext:
     def files(self, *file_ids: str) -> list[DataFile]:
         return [file for file in self._files if not file_ids or file.spec.id in file_ids]
 
-    def document(self, file: DataFile) -> Document:
+    def document(self, file: DataFile, remedy: Details | None = None) -> Document:
         if file.path not in self._documents:
             document = read_document(file.source(), file.spec.format, may_be_gbk=file.spec.any_encoding)
             self._documents[file.path] = document
-            self._tally.add_all(check_document(file, document, self._spare_for(file.path) if document.fault else None))
+            spare = self._spare_for(file.path) if document.fault else None
+            self._tally.add_all(check_document(file, document, spare, remedy))
         return self._documents[file.path]
 
     def records(self, file: DataFile, decode: Callable[[bytes], Any] | None = None) -> Iterator[tuple[int, Any]]:

@@ -90,6 +90,7 @@ def _fits(repair: Repair, finding: Finding, file: DataFile | None) -> bool:
         any(rule.id == finding.rule for rule in repair.rules)
         and (not repair.file_ids or (file is not None and file.spec.id in repair.file_ids))
         and (not repair.format or (file is not None and file.spec.format == repair.format))
+        and (not repair.takes or repair.takes(finding))
     )
 
 

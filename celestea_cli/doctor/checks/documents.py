@@ -18,10 +18,12 @@ from celestea_cli.manifest.external import ExternalFile
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model import generic_rules
 from celestea_cli.model.advice import UNSAFE_FIX
-from celestea_cli.model.findings import Finding, Fix
+from celestea_cli.model.findings import Details, Finding, Fix
 
 
-def check_document(file: DataFile, document: Document, spare: DataFile | None) -> Iterator[Finding]:
+def check_document(
+    file: DataFile, document: Document, spare: DataFile | None, remedy: Details | None = None
+) -> Iterator[Finding]:
     """Yield the generic findings of a document. `spare` is a valid temporary file that could replace a broken one."""
     if encoding := faults.encoding_finding(file, document.encoding):
         yield encoding
@@ -37,7 +39,7 @@ def check_document(file: DataFile, document: Document, spare: DataFile | None) -
         elif any(line == document.fault.line for line, _ in paths):
             yield faults.fault_finding(file, document.fault, hint=generic_rules.WINDOWS_PATH.hint)
         else:
-            yield faults.fault_finding(file, document.fault)
+            yield faults.fault_finding(file, document.fault, **(remedy or {}))
         return
     for row, backslash in paths:
         message = "a backslash in this Windows path is read as an escape, such as a newline or a tab"

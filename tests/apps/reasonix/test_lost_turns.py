@@ -148,4 +148,6 @@ def test_a_manifest_is_rebuilt_in_place(home, text, command, root):
     def check():
         assert json.loads(path.read_bytes()) == expected
 
-    prove_repair(home, "link/log-without-manifest", command, check=check)
+    (finding,) = home.run("doctor", "--json").json["findings"]
+    assert "doctor --fix" in finding["hint"]
+    prove_repair(home, finding["rule"], command, check=check)

@@ -166,6 +166,13 @@ def test_a_plain_id_names_the_longer_of_any_two_forms(home, kinds):
     assert [it["content"] for it in home.run("sessions", "show", "s1", "--json").json["messages"]] == LONG
 
 
+@pytest.mark.parametrize(("stored", "is_refused"), [(SHORT, False), (LONG, False), (OTHER, True)])
+def test_a_pair_that_the_app_refuses_is_not_called_healthy(home, stored, is_refused):
+    home.add_transcript("a", chat(*LONG))
+    home.add_v3("a", chat(*stored))
+    assert ("link/divergent-pair" in home.doctor().rules) == is_refused
+
+
 def test_only_a_desktop_home_is_told_to_migrate(home):
     home.add_store("s1", chat(*SHORT))
     assert "legacy/not-in-v5" not in home.doctor().rules

@@ -11,7 +11,7 @@ from celestea_cli.apps.reasonix.formats.folders import Layout, read_layout
 from celestea_cli.apps.reasonix.formats.imports import has_desktop_files
 from celestea_cli.apps.reasonix.formats.membership import Membership, read_membership
 from celestea_cli.apps.reasonix.formats.stores.store import IMPORT_ORIGINS, open_store
-from celestea_cli.apps.reasonix.migrations.v4_to_v5.survey import count_waiting
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.survey import count_waiting, divergent_pairs
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.jsontext import pointer_to
 from celestea_cli.model.advice import Command
@@ -47,6 +47,15 @@ REPEATED_IMPORT = Rule(
     remedy="Compare them with `celestea sessions show ID`, and delete those that you do not need in the app.",
     hint="compare them with " + Command("sessions show", "SESSION") + ", and delete the extra ones in the app",
 )
+DIVERGENT_PAIR = Rule(
+    id="link/divergent-pair",
+    severity=Severity.ERROR,
+    summary="A Reasonix transcript and the older store of its name disagree",
+    what="Neither history continues the other. Equal texts under different message ids count as different.",
+    effect="Reasonix refuses to open or import either one.",
+    remedy="`celestea sessions rescue PATH` makes either a session of its own. Then move that one out of the home.",
+    hint=Command("sessions rescue", "PATH") + " makes either a session of its own; then move that one out of the home",
+)
 NOT_MIGRATED = Rule(
     id="legacy/not-in-v5",
     severity=Severity.NOTE,
@@ -65,6 +74,8 @@ def check_imports(context: CheckContext) -> Iterator[Finding]:
     if ledger.refusal:
         return
     yield from _failures(ledger, layout)
+    for path in divergent_pairs(home):
+        yield DIVERGENT_PAIR.at(path, "the store of its name holds a different history, so Reasonix opens neither")
     membership = home.once(read_membership)
     if refusal(membership.registry):
         return

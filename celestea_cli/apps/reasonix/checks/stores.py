@@ -94,16 +94,6 @@ LOST_TURNS = Rule(
     "`--fix --unsafe`.",
     hint="do not open the session; " + RESCUE,
 )
-LOST_MANIFEST = Rule(
-    id="link/log-without-manifest",
-    severity=Severity.ERROR,
-    summary="A Reasonix log is readable, but its manifest is not",
-    what="`manifest.json` is missing, empty, zeroed or no JSON, and the log beside it starts with a sound commit.",
-    effect="Reasonix cannot open the session.",
-    remedy="`celestea doctor --fix` writes a manifest from what the log shows. It cannot name the session's source, "
-    "if that was a fork or a conversion. Replacing a manifest that still has text needs `--unsafe`.",
-    hint=RESCUE,
-)
 
 
 FRAME_LOG = "reasonix.frame-log"
@@ -261,9 +251,9 @@ def check_folder(context: CheckContext) -> Iterator[Finding]:
     folder, logs = files[0].base, context.files(FRAME_LOG, LINE_LOG)
     # A manifest or a header that is named alone may be a copy that lies anywhere.
     is_session = folder.parent.name in (*STORE_ROOTS, V5_FOLDER) or any(log.path.name in OWN_FILES for log in logs)
-    store = None
+    store, rebuild = None, _manifest_remedy(context.home, folder) if is_session else {}
     for file in context.files(_MANIFEST):
-        document = context.document(file)
+        document = context.document(file, rebuild)
         name = None if is_session else str(document.fields.get("sessionId"))
         store = store_of(file.path, document, name)
         if store.flaw and store.flaw.damage is not Damage.ENCODING and context.is_sound(file):
@@ -279,10 +269,9 @@ def check_folder(context: CheckContext) -> Iterator[Finding]:
     if is_session:
         yield from check_open(locks_of(folder))
         yield from (finding_of(flaw, folder) for flaw in unreadable_witnesses(folder))
-        yield from _check_manifest(context.home, store)
         if store.has_frames and not os.path.lexists(store.log):
             yield from check_end(Replay(store), [])
-        yield from _check_presence(context.home, store, {file.path.name for file in files})
+        yield from _check_presence(context.home, store, {file.path.name for file in files}, rebuild)
     for file in logs:
         yield from _check_log(store, file)
 
@@ -313,17 +302,20 @@ def _check_header(context: CheckContext, file: DataFile, name: str | None) -> It
         yield generic_rules.INVALID.at(file.path, message, pointer="/createdAt", hint=f"copy the time from {MANIFEST}")
 
 
-def _check_manifest(home: Home, store: SessionStore) -> Iterator[Finding]:
-    path = store.folder / MANIFEST
-    fault = read_document(path).fault if store.flaw and store.has_frames else None
+def _manifest_remedy(home: Home, folder: Path) -> Details:
+    """Return the fix for a manifest that is lost or no JSON, if the log beside it starts with a sound commit."""
+    path = folder / MANIFEST
+    fault = read_document(path).fault
     if fault is None or fault.kind in (FaultKind.UNREADABLE, FaultKind.PAST_LIMIT) or _has_spare(home, path, _MANIFEST):
-        return
-    if isinstance(next(store.commits(), None), Commit) and (path.exists() or not path.is_symlink()):
-        fix = Fix.UNSAFE if fault.kind is FaultKind.MALFORMED else Fix.SAFE
-        yield LOST_MANIFEST.at(store.log, f"the log is readable, so {MANIFEST} can be rebuilt from it", fix=fix)
+        return {}
+    store, is_dangling = open_store(folder), path.is_symlink() and not path.exists()
+    if is_dangling or not (store.has_frames and isinstance(next(store.commits(), None), Commit)):
+        return {}
+    fix, command = (Fix.UNSAFE, UNSAFE_FIX) if fault.kind is FaultKind.MALFORMED else (Fix.SAFE, DOCTOR_FIX)
+    return {"fix": fix, "hint": "the log is readable, so " + command + " rebuilds the manifest from it"}
 
 
-def _check_presence(home: Home, store: SessionStore, seen: set[str]) -> Iterator[Finding]:
+def _check_presence(home: Home, store: SessionStore, seen: set[str], rebuild: Details) -> Iterator[Finding]:
     needed = {MANIFEST: _MANIFEST}
     if store.has_frames:
         needed[store.log.name] = FRAME_LOG
@@ -333,7 +325,8 @@ def _check_presence(home: Home, store: SessionStore, seen: set[str]) -> Iterator
         path, spec = store.folder / name, home.app.file(needed[name])
         if not os.path.lexists(path) and not _has_spare(home, path, spec.id):
             hint = rescue_hint(store.folder) if store.log.exists() else generic_rules.MISSING.hint
-            yield generic_rules.MISSING.at(path, f"the file does not exist; {spec.missing}", hint=hint)
+            remedy: Details = rebuild if rebuild and name == MANIFEST else {"hint": hint}
+            yield generic_rules.MISSING.at(path, f"the file does not exist; {spec.missing}", **remedy)
 
 
 def _has_spare(home: Home, path: Path, file_id: str) -> bool:

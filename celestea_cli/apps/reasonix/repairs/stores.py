@@ -95,5 +95,9 @@ HEADERS = Repair(plan_headers, (stores.BAD_FRAME, stores.FALSE_TAIL), (FRAME_LOG
 TAIL = Repair(plan_tail, (generic_rules.TORN_TAIL, SESSION_OPEN), (FRAME_LOG, LINE_LOG))
 NEWLINE = Repair(plan_newline, (generic_rules.NO_FINAL_NEWLINE,), (LINE_LOG,))
 LOST_TURNS = Repair(plan_lost_turns, (stores.LOST_TURNS,))
-LOST_MANIFEST = Repair(plan_manifest, (stores.LOST_MANIFEST,))
+LOST_MANIFEST = Repair(
+    plan_manifest,
+    (generic_rules.MISSING, generic_rules.EMPTY, generic_rules.ZEROED, generic_rules.MALFORMED),
+    takes=lambda finding: finding.path.name == MANIFEST and not finding.subject,  # A subject names a spare copy.
+)
 INDEXES = Repair(plan_indexes, (stores.BAD_INDEX,))

@@ -20,7 +20,7 @@ from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import History, 
 from celestea_cli.common.words import counted
 from celestea_cli.model.advice import Command
 
-_DIVERGENT = (
+DIVERGENT = (
     "the transcript and the store of its name hold different histories; "
     + Command("sessions rescue", "PATH")
     + " makes either one a session of its own; "
@@ -202,7 +202,7 @@ def _paired(transcript: Claim, store: Claim) -> Claim:
         return replace(claim, content=store.part, problem=problem, remark=store.remark)
     if is_prefix(theirs, ours):
         return claim
-    return replace(claim, problem=Problem("legacy_import", _DIVERGENT))
+    return replace(claim, problem=Problem("legacy_import", DIVERGENT))
 
 
 def _yielding(transcript: Claim, store: Claim) -> Claim:

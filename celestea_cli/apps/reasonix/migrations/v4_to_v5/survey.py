@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from celestea_cli.apps.reasonix.formats.desktop.ledger import read_ledger
 from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
 from celestea_cli.apps.reasonix.formats.folders import read_layout
 from celestea_cli.apps.reasonix.formats.imports import read_imports
+from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.apps.reasonix.layout import V5_ROOT
-from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import groups_of
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import DIVERGENT, groups_of
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.discovery import Family, pending_sources, read_families
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.occupants import Occupants
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.planner import Decision, Planner
@@ -51,6 +53,16 @@ def count_waiting(home: Home) -> int:
     # Doctor may ask from a worker, which can start no process.
     decided = decide(home, list(filter(needs_reading, families)), jobs=1)
     return len(families) - len(decided) + sum(map(_waiting_in, decided))
+
+
+def divergent_pairs(home: Home) -> list[Path]:
+    """Return the transcripts that the app refuses because the older store of their name went another way."""
+    sources = find_sources(home.once(read_layout))
+    paths = {it.path for it in sources if it.is_transcript and it.pair and open_store(it.pair).format != "v4"}
+    families = pending_sources(home).families if paths else []
+    decided = decide(home, [it for it in families if it.transcript and it.transcript.path in paths], jobs=1)
+    failed = (it for family in decided for it in family if it.problem and it.problem.reason == DIVERGENT)
+    return [it.claim.part.facts.source.path for it in failed]
 
 
 def _waiting_in(family: list[Decision]) -> int:
