@@ -17,7 +17,7 @@ from celestea_cli.model.stamp import Stamp
 Places = Mapping[str, Sequence[Path]]
 """Folders that patterns start from besides the roots, such as every session's folder."""
 
-_TEMP_SUFFIX = re.compile(r"\.tmp(-[\w.-]+)?$")
+TEMP_SUFFIX = re.compile(r"\.tmp(-[\w.-]+)?$")
 _WILDCARDS = {"*": "(?!\\.).*", "<n>": "0*[1-9][0-9]*"}
 
 _Names = list[tuple[re.Pattern[str], FileSpec]]
@@ -85,7 +85,7 @@ def _copies(name: str, spec: FileSpec) -> _Names:
 
 
 def _identify(entry: os.DirEntry[str], base: Path, names: _Names) -> DataFile | None:
-    main_name = _TEMP_SUFFIX.sub("", entry.name) if ".tmp" in entry.name else entry.name
+    main_name = TEMP_SUFFIX.sub("", entry.name) if ".tmp" in entry.name else entry.name
     for pattern, spec in names:
         if pattern.fullmatch(main_name):
             if not spec.paths and not os.path.isfile(entry.path):  # A folder is no copy.

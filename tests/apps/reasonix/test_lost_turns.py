@@ -151,3 +151,20 @@ def test_a_manifest_is_rebuilt_in_place(home, text, command, root):
     (finding,) = home.run("doctor", "--json").json["findings"]
     assert "doctor --fix" in finding["hint"]
     prove_repair(home, finding["rule"], command, check=check)
+
+
+@pytest.mark.parametrize("ending", [".tmp", ".tmp-1", ".tmp1", ".tmp.bak"])
+def test_no_file_beside_a_lost_manifest_hides_the_loss(home, ending):
+    path = home.add_store("s", TALK) / "manifest.json"
+    path.rename(f"{path}{ending}")
+    assert home.run("doctor").exit_code == 1
+    assert home.run(*UNSAFE_FIX).exit_code == 0
+    assert json.loads(path.read_bytes())["sessionId"] == "s"
+
+
+def test_a_session_that_became_a_link_is_not_called_healthy(home, tmp_path):
+    folder = home.add_store("s", TALK)
+    folder.with_name("alias").symlink_to(home.add_store("other", TALK))
+    folder.symlink_to(folder.rename(tmp_path / "drive"))
+    result = home.run("doctor", "--json")
+    assert (result.exit_code, [it["path"] for it in result.json["findings"]]) == (1, [str(folder)])

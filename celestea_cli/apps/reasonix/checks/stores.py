@@ -18,11 +18,13 @@ from celestea_cli.apps.reasonix.formats.stores.frames import restored_headers
 from celestea_cli.apps.reasonix.formats.stores.records import ZERO_TIME, Commit
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store, store_of
-from celestea_cli.apps.reasonix.layout import HEADER, MANIFEST, OWN_FILES, STORE_ROOTS, V5_FOLDER, locks_of
+from celestea_cli.apps.reasonix.layout import HEADER, MANIFEST, OWN_FILES, STORE_ROOTS, V5_FOLDER, V5_ROOT, locks_of
+from celestea_cli.common.folders import subfolders
 from celestea_cli.common.words import counted, quoted, sized
 from celestea_cli.formats.documents import FaultKind, read_document
 from celestea_cli.formats.encoding import open_text
 from celestea_cli.formats.schema_files import schema_of
+from celestea_cli.manifest.discovery import TEMP_SUFFIX
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.model import generic_rules
 from celestea_cli.model.advice import DOCTOR_FIX, UNSAFE_FIX, Command
@@ -334,7 +336,8 @@ def _has_spare(home: Home, path: Path, file_id: str) -> bool:
     spec = home.app.file(file_id)
     if not home.is_whole or not spec.schema:
         return False
-    spares = map(read_document, path.parent.glob(f"{path.name}.tmp*"))
+    temps = path.parent.glob(f"{path.name}.tmp*")
+    spares = (read_document(it) for it in temps if TEMP_SUFFIX.sub("", it.name) == path.name)
     return any(not spare.fault and not schema_of(spec).violations(spare.value) for spare in spares)
 
 
@@ -348,5 +351,17 @@ def check_bare_folders(context: CheckContext) -> Iterator[Finding]:
             yield generic_rules.MISSING.at(folder / MANIFEST, message, severity=Severity.WARNING, hint=hint)
 
 
+def check_linked_folders(context: CheckContext) -> Iterator[Finding]:
+    """Report each session that is there only as a symlink, which no other check follows."""
+    layout = context.home.once(read_layout)
+    roots = [context.home.root("state") / V5_ROOT, *(base.path / root for base in layout.bases for root in STORE_ROOTS)]
+    for link in (Path(entry.path) for root in roots for entry in subfolders(root, {}) if entry.is_symlink()):
+        if link.resolve().parent != link.parent.resolve() and any(os.path.lexists(link / name) for name in OWN_FILES):
+            message = "it is a symlink, which Reasonix does not take for a session, so it was not checked"
+            hint = "put the folder itself in the link's place"
+            yield generic_rules.UNREADABLE.at(link, message, severity=Severity.WARNING, hint=hint)
+
+
 FOLDERS = Check(check_folder, (_MANIFEST, _HEADER, FRAME_LOG, LINE_LOG), per="place")
 BARE_FOLDERS = Check(check_bare_folders, per="home")
+LINKED_FOLDERS = Check(check_linked_folders, per="home")
