@@ -53,7 +53,7 @@ def celestea_home(path):
     )
     home.write("pricing.json", {"currency": "CNY", "models": {"small": {"in": 1, "out": 2}}})
     home.write("fallbacks.json", {"targets": [{"name": WORDS, "model": "small"}]})
-    home.write("mcp.json", {"servers": {"files": {"command": WORDS}}})
+    home.write("mcp.json", {"servers": {"files": {"command": WORDS, "enabled": False}}})
     home.write("usage-ledger.jsonl", jsonl(LEDGER_ROW, LEDGER_ROW | {"step": 2}), 0o600)
     rows = [f"w{n}\t2026-09-01_00:00:00Z\tDONE\ttitle=简历 attempt=1\n" for n in (1, 2)]
     home.write("worker-registry.tsv", "".join(rows))

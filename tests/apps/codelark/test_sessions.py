@@ -30,7 +30,13 @@ def test_a_session_is_listed_with_its_agent_thread_and_chats(home):
     before = snapshot(home.path)
     session = listed(home)["s1"]
     assert (session["title"], session["status"], session["path"]) == ("release notes", "active", str(home.path / LOG))
-    assert session["details"] == {"agent": "codex", "thread_id": "t1", "chats": [CHAT], "remembered_by": []}
+    assert session["details"] == {
+        "agent": "codex",
+        "thread_id": "t1",
+        "chats": [CHAT],
+        "remembered_by": [],
+        "error": None,
+    }
     assert snapshot(home.path) == before
 
 
@@ -49,7 +55,13 @@ def test_settings_win_over_the_record_and_give_the_workspace(home, tmp_path):
     home.write("config/sessions/s2.toml", f"session.workspace = '{tmp_path}'\nruntime.claude.model = 'new'\n")
     session = listed(home)["s2"]
     assert (session["model"], session["workspace"]) == ("new", str(tmp_path))
-    assert session["details"] == {"agent": "claude", "thread_id": "u2", "chats": [], "remembered_by": [CHAT]}
+    assert session["details"] == {
+        "agent": "claude",
+        "thread_id": "u2",
+        "chats": [],
+        "remembered_by": [CHAT],
+        "error": None,
+    }
     workspace = home.run("workspaces", "ls", "--json").json["workspaces"][0]
     assert (workspace["path"], workspace["exists"], workspace["sessions"]) == (str(tmp_path), True, 1)
     assert workspace["bytes"] == 0  # It has no messages, and sessions.json is not its own.
