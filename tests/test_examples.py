@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 from unittest import mock
@@ -33,6 +34,10 @@ def move_the_folder_of_projects(home):
     os.renames(home / "projects/shop", Path.home() / "disk/code/shop")
 
 
+def copy_the_home(home):
+    shutil.copytree(home, Path.home() / "old-home", dirs_exist_ok=True)
+
+
 def accept_the_findings(home):
     assert run_cli("doctor", "--baseline", "baseline.json", "--update-baseline").exit_code == 0
 
@@ -51,6 +56,7 @@ SITUATIONS = {
     "celestea undo": fix_in_the_past,
     "relink shop": rename_the_project,
     "relink ~/code": move_the_folder_of_projects,
+    "--from ~/old-home": copy_the_home,
     "--baseline": accept_the_findings,
     "--manifest": describe_another_app,
 }

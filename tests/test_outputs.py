@@ -16,6 +16,7 @@ ARGUMENTS = {
     "sessions show": ["checkout"],
     "sessions search": ["whole cents"],
     "sessions export": ["checkout"],
+    "sessions restore": ["refunds"],
     "sessions rescue": ["notes"],
     "workspaces relink": ["shop", "."],
 }

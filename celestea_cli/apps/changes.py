@@ -39,6 +39,10 @@ class HomeWriter(Writer):
         self.forget()
         return failed
 
+    def concern(self, home: Home) -> None:
+        """Make the plans that follow concern this home alone, so that another app may go on running."""
+        self._homes = [home]
+
     def forget(self) -> None:
         """Drop all that the homes have cached, since the files may have changed."""
         for home in self._homes:

@@ -12,9 +12,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.manifest.home import Home
+from celestea_cli.model.advice import Command
 from celestea_cli.model.plan import Plan
 from celestea_cli.model.sessions import Session
 from celestea_cli.model.turns import History, Turn
+from celestea_cli.store.backups import backups_of
 
 
 class Standing(Enum):
@@ -40,6 +42,15 @@ class Copy(Struct, frozen=True):
     standing: Standing = Standing.LIVE
     files: tuple[Path, ...] = ()
     """All the files that its turns are read from, if known. Copies whose files have the same bytes are read once."""
+    has_reusable_name: bool = False
+    """Another conversation may have had this name, so only its content says whose copy it is."""
+
+
+def restore_advice(home: Home, session_id: str) -> str:
+    """Name the command that brings back a session's lost turns, for a loss that nothing in the home makes good."""
+    if backups_of(home):
+        return "quit the app, then run " + Command("sessions restore", session_id)
+    return "if DIR is an older copy of the home, run " + Command("sessions restore", session_id, from_="DIR")
 
 
 class Restoration(Struct, frozen=True):

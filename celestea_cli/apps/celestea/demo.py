@@ -13,6 +13,8 @@ from celestea_cli.apps.celestea.layout import LOG_NAME, META_NAME
 _SESSIONS = f"{layout.STORES}/shop/sessions"
 _CHECKOUT = "checkout_bug-1790000000.0"
 _RELEASE = "发布说明-1790003600.0"
+_REFUNDS = "refunds-1790007200.0"
+_CONFLICT_COPY = LOG_NAME.replace(".", ".sync-conflict-20260921-160000-LAPTOP1.")
 _DAY = 86_400
 # No system gives out so high a pid, so the worker's process is gone wherever this runs.
 _WORKER = b"tests\t2026-09-21_14:20:00Z\tRUNNING\tproc=4194305\n"
@@ -34,6 +36,8 @@ def demo_files(home: Path) -> dict[str, DemoFile]:
         + _turn(1, "Change it, and add a test.", "Done: `total_cents()` now sums integers, and the test passes.")
     )
     release = _turn(0, "帮我写发布说明", "## 2.0\n- 结账金额改为整数运算")
+    asked = _turn(0, "How do refunds work?", "They reverse the payment, in full or in part.")
+    lost = _turn(1, "What did we decide about coupons?", "A coupon is never refunded in cash.")
     steps = [_step(f"shop/{_CHECKOUT}", 0, 2), _step(f"shop/{_CHECKOUT}", 1, 1), _step(f"shop/{_RELEASE}", 0, 0)]
     return {
         "projects/shop/README.md": DemoFile(b"# shop\n"),
@@ -45,6 +49,8 @@ def demo_files(home: Path) -> dict[str, DemoFile]:
         f"{_SESSIONS}/{_CHECKOUT}/{META_NAME}": DemoFile(_pretty({"title": "checkout bug", "model": "acme-large"})),
         f"{_SESSIONS}/{_RELEASE}/{LOG_NAME}": DemoFile(release),
         f"{_SESSIONS}/{_RELEASE}/{META_NAME}": DemoFile(_pretty({"title": "发布说明"})),
+        f"{_SESSIONS}/{_REFUNDS}/{LOG_NAME}": DemoFile(asked),
+        f"{_SESSIONS}/{_REFUNDS}/{_CONFLICT_COPY}": DemoFile(asked + lost),
     }
 
 

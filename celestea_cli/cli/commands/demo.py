@@ -23,6 +23,7 @@ from celestea_cli.store.folders import empty_folder
 
 _TO_TRY = (
     DOCTOR_FIX,
+    Command("sessions restore", all=True),
     Command("sessions ls"),
     Command("sessions search", "whole cents"),
     Command("ledger sum"),

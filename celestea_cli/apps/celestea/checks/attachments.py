@@ -9,10 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from celestea_cli.apps.celestea.checks.calls import Spot
-from celestea_cli.apps.celestea.layout import ATTACHMENTS, read_layout
+from celestea_cli.apps.celestea.layout import ATTACHMENTS, STORES, read_layout
 from celestea_cli.formats.encoding import open_regular
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
+from celestea_cli.store.backups import backups_of
 
 MISSING_ATTACHMENT = Rule(
     id="link/missing-attachment",
@@ -21,8 +22,8 @@ MISSING_ATTACHMENT = Rule(
     what="A message or a tool result names an image that is not in the session's `attachments` folder. Branching a "
     "session causes this, as it copies only the log. If only compacted turns or sub-calls name it, this is a note.",
     effect="Celestea fails every request that includes the row, so the session cannot go on.",
-    remedy="`celestea doctor --fix` copies the image from any session that has it, archived and deleted ones too. If "
-    "none does, copy the file of that name from a backup.",
+    remedy="`celestea doctor --fix` copies the image from any session that has it, archived and deleted ones too, "
+    "or from celestea's backups. If none does, copy the file of that name from another copy of the home.",
     hint="no other session has it; copy it from a backup into the session's attachments folder",
 )
 ATTACHMENT_HASH = Rule(
@@ -75,13 +76,18 @@ def check_mentions(
 
 
 def whole_copy(image: str, home: Home) -> Path | None:
-    """Return a file of any session whose bytes have this hash."""
+    """Return a file of any session, in the home or in our backups, whose bytes have this hash."""
     return next((path for path in home.once(_all_images).get(image, ()) if _examine(path)[0] == image), None)
+
+
+def whole_image_in(session: Path, image: str) -> Path | None:
+    return next((path for path in (session / ATTACHMENTS).glob(f"{image}.*") if _examine(path)[0] == image), None)
 
 
 def _all_images(home: Home) -> dict[str, list[Path]]:
     found = defaultdict(list)
-    for session in home.once(read_layout).sessions:
+    saved = (session for backup in backups_of(home) for session in backup.path.glob(f"{STORES}/*/*/*"))
+    for session in (*home.once(read_layout).sessions, *saved):
         with suppress(OSError):
             for image, name in _images_of(session).items():
                 found[image].append(session / ATTACHMENTS / name)

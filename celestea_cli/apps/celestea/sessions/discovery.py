@@ -8,9 +8,23 @@ from enum import Enum, auto
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from celestea_cli.apps.celestea.layout import LOG_NAME, Layout, Lifecycle, SessionFolder, Tier, is_history_name
+from celestea_cli.apps.celestea.layout import (
+    LOG_NAME,
+    PRECOMPACT_NAME,
+    Layout,
+    Lifecycle,
+    SessionFolder,
+    Tier,
+    is_history_name,
+    read_layout,
+)
+from celestea_cli.apps.session_restorer import Copy, Standing
+from celestea_cli.common.conflict_copies import original_of
+from celestea_cli.common.folders import list_folder
 from celestea_cli.common.words import quoted
+from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Session, Status
 
 
@@ -47,6 +61,8 @@ APP = "celestea"
 _FORMAT = "jsonl"
 _STATUSES = {Lifecycle.LIVE: Status.ACTIVE, Lifecycle.ARCHIVE: Status.ARCHIVED, Lifecycle.TRASH: Status.TRASHED}
 _LIFECYCLE_ORDER = {lifecycle: rank for rank, lifecycle in enumerate(Lifecycle)}
+_STANDINGS = {Lifecycle.LIVE: Standing.LIVE, Lifecycle.ARCHIVE: Standing.ARCHIVED, Lifecycle.TRASH: Standing.TRASHED}
+DELETION_TIME = re.compile(r"-[0-9]+\.[0-9]+\Z")
 TIME_SUFFIX = re.compile(r"-[0-9]+\.[0-9]+(-[0-9]+)?\Z")
 
 
@@ -77,6 +93,28 @@ def sessions_in(layout: Layout) -> Iterator[Session]:
             hidden_reason="; ".join(cause.reason for cause in hidden) or None,
             details={"root": _root_kind(folder)},
         )
+
+
+def copies_in(home: Home) -> Iterator[Copy]:
+    """Yield each session, what its last compaction left, and the conflict copies of its log and segments."""
+    layout = home.once(read_layout)
+    for session in sessions_in(layout):
+        folder = layout.sessions[session.path]
+        name = DELETION_TIME.sub("", folder.id) if folder.lifecycle is Lifecycle.TRASH else folder.id
+        names = sorted(entry.name for entry in list_folder(folder.path, {}))
+        own = tuple(folder.path / it for it in names if is_history_name(it) or it == PRECOMPACT_NAME)
+        copy = Copy(home, session, name, _STANDINGS[folder.lifecycle], own, not TIME_SUFFIX.search(name))
+        yield copy
+        for file in (folder.path / it for it in names if it == PRECOMPACT_NAME or is_conflict_copy(it)):
+            standing = Standing.REMNANT if file.name == PRECOMPACT_NAME else Standing.CONFLICT
+            beside = replace(session, path=file, updated=_measure(file)[1])
+            yield replace(copy, session=beside, standing=standing, files=(file,))
+
+
+def is_conflict_copy(name: str) -> bool:
+    """Tell whether a sync tool gave this name to a log or a segment. Its mark goes before the last extension."""
+    number = name.rpartition(".")[2]
+    return bool(original_of(name, f"{LOG_NAME}.{number}" if number.isdecimal() else LOG_NAME))
 
 
 def loose_session(path: Path) -> Session:

@@ -10,12 +10,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from celestea_cli.apps.celestea.layout import PRECOMPACT_NAME
+from celestea_cli.apps.celestea.sessions.engine import CANCELLED_ERROR
 from celestea_cli.apps.celestea.sessions.rows import rows_in
 from celestea_cli.formats import jsontext
 from celestea_cli.formats.documents import fault_of
 from celestea_cli.formats.encoding import open_text
 from celestea_cli.formats.jsonl import plain_text
 from celestea_cli.formats.lines import numbered_lines, without_ending
+from celestea_cli.formats.loose import text_in
 from celestea_cli.formats.schema import Schema
 from celestea_cli.model.sessions import Skipped
 from celestea_cli.model.turns import History, Turn, line_up, merged, step_digest
@@ -33,14 +35,16 @@ class StoredRow(Struct, frozen=True, gc=False):
     text: bytes
     """The row as it is stored, without its line ending."""
     file: Path
+    id: str
+    is_nested: bool
 
 
 def read_history(files: Sequence[Path], schema: Schema) -> History:
     """Read a session's segments and log, and put back in their places the turns that only `.precompact` holds."""
     history, summary_at = _read(files, schema)
-    if summary_at is None or not os.path.isfile(before := files[-1].with_name(PRECOMPACT_NAME)):
+    if summary_at is None or (before := files[-1].with_name(PRECOMPACT_NAME)) in files or not os.path.isfile(before):
         return history
-    earlier = read_turns([before], schema).turns
+    earlier = _read([before], schema)[0].turns
     whole = [at for at, turn in enumerate(earlier) if any(row.type == "turn_end" for row in turn.rows)]
     kept = set(whole[-_KEPT_TURNS:])
     earlier = [replace(turn, compacted=at not in kept) for at, turn in enumerate(earlier)]
@@ -55,15 +59,12 @@ def read_history(files: Sequence[Path], schema: Schema) -> History:
     return History(history.turns[:summary_at] + turns, history.skipped)
 
 
-def read_turns(files: Sequence[Path], schema: Schema) -> History:
-    return _read(files, schema)[0]
-
-
 def _read(files: Sequence[Path], schema: Schema) -> tuple[History, int | None]:
     """Return the turns, and where those of the last file that holds a summary start."""
     groups: list[tuple[list[int], list[StoredRow]]] = [([], [])]
     skipped: list[Skipped] = []
     summary_at, gaps, has_ended = None, set[int](), False
+    calls = set[str]()
     for file in files:
         first = None
         for fields, row in _stored_rows(file, schema, skipped):
@@ -72,6 +73,7 @@ def _read(files: Sequence[Path], schema: Schema) -> tuple[History, int | None]:
             opens = row.type in ("turn_start", "compaction_start") or (has_ended and not is_marker)
             if opens and groups[-1][0]:
                 groups.append(([], []))
+                calls.clear()
             has_ended = row.type == "turn_end" or (has_ended and not opens)
             first = len(groups) - 1 if first is None else first
             if said.startswith(_SUMMARY):
@@ -79,7 +81,11 @@ def _read(files: Sequence[Path], schema: Schema) -> tuple[History, int | None]:
             if said.startswith((_SUMMARY, _OMISSION)):
                 gaps.add(len(groups))
             groups[-1][1].append(row)
-            if not is_marker:
+            if row.type == "tool_call":
+                calls.add(row.id)
+            # Repairs add results that say "cancelled" and remove those without a call, and the turn stays the same.
+            is_passing = row.type == "tool_result" and (row.id not in calls or fields.get("error") == CANCELLED_ERROR)
+            if not (is_marker or is_passing):
                 groups[-1][0].append(_digest(fields))
     if len(groups) > 1 and not groups[-1][0]:  # A turn in which nothing was said goes with the one before it.
         unsaid = groups.pop()[1]
@@ -97,7 +103,10 @@ def _stored_rows(file: Path, schema: Schema, skipped: list[Skipped]) -> Iterator
                     skipped.append(Skipped(file, reason, line=number))
                 for fields in rows:
                     stored = without_ending(line) if line and not reason else plain_text(fields)
-                    yield fields, StoredRow(fields["type"], stored, file)
+                    yield (
+                        fields,
+                        StoredRow(fields["type"], stored, file, text_in(fields, "id"), bool(fields.get("parent_id"))),
+                    )
     except OSError as error:
         skipped.append(Skipped(file, fault_of(error).reason))
 

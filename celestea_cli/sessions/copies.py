@@ -1,0 +1,116 @@
+"""Gather the copies of each conversation from a home and from copies of that home, across renames."""
+
+import filecmp
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from msgspec import Struct
+
+from celestea_cli.apps.session_restorer import Copy, SessionRestorer, Standing
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.turns import line_up
+
+_BESIDE_A_SESSION = (Standing.REMNANT, Standing.CONFLICT)
+
+
+class Lineage(Struct, eq=False):
+    """All that is known of one conversation."""
+
+    target: Copy | None
+    """Its session in the home, unless that is gone."""
+    copies: list[Copy] = []
+
+    @property
+    def head(self) -> Copy:
+        return self.target or self.copies[0]
+
+    def distinct_copies(self) -> list[Copy]:
+        """Return the copies, newest first, without those that have the very bytes of another or of the session."""
+        distinct = [self.target] if self.target else []
+        for copy in sorted(self.copies, key=lambda it: -it.session.updated.timestamp() if it.session.updated else 0):
+            if not any(_is_same(copy, other) for other in distinct):
+                distinct.append(copy)
+        return distinct[1:] if self.target else distinct
+
+
+class Copies:
+    """The copies in a home and in its sources, which are given newest first."""
+
+    def __init__(self, restorer: SessionRestorer, home: Home, sources: Sequence[Home]) -> None:
+        self.restorer, self.home = restorer, home
+        own = _listed(restorer, home)
+        self.sessions = [copy for copy in own if copy.standing not in _BESIDE_A_SESSION]
+        # A copy of a home may lead to the very folders of the live one, as through a project's path.
+        paths = {copy.session.path for copy in own}
+        self._sources = [
+            [it for it in own if it.standing in _BESIDE_A_SESSION]
+            if source is home
+            else [it for it in _listed(restorer, source) if it.session.path not in paths]
+            for source in sources
+        ]
+        self._names = {copy.name for copy in self.sessions}
+
+    def nameable(self) -> list[Copy]:
+        """Return the sessions of the home, and the newest copy of each that only a source has."""
+        others = {it.name: it for source in self._sources[::-1] for it in source[::-1] if it.name not in self._names}
+        return [*self.sessions, *others.values()]
+
+    def lineages(self, wanted: Sequence[Copy] | None = None) -> list[Lineage]:
+        """Return every conversation, or only those of the wanted copies, for which few others need to be read."""
+        lineages = [Lineage(copy) for copy in self.sessions]
+        named: dict[str, list[Lineage]] = defaultdict(list)
+        for lineage in lineages:
+            named[lineage.head.name].append(lineage)
+        names = {copy.name for copy in wanted or ()}
+        for source in self._sources:
+            there = {copy.name for copy in source}
+            newcomers = [it for it in lineages if it.head.name not in there]
+            of_session: dict[str, Lineage] = {}
+            for copy in source:
+                if copy.home is self.home:
+                    own = (it for it in named[copy.name] if it.head.session.id == copy.session.id)
+                    lineage = next(own, None) or next(iter(named[copy.name]), None)
+                elif wanted is None or copy.name in names or (copy.name not in self._names and names - there):
+                    lineage = of_session.get(copy.session.id) or self._lineage_of(copy, named[copy.name], newcomers)
+                else:
+                    continue
+                if lineage is None:
+                    lineages.append(lineage := Lineage(None))
+                    named[copy.name].append(lineage)
+                of_session[copy.session.id] = lineage
+                lineage.copies.append(copy)
+        if wanted is None:
+            return lineages
+        ids = set(map(id, wanted))
+        return [it for it in lineages if not ids.isdisjoint(map(id, (it.target, *it.copies)))]
+
+    def _lineage_of(self, copy: Copy, namesakes: Sequence[Lineage], newcomers: Iterable[Lineage]) -> Lineage | None:
+        """Find a copy's conversation by its name where that proves it, and else by the turns that they share."""
+        namesakes = sorted(namesakes, key=lambda it: it.head.session.id != copy.session.id)
+        if namesakes and (_is_same(copy, namesakes[0].head) or (len(namesakes) == 1 and not copy.has_reusable_name)):
+            return namesakes[0]
+        turns = self.restorer.read(copy).turns
+        best, most = None, 0
+        for lineage in (*namesakes, *newcomers):
+            held = self.restorer.read(lineage.head).turns
+            shared = sum(bool(pair.held and pair.other) for pair in line_up(held, turns))
+            # Two conversations may well share one greeting.
+            if shared > most and (lineage in namesakes or shared > 1 or shared == len(turns)):
+                best, most = lineage, shared
+            elif not best and lineage in namesakes and not (held and turns and copy.has_reusable_name):
+                best = lineage
+        return best
+
+
+def _listed(restorer: SessionRestorer, home: Home) -> list[Copy]:
+    return sorted(restorer.copies(home), key=lambda copy: copy.standing.value)
+
+
+def _is_same(copy: Copy, other: Copy) -> bool:
+    with suppress(OSError):
+        if copy.files and len(copy.files) == len(other.files):
+            pairs = zip(copy.files, other.files, strict=True)
+            return all(os.path.samefile(*pair) or filecmp.cmp(*pair, shallow=False) for pair in pairs)
+    return False

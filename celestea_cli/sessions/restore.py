@@ -1,0 +1,160 @@
+"""Decide which turns a conversation has lost, and have its app put them back."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from celestea_cli.apps.changes import HomeWriter
+from celestea_cli.apps.session_restorer import Copy, Restoration, Standing
+from celestea_cli.model.plan import StepError
+from celestea_cli.model.sessions import Skipped
+from celestea_cli.model.turns import History, Pair, Turn, line_up, lost_from, merged
+from celestea_cli.sessions.copies import Copies, Lineage
+
+
+class Restored(Struct, frozen=True):
+    """What one source gave to one session."""
+
+    app: str
+    id: str
+    source: Path
+    messages: int
+    turns: int
+    original: str
+    """The id that the conversation had. It differs from `id` if a new session holds the turns."""
+
+
+class _Gain(Struct, frozen=True):
+    copy: Copy
+    messages: int
+    turns: int
+
+
+class Restore:
+    """Restores conversations of one home, within one operation."""
+
+    def __init__(self, copies: Copies, writer: HomeWriter, *, is_named: bool, as_new: bool) -> None:
+        self.restored: list[Restored] = []
+        self.skipped: list[Skipped] = []
+        self._copies, self._writer, self._app, self._home = copies, writer, copies.restorer, copies.home
+        self._is_named = is_named
+        """The user named the sessions, and so wants back what they trashed or compacted too."""
+        self._as_new = as_new
+
+    def restore(self, lineage: Lineage) -> None:
+        head = lineage.head
+        is_discarded = head.standing is Standing.TRASHED or (
+            lineage.target is None and self._app.was_discarded(self._home, head)
+        )
+        if self._is_named or not is_discarded:
+            try:
+                self._restore(lineage.target, lineage.distinct_copies())
+            except StepError as error:
+                self._writer.outcome.failures.append(f"{head.session.id} was not restored: " + str(error))
+
+    def _restore(self, target: Copy | None, copies: Sequence[Copy]) -> None:
+        if not copies and not self._is_named:
+            return
+        history = self._app.read(target) if target else History([])
+        parted: list[Copy] = []
+        turns, gains = self._gather(history, copies, parted if target and not self._as_new else None)
+        if not turns and self._is_named:
+            raise StepError("no turn of it was found; name a copy of the home with --from")
+        if target is None or self._as_new:
+            if gains or self._is_named:
+                self._write_new(target, turns, gains, "as asked" if target else "")
+            return
+        if gains and not self._write_in_place(target, turns, gains):
+            self._write_new(target, turns, gains, "since its own log cannot take them")
+        elif not gains:
+            self.skipped += history.skipped
+        if parted:
+            turns, gains = self._gather(replace(history, turns=turns), parted, None)
+            self._write_new(target, turns, gains, "since both copies went on, and so have parted")
+        if self._is_named and (restoration := self._app.plan_return(self._home, target)):
+            self._carry_out(restoration, target, [_whole(target, _shown(history.turns))])
+
+    def _gather(
+        self, history: History, copies: Sequence[Copy], parted: list[Copy] | None
+    ) -> tuple[list[Turn], list[_Gain]]:
+        """Merge the copies into a history. Those that have parted from it go to `parted` instead, if that is given."""
+        turns, gains = history.turns, []
+        for copy in copies:
+            other = self._app.read(copy)
+            pairs = line_up(turns, [turn for turn in other.turns if turn.steps[0] not in history.withdrawn])
+            if not history.turns:  # With the session gone, its newest copy knows what was taken back.
+                history = replace(history, withdrawn=history.withdrawn | other.withdrawn)
+            pairs = list(map(_uncompacted, pairs)) if self._is_named else pairs
+            lost = [pair.gain for pair in pairs if pair.gain and not pair.is_compacted]
+            if lost and parted is not None and copy.standing is Standing.CONFLICT and _have_parted(pairs):
+                parted.append(copy)
+                continue
+            turns = merged(pairs)
+            if lost:
+                gains.append(_Gain(copy, sum(lost), len(lost)))
+                self.skipped += other.skipped
+        return turns, gains
+
+    def _write_in_place(self, target: Copy, turns: list[Turn], gains: Sequence[_Gain]) -> bool:
+        if not self._home.may_change(target.session.path):
+            raise StepError("it lies outside the home that was named; --as-new makes a session inside it")
+        restoration = self._app.plan_merge(self._home, target, _shown(turns), [gain.copy for gain in gains])
+        if restoration:
+            self._carry_out(restoration, target, gains)
+        return restoration is not None
+
+    def _write_new(self, target: Copy | None, turns: list[Turn], gains: Sequence[_Gain], why: str) -> None:
+        sources = [*([target] if target else []), *(gain.copy for gain in gains)]
+        notes, original = self._writer.outcome.notes, sources[0].session.id
+        if target and (holder := next(self._holders(target, turns, gains), None)):
+            notes += [f"the turns of {original} are in {holder.session.id} already"] * self._is_named
+            return
+        if gains or target:
+            restoration = self._app.plan_new(self._home, _shown(turns), sources, is_gone=not (target or self._as_new))
+            self._carry_out(restoration, sources[0], gains or [_whole(sources[0], _shown(turns))])
+            notes += [f"the new session {restoration.id} holds all the turns of {original}, {why}"] * bool(target)
+
+    def _holders(self, target: Copy, turns: list[Turn], gains: Sequence[_Gain]) -> Iterator[Copy]:
+        """Yield the other sessions that hold what a new one would add, as one that an earlier run made does."""
+        wanted = [self._app.read(gain.copy).turns for gain in gains]
+        wanted = [turns] if self._as_new and self._is_named else wanted
+        for other in self._copies.sessions if wanted else ():
+            is_wanted_anew = self._is_named and other.standing is Standing.TRASHED
+            if other is not target and not is_wanted_anew:
+                held = History([replace(it, follows_compaction=False) for it in self._app.read(other).turns])
+                if not any(lost_from(held, _shown(part)) for part in wanted):
+                    yield other
+
+    def _carry_out(self, restoration: Restoration, origin: Copy, gains: Sequence[_Gain]) -> None:
+        before = len(self._writer.outcome.changes)
+        for plan in restoration.plans:
+            for path, reason in self._writer.apply(plan).items():
+                raise StepError(f"cannot write {path}: {reason}")
+        if len(self._writer.outcome.changes) > before:
+            self.restored += [
+                Restored(self._home.app.id, restoration.id, it.copy.session.path, it.messages, it.turns, origin.name)
+                for it in gains
+            ]
+
+
+def _shown(turns: Sequence[Turn]) -> list[Turn]:
+    return [turn for turn in turns if not turn.compacted]
+
+
+def _whole(copy: Copy, turns: Sequence[Turn]) -> _Gain:
+    return _Gain(copy, sum(len(turn.steps) for turn in turns), len(turns))
+
+
+def _uncompacted(pair: Pair) -> Pair:
+    """Make a turn that a compaction removed count as lost."""
+    if pair.other and pair.held and pair.held.compacted:
+        return Pair(None, replace(pair.other if pair.gain else pair.held, compacted=False))
+    return replace(pair, is_compacted=False)
+
+
+def _have_parted(pairs: Sequence[Pair]) -> bool:
+    """Tell whether each side ends in turns of its own."""
+    end = pairs[max((at + 1 for at, pair in enumerate(pairs) if pair.held and pair.other), default=0) :]
+    return any(pair.held for pair in end) and any(pair.other for pair in end)
