@@ -36,7 +36,7 @@ _celestea_kind() {
         undo:--app) kind="WORDS $apps" ;;
         undo:0) kind=TEXT ;;
         sessions:-) kind='WORDS -h --help' ;;
-        sessions:0) kind='WORDS ls show search export rescue' ;;
+        sessions:0) kind='WORDS ls show search export rescue restore' ;;
         'sessions ls:'-) kind='WORDS -a --all --sort -r --reverse -n --limit --verify --workspace --model --since --until --tz --home --data-dir --project --app --format --json -q --quiet -h --help' ;;
         'sessions ls:'--sort) kind='WORDS updated size id title workspace model' ;;
         'sessions ls:'-n) kind=TEXT ;;
@@ -92,6 +92,13 @@ _celestea_kind() {
         'sessions rescue:'--project) kind=FOLDER ;;
         'sessions rescue:'--app) kind="WORDS $apps" ;;
         'sessions rescue:'0) kind=SESSION ;;
+        'sessions restore:'-) kind='WORDS -a --all --from --as-new -n --dry-run --force --home --data-dir --project --app --json -q --quiet -h --help' ;;
+        'sessions restore:'--from) kind=FOLDER ;;
+        'sessions restore:'--home) kind=FOLDER ;;
+        'sessions restore:'--data-dir) kind=FOLDER ;;
+        'sessions restore:'--project) kind=FOLDER ;;
+        'sessions restore:'--app) kind="WORDS $apps" ;;
+        'sessions restore:'[0-9]*) kind=SESSION ;;
         ledger:-) kind='WORDS -h --help' ;;
         ledger:0) kind='WORDS sum archive' ;;
         'ledger sum:'-) kind='WORDS --by --tz --budget --since --until --session --workspace --model --provider --kind --home --data-dir --app --format --json -q --quiet -h --help' ;;
