@@ -7,8 +7,9 @@ _celestea_kind() {
     local apps='celestea reasonix codelark'
     case $1 in
         :-) kind='WORDS -V --version -h --help' ;;
-        :0) kind='WORDS doctor explain history undo sessions ledger migrate workspaces registry demo paths providers prompts' ;;
-        doctor:-) kind='WORDS --fix --unsafe --select --ignore --fail-on --baseline --update-baseline --jobs -v --verbose -n --dry-run --force --as --manifest --home --data-dir --app --json -q --quiet -h --help' ;;
+        :0) kind='WORDS doctor explain backup history undo sessions ledger migrate workspaces registry demo paths providers prompts' ;;
+        doctor:-) kind='WORDS --fix --unsafe --from --select --ignore --fail-on --baseline --update-baseline --jobs -v --verbose -n --dry-run --force --as --manifest --home --data-dir --app --json -q --quiet -h --help' ;;
+        doctor:--from) kind=FOLDER ;;
         doctor:--select) kind="WORDS $rules" ;;
         doctor:--ignore) kind="WORDS $rules" ;;
         doctor:--fail-on) kind='WORDS note warning error' ;;
@@ -23,6 +24,23 @@ _celestea_kind() {
         explain:-) kind='WORDS --format --json -q --quiet -h --help' ;;
         explain:--format) kind='WORDS table json csv markdown' ;;
         explain:0) kind="WORDS $rules" ;;
+        backup:-) kind='WORDS -h --help' ;;
+        backup:0) kind='WORDS create ls prune' ;;
+        'backup create:'-) kind='WORDS --to -n --dry-run --home --data-dir --app --json -q --quiet -h --help' ;;
+        'backup create:'--to) kind=FOLDER ;;
+        'backup create:'--home) kind=FOLDER ;;
+        'backup create:'--data-dir) kind=FOLDER ;;
+        'backup create:'--app) kind="WORDS $apps" ;;
+        'backup ls:'-) kind='WORDS --to --home --app --format --json -h --help' ;;
+        'backup ls:'--to) kind=FOLDER ;;
+        'backup ls:'--home) kind=FOLDER ;;
+        'backup ls:'--app) kind="WORDS $apps" ;;
+        'backup ls:'--format) kind='WORDS table json csv markdown' ;;
+        'backup prune:'-) kind='WORDS --older-than --to -n --dry-run --home --app --json -q --quiet -h --help' ;;
+        'backup prune:'--older-than) kind=TEXT ;;
+        'backup prune:'--to) kind=FOLDER ;;
+        'backup prune:'--home) kind=FOLDER ;;
+        'backup prune:'--app) kind="WORDS $apps" ;;
         history:-) kind='WORDS --prune --abandon -n --dry-run --home --data-dir --app --format --json -q --quiet -h --help' ;;
         history:--prune) kind=TEXT ;;
         history:--home) kind=FOLDER ;;

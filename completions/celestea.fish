@@ -60,6 +60,7 @@ complete -c celestea -c celestea-cli -f
 
 complete -c celestea -c celestea-cli -n '__celestea_after' -a doctor -d 'Check every file, and say what the app will do about each fault'
 complete -c celestea -c celestea-cli -n '__celestea_after' -a explain -d 'Say what a rule means and how to fix it, or list the rules'
+complete -c celestea -c celestea-cli -n '__celestea_after' -a backup -d 'Keep copies of each home, from which lost turns and settings come back'
 complete -c celestea -c celestea-cli -n '__celestea_after' -a history -d 'List, show or prune what celestea has changed'
 complete -c celestea -c celestea-cli -n '__celestea_after' -a undo -d 'Take an operation back, to the byte'
 complete -c celestea -c celestea-cli -n '__celestea_after' -a sessions -d 'List, read, search and export conversations, hidden ones too'
@@ -76,6 +77,7 @@ complete -c celestea -c celestea-cli -n '__celestea_after' -s h -l help -d 'Show
 
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l fix -d 'Apply the safe fixes, then report what remains.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l unsafe -d 'With --fix: also the fixes that choose for you.'
+complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l from -r -f -a '(__fish_complete_directories)' -d 'A copy of the home to take settings from.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l select -r -f -a '(__celestea_rule)' -d 'Only this rule or group. Repeatable.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l ignore -r -f -a '(__celestea_rule)' -d 'Not this rule or group. Repeatable.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l fail-on -r -f -a 'note warning error' -d 'Exit 1 from this up: note, warning or error.'
@@ -93,13 +95,43 @@ complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l app -r -f -a '
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l json -d 'Print one JSON document.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -s q -l quiet -d 'Print nothing when all is well.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -s h -l help -d 'Show the help and exit.'
-complete -c celestea -c celestea-cli -n '__celestea_in doctor; and __celestea_at 2 any --select --ignore --fail-on --baseline --jobs --as --manifest --home --data-dir --app' -F
+complete -c celestea -c celestea-cli -n '__celestea_in doctor; and __celestea_at 2 any --from --select --ignore --fail-on --baseline --jobs --as --manifest --home --data-dir --app' -F
 
 complete -c celestea -c celestea-cli -n '__celestea_in explain' -l format -r -f -a 'table json csv markdown' -d 'table, json, csv or markdown.'
 complete -c celestea -c celestea-cli -n '__celestea_in explain' -l json -d 'Print one JSON document.'
 complete -c celestea -c celestea-cli -n '__celestea_in explain' -s q -l quiet -d 'Print nothing when all is well.'
 complete -c celestea -c celestea-cli -n '__celestea_in explain' -s h -l help -d 'Show the help and exit.'
 complete -c celestea -c celestea-cli -n '__celestea_in explain; and __celestea_at 2 2 --format' -f -a '(__celestea_rule)'
+
+complete -c celestea -c celestea-cli -n '__celestea_after backup' -a create -d 'Back up each home, and thin its older backups'
+complete -c celestea -c celestea-cli -n '__celestea_after backup' -a ls -d 'List the backups'
+complete -c celestea -c celestea-cli -n '__celestea_after backup' -a prune -d 'Remove old backups, naming what only they hold'
+complete -c celestea -c celestea-cli -n '__celestea_after backup' -s h -l help -d 'Show the help and exit.'
+
+complete -c celestea -c celestea-cli -n '__celestea_in backup create' -l to -r -f -a '(__fish_complete_directories)' -d 'A folder for backups besides our own.'
+complete -c celestea -c celestea-cli -n '__celestea_in backup create' -s n -l dry-run -d 'Say what would be done, and write nothing.'
+complete -c celestea -c celestea-cli -n '__celestea_in backup create' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
+complete -c celestea -c celestea-cli -n '__celestea_in backup create' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
+complete -c celestea -c celestea-cli -n '__celestea_in backup create' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
+complete -c celestea -c celestea-cli -n '__celestea_in backup create' -l json -d 'Print one JSON document.'
+complete -c celestea -c celestea-cli -n '__celestea_in backup create' -s q -l quiet -d 'Print nothing when all is well.'
+complete -c celestea -c celestea-cli -n '__celestea_in backup create' -s h -l help -d 'Show the help and exit.'
+
+complete -c celestea -c celestea-cli -n '__celestea_in backup ls' -l to -r -f -a '(__fish_complete_directories)' -d 'A folder for backups besides our own.'
+complete -c celestea -c celestea-cli -n '__celestea_in backup ls' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
+complete -c celestea -c celestea-cli -n '__celestea_in backup ls' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
+complete -c celestea -c celestea-cli -n '__celestea_in backup ls' -l format -r -f -a 'table json csv markdown' -d 'table, json, csv or markdown.'
+complete -c celestea -c celestea-cli -n '__celestea_in backup ls' -l json -d 'Print one JSON document.'
+complete -c celestea -c celestea-cli -n '__celestea_in backup ls' -s h -l help -d 'Show the help and exit.'
+
+complete -c celestea -c celestea-cli -n '__celestea_in backup prune' -l older-than -r -f -d 'Remove those older than this, such as 90d.'
+complete -c celestea -c celestea-cli -n '__celestea_in backup prune' -l to -r -f -a '(__fish_complete_directories)' -d 'A folder for backups besides our own.'
+complete -c celestea -c celestea-cli -n '__celestea_in backup prune' -s n -l dry-run -d 'Say what would be done, and write nothing.'
+complete -c celestea -c celestea-cli -n '__celestea_in backup prune' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
+complete -c celestea -c celestea-cli -n '__celestea_in backup prune' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
+complete -c celestea -c celestea-cli -n '__celestea_in backup prune' -l json -d 'Print one JSON document.'
+complete -c celestea -c celestea-cli -n '__celestea_in backup prune' -s q -l quiet -d 'Print nothing when all is well.'
+complete -c celestea -c celestea-cli -n '__celestea_in backup prune' -s h -l help -d 'Show the help and exit.'
 
 complete -c celestea -c celestea-cli -n '__celestea_in history' -l prune -r -f -d 'Delete operations older than this, such as 90d, with their originals.'
 complete -c celestea -c celestea-cli -n '__celestea_in history' -l abandon -d 'Stop trying to take an interrupted operation back, and keep its originals.'

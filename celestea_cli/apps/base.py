@@ -149,6 +149,10 @@ class App:
         """List the `--project` folders that the home does not know, or return None if the app takes none."""
         return None
 
+    def outlying(self, home: Home) -> Mapping[Path, str]:
+        """Map the app's data that lies outside the home's roots to the place in a backup where the app finds it."""
+        return {}
+
     def cost_source(self) -> "CostSource[Any] | None":
         """Return the reader of the app's usage records, if it keeps any."""
         return None

@@ -5,7 +5,9 @@ import stat
 from collections.abc import Iterator
 
 from celestea_cli.apps.base import Repair, RepairContext
+from celestea_cli.backups.settings import valid_copy
 from celestea_cli.common.words import counted
+from celestea_cli.doctor.checks.copies import REPLACEABLE
 from celestea_cli.doctor.checks.logs import damage_rule, may_be_set_aside
 from celestea_cli.doctor.checks.secrets import OTHERS
 from celestea_cli.formats.documents import read_document
@@ -16,6 +18,7 @@ from celestea_cli.formats.jsontext import lone_surrogates
 from celestea_cli.formats.lines import numbered_lines, without_ending
 from celestea_cli.formats.salvage import Piece
 from celestea_cli.formats.schema_files import schema_of
+from celestea_cli.manifest.home import DataFile
 from celestea_cli.model import generic_rules
 from celestea_cli.model.plan import Append, Chmod, Edit, Plan, Remove, Splice, Write
 from celestea_cli.model.stamp import Stamp
@@ -62,25 +65,29 @@ def plan_temp_file(context: RepairContext) -> Plan:
 
 
 def plan_document(context: RepairContext) -> Plan:
-    """Plan to replace a broken document with its spare or, if it has none, to close it after its last whole record."""
-    if context.findings[0].subject:
-        return _plan_spare(context)
+    """Plan to replace a broken document with a valid copy or, if there is none, to close it after its last record."""
+    if spare := context.findings[0].subject:
+        return _plan_replacement(context, context.files[context.path.with_name(spare)])
+    if copy := valid_copy(context.home, context.path):
+        return _plan_replacement(context, copy)
     if not (closing := closing_after_cut(read_document(context.path))):
         raise changed_meanwhile(context.path)
     return edit_of(context, f"keep {counted(closing[0], 'whole record')} and set the rest aside", (closing[1],))
 
 
-def _plan_spare(context: RepairContext) -> Plan:
-    spare = context.files[context.path.with_name(context.findings[0].subject or "")]
+def _plan_replacement(context: RepairContext, copy: DataFile) -> Plan:
     expects = context.file.stamp if context.path in context.files else None
-    content = spare.path.read_bytes()
-    if Stamp.of(spare.path) != spare.stamp:
-        raise changed_meanwhile(spare.path)
-    usual = stat.S_IMODE((expects or context.stamp(spare.path)).mode)
-    wanted = usual & ~OTHERS if spare.spec.secrets else usual
+    content = copy.path.read_bytes()
+    if copy.stamp is None or Stamp.of(copy.path) != copy.stamp:
+        raise changed_meanwhile(copy.path)
+    is_beside = copy.temp_of is not None
+    usual = stat.S_IMODE((expects or copy.stamp).mode) | (0 if expects else stat.S_IWUSR)
+    is_private = copy.spec.secrets or (not is_beside and (copy.spec.mode or not copy.stamp.mode & OTHERS))
+    wanted = usual & ~OTHERS if is_private else usual
     mode = None if expects and wanted == usual else wanted
-    why = f"restore it from {spare.path.name}"
-    return Plan((Write(context.path, expects, content, mode, acl_from=spare.path, why=why),))
+    why = f"restore it from {copy.path.name if is_beside else copy.path}"
+    shown = is_beside or not copy.spec.is_settings  # The masker has not learnt the keys in a backup.
+    return Plan((Write(context.path, expects, content, mode, shown=shown, acl_from=copy.path, why=why),))
 
 
 BOM = Repair(plan_bom, (generic_rules.BOM,))
@@ -88,9 +95,7 @@ CONVERSION = Repair(plan_conversion, (generic_rules.UTF16,))
 SURROGATES = Repair(plan_surrogates, (generic_rules.LONE_SURROGATE,))
 MODE = Repair(plan_mode, (generic_rules.OPEN_MODE,))
 TEMP_FILE = Repair(plan_temp_file, (generic_rules.TEMP_FILE,))
-DOCUMENT = Repair(
-    plan_document, (generic_rules.MISSING, generic_rules.EMPTY, generic_rules.ZEROED, generic_rules.MALFORMED)
-)
+DOCUMENT = Repair(plan_document, REPLACEABLE)
 
 
 def plan_salvage(context: RepairContext) -> Plan:

@@ -11,6 +11,7 @@ from msgspec import Struct
 from celestea_cli.apps.base import Check, adapter_of
 from celestea_cli.common.parallel import Progress, spread
 from celestea_cli.doctor.catalog import Selection
+from celestea_cli.doctor.checks.copies import check_lost_settings, with_copies
 from celestea_cli.doctor.checks.journal import check_journal
 from celestea_cli.doctor.checks.secrets import check_leaks, secrets_to_find
 from celestea_cli.doctor.context import Unit, inspect
@@ -82,7 +83,8 @@ def diagnose(
     for target in targets:
         tally = Tally(target.home, selection)
         tally.add_all(check_leaks(target, secrets, jobs))
-        by_home[id(target.home)] += tally.findings
+        tally.add_all(check_lost_settings(target.home, by_home[id(target.home)]))
+        by_home[id(target.home)] = with_copies(target, by_home[id(target.home)] + tally.findings)
         omitted += tally.omitted.values()
     by_target = [_worst_first(found) for found in by_home.values()]
     omitted.sort(key=lambda it: (str(it.path), it.rule))

@@ -12,6 +12,7 @@ from celestea_cli.manifest.spec import AppSpec, FileSpec
 from celestea_cli.model.stamp import Stamp
 
 T = TypeVar("T")
+BACKUP_RECORD = ".celestea-backup.json"
 
 
 class Root(Struct, frozen=True):
@@ -39,6 +40,13 @@ class Home(Struct):
     """For files named one by one: the folders that hold them, where the app may show that it is running."""
     projects: tuple[Path, ...] = ()
     """Named by `--project`, for an app whose files may not say where a project is."""
+    source: Path | None = None
+    """Named by doctor's `--from`: the copy of the home that gives back settings, in place of our backups."""
+
+    @property
+    def is_backup(self) -> bool:
+        """Whether this is one of our backups, which has its own copy of what its files name elsewhere."""
+        return self.confined and self.is_whole and os.path.exists(self.path / BACKUP_RECORD)
 
     @property
     def is_whole(self) -> bool:

@@ -26,9 +26,10 @@ class Scope(Struct, frozen=True):
     data_dir: Path | None = None
     app: str | None = None
     projects: tuple[Path, ...] = ()
+    source: Path | None = None
 
     def require_folders(self) -> None:
-        for folder in filter(None, (self.home, self.data_dir)):
+        for folder in filter(None, (self.home, self.data_dir, self.source)):
             if not folder.is_dir():
                 raise NoDataError(f"{absolute(folder)} is not a folder")
 
@@ -110,7 +111,7 @@ def _own_paths(home: Home) -> list[Path]:
 
 
 def _resolve(app: AppSpec, scope: Scope) -> Home:
-    home = Home(app, confined=scope.home is not None, projects=scope.projects)
+    home = Home(app, confined=scope.home is not None, projects=scope.projects, source=scope.source)
     for spec in app.roots:
         if spec.name == _DATA_ROOT and scope.data_dir:
             home.roots[spec.name] = Root(spec.name, absolute(scope.data_dir), "--data-dir")

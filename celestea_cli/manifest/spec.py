@@ -29,6 +29,7 @@ class RootSpec(Struct, frozen=True):
     name: str
     candidates: tuple[Candidate, ...]
     machine_wide: bool = False
+    shared: bool = False
 
 
 class Marker(Struct, frozen=True):
@@ -57,6 +58,7 @@ class FileSpec(Struct, frozen=True):
     holds_records: bool = False
     any_encoding: bool = False
     inert: bool = False
+    restorable: Literal["always", "if-present"] | None = None
 
     @property
     def is_settings(self) -> bool:
@@ -74,6 +76,9 @@ class AppSpec(Struct, frozen=True):
     adapter: str | None = None
     key_variables: tuple[str, ...] = ()
     searched: tuple[str, ...] = ()
+    disposable: tuple[str, ...] = ()
+    conversations: tuple[str, ...] = ()
+    irreplaceable: tuple[str, ...] = ()
 
     def file(self, file_id: str) -> FileSpec:
         return next(spec for spec in self.files if spec.id == file_id)

@@ -129,6 +129,26 @@ def sync(descriptor: int) -> None:
     os.fsync(descriptor)
 
 
+def sync_tree(folder: Path) -> None:
+    """Flush a folder and all in it. Linux does that in one call for its file system, far sooner than file by file."""
+    if sys.platform == "linux":
+        import ctypes
+
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
+                raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+        finally:
+            os.close(descriptor)
+    else:
+        for parent, _, names in os.walk(folder):
+            for name in names:
+                # Windows flushes only what is open for writing, which a read-only file cannot be.
+                with suppress(PermissionError), open(Path(parent, name), "r+b") as file:
+                    os.fsync(file.fileno())
+            sync_folder(Path(parent))
+
+
 def sync_folder(path: Path) -> None:
     if os.name != "posix":
         return

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from celestea_cli.apps.base import App, DemoFile, Relinker
-from celestea_cli.apps.celestea.layout import read_layout
+from celestea_cli.apps.celestea.layout import outlying_data, read_layout
 from celestea_cli.manifest.discovery import Places
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.guards import Guard
@@ -18,7 +18,7 @@ class Celestea(App):
     def places(self, home: Home) -> Places:
         layout = home.once(read_layout)
         return {
-            "project": [workspace.project for workspace in layout.workspaces if workspace.project],
+            "project": [it.project for it in layout.workspaces if it.project and not it.in_backup],
             "session": [*layout.sessions, *layout.unreadable],
         }
 
@@ -30,6 +30,9 @@ class Celestea(App):
         from celestea_cli.apps.celestea.guards import home_guards
 
         return tuple(home_guards(home))
+
+    def outlying(self, home: Home) -> Mapping[Path, str]:
+        return outlying_data(home)
 
     def cost_source(self) -> "CostSource[Any]":
         from celestea_cli.apps.celestea.ledger.source import CelesteaCosts

@@ -66,6 +66,8 @@ class Workspace(Struct, frozen=True):
     project: Path | None
     """The user's own folder. None if no row of workspaces.json names this workspace."""
     row: int | None = None
+    in_backup: bool = False
+    """A backup has the project's sessions in its own store, and those in the project are the live home's."""
 
     def session_roots(self, lifecycle: Lifecycle) -> dict[Tier, Path]:
         return self._tiers(lifecycle.value, _OLDEST_ROOTS[lifecycle])
@@ -76,7 +78,7 @@ class Workspace(Struct, frozen=True):
 
     def _tiers(self, name: str, oldest_name: str) -> dict[Tier, Path]:
         tiers = {Tier.CANONICAL: self.store / name}
-        if self.project:
+        if self.project and not self.in_backup:
             tiers |= {Tier.LEGACY: self.project / ".celestea" / name, Tier.OLDEST: self.project / oldest_name}
         return tiers
 
@@ -131,10 +133,7 @@ def read_layout(home: Home) -> Layout:
     if not home.is_whole:
         return layout
     stores = home.root("home") / STORES
-    for row, project in registered_paths(registry):
-        name = basename(project)
-        if name not in ("", ".", "..") and _can_name_a_file(project):
-            layout.workspaces.append(Workspace(name, stores / name, absolute(project), row))
+    layout.workspaces.extend(_registered(home, registry))
     registered = {workspace.name for workspace in layout.workspaces}
     for entry in subfolders(stores, layout.unreadable):
         if entry.name not in registered:
@@ -144,6 +143,30 @@ def read_layout(home: Home) -> Layout:
             for session in _sessions_of(workspace, lifecycle, layout):
                 layout.sessions.setdefault(session.path, session)
     return layout
+
+
+def outlying_data(home: Home) -> dict[Path, str]:
+    """Map the sessions and prompts that lie in projects to their places in the current layout."""
+    # Only the projects are listed, which spares a backup of a large home most of its time.
+    registry, places = read_document(home.locate("celestea.workspaces") or home.path / REGISTRY_NAME), {}
+    for workspace in _registered(home, registry):
+        prompts = workspace.prompt_files()
+        if used := next(filter(os.path.exists, prompts.values()), None):
+            places[used] = prompts[Tier.CANONICAL]
+        for lifecycle in Lifecycle:
+            for session in _sessions_of(workspace, lifecycle, Layout(registry, [], {}, {}), skip=Tier.CANONICAL):
+                place = session.canonical_path
+                while os.path.lexists(place) or place in places.values():
+                    place = place.with_name(f"{place.name}@{session.tier}")
+                places.setdefault(session.path, place)
+    return {path: place.relative_to(home.path).as_posix() for path, place in places.items()}
+
+
+def _registered(home: Home, registry: Document) -> Iterator[Workspace]:
+    for row, project in registered_paths(registry):
+        name = basename(project)
+        if name not in ("", ".", "..") and _can_name_a_file(project):
+            yield Workspace(name, home.root("home") / STORES / name, absolute(project), row, home.is_backup)
 
 
 def registered_paths(registry: Document) -> list[tuple[int, str]]:
@@ -201,13 +224,15 @@ def history_files(folder: Path) -> list[Path]:
     return [folder / name for _, name in segments] + ([folder / LOG_NAME] if LOG_NAME in names else [])
 
 
-def _sessions_of(workspace: Workspace, lifecycle: Lifecycle, layout: Layout) -> Iterator[SessionFolder]:
+def _sessions_of(
+    workspace: Workspace, lifecycle: Lifecycle, layout: Layout, skip: Tier | None = None
+) -> Iterator[SessionFolder]:
     used: dict[str, Path] = {}
     for tier, root in workspace.session_roots(lifecycle).items():
         is_project = root == workspace.project
         # A project's own broken links and closed folders are none of the app's.
         obstacles: Unreadable = {} if is_project else layout.unreadable
-        for entry in subfolders(root, obstacles):
+        for entry in [] if tier is skip else subfolders(root, obstacles):
             has_log = os.path.isfile(os.path.join(entry.path, LOG_NAME))
             if has_log or _has_remains(entry.path, is_project, obstacles):
                 path, is_link = Path(entry.path), entry.is_symlink()

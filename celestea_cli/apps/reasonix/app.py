@@ -5,7 +5,7 @@ from pathlib import Path
 
 from celestea_cli.apps.base import App, DemoFile
 from celestea_cli.apps.reasonix.formats.desktop.projects import project_folders
-from celestea_cli.apps.reasonix.formats.folders import Place, read_layout
+from celestea_cli.apps.reasonix.formats.folders import Place, outlying_sessions, read_layout
 from celestea_cli.apps.reasonix.layout import TRANSCRIPTS
 from celestea_cli.manifest.discovery import Places
 from celestea_cli.manifest.home import Home
@@ -25,6 +25,9 @@ class Reasonix(App):
 
     def settings_places(self, home: Home) -> Places:
         return {"project": home.once(project_folders)}
+
+    def outlying(self, home: Home) -> Mapping[Path, str]:
+        return outlying_sessions(home)
 
     def file_guards(self, path: Path) -> list[Flock]:
         from celestea_cli.apps.reasonix.guards import session_locks

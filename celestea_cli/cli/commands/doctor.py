@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+from msgspec.structs import replace
 from typer import Option
 
 from celestea_cli.apps.known_secrets import secrets_in
@@ -13,10 +14,10 @@ from celestea_cli.doctor.catalog import choose
 from celestea_cli.doctor.external import load_apps
 from celestea_cli.doctor.run import Report, diagnose
 from celestea_cli.doctor.targets import Target, find_targets
-from celestea_cli.manifest.roots import absolute
+from celestea_cli.manifest.roots import absolute, has_marker
 from celestea_cli.manifest.spec import load_manifest
 from celestea_cli.model.advice import Command
-from celestea_cli.model.errors import ExitStatus, UsageError
+from celestea_cli.model.errors import ExitStatus, NoDataError, UsageError
 from celestea_cli.model.findings import Severity
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.outcome import outcome_document
@@ -29,6 +30,10 @@ def doctor(
     run: Run,
     fix: Annotated[bool, Option("--fix", help="Apply the safe fixes, then report what remains.")] = False,
     unsafe: Annotated[bool, Option("--unsafe", help="With --fix: also the fixes that choose for you.")] = False,
+    source: Annotated[
+        Path | None,
+        Option("--from", metavar="DIR", parser=options.user_path, help="A copy of the home to take settings from."),
+    ] = None,
     select: Annotated[list[str] | None, Option(metavar="RULE", help="Only this rule or group. Repeatable.")] = None,
     ignore: Annotated[list[str] | None, Option(metavar="RULE", help="Not this rule or group. Repeatable.")] = None,
     fail_on: Annotated[
@@ -50,7 +55,7 @@ def doctor(
     something that the app gets wrong or leaves out without saying so. A note means that nothing is wrong.
 
     A safe fix loses nothing that the app could use and changes only the faulty bytes. `celestea undo` takes any fix
-    back.
+    back. --unsafe replaces a broken or vanished settings file with the newest valid one in our backups, or in --from.
 
     With --baseline, findings that the file lists are left out, and a session that has vanished or shrunk since then is
     an error, unless a compaction or an operation of celestea explains it.
@@ -61,9 +66,11 @@ def doctor(
         raise UsageError("--unsafe, --dry-run and --force go with --fix; without it, doctor only reads")
     if update_baseline and not baseline:
         raise UsageError("--update-baseline goes with --baseline FILE")
-    scope, paths, manifest = run.scope, run.paths or (), run.manifest
+    scope, paths, manifest = replace(run.scope, source=source and absolute(source)), run.paths or (), run.manifest
     selection = choose(select or (), ignore or ())
     apps = load_apps(manifest) if manifest else load_manifest().apps
+    if source and paths:
+        raise UsageError("--from gives settings to a whole home; name that with --home, and no PATH")
     find = partial(find_targets, apps, scope, paths, run.as_)
     watch = None
     if baseline:
@@ -79,6 +86,8 @@ def doctor(
     targets = find()
     named_files = (file for target in targets if not target.home.is_whole for file in target.found.files)
     homes = [target.home for target in targets]
+    if source and not any(has_marker(home.app, source) for home in homes):
+        raise NoDataError(f"{source} does not look like a home of {' or '.join(home.app.name for home in homes)}")
     run.secrets.add(apps=apps if manifest else (), homes=homes, secrets=secrets_in(named_files))
     if fix:
         from celestea_cli.doctor.fix import fix_all
@@ -87,7 +96,7 @@ def doctor(
             raise UsageError("--fix cannot change what comes through a pipe; name the file itself")
         del targets  # They list every file, and each round looks again.
         manifest = absolute(manifest) if manifest else None
-        command = Command("doctor", fix=True, unsafe=unsafe, manifest=manifest)
+        command = Command("doctor", fix=True, unsafe=unsafe, from_=scope.source, manifest=manifest)
         with run.changing(homes, command, manifest=manifest) as writer:
             report, fixed = fix_all(lambda: examine(find()), writer, unsafe=unsafe)
         outcome, extra = writer.outcome, outcome_document(writer.outcome)

@@ -26,6 +26,7 @@ from celestea_cli.apps.reasonix.layout import (
     V5_ROOT,
     global_root,
     is_transcript_name,
+    sidecar,
     store_of,
     transcript_of,
 )
@@ -88,7 +89,7 @@ def read_layout(home: Home) -> Layout:
     bases = [Base(state, True), *(Base(folder, _is_global(home, folder.name)) for folder in projects)]
     folders = {base.path / TRANSCRIPTS: base for base in bases}
     own, known = list(folders), set(map(os.path.realpath, folders))
-    for tab in read_tabs(home):
+    for tab in [] if home.is_backup else read_tabs(home):
         # A tab of a copied home may name a transcript that the home has its own copy of.
         if not tab.transcript or (home.confined and any(os.path.isfile(it / tab.transcript.name) for it in own)):
             continue
@@ -107,6 +108,18 @@ def read_layout(home: Home) -> Layout:
         layout.asides.update({it: Aside(it, base, Place.CACHE) for it in caches if not os.path.lexists(store_of(it))})
     _add_transcripts(state / ARCHIVE, bases[0], layout, Place.ARCHIVE)
     return layout
+
+
+def outlying_sessions(home: Home) -> dict[Path, str]:
+    """Map the sessions that only a saved tab leads to, outside the home, to places in their workspace's folder."""
+    state, layout, places = home.root("state"), home.once(read_layout), {}
+    for base in (it for it in layout.bases if not it.path.is_relative_to(state)):
+        inside = f"{PROJECTS}/{slug_of(base.tab_root)}/" if base.tab_root else ""
+        places |= {base.path / root: inside + root for root in STORE_ROOTS}
+        for transcript in (it.path for it in (*layout.transcripts, *layout.orphans) if it.base == base):
+            family = filter(os.path.lexists, (sidecar(transcript, ending) for ending in FAMILY))
+            places |= {path: f"{inside}{TRANSCRIPTS}/{path.name}" for path in family}
+    return places
 
 
 def _is_global(home: Home, slug: str) -> bool:
