@@ -52,7 +52,8 @@ class Mirror:
         try:
             status = os.stat(path)  # Symlinks are followed, since a copy of the link would lead to live data.
         except OSError as error:
-            return self._note(path, error)
+            self._note(path, error)
+            return
         if stat.S_ISDIR(status.st_mode):
             if (identity := (status.st_dev, status.st_ino)) not in above:
                 self._listed[path] = status.st_mtime_ns
@@ -75,7 +76,8 @@ class Mirror:
             try:
                 source = os.open(path, os.O_RDONLY | BINARY | getattr(os, "O_NONBLOCK", 0))
             except OSError as error:
-                return self._note(path, error)
+                self._note(path, error)
+                return
             try:
                 if name in self._copied:
                     os.unlink(target)  # It may be a link to the earlier copy.

@@ -7,7 +7,17 @@ from celestea_cli.store import atomic
 from tests.support.homes import Home
 
 LOG = "workspaces/app/sessions/one/cli-main.jsonl"
-PROVIDERS = {"providers": [{"id": "p", "name": "P", "base_url": "https://p.example", "models": [{"id": "m"}]}]}
+PROVIDERS = {
+    "providers": [
+        {
+            "id": "p",
+            "name": "P",
+            "request_format": "chat_completions",
+            "base_url": "https://p.example",
+            "models": [{"id": "m", "name": "M"}],
+        }
+    ]
+}
 
 
 @pytest.fixture(autouse=True)

@@ -95,8 +95,10 @@ def test_links_are_followed_and_what_cannot_be_read_is_said(home, tmp_path):
     os.mkfifo(home.path / "pricing.json")
     result = home.run("backup", "create", "--quiet")
     assert (result.exit_code, result.stdout) == (1, "")
-    assert "prompts.json" in result.stderr and "pricing.json" in result.stderr
-    assert not (listed()[0] / "mcp.json").is_symlink() and (listed()[0] / "mcp.json").read_text() == "{}"
+    assert "prompts.json" in result.stderr
+    assert "pricing.json" in result.stderr
+    assert not (listed()[0] / "mcp.json").is_symlink()
+    assert (listed()[0] / "mcp.json").read_text() == "{}"
 
 
 def test_a_rotation_and_a_deletion_during_the_copy_are_no_failure(home, monkeypatch):

@@ -150,15 +150,19 @@ def outlying_data(home: Home) -> dict[Path, str]:
     # Only the projects are listed, which spares a backup of a large home most of its time.
     registry, places = read_document(home.locate("celestea.workspaces") or home.path / REGISTRY_NAME), {}
     for workspace in _registered(home, registry):
-        prompts = workspace.prompt_files()
+        prompts, layout = workspace.prompt_files(), Layout(registry, [], {}, {})
         if used := next(filter(os.path.exists, prompts.values()), None):
             places[used] = prompts[Tier.CANONICAL]
         for lifecycle in Lifecycle:
-            for session in _sessions_of(workspace, lifecycle, Layout(registry, [], {}, {}), skip=Tier.CANONICAL):
+            for session in _sessions_of(workspace, lifecycle, layout, skip=Tier.CANONICAL):
                 place = session.canonical_path
                 while os.path.lexists(place) or place in places.values():
                     place = place.with_name(f"{place.name}@{session.tier}")
                 places.setdefault(session.path, place)
+        # What is out of reach is named too, so that the backup says that it lacks it.
+        places |= {
+            path: workspace.store for path in layout.unreadable if path not in places and not os.path.isfile(path)
+        }
     return {path: place.relative_to(home.path).as_posix() for path, place in places.items()}
 
 

@@ -37,13 +37,14 @@ def check_lost_settings(home: Home, found: list[Finding]) -> Iterator[Finding]:
 def with_copies(target: Target, found: list[Finding]) -> list[Finding]:
     """Give the findings about each broken settings file the fix that a copy allows, or say how to look for one."""
     home, offers = target.home, {}
-    restorable = {file.path for file in target.found.files if file.spec.restorable and home.is_whole}
+    bases = [] if home.source else home.folders
+    restorable = {file.path for file in target.found.files if file.spec.restorable and file.base in bases}
     for finding in (it for it in found if it.rule in _REPLACEABLE_IDS and home.may_change(it.path)):
         copy = valid_copy(home, finding.path)
         if copy and not _is_dangling(finding.path) and not _has_newer_spare(finding, copy):
             fix = Command("doctor", fix=True, unsafe=True, from_=home.source)
             offers[finding.path] = f"{copy.path} is valid; quit the app, and " + fix + " puts it in its place"
-    return [_offered(it, offers.get(it.path), looks_further=it.path in restorable and not home.source) for it in found]
+    return [_offered(it, offers.get(it.path), looks_further=it.path in restorable) for it in found]
 
 
 def _offered(finding: Finding, offer: str | None, *, looks_further: bool) -> Finding:
