@@ -123,7 +123,8 @@ def test_a_crash_leaves_only_whole_backups(home, fault):
     home.write(LOG, turns("a", "b", "c"))
     states.append(copied(home.path))
     for crash in each_crash(lambda: home.run("backup", "create"), [], fault):
-        assert listed() and all(copied(backup) in states for backup in listed()), crash
+        assert listed(), crash
+        assert all(copied(backup) in states for backup in listed()), crash
         assert fault == KILL or crash.status in (0, 3)
         backup = create(home)
         assert list(backup.parent.iterdir()) == [backup]
