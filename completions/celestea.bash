@@ -31,7 +31,7 @@ _celestea_kind() {
         'backup create:'--home) kind=FOLDER ;;
         'backup create:'--data-dir) kind=FOLDER ;;
         'backup create:'--app) kind="WORDS $apps" ;;
-        'backup ls:'-) kind='WORDS --to --home --app --format --json -h --help' ;;
+        'backup ls:'-) kind='WORDS --to --home --app --format --json -q --quiet -h --help' ;;
         'backup ls:'--to) kind=FOLDER ;;
         'backup ls:'--home) kind=FOLDER ;;
         'backup ls:'--app) kind="WORDS $apps" ;;

@@ -122,6 +122,7 @@ complete -c celestea -c celestea-cli -n '__celestea_in backup ls' -l home -r -f 
 complete -c celestea -c celestea-cli -n '__celestea_in backup ls' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
 complete -c celestea -c celestea-cli -n '__celestea_in backup ls' -l format -r -f -a 'table json csv markdown' -d 'table, json, csv or markdown.'
 complete -c celestea -c celestea-cli -n '__celestea_in backup ls' -l json -d 'Print one JSON document.'
+complete -c celestea -c celestea-cli -n '__celestea_in backup ls' -s q -l quiet -d 'Print nothing when all is well.'
 complete -c celestea -c celestea-cli -n '__celestea_in backup ls' -s h -l help -d 'Show the help and exit.'
 
 complete -c celestea -c celestea-cli -n '__celestea_in backup prune' -l older-than -r -f -d 'Remove those older than this, such as 90d.'

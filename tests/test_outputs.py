@@ -13,6 +13,7 @@ from tools.interface import describe
 
 COMMANDS = describe().root.leaves()
 ARGUMENTS = {
+    "backup prune": ["--older-than", "90d"],
     "sessions show": ["checkout"],
     "sessions search": ["whole cents"],
     "sessions export": ["checkout"],

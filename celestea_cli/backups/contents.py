@@ -47,7 +47,7 @@ def sources_of(home: Home) -> dict[Path, str]:
     # Settings count even in a folder that is left out.
     settings = find_files(home, {}, [it for it in home.app.files if it.is_settings and it.id not in home.overrides])
     named = {file.path: file.path.relative_to(file.base).as_posix() for file in settings.files}
-    return sources | named | adapter_of(home.app).outlying(home)
+    return {**sources, **named, **adapter_of(home.app).outlying(home)}
 
 
 def create(home: Home, series: Path, earlier: Backup | None) -> tuple[Backup, Unreadable]:

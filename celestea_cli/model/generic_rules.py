@@ -8,7 +8,6 @@ from celestea_cli.model.findings import Finding, Rule, Severity
 TEMP_FILE_GRACE_SECONDS = 3600
 
 _RESTORE = "restore it from a backup before the app starts"
-_FROM_A_COPY = "`celestea doctor --fix --unsafe` restores it from a valid temporary file, our backups or `--from DIR`."
 
 MISSING = Rule(
     id="state/missing-file",
@@ -19,7 +18,7 @@ MISSING = Rule(
     effect="The app starts from its defaults, and what the file listed is no longer shown.",
     remedy="Put the file back, or plug in the drive that holds it. `celestea doctor --fix --unsafe` takes it from "
     "a valid temporary file, our backups or `--from DIR`. If you deleted it on purpose, the finding ends once "
-    "`celestea backup prune` has removed the backups that hold it.",
+    "`backup prune` has removed the backups that hold it.",
     hint="restore it from a backup",
 )
 UNREADABLE = Rule(
@@ -38,7 +37,8 @@ EMPTY = Rule(
     summary="A JSON file is empty",
     what="The file has no bytes, or only white space: a write was cut off after the old content was dropped.",
     effect="Depending on the file, the app refuses to start, or reads it as empty and saves that over it.",
-    remedy=_FROM_A_COPY + " It is never reset to `{}`, which would hide the loss.",
+    remedy="`celestea doctor --fix --unsafe` restores it from a valid temporary file, our backups or `--from DIR`. "
+    "It is never reset to `{}`, which would hide the loss.",
     hint=_RESTORE,
 )
 ZEROED = Rule(
@@ -47,7 +47,7 @@ ZEROED = Rule(
     summary="A file holds only NUL bytes",
     what="The file system recorded the file's size but lost its content, usually in a power cut.",
     effect="The app cannot parse it, and refuses to start or treats it as empty.",
-    remedy=_FROM_A_COPY,
+    remedy="`celestea doctor --fix --unsafe` restores it from a valid temporary file, our backups or `--from DIR`.",
     hint=_RESTORE,
 )
 MALFORMED = Rule(
@@ -58,8 +58,8 @@ MALFORMED = Rule(
     "judges it: `NaN`, comments and trailing commas are not JSON.",
     effect="Depending on the file, the app refuses to start, or reads it as empty and saves that over it.",
     remedy="Correct it in an editor while the app is stopped. "
-    + _FROM_A_COPY
-    + " With none of those, it keeps the whole records of a cut-off CodeLark store.",
+    "`celestea doctor --fix --unsafe` restores it from a valid temporary file, our backups or `--from DIR`. "
+    "With none of those, it keeps the whole records of a cut-off CodeLark store.",
     hint="correct it in an editor, or restore it from a backup, before the app starts",
 )
 WINDOWS_PATH = Rule(

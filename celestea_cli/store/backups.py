@@ -49,7 +49,9 @@ def all_backups(also: Path | None = None) -> list[Backup]:
     notes = (read_document(Path(note)).fields for note in list_folder(default_place() / ".places", {}))
     places = [default_place(), *(Path(str(note.get("path"))) for note in notes if note.get("version") == 1), also]
     distinct = {real_path(place): place for place in places if place}
-    folders = (it for place in distinct.values() for series in subfolders(place, {}) for it in subfolders(series, {}))
+    folders = (
+        it for place in distinct.values() for series in subfolders(place, {}) for it in subfolders(series.path, {})
+    )
     return sorted(filter(None, (_read(it.path) for it in folders)), key=lambda it: it.taken, reverse=True)
 
 

@@ -15,7 +15,7 @@ from celestea_cli.common.folders import real_path
 from celestea_cli.common.times import parse_age
 from celestea_cli.common.words import counted, sized
 from celestea_cli.manifest.home import lies_in
-from celestea_cli.manifest.roots import absolute, select_apps
+from celestea_cli.manifest.roots import Scope, absolute, select_apps
 from celestea_cli.manifest.spec import load_manifest
 from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import ExitStatus, UsageError
@@ -64,6 +64,8 @@ def ls(run: Run, to: Place = None) -> None:
     found = _in_scope(run, to)
     if run.json:
         print_json({"backups": list(map(_document, found))})
+    elif run.quiet:
+        return
     elif found or run.format is not Format.TABLE:
         columns = [Column("App"), Column("Taken"), Column("Size", right=True), Column("Home"), Column("Path")]
         size = int if run.format is Format.CSV else sized
@@ -101,6 +103,8 @@ def _in_scope(run: Run, to: Path | None) -> list[Backup]:
     apps = {app.id for app in select_apps(load_manifest().apps, run.app)}
     home = str(real_path(absolute(run.home))) if run.home else None
     found = [it for it in backups.all_backups(to and absolute(to)) if it.app in apps and home in (None, it.home)]
+    if not found:  # A home that is gone may still have backups, but else its name may be mistyped.
+        Scope(run.home, source=to).require_folders()
     return [it for it in found if not to or lies_in(it.path, to)]
 
 

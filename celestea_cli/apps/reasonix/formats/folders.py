@@ -112,7 +112,8 @@ def read_layout(home: Home) -> Layout:
 
 def outlying_sessions(home: Home) -> dict[Path, str]:
     """Map the sessions that only a saved tab leads to, outside the home, to places in their workspace's folder."""
-    state, layout, places = home.root("state"), home.once(read_layout), {}
+    state, layout = home.root("state"), home.once(read_layout)
+    places: dict[Path, str] = {}
     for base in (it for it in layout.bases if not it.path.is_relative_to(state)):
         inside = f"{PROJECTS}/{slug_of(base.tab_root)}/" if base.tab_root else ""
         places |= {base.path / root: inside + root for root in STORE_ROOTS}
