@@ -20,7 +20,7 @@ MISSING_ATTACHMENT = Rule(
     severity=Severity.ERROR,
     summary="An image that a session mentions is missing",
     what="A message or a tool result names an image that is not in the session's `attachments` folder. Branching a "
-    "session causes this, as it copies only the log. If only compacted turns or sub-calls name it, this is a note.",
+    "session causes this, as it copies only the log. If the model sees no row that names it, this is a note.",
     effect="Celestea fails every request that includes the row, so the session cannot go on.",
     remedy="`celestea doctor --fix` copies the image from any session that has it, archived and deleted ones too, "
     "or from celestea's backups. If none does, copy the file of that name from another copy of the home.",

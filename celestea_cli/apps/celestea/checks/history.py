@@ -1,8 +1,7 @@
 """A session's history: its segments and current log, read as one sequence of rows."""
 
-import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from celestea_cli.apps.base import CheckContext
 from celestea_cli.apps.celestea.checks.calls import Spot, Step, orphan
 from celestea_cli.apps.celestea.formats.checkpoint import Checkpoint, OpenTurn, judge_open_turn
 from celestea_cli.apps.celestea.layout import LOG_NAME, PRECOMPACT_NAME, Layout, SessionFolder, segment_number
+from celestea_cli.common.folders import list_folder
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.loose import text_in
 from celestea_cli.manifest.home import DataFile
@@ -103,7 +103,9 @@ _skim = msgspec.json.Decoder(Row).decode
 class History:
     """What is still unsettled after the rows read so far."""
 
-    def __init__(self, tracked_turn: str | None = None, *, from_start: bool = True) -> None:
+    def __init__(
+        self, tracked_turn: str | None = None, summarised: Sequence[range] = (), *, from_start: bool = True
+    ) -> None:
         self.images: dict[str, Spot] = {}
         """Where each image that the model is sent is first mentioned."""
         self.unsent_images: dict[str, Spot] = {}
@@ -112,6 +114,9 @@ class History:
         self.compaction: Spot | None = None
         self.tracked_turn_ended = False
         self._tracked_turn = tracked_turn
+        self._summarised = summarised
+        self._is_summarised = False
+        """Whether the model is sent a summary in place of this turn, so that its rows can fail no request."""
         self._calls_of_turn: set[str] = set()
         self._questions: set[str] = set()
         self._turns: set[str] = set()
@@ -151,7 +156,8 @@ class History:
                 found = self._unanswered()
                 step = self.step = Step(step is None or not step.is_patched, spot)
                 self._is_calling = True
-            step.waiting.setdefault(row.id, []).append(spot)
+            if not self._is_summarised:
+                step.waiting.setdefault(row.id, []).append(spot)
         elif row.parent_id not in self._calls_of_turn:
             message = f"the sub-call {quoted(row.id)} is part of {quoted(row.parent_id)}, which its turn lacks"
             found = self._parentless(message, row, spot)
@@ -163,9 +169,11 @@ class History:
     def _take_result(self, row: Row, spot: Spot) -> Iterable[Finding]:
         step, is_sub_call = self.step, row.parent_id is not None
         if type(row.value) is _Value and row.value.attachments:
-            _note_images(row.value.attachments, spot, self.unsent_images if is_sub_call else self.images)
+            _note_images(
+                row.value.attachments, spot, self.unsent_images if is_sub_call or self._is_summarised else self.images
+            )
         has_call = row.id in self._calls_of_turn if is_sub_call else step and step.answer(row.id)
-        if not has_call and self._knows_calls:
+        if not has_call and self._knows_calls and not self._is_summarised:
             return [orphan(row.id, spot, is_sub_call=is_sub_call, is_sound=self._is_sound())]
         if step:
             step.end = spot
@@ -177,7 +185,7 @@ class History:
         if kind in ("user_message", "assistant_message"):
             found, self.step = self._unanswered(), None
             if row.attachments and kind == "user_message":
-                _note_images(row.attachments, spot, self.images)
+                _note_images(row.attachments, spot, self.unsent_images if self._is_summarised else self.images)
         elif kind in _MARKERS:
             self._note_marker(row, spot)
             if kind == "turn_start" and (fault := self._misnumbering(row.id)):
@@ -209,7 +217,10 @@ class History:
         if row.type == "turn_start":
             self.open_turn, self._knows_calls = (row.id, spot), True
             self._calls_of_turn.clear()
+            match = self._summarised and _TURN_ID.fullmatch(row.id)
+            self._is_summarised = any(int(match[1]) in turns for turns in self._summarised) if match else False
         elif row.type == "turn_end":
+            self._is_summarised = False
             self.tracked_turn_ended |= row.id == self._tracked_turn
             if self.open_turn and self.open_turn[0] == row.id:
                 self.open_turn = None
@@ -240,7 +251,7 @@ def check_segments(segments: list[DataFile]) -> Iterator[Finding]:
 def missing_log(session: SessionFolder, layout: Layout) -> Finding:
     path = session.path / LOG_NAME
     message = "the session has older parts but no current log, so Celestea does not list it"
-    if any(name.startswith(f"{LOG_NAME}.tmp") for name in os.listdir(session.path)):
+    if any(entry.name.startswith(f"{LOG_NAME}.tmp") for entry in list_folder(session.path, {})):
         hint = "a temporary file beside it may be the log; if so, rename it"
     elif any(copy.has_log for copy in layout.copies_of(session.id, session.lifecycle)):
         hint = "another session has the same name; rename this folder, then run " + DOCTOR_FIX

@@ -6,7 +6,14 @@ from collections.abc import Generator, Iterator
 from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.celestea.checks.attachments import check_hash, check_mentions
 from celestea_cli.apps.celestea.checks.history import History, check_ending, check_segments, missing_log
-from celestea_cli.apps.celestea.checks.sidecars import CHECKPOINT, SIDECARS, check_blocks, check_degraded, check_sidecar
+from celestea_cli.apps.celestea.checks.sidecars import (
+    CHECKPOINT,
+    SIDECARS,
+    check_blocks,
+    check_degraded,
+    check_sidecar,
+    summarised_turns,
+)
 from celestea_cli.apps.celestea.formats.checkpoint import read_checkpoint
 from celestea_cli.apps.celestea.layout import LOG_NAME, Layout, Lifecycle, SessionFolder, read_layout, segment_number
 from celestea_cli.formats.documents import Document
@@ -22,6 +29,11 @@ _ATTACHMENT = "celestea.attachment"
 def check_session(context: CheckContext) -> Iterator[Finding]:
     files, home = context.files(), context.home
     history = History()
+    summarised: list[range] = []
+    for file in context.files(_COMPRESSION):
+        document = context.document(file)
+        yield from check_blocks(file, document)
+        summarised = list(summarised_turns(document))
     if not home.is_whole:
         yield from _check_each_alone(context)
     elif files:
@@ -30,9 +42,7 @@ def check_session(context: CheckContext) -> Iterator[Finding]:
         if session and session.lifecycle is not Lifecycle.TRASH:
             for file in context.files(*SIDECARS):
                 yield from check_sidecar(file, context.document(file), session.id, home)
-            history = yield from _check_history(context, session, layout)
-    for file in context.files(_COMPRESSION):
-        yield from check_blocks(file, context.document(file))
+            history = yield from _check_history(context, session, layout, summarised)
     for image in context.files(_ATTACHMENT):
         yield from check_hash(image, history.images, home)
 
@@ -45,7 +55,9 @@ def _check_each_alone(context: CheckContext) -> Iterator[Finding]:
         yield from check_degraded(file, read_checkpoint(context.document(file), None))
 
 
-def _check_history(context: CheckContext, session: SessionFolder, layout: Layout) -> Generator[Finding, None, History]:
+def _check_history(
+    context: CheckContext, session: SessionFolder, layout: Layout, summarised: list[range]
+) -> Generator[Finding, None, History]:
     checkpoint = read_checkpoint(Document(), session.id)
     for file in context.files(CHECKPOINT):
         checkpoint = read_checkpoint(context.document(file), session.id)
@@ -57,7 +69,7 @@ def _check_history(context: CheckContext, session: SessionFolder, layout: Layout
     if segments and not current:
         yield missing_log(session, layout)
 
-    history = History(checkpoint.open_turn)
+    history = History(checkpoint.open_turn, summarised)
     for file in segments + current:
         yield from history.read(context, file)
     is_sound = all(map(context.is_sound, segments + current))

@@ -82,6 +82,16 @@ def check_blocks(file: DataFile, document: Document) -> Iterator[Finding]:
             yield generic_rules.INVALID.at(file.path, message, severity=Severity.WARNING, pointer=pointer)
 
 
+def summarised_turns(document: Document) -> Iterator[range]:
+    """Yield the numbers of the turns that each block replaces, if the app accepts the block."""
+    for _, block in objects_in(document.fields, "blocks") if is_first_version(document) else ():
+        turns = [block.get(key) for key in ("from_turn", "to_turn", "created_turn")]
+        is_whole = all(isinstance(it, int | float) and not isinstance(it, bool) and it % 1 == 0 for it in turns)
+        has_ratio = type(block.get("context_ratio")) in (int, float)
+        if is_whole and has_ratio and text_in(block, "summary").strip() and block["from_turn"] >= 0:
+            yield range(int(block["from_turn"]), int(block["to_turn"]) + 1)
+
+
 def _custom_presets(home: Home) -> frozenset[str] | None:
     """Return the ids of the user's presets, or None if permissions.json is broken, which is reported there."""
     path = home.locate("celestea.permissions")

@@ -18,6 +18,7 @@ from celestea_cli.apps.celestea.layout import (
 )
 from celestea_cli.apps.celestea.migrations.preconditions import is_same_content
 from celestea_cli.apps.celestea.sessions.discovery import Cause, why_hidden
+from celestea_cli.common.folders import list_folder
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.encoding import open_text
@@ -97,7 +98,9 @@ def check_visibility(context: CheckContext) -> Iterator[Finding]:
             if hidden.cause is Cause.UNREGISTERED:
                 unregistered[session.workspace.store] += 1
             # Other rules report segments without a log, and a log that is no file.
-            elif hidden.cause is not Cause.NO_LOG or not any(map(is_history_name, os.listdir(session.path))):
+            elif hidden.cause is not Cause.NO_LOG or not any(
+                is_history_name(it.name) for it in list_folder(session.path, {})
+            ):
                 message = f"Celestea does not list this session: {hidden.reason}"
                 yield HIDDEN_SESSION.at(session.path, message, subject=session.id, hint=_HINTS[hidden.cause])
     if unregistered and (registry := home.locate("celestea.workspaces")):
