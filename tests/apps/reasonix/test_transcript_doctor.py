@@ -11,6 +11,7 @@ from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_trans
 from tests.support.harness import FIX, UNSAFE_FIX, prove_repair
 from tests.support.homes import jsonl, snapshot
 from tests.support.reasonix import ReasonixHome, ask_oracle, chat, compact, copy_sample, dag_chain, dag_entry
+from tests.support.upgrade import dag
 
 A, B, C, D = ALL = chat("a", "b", "c", "d")
 TORN, RECORD, HOLE = "syntax/torn-tail", "syntax/transcript-record", "syntax/log-hole"
@@ -220,3 +221,15 @@ def test_a_held_lease_is_a_note_and_a_tail_under_it_makes_a_fix_busy(home):
         assert notes == {str(path): "note", lease.name: "note"}
         assert home.run("doctor", "--fix").exit_code == 4
     assert "state/session-open" not in home.doctor().rules
+
+
+@pytest.mark.parametrize("schema", [0, 1, 2])
+def test_a_tail_that_was_only_partly_searched_needs_unsafe(tmp_path, schema):
+    home = ReasonixHome(tmp_path / "tangled")
+    logs = [None, [{"schema_version": 1, "type": "replace", "messages": chat("q", "a")}], dag()]
+    path = home.add_transcript("t", chat("q", "a"), log=logs[schema])
+    path = path.with_suffix(".events.jsonl") if schema else path
+    path.write_bytes(damaged := path.read_bytes() + b'{"a":x' * 1100 + path.read_bytes().splitlines()[-1])
+    assert {it["fix"] for it in home.doctor().json["findings"] if it["path"] == str(path)} == {"unsafe"}
+    home.run("doctor", "--fix")
+    assert path.read_bytes() == damaged

@@ -15,7 +15,7 @@ from celestea_cli.apps.reasonix.formats.conversation import REPEATED_ID_REASON, 
 from celestea_cli.apps.reasonix.formats.folders import Base, bases_by_path, read_layout
 from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.paths import folder_name, is_same_folder, slug_of, usable_path
-from celestea_cli.apps.reasonix.formats.textlog import Line, is_json, read_lines
+from celestea_cli.apps.reasonix.formats.textlog import UNSEARCHED, Line, is_json, read_lines
 from celestea_cli.apps.reasonix.formats.tool_calls import call_flaws
 from celestea_cli.apps.reasonix.formats.transcripts.bare import read_bare
 from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
@@ -315,7 +315,7 @@ def _fix_for(flaw: Flaw, scan: _Scan) -> Fix | None:
     path = scan.file.path
     if flaw.line is None:
         return None
-    if flaw.damage not in (Damage.ENCODING, Damage.TORN_TAIL):
+    if flaw.damage not in (Damage.ENCODING, Damage.TORN_TAIL) or flaw.reason == UNSEARCHED:
         return Fix.UNSAFE
     if flaw.damage is Damage.TORN_TAIL and scan.schema == 2 and holds_whole_entry(path, flaw):
         return Fix.UNSAFE

@@ -16,6 +16,8 @@ from celestea_cli.formats.limits import MAX_BYTES, TOO_LARGE
 from celestea_cli.formats.lines import numbered_lines
 
 _STRING = re.compile(rb'"(?:[^"\\\n]|\\.)*+"')
+UNSEARCHED = "not JSON, and too tangled to search for whole records"
+
 _SPACE = re.compile(r"[ \t\r\n]*")
 
 
@@ -128,7 +130,7 @@ def _salvage(line: Line, keys: tuple[str, ...]) -> Iterator[Line | Flaw]:
         if junk.data.strip():
             is_last = start == len(line.data) and not line.data.endswith(b"\n")
             damage, why = (Damage.TORN_TAIL, "the last record breaks off") if is_last else (Damage.RECORD, "not JSON")
-            yield junk.flaw(damage, why)
+            yield junk.flaw(damage, why if found.is_complete or start < len(line.data) else UNSEARCHED)
         if end > start:
             yield Line(line.path, line.number, line.offset + start, line.data[start:end])
         position = end

@@ -6,7 +6,14 @@ from pathlib import Path
 from celestea_cli.apps.reasonix.formats import gojson
 from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw, repeats
 from celestea_cli.apps.reasonix.formats.message import Message
-from celestea_cli.apps.reasonix.formats.textlog import Line, members_of, read_lines, read_values, split_values
+from celestea_cli.apps.reasonix.formats.textlog import (
+    UNSEARCHED,
+    Line,
+    members_of,
+    read_lines,
+    read_values,
+    split_values,
+)
 from celestea_cli.apps.reasonix.formats.transcripts.bare import MESSAGE_KEYS, read_message
 from celestea_cli.apps.reasonix.formats.transcripts.dag import MAIN, Entry, read_entry
 from celestea_cli.apps.reasonix.formats.transcripts.schema1 import (
@@ -29,9 +36,10 @@ def salvage(path: Path, schema: int) -> list[Splice]:
 
 
 def holds_whole_entry(path: Path, flaw: Flaw) -> bool:
-    """Tell whether the damaged line of a DAG has an entry in it, glued to the damage."""
+    """Tell whether the damaged line of a DAG has or may have an entry in it, glued to the damage."""
     lines = (line for line in read_lines(path) if isinstance(line, Line) and line.number == flaw.line)
-    return any(isinstance(value, Line) for line in lines for value in split_values([line], RECORD_KEYS))
+    values = (value for line in lines for value in split_values([line], RECORD_KEYS))
+    return any(isinstance(value, Line) or value.reason == UNSEARCHED for value in values)
 
 
 def _bare(path: Path) -> Iterator[Splice]:

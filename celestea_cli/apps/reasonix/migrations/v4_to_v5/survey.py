@@ -15,13 +15,19 @@ from celestea_cli.apps.reasonix.migrations.v4_to_v5.discovery import Family, pen
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.occupants import Occupants
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.planner import Decision, Planner
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import SourceOutcome, find_sources
+from celestea_cli.common.folders import Unreadable, list_folder
 from celestea_cli.common.parallel import Progress
 from celestea_cli.manifest.home import Home
+from celestea_cli.model.errors import InputError
 
 
 def present_ids(home: Home) -> set[str]:
-    store = home.root("state") / V5_ROOT
-    return set(os.listdir(store)) if os.path.isdir(store) else set()
+    """Return the names that are taken in the v5 store. One that cannot be listed may hold any, so that raises."""
+    store, unreadable = home.root("state") / V5_ROOT, Unreadable()
+    names = {entry.name for entry in list_folder(store, unreadable)}
+    if store in unreadable and os.path.isdir(store):
+        raise InputError(f"cannot list {store}: {unreadable[store]}")
+    return names
 
 
 def decide(
