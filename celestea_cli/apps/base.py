@@ -25,8 +25,12 @@ if TYPE_CHECKING:
     from celestea_cli.costs.summary import CostSource
 
 T = TypeVar("T")
-Relinker = Callable[[Home, str, Path], list[Plan]]
+Relinker = Callable[[Home, str, Path], Iterable[Plan]]
 """Plans, in order, the changes for a project that has moved from an old path or name to a new folder."""
+
+
+class UnknownProjectError(UsageError):
+    """A Relinker's app knows the project at neither place."""
 
 
 class CheckContext(Protocol):

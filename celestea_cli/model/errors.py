@@ -38,6 +38,12 @@ class InputError(CommandError):
     code = "bad-input"
 
 
+class ClashError(CommandError):
+    """Two things would have one name."""
+
+    code = "clash"
+
+
 class BusyError(CommandError):
     """The app or another celestea holds the data."""
 

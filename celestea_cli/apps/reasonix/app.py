@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from celestea_cli.apps.base import App, DemoFile
+from celestea_cli.apps.base import App, DemoFile, Relinker
 from celestea_cli.apps.reasonix.formats.desktop.projects import project_folders
 from celestea_cli.apps.reasonix.formats.folders import Place, outlying_sessions, read_layout
 from celestea_cli.apps.reasonix.layout import TRANSCRIPTS
@@ -54,6 +54,11 @@ class Reasonix(App):
         from celestea_cli.apps.reasonix.formats.project_roots import unmatched_projects
 
         return unmatched_projects(home)
+
+    def relinker(self) -> Relinker:
+        from celestea_cli.apps.reasonix.migrations.relink import plan_relink
+
+        return plan_relink
 
     def demo_files(self, home: Path) -> Mapping[str, DemoFile]:
         from celestea_cli.apps.reasonix.demo import demo_files

@@ -6,10 +6,11 @@ from typing import Annotated
 
 from typer import Argument
 
-from celestea_cli.apps.base import first_offer
+from celestea_cli.apps.base import Relinker, UnknownProjectError, adapter_of
 from celestea_cli.cli import options
 from celestea_cli.cli.run import Run
 from celestea_cli.common.words import counted, sized
+from celestea_cli.manifest.home import Home
 from celestea_cli.manifest.roots import absolute
 from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import ExitStatus, UsageError
@@ -67,23 +68,47 @@ def relink(
     ],
     new: Annotated[Path, Argument(metavar="NEW", parser=options.user_path, help="Where that folder is now.")],
 ) -> ExitStatus:
-    """Move the project first: this changes only Celestea's records of it. Paths match by whole parts, so app is not
-    app-docker.
+    """Move the project first: this changes only the records of it, in every app that knows it. Paths match by whole
+    parts, so app is not app-docker.
 
-    If the folder's name has changed, the workspace's data under the home moves to that name, and the active session,
-    checkpoints, permissions, tool settings and goals follow. The usage ledger and grants are never changed, so grants
-    must be given again. A name that is already taken is refused.
+    In Celestea, if the folder's name has changed, the workspace's data under the home moves to that name, and the
+    active session, checkpoints, permissions, tool settings and goals follow. The usage ledger and grants are never
+    changed, so grants must be given again. A name that is already taken is refused.
+
+    In Reasonix, the project's sessions join any that the new path has, and the Desktop app's records follow. OLD and
+    NEW may also be the places of a Reasonix home that has moved.
     """
     if not old.strip():
         raise UsageError("OLD is empty")
     old, new = os.path.expanduser(old), absolute(new)
-    app_id, plan_relink = first_offer(lambda it: it.relinker(), run.app)
-    found = run.open_home(app_id)
-    with run.changing([found], Command("workspaces relink", old, new)) as writer:
-        for plan in plan_relink(found, old, new):
-            writer.apply(plan)
+    concerned = _concerned(run.open_homes(), old, new)
+    with run.changing([home for home, _ in concerned], Command("workspaces relink", old, new)) as writer:
+        for home, plan_relink in concerned:
+            for plan in plan_relink(home, old, new):
+                writer.apply(plan)
     nothing = f"Nothing to change: no workspace is left to move from {old}, and {new} is linked already."
     return run.conclude(writer.outcome, nothing=nothing)
+
+
+def _concerned(homes: list[Home], old: str, new: Path) -> list[tuple[Home, Relinker]]:
+    """Return the homes that have something to follow, so that no other app has to be stopped."""
+    offers = [(home, relinker) for home in homes if (relinker := adapter_of(home.app).relinker())]
+    if not offers:
+        raise UsageError(f"this command is only for Celestea and Reasonix, not for {homes[0].app.name}")
+    if not new.is_dir():
+        raise UsageError(f"{new} is not a folder; move the project there first, since relink only follows it")
+    idle: list[tuple[Home, Relinker]] = []
+    pending: list[tuple[Home, Relinker]] = []
+    unknown = []
+    for home, relinker in offers:
+        try:
+            has_work = any(plan.steps or plan.failures for plan in relinker(home, old, new))
+            (pending if has_work else idle).append((home, relinker))
+        except UnknownProjectError as error:
+            unknown.append(str(error))
+    if not (pending or idle):
+        raise UsageError("; ".join(unknown))
+    return pending or idle
 
 
 def _cells(workspace: ListedWorkspace, statuses: list[Status], form: Format) -> list[Cell]:

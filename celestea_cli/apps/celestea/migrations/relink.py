@@ -1,11 +1,13 @@
 """Follow a project that was moved or renamed."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path, PurePath, PureWindowsPath
 
 from msgspec import Struct
 
+from celestea_cli.apps.base import UnknownProjectError
 from celestea_cli.apps.celestea.formats.checkpoint import owner_of
 from celestea_cli.apps.celestea.layout import (
     GRANTS_NAME,
@@ -20,13 +22,14 @@ from celestea_cli.apps.celestea.layout import (
     registered_paths,
 )
 from celestea_cli.apps.celestea.migrations.preconditions import Registry, open_registry
+from celestea_cli.common.folders import Unreadable, list_folder
 from celestea_cli.common.words import counted, quoted, suggestion
 from celestea_cli.formats.documents import FaultKind, read_document
-from celestea_cli.formats.json_edits import JsonEditor
+from celestea_cli.formats.json_edits import JsonEditor, encode
 from celestea_cli.formats.jsontext import JS_WHITESPACE, SURROGATE
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.advice import Command
-from celestea_cli.model.errors import CommandError, InputError, UsageError
+from celestea_cli.model.errors import ClashError, InputError, UsageError
 from celestea_cli.model.plan import Edit, Move, Plan, Splice, joined
 from celestea_cli.model.stamp import Stamp
 
@@ -39,20 +42,12 @@ class Relocation(Struct, frozen=True):
     new: Path
 
 
-class ClashError(CommandError):
-    """Two workspaces would have one name."""
-
-    code = "clash"
-
-
 def plan_relink(home: Home, old: str, new: Path) -> list[Plan]:
     """Plan the changes that follow a project from `old` to the absolute path `new`.
 
     The plans are applied in order: files are edited where they lie, and then their folder is moved.
     """
     registry = open_registry(home)
-    if not new.is_dir():
-        raise UsageError(f"{new} is not a folder; move the project there first, since relink only follows it")
     if not new.name or SURROGATE.search(str(new)):
         raise UsageError(f"Celestea cannot use {new}: a workspace's path must be UTF-8 and end in a folder's name")
     found = _relocations(registered_paths(registry.document), old, new)
@@ -73,7 +68,7 @@ def plan_relink(home: Home, old: str, new: Path) -> list[Plan]:
         if active := _active_session_splice(registry, editor, renamed.name, new.name):
             splices.append(active)
             whys.append("use the new name in active_session")
-    notes = tuple(_notes(registry, moved, renamed))
+    notes = (*_notes(registry, moved, renamed), *_old_paths_left(home, registry, moved, renamed))
     rows = Plan(registry.edit(splices, ", and ".join(whys)), notes=notes, failures=tuple(failures))
     return [joined([rows, sidecars]), store_move]
 
@@ -134,8 +129,14 @@ def _plan_sidecars(home: Home, workspace: Workspace, name: str) -> Plan:
 def _session_folders(home: Home, workspace: Workspace) -> Iterator[Path]:
     for lifecycle in Lifecycle:
         seen: set[str] = set()
-        for root in filter(os.path.isdir, workspace.session_roots(lifecycle).values()):
-            for folder in sorted(root.iterdir()):
+        for root in workspace.session_roots(lifecycle).values():
+            unreadable: Unreadable = {}
+            folders = [root / entry.name for entry in list_folder(root, unreadable)]
+            if unreadable and os.path.isdir(root):
+                raise InputError(
+                    f"{root} cannot be listed, so its sessions would keep the old name; nothing was changed"
+                )
+            for folder in folders:
                 has_log = os.path.isfile(folder / LOG_NAME)
                 is_spare = folder.name in seen and not home.may_change(folder)  # The original of a copy.
                 if not folder.name.startswith(".") and (has_log or root != workspace.project) and not is_spare:
@@ -181,7 +182,8 @@ def _left_behind(registry: Registry, old: str, new: Path) -> Workspace | None:
     workspaces = registry.layout.workspaces
     if not _rows_within(registered_paths(registry.document), new):
         texts = [text for known in workspaces if known.project for text in (known.name, str(known.project))]
-        raise UsageError(f"no workspace in {registry.path} has the name or path {quoted(old)}{suggestion(old, texts)}")
+        message = f"no workspace in {registry.path} has the name or path {quoted(old)}{suggestion(old, texts)}"
+        raise UnknownProjectError(message)
     orphan = next((known for known in workspaces if known.project is None and known.name == basename(old)), None)
     is_registered = any(workspace.project == new for workspace in workspaces)
     return Workspace(orphan.name, orphan.store, new) if orphan and is_registered else None
@@ -219,6 +221,25 @@ def _active_session_splice(registry: Registry, editor: JsonEditor, old: str, new
     if workspace == old and slash and active_session_in_v2(registry.document) == active:
         return editor.replace("/active_session", f"{new}/{session}")
     return None
+
+
+def _old_paths_left(
+    home: Home, registry: Registry, moved: list[Relocation], renamed: Workspace | None
+) -> Iterator[str]:
+    """Name the settings that still hold an old path. To change them could widen what a session may do."""
+    folders = [*home.folders, *(it.store for it in registry.layout.workspaces), *(it.new / ".celestea" for it in moved)]
+    files = [Path(it.path) for folder in folders for it in list_folder(folder, {}) if it.name.endswith(".json")]
+    for path in dict.fromkeys([*files, *(session / GRANTS_NAME for session in registry.layout.sessions)]):
+        data = read_document(path).data if path != registry.path else b""
+        if renamed and path.is_relative_to(renamed.store) and renamed.project:
+            path = renamed.store.with_name(renamed.project.name) / path.relative_to(renamed.store)
+        for move in moved:
+            old, new = (
+                re.escape(encode(str(it))[1:-1]) + rb"(?![\w.\x80-\xff-])" for it in (_pure(move.old), move.new)
+            )
+            arrived = rb"(?!%s)" % new if move.new.is_relative_to(move.old) else b""
+            if re.search(rb"(?<![\w.-])" + arrived + old, data):
+                yield f"{path} still names {quoted(move.old)}; correct that in the app or an editor"
 
 
 def _notes(registry: Registry, moved: list[Relocation], renamed: Workspace | None) -> Iterator[str]:

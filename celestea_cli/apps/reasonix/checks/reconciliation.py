@@ -54,8 +54,8 @@ MISSING_ROOT = Rule(
     summary="A Reasonix project's folder is gone",
     what="The project was moved or deleted, or its drive is not plugged in. For a hidden workspace this is a note.",
     effect="Its sessions can still be read, but their tools have no folder to work in.",
-    remedy="Put the project back, or leave a symlink at the old path. The workspace is never pruned.",
-    hint="put the project back, or leave a symlink to it at the old path",
+    remedy="Plug in the drive, or follow the move with `celestea workspaces relink OLD NEW`. It is never pruned.",
+    hint="if the project has moved, run " + Command("workspaces relink", "OLD", "NEW"),
 )
 OLD_RESERVATION = Rule(
     id="state/leftover-reservation",

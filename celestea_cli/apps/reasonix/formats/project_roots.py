@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects, read_tabs
+from celestea_cli.apps.reasonix.formats.desktop.projects import folders_with_slug, read_projects, read_tabs
 from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
 from celestea_cli.apps.reasonix.formats.folders import Base, read_layout
 from celestea_cli.apps.reasonix.formats.message import Message
@@ -32,11 +32,16 @@ def root_of(home: Home, base: Base) -> str | None:
     found, slug = home.once(_found_roots), base.path.name
     if base.path not in found:
         found[base.path] = (
-            home.once(_listed_roots).get(slug)
-            or home.once(_header_roots).get(slug)
-            or next((root for root in _usable(_roots_in_sessions(home, base)) if slug_of(root) == slug), None)
+            home.once(_listed_roots).get(slug) or home.once(_header_roots).get(slug) or _root_from_sessions(home, base)
         )
     return found[base.path]
+
+
+def known_roots(home: Home) -> list[str]:
+    """Return every project's root that the home's files name."""
+    layout = home.once(read_layout)
+    found = [*_named_roots(home), *map(header_cwd, layout.v5), *(root_of(home, base) for base in layout.bases)]
+    return list(dict.fromkeys(_usable(found)))
 
 
 def unmatched_projects(home: Home) -> list[Path]:
@@ -54,14 +59,16 @@ def _found_roots(home: Home) -> dict[Path, str | None]:
 
 
 def _listed_roots(home: Home) -> dict[str, str]:
-    return _by_slug(
-        [
-            *(str(project) if is_absolute(str(project)) else os.path.abspath(project) for project in home.projects),
-            *(project.root for project in read_projects(home)),
-            *(tab.root for tab in read_tabs(home)),
-            *(workspace.root for workspace in home.once(read_registry).workspaces.values()),
-        ]
-    )
+    return _by_slug(_named_roots(home))
+
+
+def _named_roots(home: Home) -> list[str | None]:
+    return [
+        *(str(project) if is_absolute(str(project)) else os.path.abspath(project) for project in home.projects),
+        *(project.root for project in read_projects(home)),
+        *(tab.root for tab in read_tabs(home)),
+        *(workspace.root for workspace in home.once(read_registry).workspaces.values()),
+    ]
 
 
 def _header_roots(home: Home) -> dict[str, str]:
@@ -77,6 +84,17 @@ def _usable(roots: Iterable[str | None]) -> Iterator[str]:
     for root in map(usable_path, roots):
         if root and is_absolute(root):
             yield os.path.normpath(root) if os.path.isabs(root) else root
+
+
+def _root_from_sessions(home: Home, base: Base) -> str | None:
+    """Return the root that a folder's sessions name. If they name only others it has moved, and the disk must tell."""
+    has_moved = False
+    for root in _usable(_roots_in_sessions(home, base)):
+        if slug_of(root) == base.path.name:
+            return root
+        has_moved = True
+    folders = list(folders_with_slug(base.path.name)) if has_moved else []
+    return str(folders[0]) if len(folders) == 1 else None
 
 
 def _roots_in_sessions(home: Home, base: Base) -> Iterator[str]:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
 from celestea_cli.apps.reasonix.formats.paths import usable_path
 from celestea_cli.apps.reasonix.layout import PROJECTS, fixed_path
+from celestea_cli.common.folders import subfolders
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.key_case import lowered
 from celestea_cli.formats.loose import objects_in, text_in, texts_in
@@ -57,12 +58,12 @@ def project_folders(home: Home) -> list[Path]:
     listed = [project.root for project in read_projects(home)]
     listed += [workspace.root for workspace in home.once(read_registry).workspaces.values()]
     folders = [*home.projects, *(Path(root) for root in map(usable_path, listed) if root and os.path.isabs(root))]
-    for base in (home.root("state") / PROJECTS).glob("*-*"):
-        folders += _spelt_by(base.name)
+    for base in subfolders(home.root("state") / PROJECTS, {}):
+        folders += folders_with_slug(base.name) if "-" in base.name else ()
     return list(dict.fromkeys(folders))
 
 
-def _spelt_by(slug: str) -> Iterator[Path]:
+def folders_with_slug(slug: str) -> Iterator[Path]:
     """Yield the folders that have this slug. Each dash is a separator or part of a name, and the disk tells which."""
     drive, _, rest = slug.partition("-")
     pending = [(f"{drive}:{os.sep}" if drive else os.sep, rest.lstrip("-").split("-"))]

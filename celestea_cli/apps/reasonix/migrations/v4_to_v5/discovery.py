@@ -10,7 +10,7 @@ from msgspec import Struct
 from celestea_cli.apps.reasonix.formats.desktop.ledger import read_ledger
 from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
 from celestea_cli.apps.reasonix.formats.folders import read_layout
-from celestea_cli.apps.reasonix.formats.paths import file_key, slug_of, usable_path
+from celestea_cli.apps.reasonix.formats.paths import file_key, is_absolute, slug_of, usable_path
 from celestea_cli.apps.reasonix.formats.project_roots import root_of
 from celestea_cli.apps.reasonix.formats.provenance import Origin, descends_from_recovery_copy, origin_of
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
@@ -95,8 +95,11 @@ def read_families(
 
 def _root(home: Home, source: Source, family: Family) -> str | None:
     """Return a source's project. A stray transcript that the app has copied to its project belongs there too."""
-    if family.twins and source.is_transcript:
-        named = usable_path(read_meta(source.path).text("workspace_root"))
+    if source.is_transcript:
+        meta = read_meta(source.path)
+        named, early = usable_path(meta.text("workspace_root")), usable_path(meta.plain.get("workspace"))
+        if source.base.is_global and early and is_absolute(early) and named in (None, early):
+            return early  # Releases before 1.0 kept every project's sessions together.
         for copy in family.sources:
             if named and copy.base != source.base and slug_of(named) == copy.base.path.name:
                 return root_of(home, copy.base)
