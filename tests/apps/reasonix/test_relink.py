@@ -167,3 +167,21 @@ def test_a_transcript_of_0x_follows_and_is_imported_into_its_workspace(home, old
     assert home.run(*RELINK, old, new).exit_code == 0
     assert home.run("migrate", "v4-to-v5").exit_code == 0
     assert [it["root"] for it in home.read(REGISTRY)["workspaces"].values() if it["sessionIds"]] == [str(new)]
+
+
+def test_a_project_from_windows(home, new):
+    home.add_store("s", chat("q", "a"), project="c--work-shop")
+    home.write("desktop-projects.json", {"projects": [{"root": r"C:\Work\Shop", "topics": []}]})
+    assert home.run(*RELINK, r"C:\Work\Shop", new).exit_code == 0
+    assert home.read("desktop-projects.json")["projects"][0]["root"] == str(new)
+    assert (home.base(new) / "sessions-v4/s").is_dir()
+
+
+def test_what_cannot_follow_is_reported(home, old, new):
+    home.add_v5("s", chat("q", "a"), project=old)
+    home.add_v5("gone", chat("q", "a"), project=old / "gone")
+    (home.base(old) / "sessions").mkdir(parents=True)
+    (home.base(old) / "sessions-v4").symlink_to("nowhere")
+    done = home.run(*RELINK, old, new, "--json")
+    assert (done.exit_code, len(done.json["failures"])) == (1, 2)
+    assert {it["root"] for it in home.read(REGISTRY)["workspaces"].values()} == {str(new), str(old / "gone")}

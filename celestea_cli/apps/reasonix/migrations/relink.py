@@ -98,6 +98,7 @@ def plan_relink(home: Home, old: str, new: Path) -> Iterator[Plan]:
     if not (move.slugs or failures or edits.steps or any(map(move.target, roots))):
         _require_known(home, roots, old, new)
         return
+    failures += [f"{path} may keep the old path: {why}" for path, why in home.once(read_layout).unreadable.items()]
     projects = move.state / names.PROJECTS
     # After a move upwards, a project may take the name that the one around it gives up.
     folders = [(projects / slug, projects / move.slugs[slug]) for slug in sorted(move.slugs, key=len)]
