@@ -41,6 +41,21 @@ class SessionMark(Struct, frozen=True, order=True, omit_defaults=True):
     """It changes each time that the app shortens the history on purpose."""
     disposable: bool = False
     """It may go without anything being lost, so it is not remembered."""
+    stamp: int | None = None
+    """The fingerprint that its files had when `turns` was read."""
+    turns: str | None = None
+    """A short code for each turn. A baseline of version 1 has none."""
+    lost: str = ""
+    """The codes of the turns that it had once, and that were neither restored nor accepted as lost."""
+
+
+class Roster(Struct, frozen=True):
+    """A list in a settings file whose entries a baseline remembers."""
+
+    noun: str
+    file_id: str
+    key: str
+    name_key: str
 
 
 class SessionSource(ABC):
@@ -122,6 +137,8 @@ class SessionSource(ABC):
 class SessionTracker(ABC):
     """Tells a baseline which sessions there are, and what became of those that it remembers."""
 
+    rosters: tuple[Roster, ...] = ()
+
     @abstractmethod
     def marks(self, home: Home) -> Iterable[SessionMark]:
         """Return a mark for each session on disk. No log is parsed."""
@@ -129,6 +146,14 @@ class SessionTracker(ABC):
     @abstractmethod
     def owner(self, file: Path) -> Path | None:
         """Return the `path` of the mark whose `bytes` would count this file."""
+
+    @abstractmethod
+    def files(self, path: Path) -> list[Path]:
+        """Return the files that the turns of the session at this `path` are read from. May raise OSError."""
+
+    def restore_id(self, mark: SessionMark) -> str:
+        """Return the id by which `sessions restore` knows a session."""
+        return mark.name
 
     def mark_at(self, path: Path) -> SessionMark | None:
         """Return the mark of a session that `marks` no longer finds, if it is still in its place."""

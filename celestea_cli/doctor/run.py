@@ -36,6 +36,8 @@ class BaselineStatus(Struct, frozen=True):
     accepted: int = 0
     """Those of them that were new to the baseline."""
     updated: bool = False
+    losses: list[Finding] = []
+    """Those that an update accepts."""
 
 
 class Report(Struct, frozen=True):

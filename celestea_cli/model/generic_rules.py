@@ -264,18 +264,40 @@ SESSION_VANISHED = Rule(
     what="With `--baseline`: the session is not in its place, and was not archived, trashed, renamed or moved. The app "
     "has no record of deleting it, and no operation of celestea removed it.",
     effect="The app no longer shows the conversation.",
-    remedy="Restore it from a backup. If you deleted it yourself, accept that with `--update-baseline`.",
-    hint="restore it from a backup, or accept the loss with --update-baseline",
+    remedy="`celestea sessions restore` brings it back from a backup. If you deleted it yourself, accept that with "
+    "`--update-baseline`.",
+    hint="restore it, or accept the loss with --update-baseline",
 )
 SESSION_SHRUNK = Rule(
     id="state/session-shrunk",
     severity=Severity.ERROR,
-    summary="A session is smaller than the baseline remembers",
-    what="With `--baseline`: its history has lost bytes, and no compaction or operation of celestea since then "
-    "explains that. The app may have cut the log at a bad line, or the session was cleared.",
+    summary="A session has lost turns that the baseline remembers",
+    what="With `--baseline`: its history lacks turns, or parts of turns, that an earlier run saw, and no compaction or "
+    "operation of celestea explains that. The app may have cut the log at a bad line, or the session was cleared.",
     effect="Part of the conversation is no longer on disk.",
-    remedy="Restore it from a backup. If you cleared it yourself, accept that with `--update-baseline`.",
-    hint="restore it from a backup, or accept the loss with --update-baseline",
+    remedy="`celestea sessions restore` puts them back before the newer turns. If you cleared it yourself, accept that "
+    "with `--update-baseline`.",
+    hint="restore it, or accept the loss with --update-baseline",
+)
+ENTRY_VANISHED = Rule(
+    id="state/entry-vanished",
+    severity=Severity.ERROR,
+    summary="A provider or workspace that the baseline remembers is gone",
+    what="With `--baseline`: the settings no longer list it, and no operation of celestea removed it.",
+    effect="The app no longer offers the provider, or no longer shows the workspace and its sessions.",
+    remedy="Add it again, or copy it from a backup. If you removed it yourself, accept that with `--update-baseline`.",
+    hint="add it again or copy it from a backup, or accept the loss with --update-baseline",
+)
+ROWS_VANISHED = Rule(
+    id="state/rows-vanished",
+    severity=Severity.ERROR,
+    summary="Usage rows that the baseline remembers are gone",
+    what="With `--baseline`: rows that an earlier run saw are neither in the ledger nor in our archive of it. The "
+    "ledger was cut, replaced, or rotated twice before `celestea ledger archive` ran.",
+    effect="Sums of cost and tokens are too low.",
+    remedy="Put the ledger back from a backup, or accept the loss with `--update-baseline`. A scheduled "
+    "`celestea ledger archive` prevents it.",
+    hint="put the ledger back from a backup, or accept the loss with --update-baseline",
 )
 HOME_VANISHED = Rule(
     id="state/home-vanished",

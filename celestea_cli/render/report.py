@@ -117,6 +117,8 @@ def print_verdict(page: Page, report: Report, *, previews_unsafe: bool) -> None:
 
 
 def _print_standing(page: Page, standing: BaselineStatus) -> None:
+    for loss in standing.losses:
+        page.line(f"{'Accepted' if standing.updated else 'Would accept'} the loss at {loss.path}: {loss.message}.")
     if standing.updated:
         page.line(f"Updated the baseline {standing.path}, accepting {counted(standing.accepted, 'new finding')}.")
     elif standing.accepted:

@@ -33,7 +33,7 @@ from celestea_cli.store.states import (
     tree_state,
 )
 
-_MOST_RANGES_NOTED = 1000
+MOST_RANGES_NOTED = 1000
 
 
 class Staged(Struct, frozen=True):
@@ -95,7 +95,7 @@ class Stager:
         after = create_file(temp, chunks, atomic.Metadata(mode, owner, mtime_ns, attributes))
         splices = ordered_splices(step) if isinstance(step, Edit) else ()
         ranges = ((splice.start, splice.end - splice.start) for splice in splices if splice.end > splice.start)
-        entry = self._saved(Entry(path, before, after, set_aside=tuple(islice(ranges, _MOST_RANGES_NOTED))))
+        entry = self._saved(Entry(path, before, after, set_aside=tuple(islice(ranges, MOST_RANGES_NOTED))))
         return Staged([entry], partial(replace_file, self._operation, entry, temp))
 
     def _in_place(self, step: Append | Chmod, path: Path) -> Staged:

@@ -96,13 +96,13 @@ def test_the_documented_crontab(machine):
     user.write(".local/bin/celestea-cli", f'#!/bin/sh\nexec {shlex.join(CELESTEA)} "$@"\n', 0o755)
     variables = {"HOME": str(user.path), "TMPDIR": str(machine / "tmp")}
     lines = [row.split(maxsplit=5)[5] for row in re.search(r"```crontab\n(.*?)```", PAGE, re.DOTALL)[1].splitlines()]
-    assert [it.replace("%h", "$HOME") for it in re.findall("ExecStart=(.*)", PAGE)] == lines
+    assert [it.replace("%h", "$HOME") for it in re.findall("ExecStart=-?(.*)", PAGE)] == lines
     first = re.search(r"celestea (doctor .*--update-baseline)\n", PAGE)[1]
     assert scheduled(f"$HOME/.local/bin/celestea-cli {first}", **variables)[0] == 0
-    assert [scheduled(line, **variables) for line in lines] == [(0, "")] * 3
+    assert [scheduled(line, **variables) for line in lines] == [(0, "")] * 4
     assert "FAILED" in home.table.read_text()
     home.log.write_bytes(b"")
-    status, output = scheduled(lines[0], **variables)
+    status, output = scheduled(lines[2], **variables)
     assert (status, "state/session-shrunk" in output) == (1, True)
 
 

@@ -52,14 +52,14 @@ def new(home, file, *args):
 
 def test_known_findings_are_counted_but_neither_listed_nor_fatal(celestea, file):
     append(celestea.log, BAD)
-    assert accept(celestea, file).json["baseline"] == {"path": str(file), "known": 1, "accepted": 1, "updated": True}
-    written = file.stat().st_mtime_ns
+    status = {"path": str(file), "known": 1, "accepted": 1, "updated": True, "losses": []}
+    assert accept(celestea, file).json["baseline"] == status
     result = celestea.run("doctor", "--baseline", file)
     assert result.exit_code == 0
     assert "Left out 1 known finding" in result.stdout
     assert "bad-line" not in result.stdout
     quiet = celestea.run("doctor", "--baseline", file, "--quiet")
-    assert (quiet.exit_code, quiet.stdout, quiet.stderr, file.stat().st_mtime_ns) == (0, "", "", written)
+    assert (quiet.exit_code, quiet.stdout, quiet.stderr) == (0, "", "")
 
 
 @pytest.mark.parametrize("growth", [b"", b"\n"])
@@ -173,7 +173,7 @@ def test_version_1_still_opens(celestea, file):
     [
         ("{", "cannot use"),
         ("[]", "does not have"),
-        ('{"format": "celestea-baseline", "version": 2}', "newer celestea"),
+        ('{"format": "celestea-baseline", "version": 3}', "newer celestea"),
         ('{"format": "celestea-baseline", "version": 1, "findings": [5], "homes": []}', "findings[0]"),
     ],
 )

@@ -1,4 +1,4 @@
-"""`doctor --baseline` reports a session that has vanished or shrunk, unless something explains it."""
+"""`doctor --baseline` reports a session that has vanished or lost turns, unless something explains it."""
 
 import os
 import shutil
@@ -107,7 +107,7 @@ def test_our_salvage_explains_the_bytes_that_it_took_and_no_more(celestea, file,
     accept(celestea, file)
     assert celestea.doctor("--fix").json["operation"]
     assert losses(celestea, file) == []
-    log.write_bytes(log.read_bytes()[:-1])
+    log.write_bytes(jsonl(*turn(0, "行程"), *turn(1)))
     assert losses(celestea, file) == [SHRUNK]
 
 
@@ -115,7 +115,7 @@ def test_a_salvage_before_the_baseline_explains_nothing(celestea, file, log):
     log.write_bytes(log.read_bytes() + b"not json\n")
     assert celestea.doctor("--fix").json["operation"]
     accept(celestea, file)
-    log.write_bytes(log.read_bytes()[:-1])
+    log.write_bytes(jsonl(*turn(0, "行程"), *turn(1)))
     assert losses(celestea, file) == [SHRUNK]
 
 
@@ -167,6 +167,8 @@ def test_a_reasonix_log_may_shrink_only_by_rotation(tmp_path, file):
     accept(home, file)
     save(1, messages[:2])
     assert losses(home, file) == [SHRUNK]
+    save(1, messages)
+    assert losses(home, file) == []
     save(2, messages[:2])
     assert losses(home, file) == []
 

@@ -57,6 +57,7 @@ class Tier(StrEnum):
 
 
 _OLDEST_ROOTS = {Lifecycle.LIVE: "", Lifecycle.ARCHIVE: ".celestea-archived", Lifecycle.TRASH: ".celestea-trash"}
+TRASH_NAMES = (Lifecycle.TRASH.value, _OLDEST_ROOTS[Lifecycle.TRASH])
 
 
 class Workspace(Struct, frozen=True):

@@ -22,7 +22,7 @@ from celestea_cli.model.findings import Severity
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.outcome import outcome_document
 from celestea_cli.render.report import finding_documents, print_report, report_document
-from celestea_cli.render.terminal import progress_bar
+from celestea_cli.render.terminal import progress_bar, warn
 from celestea_cli.render.text import mask
 
 
@@ -44,7 +44,7 @@ def doctor(
         Option(metavar="FILE", parser=options.user_path, help="Report only what is new, or lost, since this baseline."),
     ] = None,
     update_baseline: Annotated[
-        bool, Option("--update-baseline", help="With --baseline: accept the current findings and sessions.")
+        bool, Option("--update-baseline", help="With --baseline: accept the current findings and losses.")
     ] = False,
     jobs: Annotated[int | None, Option(min=1, metavar="N", help="Use at most this many processes.")] = None,
     verbose: Annotated[bool, Option("--verbose", "-v", help="Do not fold repeated findings.")] = False,
@@ -57,8 +57,9 @@ def doctor(
     A safe fix loses nothing that the app could use and changes only the faulty bytes. `celestea undo` takes any fix
     back. --unsafe replaces a broken or vanished settings file with the newest valid one in our backups, or in --from.
 
-    With --baseline, findings that the file lists are left out, and a session that has vanished or shrunk since then is
-    an error, unless a compaction or an operation of celestea explains it.
+    With --baseline, findings that the file lists are left out, and each run adds what it sees to the file. A session,
+    turn, provider, workspace or ledger row that it has seen and that is gone is an error until it is restored or
+    accepted, unless a compaction or an operation of celestea explains it.
 
     With --manifest, any app's data is checked against that manifest and its schemas, with the generic checks and fixes.
     """
@@ -76,7 +77,7 @@ def doctor(
     if baseline:
         from celestea_cli.doctor.baseline.watch import DoctorRun, Watch
 
-        watch = Watch(baseline, DoctorRun(apps, scope, paths, selection), mask, updates=update_baseline)
+        watch = Watch(baseline, DoctorRun(apps, scope, paths, selection, jobs), mask, updates=update_baseline)
         find = partial(watch.tolerate_no_data, find)
 
     def examine(targets: list[Target]) -> Report:
@@ -104,10 +105,10 @@ def doctor(
     else:
         report, outcome, extra = examine(targets), None, {}
     if watch:
-        report = watch.conclude(report, dry_run=run.dry_run)
+        report = watch.conclude(report, warn, dry_run=run.dry_run)
     is_well = report.passes(fail_on) and not (outcome and outcome.failures)
     if run.json:
         print_json(report_document(report, fail_on) | extra | {"ok": is_well})
-    elif not (run.quiet and is_well):
+    elif not (run.quiet and is_well) or (report.baseline and report.baseline.losses):
         print_report(report, outcome, verbose=verbose, previews_unsafe=unsafe and run.dry_run)
     return ExitStatus.DONE if is_well else ExitStatus.FINDINGS

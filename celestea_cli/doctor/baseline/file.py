@@ -15,7 +15,7 @@ from celestea_cli.model.findings import Severity
 from celestea_cli.store import atomic
 
 FORMAT = "celestea-baseline"
-VERSION = 1
+VERSION = 2
 
 Mask = Callable[[str], str]
 
@@ -37,11 +37,32 @@ class Known(Struct, frozen=True, order=True, omit_defaults=True, kw_only=True):
     """If set, it stands for this many findings that were counted but not listed."""
 
 
+class KnownName(Struct, frozen=True, order=True):
+    """A provider or a workspace that a settings file has listed."""
+
+    path: str
+    noun: str
+    name: str
+
+
+class KnownRows(Struct, frozen=True, order=True, omit_defaults=True):
+    """Ledger rows that followed one another."""
+
+    path: str
+    rows: Annotated[int, Meta(ge=1)]
+    bytes: int
+    first: int
+    digest: str
+    lost: bool = False
+
+
 class KnownHome(Struct, frozen=True):
     app: str
     path: str
     taken_ns: int
     sessions: list[SessionMark] = []
+    names: list[KnownName] = []
+    ledger: list[KnownRows] = []
 
 
 class Baseline(Struct, frozen=True):
@@ -66,7 +87,8 @@ def read_baseline(path: Path, *, may_be_new: bool) -> Baseline:
         baseline = msgspec.convert(document.value, Baseline)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise _unusable(path, str(error)) from None
-    if any("\0" in text for home in baseline.homes for text in (home.path, *(it.path for it in home.sessions))):
+    entries: list[Any] = [it for home in baseline.homes for it in (home, *home.sessions, *home.names, *home.ledger)]
+    if any("\0" in it.path for it in entries):
         raise _unusable(path, "a path in it holds a NUL")
     return baseline
 
@@ -77,7 +99,9 @@ def write_baseline(path: Path, baseline: Baseline, mask: Mask) -> None:
     for home in sorted(baseline.homes, key=lambda it: (it.app, it.path)):
         head = json.dumps({"app": home.app, "path": home.path, "taken_ns": home.taken_ns}, ensure_ascii=False)
         sessions = (msgspec.structs.replace(it, path=mask(it.path), name=mask(it.name)) for it in home.sessions)
-        homes.append(f'{head[:-1]}, "sessions": {_array(map(_row, sorted(sessions)), "    ")}}}')
+        lists: dict[str, Iterable[Any]] = {"sessions": sessions, "names": home.names, "ledger": home.ledger}
+        arrays = (f'"{key}": {_array(map(_row, sorted(rows)), "    ")}' for key, rows in lists.items())
+        homes.append(f"{head[:-1]}, {', '.join(arrays)}}}")
     findings = _array(map(_row, sorted(baseline.findings)), "  ")
     text = (
         f'{{\n  "format": "{FORMAT}",\n  "version": {VERSION},\n'

@@ -3,19 +3,21 @@
 import os
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from celestea_cli.apps.session_source import SessionMark
 from celestea_cli.common.folders import is_out_of_reach
 from celestea_cli.common.words import counted
 from celestea_cli.doctor.baseline.file import Baseline, Known, KnownHome, Mask, read_baseline, write_baseline
 from celestea_cli.doctor.baseline.identity import identify, match
+from celestea_cli.doctor.baseline.inventory import compare_ledger, compare_names
 from celestea_cli.doctor.baseline.losses import Census
+from celestea_cli.doctor.baseline.our_changes import OurChanges
 from celestea_cli.doctor.catalog import Selection
 from celestea_cli.doctor.run import BaselineStatus, Report
 from celestea_cli.doctor.tally import MOST_PER_RULE_AND_FILE, Omitted
@@ -26,6 +28,9 @@ from celestea_cli.model import generic_rules
 from celestea_cli.model.errors import NoDataError
 from celestea_cli.model.findings import Finding
 from celestea_cli.sessions.catalog import trackers_of
+from celestea_cli.store.locks import hold_own_lock
+
+T = TypeVar("T")
 
 
 class DoctorRun(Struct, frozen=True):
@@ -35,16 +40,20 @@ class DoctorRun(Struct, frozen=True):
     scope: Scope
     paths: Sequence[Path]
     selection: Selection
+    jobs: int | None
 
 
 class Watch:
     def __init__(self, path: Path, run: DoctorRun, mask: Mask, *, updates: bool) -> None:
         self._path, self._run, self._mask, self._updates = absolute(path), run, mask, updates
-        self._baseline = read_baseline(self._path, may_be_new=updates)
         self._apps = {app.id: app for app in select_apps(run.apps, run.scope.app)}
         self._trackers = {app.id: tracker for app in self._apps.values() for tracker in trackers_of(app)}
-        self._homes = {(home.app, home.path): home for home in self._baseline.homes}
         self._moves: dict[str, str] = {}
+        self._load()
+
+    def _load(self) -> None:
+        self._baseline = read_baseline(self._path, may_be_new=self._updates)
+        self._homes = {(home.app, home.path): home for home in self._baseline.homes}
 
     def tolerate_no_data(self, find: Callable[[], list[Target]]) -> list[Target]:
         """Find the targets. Where a remembered home is gone, finding none is a finding and no error."""
@@ -55,12 +64,20 @@ class Watch:
                 raise
             return []
 
-    def conclude(self, report: Report, *, dry_run: bool) -> Report:
+    def conclude(self, report: Report, warn: Callable[[str], None], *, dry_run: bool) -> Report:
         """Return the report without its known findings, and with what has been lost."""
+        with ExitStack() as stack:
+            if not dry_run:
+                with suppress(OSError, RuntimeError):  # The verdict does not depend on our state folder.
+                    stack.enter_context(hold_own_lock(f"baseline {os.path.realpath(self._path)}", wait=True))
+            self._load()  # Another run may have written it since.
+            return self._compare(report, warn, dry_run=dry_run)
+
+    def _compare(self, report: Report, warn: Callable[[str], None], *, dry_run: bool) -> Report:
         gone = [] if generic_rules.HOME_VANISHED.id in self._run.selection.excluded else self._gone(report.targets)
-        losses = [_home_finding(self._homes.pop((home.app, home.path))) for home in gone]
+        losses = [_home_finding(home) for home in gone]
         for target in report.targets:
-            losses += self._compare_sessions(target) if target.home.is_whole else []
+            losses += self._compare_home(target) if target.home.is_whole else []
         accepted = [self._follow_move(it) for it in self._baseline.findings]
         unchecked = report.unchecked  # No baseline accepts these: what they hide may be new.
         findings, current = self._identify(report)
@@ -70,13 +87,24 @@ class Watch:
         if not self._updates:
             news = [(findings[at], current[at], count) for at, count in matching.new.items()]
             remaining = _only_new(report, losses + unchecked, news)
+            if not dry_run:
+                self._remember(Baseline(accepted, list(self._homes.values())), warn)
             return replace(remaining, baseline=BaselineStatus(self._path, total - new))
         was_looked_for = self._coverage(report.targets, gone)
         kept = [it for index, it in enumerate(accepted) if index not in matching.used and not was_looked_for(it)]
         if not dry_run:
-            write_baseline(self._path, Baseline(kept + current, list(self._homes.values())), self._mask)
-        status = BaselineStatus(self._path, total + len(losses), new + len(losses), updated=not dry_run)
+            homes = [home for home in self._homes.values() if home not in gone]
+            write_baseline(self._path, Baseline(kept + current, homes), self._mask)
+        status = BaselineStatus(self._path, total + len(losses), new + len(losses), not dry_run, losses)
         return replace(report, findings=unchecked, omitted=[], baseline=status)
+
+    def _remember(self, baseline: Baseline, warn: Callable[[str], None]) -> None:
+        """Write what this run has seen, if that is news."""
+        try:
+            if baseline != self._baseline:
+                write_baseline(self._path, baseline, self._mask)
+        except OSError as error:
+            warn(f"cannot write {self._path}: {error.strerror}; what is new since it was written is not watched")
 
     def _gone(self, targets: Sequence[Target]) -> list[KnownHome]:
         found = {(target.home.app.id, str(target.home.path)) for target in targets if target.home.is_whole}
@@ -96,27 +124,38 @@ class Watch:
                 return True
         return not has_marker(app, path)  # The search for a home passes over one that has been emptied.
 
-    def _compare_sessions(self, target: Target) -> list[Finding]:
-        key = app, path = target.home.app.id, str(target.home.path)
-        now = time.time_ns()
+    def _compare_home(self, target: Target) -> list[Finding]:
+        home, now = target.home, time.time_ns()
+        key = app, path = home.app.id, str(home.path)
         known = self._homes.setdefault(key, KnownHome(app, path, now))
-        if app not in self._trackers:
+        if (tracker := self._trackers.get(app)) is None:
             return []
-        census = Census(target.home, self._trackers[app], known)
+        home.forget()  # Another run may have remembered sessions that began after this one looked.
+        ours = OurChanges(tracker, known.taken_ns)
+        findings: list[Finding] = []
+
+        def unaccepted(lost: dict[T, Finding]) -> list[T]:
+            """Report these losses, and return those that are to be remembered."""
+            shown = {it: finding for it, finding in lost.items() if finding.rule not in self._run.selection.excluded}
+            findings.extend(replace(finding, app=app) for finding in shown.values())
+            # What could not be looked at is not known to be lost, so an update goes on remembering it.
+            seen = {it for it in shown if not is_out_of_reach(shown[it].path, target.found.unreadable)}
+            return [it for it in lost if not (self._updates and it in seen)]
+
+        census = Census(home, tracker, known.sessions, ours, self._run.jobs)
         self._moves |= census.moves
-        findings = []
-        unreported: list[SessionMark] = []
-        for loss in census.losses:
-            if loss.finding.rule not in self._run.selection.excluded:
-                findings.append(loss.finding)
-                # What could not be looked at is not known to be lost, so an update goes on remembering it.
-                if not is_out_of_reach(Path(loss.then.path), target.found.unreadable):
-                    continue
-            unreported.append(loss.then)
-            if loss.now:
-                census.present.pop((loss.now.path, loss.now.name), None)
-        lasting = [it for it in census.present.values() if not it.disposable]
-        self._homes[key] = KnownHome(app, path, now, lasting + unreported)
+        sessions = unaccepted({loss.kept: loss.finding for loss in census.losses})
+        replaced = {loss.now for loss in census.losses if loss.kept in sessions}
+        sessions += [it for it in census.present.values() if not it.disposable and it not in replaced]
+        names = []
+        for roster in tracker.rosters:
+            listed, unlisted = compare_names(home, roster, known.names, ours, self._mask)
+            names += listed + unaccepted(unlisted)
+        rows, lost_rows = compare_ledger(home, known.ledger, ours)
+        rows = rows + unaccepted(lost_rows)
+        found = replace(known, sessions=sorted(sessions), names=sorted(names), ledger=sorted(rows))
+        if found != known or self._updates:
+            self._homes[key] = replace(found, taken_ns=now)
         return findings
 
     def _follow_move(self, known: Known) -> Known:

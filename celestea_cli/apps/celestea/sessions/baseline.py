@@ -9,12 +9,13 @@ from pathlib import Path
 
 from celestea_cli.apps.celestea.layout import (
     PRECOMPACT_NAME,
+    TRASH_NAMES,
     Lifecycle,
     history_files,
     is_history_name,
     read_layout,
 )
-from celestea_cli.apps.session_source import SessionMark, SessionTracker
+from celestea_cli.apps.session_source import Roster, SessionMark, SessionTracker
 from celestea_cli.formats.encoding import open_regular
 from celestea_cli.manifest.home import Home
 
@@ -23,6 +24,11 @@ _DELETION_TIME = re.compile(r"-[0-9]+\.[0-9]+\Z")
 
 
 class CelesteaTracker(SessionTracker):
+    rosters = (
+        Roster("provider", "celestea.providers", "providers", "id"),
+        Roster("workspace", "celestea.workspaces", "workspaces", "path"),
+    )
+
     def marks(self, home: Home) -> Iterator[SessionMark]:
         for folder in home.once(read_layout).sessions.values():
             name = _DELETION_TIME.sub("", folder.id) if folder.lifecycle is Lifecycle.TRASH else folder.id
@@ -31,6 +37,13 @@ class CelesteaTracker(SessionTracker):
 
     def owner(self, file: Path) -> Path | None:
         return file.parent if is_history_name(file.name) else None
+
+    def files(self, path: Path) -> list[Path]:
+        return history_files(path)
+
+    def was_discarded(self, home: Home, mark: SessionMark) -> bool:
+        """Tell whether the session was in the trash, which has been emptied since."""
+        return Path(mark.path).parent.name in TRASH_NAMES and not os.path.lexists(mark.path)
 
     def mark_at(self, path: Path) -> SessionMark | None:
         return _mark_of(path, path.name)

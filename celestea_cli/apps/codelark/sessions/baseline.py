@@ -6,6 +6,7 @@ from pathlib import Path
 
 from celestea_cli.apps.codelark.layout import MESSAGES, SESSIONS, is_history
 from celestea_cli.apps.codelark.sessions.discovery import find_sessions
+from celestea_cli.apps.codelark.sessions.source import files_beside
 from celestea_cli.apps.session_source import SessionMark, SessionTracker
 from celestea_cli.formats.documents import read_document
 from celestea_cli.manifest.home import Home
@@ -28,6 +29,9 @@ class CodeLarkTracker(SessionTracker):
 
     def owner(self, file: Path) -> Path | None:
         return file.with_suffix(".jsonl") if is_history(file) else None
+
+    def files(self, path: Path) -> list[Path]:
+        return files_beside(path)
 
 
 SESSION_TRACKER = CodeLarkTracker()

@@ -15,11 +15,12 @@ from celestea_cli.apps.reasonix.layout import (
     LINE_LOG,
     TRASH,
     is_transcript_name,
+    name_of,
     sidecar,
     stem_of,
     transcript_of,
 )
-from celestea_cli.apps.session_source import SessionMark, SessionTracker
+from celestea_cli.apps.session_source import Roster, SessionMark, SessionTracker
 from celestea_cli.formats.encoding import open_regular
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import Home
@@ -30,6 +31,11 @@ _COUNTERS = {1: re.compile(rb'"revision":\s*([0-9]+)'), 2: re.compile(rb'"genera
 
 
 class ReasonixTracker(SessionTracker):
+    rosters = (
+        Roster("provider", "reasonix.config", "providers", "name"),
+        Roster("workspace", "reasonix.registry", "workspaces", "root"),
+    )
+
     def marks(self, home: Home) -> Iterator[SessionMark]:
         layout = home.once(read_layout)
         older = [source.path for source in (*layout.stores, *layout.transcripts)]
@@ -39,6 +45,12 @@ class ReasonixTracker(SessionTracker):
         if file.name in (FRAME_LOG, LINE_LOG):
             return file.parent
         return transcript_of(file) if file.name.endswith(EVENT_LOG) or is_transcript_name(file.name) else None
+
+    def files(self, path: Path) -> list[Path]:
+        return list(filter(os.path.isfile, (path, sidecar(path, EVENT_LOG), path / FRAME_LOG, path / LINE_LOG)))
+
+    def restore_id(self, mark: SessionMark) -> str:
+        return name_of(Path(mark.path)) if is_transcript_name(mark.name) else mark.name
 
     def was_discarded(self, home: Home, mark: SessionMark) -> bool:
         """Tell whether the session has a tombstone in the registry, or a place in the trash."""
