@@ -126,6 +126,10 @@ class App:
         """Return the folders that the manifest's `places` stand for."""
         return {}
 
+    def stand_in(self, home: Home, file: Path) -> Finding | None:
+        """Return a note to give in place of a file's faults, if its session has been rescued or restored elsewhere."""
+        return None
+
     def settings_places(self, home: Home) -> Places:
         """Return the places that may hold settings. Every run asks for them, so they must be quick to find."""
         return {}

@@ -1,6 +1,7 @@
 """The names that sync tools give to the losing side of a conflict."""
 
 import re
+from collections.abc import Collection
 
 _MARKS = (
     r"\.sync-conflict-\d{8}-\d{6}(?:-\w+)?",  # Syncthing
@@ -21,3 +22,19 @@ def original_of(name: str, ending: str) -> str | None:
     pattern = f"(.*?{re.escape(before)})(?:{marks}++(?:{_ONEDRIVE})?|{_ONEDRIVE}){re.escape(dot + extension)}"
     match = re.fullmatch(pattern, name, re.DOTALL)
     return match[1] + dot + extension if match else None
+
+
+def originals_among(stems: Collection[str]) -> dict[str, str]:
+    """Map each name that is a conflict copy of another of these to that other. The names have no extensions.
+
+    What OneDrive adds counts only in capitals, as Windows spells a computer's name, since people name things so too.
+    """
+    found = {}
+    for stem in stems:
+        for start in (stem[: it.start()] for it in re.finditer("[-._ ]", stem)):
+            mark = stem.removeprefix(start)
+            is_marked = start in stems and ("conflict" in mark.lower() or mark == mark.upper())
+            if is_marked and original_of(f"{stem}.", f"{start}.") == f"{start}.":
+                found[stem] = start
+                break
+    return found

@@ -6,10 +6,11 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from celestea_cli.apps.base import adapter_of
 from celestea_cli.doctor.catalog import Selection
 from celestea_cli.manifest.home import Home
 from celestea_cli.model import generic_rules
-from celestea_cli.model.findings import Finding, Severity
+from celestea_cli.model.findings import Finding, Fix, Severity
 
 MOST_PER_RULE_AND_FILE = 100
 
@@ -42,12 +43,19 @@ class Tally:
         self._home = home
         self._selection = selection
         self._listed: dict[tuple[str, Path], int] = {}
+        self._stand_ins: dict[Path, Finding | None] = {}
 
     def add(self, finding: Finding) -> int | None:
         """Count a finding, and return its index if it is listed."""
-        rule, path = key = finding.rule, finding.path
         if _casts_doubt(finding):
-            self.unsound.add(path)
+            self.unsound.add(finding.path)
+        if self._home.is_whole and _asks_for_rescue(finding):
+            if finding.path not in self._stand_ins:
+                self._stand_ins[finding.path] = adapter_of(self._home.app).stand_in(self._home, finding.path)
+            elif self._stand_ins[finding.path]:
+                return None
+            finding = self._stand_ins[finding.path] or finding
+        rule, path = key = finding.rule, finding.path
         if self._selection.hides(finding):
             return None
         if self._listed.get(key, 0) == MOST_PER_RULE_AND_FILE:
@@ -66,6 +74,11 @@ class Tally:
 
     def extend_message(self, index: int, words: str) -> None:
         self.findings[index] = replace(self.findings[index], message=self.findings[index].message + words)
+
+
+def _asks_for_rescue(finding: Finding) -> bool:
+    is_damage = finding.rule.startswith((*_ABOUT_CONTENT, "link/"))
+    return is_damage and finding.severity is not Severity.NOTE and finding.fix is not Fix.SAFE
 
 
 def _casts_doubt(finding: Finding) -> bool:

@@ -225,6 +225,16 @@ TEMP_FILE = Rule(
     remedy="`celestea doctor --fix` moves it to the journal once it is an hour old and its main file is sound.",
     hint="leave it for now",
 )
+CONFLICT_COPY = Rule(
+    id="state/conflict-copy",
+    severity=Severity.WARNING,
+    summary="A sync tool's conflict copy holds turns that its session lacks",
+    what="Two machines changed one session, and a tool such as Syncthing or Dropbox set one side aside under another "
+    "name. This copy has turns of its own.",
+    effect="The app does not show those turns in the session, and the copy may be the only place that has them.",
+    remedy="`celestea sessions restore ID` puts them back beside the newer work. The copy is left as it is.",
+    hint="bring them back with " + Command("sessions restore", "SESSION"),
+)
 OTHER_HOME = Rule(
     id="link/other-home",
     severity=Severity.WARNING,

@@ -9,6 +9,7 @@ from celestea_cli.apps.reasonix.formats.folders import Place, outlying_sessions,
 from celestea_cli.apps.reasonix.layout import TRANSCRIPTS
 from celestea_cli.manifest.discovery import Places
 from celestea_cli.manifest.home import Home
+from celestea_cli.model.findings import Finding
 from celestea_cli.model.guards import Flock, Guard
 
 
@@ -28,6 +29,11 @@ class Reasonix(App):
 
     def outlying(self, home: Home) -> Mapping[Path, str]:
         return outlying_sessions(home)
+
+    def stand_in(self, home: Home, file: Path) -> Finding | None:
+        from celestea_cli.apps.reasonix.checks.copies import superseded_note
+
+        return superseded_note(home, file)
 
     def file_guards(self, path: Path) -> list[Flock]:
         from celestea_cli.apps.reasonix.guards import session_locks

@@ -16,6 +16,8 @@ GLOBAL_WORKSPACE = "global-workspace"
 TRASH = ".trash"
 ARCHIVE = "archive"
 SUBAGENTS = "subagents"
+RESCUED = "rescued-"
+"""How the ids of the sessions that we write begin."""
 TITLES = ".titles.json"
 
 MANIFEST = bundled_path("reasonix.session-manifest")

@@ -83,6 +83,8 @@ def test_a_conversation_that_the_app_does_not_list_is_found_checked_and_rescued(
     assert "warning" not in dict(findings(home, path)).values()
 
     path.write_bytes(path.read_bytes() + b"{broken\n")
+    assert "warning" not in dict(findings(home, path)).values()
+    shutil.rmtree(rescued["path"])
     assert "warning" in dict(findings(home, path)).values()
 
 

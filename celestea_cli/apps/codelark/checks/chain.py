@@ -47,7 +47,7 @@ def check_chain(context: CheckContext) -> Iterator[Finding]:
         yield from check_provider(context, file)
     settings = {file.path.stem: context.document(file) for file in context.files("codelark.session-config")}
     if context.home.is_whole and not context.files("codelark.sessions"):
-        yield from check_store_is_unneeded(context.home.path)
+        yield from check_store_is_unneeded(context.home)
     session_ids: Collection[str] | None = None
     for file in context.files("codelark.sessions"):
         sessions = RecordStore(context, file)
@@ -64,7 +64,7 @@ def check_chain(context: CheckContext) -> Iterator[Finding]:
         if not context.home.is_whole:  # Files that are named one by one may come from different homes.
             continue
         if session_ids is not None:
-            yield from check_sessions_exist(chats, session_ids)
+            yield from check_sessions_exist(context.home, chats, session_ids)
         for config in filter(context.is_sound, context.files("codelark.config")):  # Otherwise channels are unknown.
             channels = context.document(config).fields.get("channels", [{"id": DEFAULT_CHANNEL}])
             yield from check_channels_exist(chats, {_PROVIDER, *(channel["id"] for channel in channels)})

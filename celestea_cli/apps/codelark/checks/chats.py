@@ -1,16 +1,19 @@
 """The links from a chat to its channel and to its bridge sessions."""
 
 from collections.abc import Collection, Iterator
-from pathlib import Path
 
 from celestea_cli.apps.codelark import layout
 from celestea_cli.apps.codelark.checks.legacy import MIGRATE
 from celestea_cli.apps.codelark.checks.stores import RecordStore, text_at
 from celestea_cli.apps.codelark.formats.fields import slots_of
 from celestea_cli.apps.codelark.sessions.discovery import chats_in_use
+from celestea_cli.apps.session_restorer import restore_advice
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.documents import read_document
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.advice import Command
 from celestea_cli.model.findings import Finding, Rule, Severity
+from celestea_cli.store.backups import backups_of
 
 _SLOTS = "runtimeBridgeSessionIds"
 
@@ -21,7 +24,7 @@ DANGLING_SESSION = Rule(
     what="A chat's `bridgeSessionId` is not a key of CodeLark's sessions.json. It is only a note for a session that "
     "the chat merely remembers in `runtimeBridgeSessionIds`, since CodeLark deletes those that were never used.",
     effect="CodeLark does not repair the link, and the chat cannot reach its agent's thread.",
-    remedy="Restore sessions.json from a backup, or bind the chat to another session.",
+    remedy="Bring the session back with `celestea sessions restore ID`, or bind the chat to another session.",
     hint="restore sessions.json from a backup, or bind the chat to another session",
 )
 LOST_SESSIONS = Rule(
@@ -30,7 +33,7 @@ LOST_SESSIONS = Rule(
     summary="Chats are bound to sessions, but sessions.json is gone",
     what="CodeLark saves a session before it binds a chat to it, so its sessions.json has been deleted or moved.",
     effect="CodeLark starts with no sessions, and no chat can reach its agent's thread.",
-    remedy="While the bridge is stopped, restore sessions.json from a backup. Otherwise bind each chat again.",
+    remedy="Stop the bridge and run `celestea sessions restore --all`. Without a backup, bind each chat again.",
     hint="stop the bridge and restore it from a backup, or bind each chat again",
 )
 SHARED_SESSION = Rule(
@@ -62,20 +65,24 @@ UNKNOWN_CHANNEL = Rule(
 )
 
 
-def check_store_is_unneeded(root: Path) -> Iterator[Finding]:
+def check_store_is_unneeded(home: Home) -> Iterator[Finding]:
     """Report the lack of sessions.json, which the caller has seen, if a chat needs it."""
+    root = home.path
     chats = chats_in_use(read_document(root / layout.CHATS).fields, read_document(root / layout.BINDINGS).fields)
     if bound := sum(bool(text_at(chat, "bridgeSessionId")) for chat in chats):
         message = f"the file does not exist, so the session of {counted(bound, 'bound chat')} is lost"
-        yield LOST_SESSIONS.at(root / layout.SESSIONS, message)
+        command = Command("sessions restore", all=True, from_=None if backups_of(home) else "BACKUP")
+        hint = "stop the bridge and run " + command + ", or bind each chat again"
+        yield LOST_SESSIONS.at(root / layout.SESSIONS, message, hint=hint)
 
 
-def check_sessions_exist(chats: RecordStore, sessions: Collection[str]) -> Iterator[Finding]:
+def check_sessions_exist(home: Home, chats: RecordStore, sessions: Collection[str]) -> Iterator[Finding]:
     for key, chat in chats.records.items():
         bound = text_at(chat, "bridgeSessionId")
         if bound and bound not in sessions:
             message = f"chat {quoted(key)} is bound to the session {quoted(bound)}, which is not in sessions.json"
-            yield chats.finding(DANGLING_SESSION, [key, "bridgeSessionId"], message)
+            hint = restore_advice(home, bound) + ", or bind the chat to another session"
+            yield chats.finding(DANGLING_SESSION, [key, "bridgeSessionId"], message, hint=hint)
         for agent in slots_of(chat):
             if (past := text_at(chat, _SLOTS, agent)) and past != bound and past not in sessions:
                 message = f"chat {quoted(key)} remembers the session {quoted(past)}, which has been deleted"

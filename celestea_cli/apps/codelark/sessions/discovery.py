@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from celestea_cli.apps.codelark import layout
 from celestea_cli.apps.codelark.formats.fields import AGENTS, DEFAULT_AGENT, THREAD_FIELDS, address_of, slots_of
+from celestea_cli.common.conflict_copies import originals_among
 from celestea_cli.common.folders import Unreadable, list_folder
 from celestea_cli.common.times import iso_moment
 from celestea_cli.formats.documents import Document, read_document
@@ -49,6 +50,13 @@ def find_sessions(home: Home) -> tuple[list[Session], list[Skipped]]:
         status, reason = _visibility(name, store)
         sessions.append(replace(_described(stored, record, settings, links[name]), status=status, hidden_reason=reason))
     return sessions, skipped
+
+
+def conflict_copies(home: Home) -> dict[str, str]:
+    """Map the name of each conflict copy of a message file to its session's id."""
+    sessions, listed = home.once(find_sessions)[0], read_document(home.path / layout.SESSIONS).fields
+    originals = originals_among({session.id for session in sessions})
+    return {copy: original for copy, original in originals.items() if copy not in listed}
 
 
 def stored_session(name: str, files: list[Path], root: Path) -> Session:

@@ -12,8 +12,11 @@ from celestea_cli.apps.reasonix.formats.imports import has_desktop_files
 from celestea_cli.apps.reasonix.formats.membership import Membership, read_membership
 from celestea_cli.apps.reasonix.formats.stores.store import IMPORT_ORIGINS, open_store
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.survey import count_waiting, divergent_pairs
+from celestea_cli.apps.reasonix.sessions.keepers import is_superseded
+from celestea_cli.apps.session_restorer import restore_advice
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.jsontext import pointer_to
+from celestea_cli.manifest.home import Home
 from celestea_cli.model.advice import Command
 from celestea_cli.model.findings import Finding, Rule, Severity
 
@@ -73,19 +76,19 @@ def check_imports(context: CheckContext) -> Iterator[Finding]:
     ledger, layout = home.once(read_ledger), home.once(read_layout)
     if ledger.refusal:
         return
-    yield from _failures(ledger, layout)
+    yield from _failures(home, ledger, layout)
     for path in divergent_pairs(home):
         yield DIVERGENT_PAIR.at(path, "the store of its name holds a different history, so Reasonix opens neither")
     membership = home.once(read_membership)
     if refusal(membership.registry):
         return
-    yield from _missing_targets(ledger, membership)
+    yield from _missing_targets(home, ledger, membership)
     yield from _repeats(ledger, membership)
     if has_desktop_files(home) and membership.is_complete and (count := count_waiting(home)):
         yield NOT_MIGRATED.at(home.root("state"), f"{counted(count, 'older session')} not yet imported into v5")
 
 
-def _failures(ledger: MigrationLedger, layout: Layout) -> Iterator[Finding]:
+def _failures(home: Home, ledger: MigrationLedger, layout: Layout) -> Iterator[Finding]:
     records = {key: row for key, row in ledger.records.items() if row.get("status") in ("failed", "pending")}
     if not records:
         return
@@ -97,6 +100,8 @@ def _failures(ledger: MigrationLedger, layout: Layout) -> Iterator[Finding]:
             sources |= {transcript_key(path, str(head)): path for head in heads}
     for key, row in records.items():
         source, has_failed = sources.get(key.partition(REVIEW)[0]), row["status"] == "failed"
+        if source and is_superseded(home, source):
+            continue
         outcome = f"failed with {quoted(row.get('errorCode') or 'no code')}" if has_failed else "has not finished"
         yield FAILED_IMPORT.at(
             ledger.path,
@@ -107,7 +112,7 @@ def _failures(ledger: MigrationLedger, layout: Layout) -> Iterator[Finding]:
         )
 
 
-def _missing_targets(ledger: MigrationLedger, membership: Membership) -> Iterator[Finding]:
+def _missing_targets(home: Home, ledger: MigrationLedger, membership: Membership) -> Iterator[Finding]:
     keys = {receipt.target: receipt.key for receipts in ledger.receipts.values() for receipt in receipts}
     # A member without a folder has its own finding.
     explained = {*membership.buried, *membership.busy, *membership.registry.members}
@@ -119,6 +124,7 @@ def _missing_targets(ledger: MigrationLedger, membership: Membership) -> Iterato
                 severity=Severity.NOTE if membership.registry.version == 1 else Severity.WARNING,
                 pointer=pointer_to(("records", key)),
                 subject=target,
+                hint=restore_advice(home, target) + "; " + Command("sessions ls") + " still lists the source",
             )
 
 

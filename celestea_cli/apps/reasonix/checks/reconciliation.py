@@ -10,10 +10,12 @@ from celestea_cli.apps.reasonix.formats.desktop.registry import GLOBAL, NEWEST_V
 from celestea_cli.apps.reasonix.formats.desktop.validity import refusal
 from celestea_cli.apps.reasonix.formats.membership import Membership, read_membership, unfinished_operations
 from celestea_cli.apps.reasonix.formats.paths import is_same_folder, usable_path
+from celestea_cli.apps.session_restorer import restore_advice
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.documents import FaultKind
 from celestea_cli.formats.jsontext import pointer_to
 from celestea_cli.formats.loose import texts_in
+from celestea_cli.manifest.home import Home
 from celestea_cli.model.advice import DOCTOR_FIX, Command
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 
@@ -35,7 +37,7 @@ MISSING_SESSION = Rule(
     summary="A Reasonix workspace lists a session that has no folder",
     what="The registry names a session that is not deleted, and `desktop-sessions-v5/by-id` does not hold it.",
     effect="The Desktop app lists it and cannot open it.",
-    remedy="Restore the folder from a backup, or delete the session in the app. No empty one is made in its place.",
+    remedy="`celestea sessions restore ID` brings it back from a backup. Otherwise delete the session in the app.",
     hint="restore its folder from a backup, or delete the session in the app",
 )
 WRONG_WORKSPACE = Rule(
@@ -90,7 +92,8 @@ LOST_REGISTRY = Rule(
 def check_membership(context: CheckContext) -> Iterator[Finding]:
     membership = context.home.once(read_membership)
     if refusal(membership.registry) is None:
-        for check in (_unlisted, _members, _roots, _reservations, _operations):
+        yield from _members(context.home, membership)
+        for check in (_unlisted, _roots, _reservations, _operations):
             yield from check(membership)
     elif is_lost(membership.registry) and (count := sum(map(membership.can_attach, membership.folders))):
         message = f"{counted(count, 'session')} on disk can be listed again by rebuilding it, without its tombstones"
@@ -113,7 +116,7 @@ def _unlisted(membership: Membership) -> Iterator[Finding]:
         yield UNLISTED.at(membership.folders[name], message, subject=name, fix=fix)
 
 
-def _members(membership: Membership) -> Iterator[Finding]:
+def _members(home: Home, membership: Membership) -> Iterator[Finding]:
     registry, is_same = membership.registry, cache(is_same_folder)
     rows = registry.table("workspaces")
     for name, workspace in registry.members.items():
@@ -123,7 +126,8 @@ def _members(membership: Membership) -> Iterator[Finding]:
             message = (
                 f"the workspace {quoted(workspace.title or workspace.id)} lists {quoted(name)}, which has no folder"
             )
-            yield MISSING_SESSION.at(registry.path, message, subject=name)
+            hint = restore_advice(home, name) + ", or delete the session in the app"
+            yield MISSING_SESSION.at(registry.path, message, subject=name, hint=hint)
         elif (owner := membership.owners.get(name)) and workspace.root and owner.cwd != workspace.root:
             former = rows[workspace.id].get("formerRoots")
             roots = filter(None, [workspace.root, *map(usable_path, former if isinstance(former, list) else ())])

@@ -19,6 +19,8 @@ from celestea_cli.apps.reasonix.formats.stores.records import ZERO_TIME, Commit
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store, store_of
 from celestea_cli.apps.reasonix.layout import HEADER, MANIFEST, OWN_FILES, STORE_ROOTS, V5_FOLDER, V5_ROOT, locks_of
+from celestea_cli.apps.reasonix.sessions.discovery import ids_by_path
+from celestea_cli.apps.session_restorer import restore_advice
 from celestea_cli.common.folders import subfolders
 from celestea_cli.common.words import counted, quoted, sized
 from celestea_cli.formats.documents import FaultKind, read_document
@@ -30,6 +32,7 @@ from celestea_cli.model import generic_rules
 from celestea_cli.model.advice import DOCTOR_FIX, UNSAFE_FIX, Command
 from celestea_cli.model.findings import Details, Finding, Fix, Rule, Severity
 from celestea_cli.model.stamp import Stamp
+from celestea_cli.store.backups import backups_of
 
 RESCUE = Command("sessions rescue", "PATH") + " writes all that is readable as a new session"
 
@@ -60,7 +63,7 @@ BAD_COMMIT = Rule(
     what="A commit does not match its checksum, is incomplete, or does not continue the numbering of events. "
     "In a v3 log, a line is not a commit.",
     effect="Reasonix refuses the whole session, the sound commits too.",
-    remedy="Restore the log from a backup. Otherwise " + RESCUE + ".",
+    remedy="`celestea sessions restore ID` takes the lost turns from a backup. Otherwise " + RESCUE + ".",
     hint=RESCUE,
 )
 BAD_CONTENT = Rule(
@@ -70,7 +73,8 @@ BAD_CONTENT = Rule(
     what="An event refers to an object under `.content-v1` that is absent, or does not match its size or digest. "
     "That hidden folder is easily left behind when a session is copied.",
     effect="Reasonix cannot read that content, and refuses a session whose event is stored in it.",
-    remedy="Put `.content-v1` back, from a backup or from where the session was copied. Otherwise " + RESCUE + ".",
+    remedy="`celestea sessions restore ID` takes it from a backup, or with `--from` from the home that the session "
+    "was copied from. Otherwise " + RESCUE + ".",
     hint=RESCUE,
 )
 BAD_INDEX = Rule(
@@ -92,8 +96,8 @@ LOST_TURNS = Rule(
     effect="Reasonix refuses the session or fails its next turn. Opening it, even in vain, overwrites the recovery "
     "cache, which holds the last 100 messages and may be the only copy of the lost ones.",
     remedy="Do not open the session. `celestea doctor --fix` appends what the cache holds, and moves the stale cache "
-    "and index to the journal. If no cache has the turns, put the log back from a backup, or accept the loss with "
-    "`--fix --unsafe`.",
+    "and index to the journal. If no cache has the turns, `celestea sessions restore ID` takes them from a backup, and "
+    "`--fix --unsafe` accepts the loss.",
     hint="do not open the session; " + RESCUE,
 )
 
@@ -145,7 +149,7 @@ def check_end(replay: Replay, flaws: list[Flaw]) -> Iterator[Finding]:
         fix, hint = Fix.SAFE, "quit the app, then bring the turns back with " + DOCTOR_FIX
     else:
         message = f"{lost.reason}, and no recovery cache has the rest; do not open the session before you restore it"
-        fix, hint = Fix.UNSAFE, "put the log back from a backup, or accept the loss with " + UNSAFE_FIX
+        fix, hint = Fix.UNSAFE, "accept the loss with " + UNSAFE_FIX
     is_gone = not (cache.messages or store.log.exists())
     if store.flaw or is_gone or any(unreadable_witnesses(store.folder)) or any(flaw is not tail for flaw in flaws):
         yield LOST_TURNS.at(lost.path, message, offset=lost.offset, hint=rescue_hint(store.folder))
@@ -247,9 +251,24 @@ class LogCheck:
 
 
 def check_folder(context: CheckContext) -> Iterator[Finding]:
-    files = context.files()
-    if not files:
-        return
+    """Check a session's folder. What nothing in it can mend, a backup of it may."""
+    home, files = context.home, context.files()
+    for finding in _check_folder(context, files) if files else ():
+        folder, is_loss = files[0].base, finding.rule == LOST_TURNS.id and finding.fix is Fix.UNSAFE
+        is_saved = finding.hint == rescue_hint(folder) and _is_backed_up(home, folder)
+        if (is_loss or is_saved) and (name := home.is_whole and home.once(ids_by_path).get(folder)):
+            hint = restore_advice(home, name) + "; if that finds nothing, " + finding.hint
+            finding = replace(finding, hint=hint)
+        yield finding
+
+
+def _is_backed_up(home: Home, folder: Path) -> bool:
+    if not home.is_whole or not folder.is_relative_to(state := home.root("state")):
+        return False
+    return any(os.path.isdir(backup.path / folder.relative_to(state)) for backup in home.once(backups_of))
+
+
+def _check_folder(context: CheckContext, files: list[DataFile]) -> Iterator[Finding]:
     folder, logs = files[0].base, context.files(FRAME_LOG, LINE_LOG)
     # A manifest or a header that is named alone may be a copy that lies anywhere.
     is_session = folder.parent.name in (*STORE_ROOTS, V5_FOLDER) or any(log.path.name in OWN_FILES for log in logs)
@@ -347,7 +366,7 @@ def check_bare_folders(context: CheckContext) -> Iterator[Finding]:
     for folder in (*layout.v5, *(store.path for store in layout.stores)):
         if not any(os.path.lexists(f"{folder}/{name}") for name in OWN_FILES) and os.access(folder, os.X_OK):
             message = "the session's folder holds neither a manifest nor a log, so Reasonix cannot open it"
-            hint = "restore its files from a backup, or remove the folder"
+            hint = restore_advice(context.home, folder.name) + ", or remove the folder"
             yield generic_rules.MISSING.at(folder / MANIFEST, message, severity=Severity.WARNING, hint=hint)
 
 

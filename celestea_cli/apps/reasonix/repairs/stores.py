@@ -6,7 +6,7 @@ from celestea_cli.apps.reasonix.checks.locks import SESSION_OPEN
 from celestea_cli.apps.reasonix.checks.stores import FRAME_LOG, LINE_LOG
 from celestea_cli.apps.reasonix.formats.conversation import Flaw
 from celestea_cli.apps.reasonix.formats.stores import content
-from celestea_cli.apps.reasonix.formats.stores.append import history_events, plan_append
+from celestea_cli.apps.reasonix.formats.stores.append import history_events, plan_append, plan_stale_caches
 from celestea_cli.apps.reasonix.formats.stores.cache import Cache, read_cache
 from celestea_cli.apps.reasonix.formats.stores.frames import read_commits, restored_headers
 from celestea_cli.apps.reasonix.formats.stores.lost_turns import with_cached
@@ -14,10 +14,10 @@ from celestea_cli.apps.reasonix.formats.stores.new_store import manifest_text, s
 from celestea_cli.apps.reasonix.formats.stores.records import Commit
 from celestea_cli.apps.reasonix.formats.stores.replay import read_store, replay_of
 from celestea_cli.apps.reasonix.formats.stores.store import NEWEST_REVISION, StoreManifest, open_store
-from celestea_cli.apps.reasonix.layout import CONTENT, IDENTITY, MANIFEST, OFFSET_INDEX, cache_of
+from celestea_cli.apps.reasonix.layout import CONTENT, MANIFEST
 from celestea_cli.common.words import counted
 from celestea_cli.model import generic_rules
-from celestea_cli.model.plan import Edit, Plan, Remove, Splice, Write, joined
+from celestea_cli.model.plan import Edit, Plan, Splice, Write, joined
 from celestea_cli.model.stamp import Stamp
 
 
@@ -64,10 +64,8 @@ def plan_lost_turns(context: RepairContext) -> Plan:
     doubts = recovered.doubts
     if replay.witnessed > cache.durable_sequence or not cache.messages:
         doubts.append("its last turns are in no recovery cache, and stay lost")
-    # The identity vouches for the log's first bytes.
-    stale = [cache_of(folder), folder / OFFSET_INDEX, *([] if replay.end else [folder / IDENTITY])]
-    removals = (Remove(path, Stamp.of(path), why="set the stale cache aside") for path in stale if path.exists())
-    return joined([appending, Plan(tuple(removals), notes=tuple(f"{folder.name}: {doubt}" for doubt in doubts))])
+    notes = Plan(notes=tuple(f"{folder.name}: {doubt}" for doubt in doubts))
+    return joined([appending, plan_stale_caches(folder, keeps_identity=bool(replay.end)), notes])
 
 
 def plan_manifest(context: RepairContext) -> Plan:

@@ -61,6 +61,11 @@ def sessions_in(home: Home) -> Iterator[Session]:
             yield replace(head, id=name + ending)
 
 
+def ids_by_path(home: Home) -> dict[Path, str]:
+    """Return the id of the session at each path, or of its selected head. Call it as `home.once(ids_by_path)`."""
+    return {session.path: session.id for session in reversed(list(sessions_in(home)))}
+
+
 def sessions_at(path: Path) -> list[Session]:
     """Return the sessions in a folder or a file that has no home around it."""
     if os.path.isfile(path) and path.name in OWN_FILES:

@@ -15,7 +15,8 @@ from celestea_cli.formats.readable import readable
 from celestea_cli.model import sessions
 from celestea_cli.model.sessions import Part, View, Voice
 
-_HOST_OPENINGS = ("<session-context", "<compaction-summary")
+_SUMMARY = "<compaction-summary"
+_HOST_OPENINGS = ("<session-context", _SUMMARY)
 _TASK = re.compile(
     r"(?:<subagent-context.*?\n)?## Task\n(.*?)(?:\nDo not copy or reconstruct|\n<completion-contract>|\Z)", re.DOTALL
 )
@@ -34,6 +35,11 @@ def typed_text(message: Message) -> str | None:
         return task[1].strip()  # A sub-agent's `raw_content` is what was typed to its parent.
     typed = message.raw_content or unwrapped(message.content)
     return message.content if typed is None else typed or None
+
+
+def is_summary(message: Message) -> bool:
+    """Tell whether a message stands for turns that a compaction took out of the history, as older releases did."""
+    return message.role == "user" and message.content.lstrip().startswith(_SUMMARY) and typed_text(message) is None
 
 
 def title_from(messages: list[Message]) -> str | None:

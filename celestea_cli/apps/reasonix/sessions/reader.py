@@ -17,10 +17,11 @@ from celestea_cli.apps.reasonix.formats.stores.records import Commit, Event
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
 from celestea_cli.apps.reasonix.formats.stores.store import ORIGINS, SessionStore, open_store
 from celestea_cli.apps.reasonix.formats.textlog import Line, read_values
+from celestea_cli.apps.reasonix.formats.transcripts.context import compacted_context
 from celestea_cli.apps.reasonix.formats.transcripts.meta import read_meta
 from celestea_cli.apps.reasonix.formats.transcripts.schema1 import RECORD_KEYS
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript, readable_schema
-from celestea_cli.apps.reasonix.layout import BACKUP, EVENT_LOG, HEADER, SUPERSEDED, log_of, sidecar, store_of
+from celestea_cli.apps.reasonix.layout import BACKUP, CONTEXT, EVENT_LOG, HEADER, SUPERSEDED, log_of, sidecar, store_of
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.loose import text_in
 from celestea_cli.manifest.home import Home
@@ -70,6 +71,7 @@ def _last_read(home: Home) -> dict[Path, dict[str, LoadedSession]]:
 
 def _read_heads(path: Path) -> dict[str, LoadedSession]:
     transcript, meta = read_transcript(path), read_meta(path)
+    context = read_document(sidecar(path, CONTEXT))
     dropped = list(_ever_logged(path)) if transcript.format == "schema-1" else transcript.unreached
     # What a 2.x save overwrote, a backup of 0.x and its event log may each hold more than the transcript.
     for other in (sidecar(path, ending) for ending in (SUPERSEDED, BACKUP, EVENT_LOG)):
@@ -85,6 +87,7 @@ def _read_heads(path: Path) -> dict[str, LoadedSession]:
                 flaws=transcript.flaws,
             ),
             dropped if head.is_selected else [],
+            list(compacted_context(context, head.messages) or ()) or None,
         )
         for head in transcript.heads
     }

@@ -1,8 +1,7 @@
 """Write all that is readable of a session as a new one, which names no source and so has no relatives."""
 
-import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
@@ -11,15 +10,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from celestea_cli.apps.reasonix.formats import gojson
 from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage
-from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
+from celestea_cli.apps.reasonix.formats.desktop.registry import GLOBAL, read_registry
 from celestea_cli.apps.reasonix.formats.desktop.registry_edits import PRIVATE_FOLDER, RegistryEditor
 from celestea_cli.apps.reasonix.formats.digests import content_digest, hash_of
 from celestea_cli.apps.reasonix.formats.folders import read_layout
-from celestea_cli.apps.reasonix.formats.message import Message, Ref
+from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.project_roots import header_cwd
-from celestea_cli.apps.reasonix.formats.stores import content
 from celestea_cli.apps.reasonix.formats.stores.cache import read_cache
 from celestea_cli.apps.reasonix.formats.stores.lost_turns import with_cached
 from celestea_cli.apps.reasonix.formats.stores.new_store import (
@@ -35,7 +32,17 @@ from celestea_cli.apps.reasonix.formats.stores.store import StoreManifest, open_
 from celestea_cli.apps.reasonix.formats.tool_calls import mended_history
 from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
 from celestea_cli.apps.reasonix.formats.transcripts.salvage import salvage
-from celestea_cli.apps.reasonix.layout import CONTENT, EVENT_LOG, STORE_ROOTS, global_root, sidecar, store_of
+from celestea_cli.apps.reasonix.layout import (
+    CONTENT,
+    EVENT_LOG,
+    RESCUED,
+    STORE_ROOTS,
+    V5_FOLDER,
+    global_root,
+    sidecar,
+    store_of,
+)
+from celestea_cli.apps.reasonix.sessions.objects import Objects
 from celestea_cli.apps.reasonix.sessions.reader import CACHE_FORMAT, gap_of, head_of, is_transcript, read_session
 from celestea_cli.apps.reasonix.sessions.visibility import registry_fault
 from celestea_cli.apps.session_source import Rescue
@@ -58,7 +65,7 @@ def plan_rescue(home: Home, session: Session) -> Rescue:
     if session.status is Status.ACTIVE and session.format in ("v4", "v5") and "import_missing" not in session.details:
         raise UsageError(f"{session.id} is healthy and the app lists it, so there is nothing to rescue")
     loaded = read_session(home, session)
-    found, is_v5 = loaded.conversation, session.format == "v5"
+    found = loaded.conversation
     if session.format == "schema-2" and found.flaws:
         found = replace(found, messages=_across_holes(session) or found.messages)
     notes = []
@@ -71,37 +78,54 @@ def plan_rescue(home: Home, session: Session) -> Rescue:
     if not found.messages:
         cause = f": {found.flaws[0].reason}" if found.flaws else ""
         raise NoDataError(f"no message of {session.id} can be read{cause}")
-    root, objects = _new_root(home, session), _Objects(_content_root(home, session))
-    messages = mended_history(found.messages)
-    rescued = replace(found, messages=[objects.with_sound_images(it) for it in _with_unique_ids(messages)])
-    folder = root / _new_id(home, session, rescued)
-    header, attaching = _placement(home, session, folder.name) if is_v5 else (None, Plan())
+    stray = {it.id for it in loaded.ever_held} - {it.id for it in found.messages}
+    if session.format == "schema-2" and found.flaws and stray:
+        notes.append(f"left out {counted(len(stray), 'message')} on no live head; a search finds them")
+    objects = Objects([content_root(home, session)])
+    return plan_session(home, session, found, objects, new_root(home, session), origin=home, notes=notes)
+
+
+def plan_session(
+    home: Home,
+    session: Session,
+    found: Conversation,
+    objects: Objects,
+    root: Path,
+    *,
+    origin: Home,
+    name: str | None = None,
+    notes: Sequence[str] = (),
+) -> Rescue:
+    """Plan a new store under `root` in the place of a session, which lies in the home `origin`."""
+    rescued = replace(found, messages=made_sound(found.messages, objects))
+    folder = root / (name or _new_id(home, session, rescued))
+    header, attaching = placement(home, session, folder.name, origin) if root.name == V5_FOLDER else ([], Plan())
     publishing = Plan()
     if not os.path.lexists(folder):
         files = partial(_files, session, folder.name, rescued, objects, header)
         why = f"write {counted(len(rescued.messages), 'message')} of {session.id} as a new session"
-        if messages != found.messages:
-            notes.append("mended the tool calls that Reasonix would refuse")
-        if objects.lost:
-            notes.append(f"left out {counted(objects.lost, 'image')} whose content is missing or altered")
-        stray = {it.id for it in loaded.ever_held} - {it.id for it in found.messages}
-        if session.format == "schema-2" and found.flaws and stray:
-            notes.append(f"left out {counted(len(stray), 'message')} on no live head; a search finds them")
+        if mended_history(found.messages) != found.messages:
+            notes = [*notes, "mended the tool calls that Reasonix would refuse"]
         step = Publish(folder, files, partial(_verify, folder.name, rescued), why=why)
-        publishing = Plan((step,), notes=tuple(notes), folder_mode=PRIVATE_FOLDER)
+        publishing = Plan((step,), notes=(*notes, *objects.notes), folder_mode=PRIVATE_FOLDER)
     return Rescue(folder.name, folder, len(rescued.messages), list(map(gap_of, found.flaws)), (publishing, attaching))
 
 
-def _new_root(home: Home, session: Session) -> Path:
+def made_sound(messages: list[Message], objects: Objects) -> list[Message]:
+    """Return messages as the app accepts them, and note in `objects` the content that they need."""
+    return [objects.with_sound_images(message) for message in _with_unique_ids(mended_history(messages))]
+
+
+def new_root(home: Home, session: Session) -> Path:
     if aside := home.once(read_layout).asides.get(session.path):
         return aside.base.path / STORE_ROOTS[0]
     return session.path.parent if session.format == "v5" else session.path.parent.parent / STORE_ROOTS[0]
 
 
-def _content_root(home: Home, session: Session) -> Path:
+def content_root(home: Home, session: Session) -> Path:
     if session.format == CACHE_FORMAT:
         return store_of(session.path).parent / CONTENT
-    return _new_root(home, session) / CONTENT if is_transcript(session) else open_store(session.path).content_root
+    return new_root(home, session) / CONTENT if is_transcript(session) else open_store(session.path).content_root
 
 
 def _across_holes(session: Session) -> list[Message]:
@@ -112,36 +136,6 @@ def _across_holes(session: Session) -> list[Message]:
             dag = Dag(log, b"".join(edited_chunks(Edit(log, stamp, tuple(salvage(log, 2)), why="salvage"))))
             return next((dag.messages(head) for head in dag.live_heads() if head.id == head_of(session)), [])
     return []
-
-
-class _Objects:
-    """The content objects that the messages need. Their indexes are made anew, since those may be the damage."""
-
-    def __init__(self, root: Path) -> None:
-        self.indexes: dict[str, bytes] = {}
-        self.lost = 0
-        self._root = root
-
-    def with_sound_images(self, message: Message) -> Message:
-        kept = tuple(it for it in message.image_inputs if not it.attachment or self._keep(it.attachment.content))
-        self.lost += len(message.image_inputs) - len(kept)
-        message = replace(message, image_inputs=kept)
-        if b'"digest"' in (text := gojson.encode(message)):
-            for ref in content.refs_within(text):
-                self._keep(ref)
-        return message
-
-    def files(self) -> Iterator[NewFile]:
-        for digest, index in self.indexes.items():
-            yield NewFile(f"{CONTENT}/{content.object_name(digest)}", self._root / content.object_name(digest))
-            yield NewFile(f"{CONTENT}/{content.index_name(digest)}", index)
-
-    def _keep(self, ref: Ref) -> bool:
-        if content.load(self._root, replace(ref, index_digest=""), keep=False)[1]:
-            return False
-        index = content.index_of(content.blocks_of(self._root / content.object_name(ref.digest)))
-        self.indexes[ref.digest] = index
-        return ref.index_digest in ("", hashlib.sha256(index).hexdigest())
 
 
 def _with_unique_ids(messages: list[Message]) -> Iterator[Message]:
@@ -155,22 +149,31 @@ def _with_unique_ids(messages: list[Message]) -> Iterator[Message]:
 def _new_id(home: Home, session: Session, rescued: Conversation) -> str:
     """Derive the new session's id from its content. An id that the app has tombstoned is never reused."""
     seed = (session.path.name, head_of(session), content_digest(rescued.messages))
-    names = (f"rescued-{hash_of(*seed, str(attempt))[:16]}" for attempt in count())
+    names = (RESCUED + hash_of(*seed, str(attempt))[:16] for attempt in count())
     return next(name for name in names if home.once(read_registry).lifecycles.get(name) != "deleted")
 
 
-def _placement(home: Home, session: Session, name: str) -> tuple[NewFile, Plan]:
+def cwd_of(home: Home, session: Session, origin: Home) -> str:
+    """Return the workspace folder in a home of a v5 session that lies in `origin`, which may be a copy of it."""
+    members = (it.once(read_registry).members.get(session.path.name) for it in (home, origin))
+    workspace = next(filter(None, members), None)
+    if workspace and workspace.id == GLOBAL:
+        workspace = home.once(read_registry).workspaces.get(GLOBAL)
+        return (workspace and workspace.root) or str(global_root(home))
+    return (workspace and workspace.root) or header_cwd(session.path) or str(global_root(home))
+
+
+def placement(home: Home, session: Session, name: str, origin: Home) -> tuple[list[NewFile], Plan]:
     """Return the header of a new v5 session, and the change that lists it in its original's workspace."""
-    registry = home.once(read_registry)
+    registry, cwd = home.once(read_registry), cwd_of(home, session, origin)
     workspace = registry.members.get(session.path.name)
-    cwd = (workspace.root if workspace else None) or header_cwd(session.path) or str(global_root(home))
     if fault := home.once(registry_fault):
         plan = Plan(notes=(f"the registry cannot be used ({fault}), so it does not list {name}; run " + DOCTOR,))
     else:
         editor = RegistryEditor(home, registry)
         editor.attach(name, workspace.id if workspace else editor.workspace_for(cwd))
         plan = editor.plan(f"list {name} in its workspace")
-    return header_file(name, _created(session), cwd, "new"), plan
+    return [header_file(name, _created(session), cwd, "new")], plan
 
 
 def _created(session: Session) -> str:
@@ -182,7 +185,7 @@ def _created(session: Session) -> str:
 
 
 def _files(
-    session: Session, name: str, rescued: Conversation, objects: _Objects, header: NewFile | None
+    session: Session, name: str, rescued: Conversation, objects: Objects, header: list[NewFile]
 ) -> Iterator[NewFile]:
     settings = setting_events(rescued.title, rescued.model, rescued.model_identity)
     batches = message_batches(_OPERATIONS, rescued.messages)
@@ -192,8 +195,7 @@ def _files(
     yield from session_files(
         StoreManifest(session_id=name, created_at=_created(session)), batches, stored=objects.indexes
     )
-    if header:
-        yield header
+    yield from header
 
 
 def _verify(name: str, expected: Conversation, staged: Path) -> None:

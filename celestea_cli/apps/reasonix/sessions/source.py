@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,20 +10,22 @@ from msgspec.structs import replace
 from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects
 from celestea_cli.apps.reasonix.formats.desktop.registry import GLOBAL, read_registry
 from celestea_cli.apps.reasonix.formats.folders import Place, bases_by_path, read_layout
+from celestea_cli.apps.reasonix.formats.message import Message as StoredMessage
 from celestea_cli.apps.reasonix.formats.project_roots import header_cwd, root_of
-from celestea_cli.apps.reasonix.formats.tool_calls import call_flaws
+from celestea_cli.apps.reasonix.formats.tool_calls import call_flaws, mended_history
+from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import NO_RESULT
 from celestea_cli.apps.reasonix.formats.transcripts.meta import read_meta
 from celestea_cli.apps.reasonix.layout import V5_FOLDER, global_root
 from celestea_cli.apps.reasonix.sessions.asides import standing_of
 from celestea_cli.apps.reasonix.sessions.discovery import APP, sessions_at, sessions_in
-from celestea_cli.apps.reasonix.sessions.parts import parts_of, shown, title_from, typed_text
+from celestea_cli.apps.reasonix.sessions.parts import is_summary, parts_of, shown, title_from, typed_text
 from celestea_cli.apps.reasonix.sessions.reader import gap_of, is_transcript, read_session
 from celestea_cli.apps.reasonix.sessions.visibility import Visibility, registry_fault, visibility_of
 from celestea_cli.apps.session_source import Rescue, SessionSource
 from celestea_cli.formats.loose import text_in
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Item, Marker, Message, Session, Skipped, Status, View, Workspace
-from celestea_cli.model.turns import History, steps_of, turns_of
+from celestea_cli.model.turns import History, Turn, steps_of, turns_of
 
 _DROPPED = "it was rewound, replaced or cut off, and is only in the session's log"
 
@@ -66,18 +69,32 @@ class ReasonixSessions(SessionSource):
             yield from map(gap_of, flaws)
             yield Marker("a compaction has replaced the earlier turns")
             messages, flaws, as_stored = loaded.compacted, deque(), {}
+        sent = {message.id for message in loaded.compacted or messages}
+        last_compacted = next((it.id for it in reversed(messages) if it.id not in sent and not it.local_only), None)
         for index, message in enumerate(messages):
             while flaws and flaws[0].position <= index:
                 yield gap_of(flaws.popleft())
             if view is View.STUDIO or not message.local_only:
                 yield shown(message, view, stored=as_stored.get(message.id))
+            if view is View.STUDIO and message.id == last_compacted:
+                yield Marker("the turns above were compacted, so the model is given a summary in their place")
         yield from map(gap_of, flaws)
+
+    def read_with_compacted(self, home: Home, session: Session) -> Iterator[Item]:
+        loaded = read_session(home, session)
+        if summary := next(filter(is_summary, reversed(loaded.conversation.messages)), None):
+            seen = {tuple(parts_of(message)) for message in loaded.conversation.messages}
+            for message in takewhile(lambda it: it.content != summary.content, loaded.ever_held):
+                if (parts := tuple(parts_of(message))) not in seen:
+                    seen.add(parts)
+                    yield shown(message, unseen="a compaction replaced it with a summary")
+        yield from self.read(home, session, View.STUDIO)
 
     def history(self, home: Home, session: Session) -> History:
         """Return the turns, whose rows are the app's messages. A compaction changes only what the model is sent."""
         loaded = read_session(home, session)
         messages = loaded.conversation.messages
-        turns = turns_of((Message({}, list(parts_of(message))), message) for message in messages)
+        turns = turns_in(messages)
         current = set(map(id, messages))
         gone = (Message({}, list(parts_of(it))) for it in loaded.ever_held if id(it) not in current)
         withdrawn = {step for message in gone for step in steps_of(message)} - {turn.steps[0] for turn in turns}
@@ -116,6 +133,17 @@ class ReasonixSessions(SessionSource):
         from celestea_cli.apps.reasonix.sessions.rescue import plan_rescue
 
         return plan_rescue(home, session)
+
+
+def turns_in(messages: list[StoredMessage]) -> list[Turn]:
+    """Group messages into turns, which are the same once tool calls are mended or given the app's stand-in result."""
+    said = (Message({}, [] if it.content == NO_RESULT else list(parts_of(it))) for it in mended_history(messages))
+    turns = turns_of(zip(said, messages, strict=True))
+    for at, turn in enumerate(turns):
+        if summaries := [index for index, row in enumerate(turn.rows) if is_summary(row)]:
+            after = at + any(map(typed_text, turn.rows[: summaries[0]]))
+            turns[after : after + 1] = [replace(it, follows_compaction=True) for it in turns[after : after + 1]]
+    return turns
 
 
 def _workspace_of(home: Home, session: Session) -> str | None:

@@ -77,6 +77,14 @@ class RegistryEditor:
             lifecycle = "archived" if self._registry.lifecycles.get(session_id) == "archived" else "active"
             self.table("sessionStates").setdefault(session_id, {"lifecycle": lifecycle, "generation": self.generation})
 
+    def activate(self, session_id: str) -> None:
+        """Take a session out of the archive."""
+        if session_id in (archived := self.fields.get("archivedSessionIds") or []):
+            archived.remove(session_id)
+        if self.has_lifecycles and (state := self.table("sessionStates")[session_id])["lifecycle"] == "archived":
+            state.update(lifecycle="active", generation=self.generation)
+            state.pop("archivedAt", None)
+
     def plan(self, why: str) -> Plan:
         """Return the plan that writes the registry, which is empty if nothing differs."""
         registry = self._registry

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
 import msgspec
 
@@ -12,9 +13,9 @@ from celestea_cli.apps.reasonix.formats.stores.new_store import Batch, Encoder, 
 from celestea_cli.apps.reasonix.formats.stores.records import Event
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
 from celestea_cli.apps.reasonix.formats.tool_calls import mended_history
-from celestea_cli.apps.reasonix.layout import CONTENT, MANIFEST
+from celestea_cli.apps.reasonix.layout import CONTENT, IDENTITY, MANIFEST, OFFSET_INDEX, cache_of
 from celestea_cli.formats.documents import read_document
-from celestea_cli.model.plan import Edit, Plan, Splice, Step, Write
+from celestea_cli.model.plan import Edit, Plan, Remove, Splice, Step, Write
 from celestea_cli.model.stamp import Stamp
 
 
@@ -35,6 +36,12 @@ def mending_events(replay: Replay, *, renames: bool = False) -> list[Event]:
         sent = tuple(mended_history(list(replay.sent.values()), renames=renames))
         events.append(event_of("model/context-replace", payloads.Replacement(messages=sent)))
     return events
+
+
+def plan_stale_caches(folder: Path, *, keeps_identity: bool = False) -> Plan:
+    """Plan to remove what the app has noted of an earlier log. The identity vouches only for the log's first bytes."""
+    stale = [cache_of(folder), folder / OFFSET_INDEX, *([] if keeps_identity else [folder / IDENTITY])]
+    return Plan(tuple(Remove(it, Stamp.of(it), why="set the stale cache aside") for it in stale if it.exists()))
 
 
 def plan_append(replay: Replay, expects: Stamp | None, events: Sequence[Event], why: str) -> Plan:

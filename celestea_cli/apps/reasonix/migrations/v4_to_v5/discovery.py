@@ -18,6 +18,7 @@ from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
 from celestea_cli.apps.reasonix.layout import EVENT_LOG, FRAME_LOG, LINE_LOG, sidecar
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import SourceFacts, read_facts
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import Conversion, Row, Settled, Source, find_sources
+from celestea_cli.apps.reasonix.sessions.keepers import is_superseded
 from celestea_cli.common.folders import real_path
 from celestea_cli.common.parallel import Progress, spread
 from celestea_cli.manifest.discovery import stamp_if_reachable
@@ -63,10 +64,10 @@ def pending_sources(home: Home, only: Sequence[Path] = ()) -> PendingSources:
             result.unchanged += rows
             accounted.update(row.path for row in rows)
         else:
-            (result.excluded if _is_excluded(source) else pending).append(source)
+            (result.excluded if _is_excluded(home, source) else pending).append(source)
     if pending:
         wanted = set(pending)
-        result.families = [family for family in _families(sources) if not wanted.isdisjoint(family.sources)]
+        result.families = [family for family in _families(home, sources) if not wanted.isdisjoint(family.sources)]
         reread = {source.path for family in result.families for source in family.sources}
         result.unchanged = [row for row in result.unchanged if row.path not in reread]
     return result
@@ -117,18 +118,20 @@ def _narrowed(sources: list[Source], only: Sequence[Path]) -> list[Source]:
     return [source for source in sources if not only or source in chosen]
 
 
-def _is_excluded(source: Source, store: SessionStore | None = None) -> bool:
+def _is_excluded(home: Home, source: Source, store: SessionStore | None = None) -> bool:
+    if is_superseded(home, source.path):
+        return True
     if source.is_transcript:
         return is_recovery_copy(source.path)
     return descends_from_recovery_copy(store or open_store(source.path))
 
 
-def _families(sources: list[Source]) -> list[Family]:
+def _families(home: Home, sources: list[Source]) -> list[Family]:
     families: dict[str, Family] = defaultdict(Family)
     owners: dict[str, str] = {}
     """The transcript of each paired store, whose own relatives join that transcript's family."""
     stores = {source.path: open_store(source.path) for source in sources if not source.is_transcript}
-    kept = {source.path: source for source in sources if not _is_excluded(source, stores.get(source.path))}
+    kept = {source.path: source for source in sources if not _is_excluded(home, source, stores.get(source.path))}
     origins = {path: origin_of(store) for path, store in stores.items() if path in kept}
     pairs: set[Path] = set()
     for source in (source for source in kept.values() if source.is_transcript):

@@ -9,6 +9,7 @@ from celestea_cli.apps.reasonix.formats.transcripts.transcript import format_of,
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import keeping_hint, name_of
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.planner import Decision
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import Row, Source, SourceOutcome, store_format
+from celestea_cli.apps.reasonix.sessions.keepers import keeper_of
 from celestea_cli.apps.reasonix.sessions.recovery_copies import unique_turns
 from celestea_cli.common.words import counted
 from celestea_cli.formats.loose import text_in
@@ -57,7 +58,9 @@ def excluded_rows(home: Home, sources: Sequence[Source]) -> Iterator[Row]:
     unique = unique_turns(home, [source.path for source in sources]) if sources else {}
     for source in sources:
         reason = "a recovery copy, or made from one"
-        if turns := unique.get(source.path):
+        if keeper := keeper_of(home, source.path):
+            reason = f"{keeper.name} holds all that is readable of it"
+        elif turns := unique.get(source.path):
             reason += f"; only it holds {counted(turns, 'turn')}; " + keeping_hint(source.path)
         form = format_of(readable_schema(source.path)) if source.is_transcript else store_format(source.path)
         yield Row(source.path, None, form, SourceOutcome.EXCLUDED, None, reason)
