@@ -7,7 +7,6 @@ from celestea_cli.apps.base import adapter_of
 from celestea_cli.backups.contents import origins_of
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.encoding import CHUNK, Encoding, open_regular
-from celestea_cli.formats.schema_files import schema_of
 from celestea_cli.manifest.discovery import find_files
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.manifest.roots import Scope, has_marker, resolve_homes
@@ -31,6 +30,8 @@ def is_blank(path: Path) -> bool:
 
 def is_valid(spec: FileSpec, path: Path) -> bool:
     """Whether the app would accept a settings file. `{}` may pass a lenient schema, but would only hide a loss."""
+    from celestea_cli.formats.schema_files import schema_of  # A backup that finds nothing changed needs no schema.
+
     if spec.format == "opaque":
         return path.is_file() and not is_blank(path)
     document = read_document(path, spec.format, may_be_gbk=spec.any_encoding)
