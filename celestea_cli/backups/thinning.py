@@ -83,11 +83,18 @@ def only_in(old: Holdings, others: Sequence[Holdings]) -> Iterator[str]:
     unread = {folder / name for name in unmatched if not irreplaceable.match(name)}
     unexplained = set(unread)
     for restorer, copy in old.copies if unread else ():
-        own = {path for path in unread if path in copy.files or path.is_relative_to(copy.session.path)}
+        own = {path for path in unread if _is_part_of(copy, path)}
         unexplained -= own
-        if (own or not copy.files) and _has_own_turns(restorer, copy, old, others):
+        if own and _has_own_turns(restorer, copy, old, others):
             yield f"the session {copy.name}"
     yield from sorted(path.relative_to(folder).as_posix() for path in unexplained)
+
+
+def _is_part_of(copy: Copy, path: Path) -> bool:
+    """Whether a file is among a copy's, in its folder, or a sidecar of its transcript."""
+    own = copy.session.path
+    is_sidecar = path.parent == own.parent and path.name.startswith(f"{own.stem}.")
+    return is_sidecar or path in copy.files or path.is_relative_to(own)
 
 
 def _has_own_turns(restorer: SessionRestorer, copy: Copy, old: Holdings, others: Sequence[Holdings]) -> bool:

@@ -1,5 +1,6 @@
 """What a backup holds, that it appears whole or not at all, and which backups stay."""
 
+import json
 import os
 import shutil
 import stat
@@ -188,3 +189,27 @@ def test_a_fix_in_one_backup_changes_no_other(home):
 
 def test_backups_are_not_put_in_the_home(home):
     assert home.run("backup", "create", "--to", home.path / "backups").exit_code == 2
+
+
+def test_a_rewritten_cache_keeps_no_backup_but_a_lost_turn_does(shared, tmp_path):
+    home = Home(Path(shutil.copytree(shared / "samples/with-caches", tmp_path / "reasonix")))
+    create(home)
+    for cache in home.path.rglob("recent-v1.json"):
+        cache.write_bytes(b" " + cache.read_bytes())
+    assert [whole := create(home)] == listed()
+    log = max(home.path.rglob("events.frames"), key=lambda path: path.stat().st_size)
+    log.write_bytes(b"")
+    shutil.rmtree(log.parents[1] / ".recovery-cache" / log.parent.name)
+    assert [create(home), whole] == listed()
+
+
+@pytest.mark.parametrize(("texts", "stays"), [("ac", True), ("cab", False)])
+@pytest.mark.parametrize(("app", "name"), [("reasonix", "sessions/s.jsonl"), ("codelark", "data/messages/s.jsonl")])
+def test_the_turns_of_every_app_are_compared(tmp_path, app, name, texts, stays):
+    def backup_of(texts):
+        home.write(name, "".join(json.dumps({"role": "user", "content": text}) + "\n" for text in texts))
+        return create(home, "--app", app)
+
+    home = Home(tmp_path / app)
+    first, last = backup_of("ab"), backup_of(texts)
+    assert listed() == ([last, first] if stays else [last])
