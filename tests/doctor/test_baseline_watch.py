@@ -89,18 +89,18 @@ def test_a_history_that_was_cut_and_grew_again_is_a_loss_until_all_is_back(tmp_p
 
 @pytest.mark.parametrize("option", [(), ("--as-new",)])
 @pytest.mark.parametrize("vanishes", [False, True])
-@pytest.mark.parametrize("make", APPS[:1])
+@pytest.mark.parametrize("make", APPS)
 def test_the_hinted_restore_ends_the_loss(tmp_path, cli, file, make, vanishes, option):
     home, save = make(tmp_path / "app")
     save("abcd")
     losses = watched(home, file)
-    copy = shutil.copytree(home.path, tmp_path / "copy")
+    assert home.run("backup", "create").exit_code == 0
     place = save("auvwxyz")
     if vanishes:
         place = place.parent if place.name == "cli-main.jsonl" else place
         shutil.rmtree(place) if place.is_dir() else place.unlink()
     (hint,) = [it["hint"] for it in home.doctor("--baseline", file).json["findings"] if "baseline" in it["hint"]]
-    assert cli(*shlex.split(hint.split("`")[1])[1:], "--from", copy, *option).exit_code == 0
+    assert cli(*shlex.split(hint.split("`")[1])[1:], *option).exit_code == 0
     assert losses() == losses() == []
 
 
@@ -162,6 +162,15 @@ def test_emptying_the_trash_is_no_loss(celestea, file):
     session.rename(trash / "old-1790000009.1")
     assert losses() == []
     shutil.rmtree(trash)
+    assert losses() == []
+
+
+def test_a_compaction_that_rewrote_a_transcript_is_no_loss(tmp_path, file):
+    home, save = reasonix_transcript(tmp_path / "reasonix")
+    save("abcd")
+    losses = watched(home, file)
+    summary = {"role": "user", "content": "<compaction-summary>so far</compaction-summary>"}
+    home.add_transcript("a", [summary, *chat("d", "dd", "e", "ee")])
     assert losses() == []
 
 
