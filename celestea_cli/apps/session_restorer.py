@@ -46,9 +46,9 @@ class Copy(Struct, frozen=True):
     """Another conversation may have had this name, so only its content says whose copy it is."""
 
 
-def restore_advice(home: Home, session_id: str) -> str:
-    """Name the command that brings back a session's lost turns, for a loss that nothing in the home makes good."""
-    if backups_of(home):
+def restore_advice(home: Home, session_id: str, *, is_in_home: bool = False) -> str:
+    """Name the command that brings back a session's turns. Without a copy in the home or a backup, it needs --from."""
+    if is_in_home or backups_of(home):
         return "quit the app, then run " + Command("sessions restore", session_id)
     return "if DIR is an older copy of the home, run " + Command("sessions restore", session_id, from_="DIR")
 

@@ -73,6 +73,10 @@ class SessionSource(ABC):
     def read(self, home: Home, session: Session, view: View) -> Iterator[Item]:
         """Yield the transcript in order, reading past damage."""
 
+    def read_with_compacted(self, home: Home, session: Session) -> Iterator[Item]:
+        """Yield the transcript with the messages that a compaction removed, each marked as `unseen`."""
+        return self.read(home, session, View.STUDIO)
+
     def history(self, home: Home, session: Session) -> History:
         """Return a session's turns, by which restores, baselines and backups tell what a copy of it holds."""
         items = list(self.read(home, session, View.STUDIO))

@@ -94,6 +94,10 @@ def lost_from(history: History, earlier: Sequence[Turn]) -> list[Turn]:
     return [pair.other for pair in pairs if pair.other and pair.gain and not pair.is_compacted]
 
 
+def holds_all(held: Sequence[Turn], other: Sequence[Turn]) -> bool:
+    return len(_as_subsequence(held, other)) == len(other)
+
+
 def merged(pairs: Iterable[Pair]) -> list[Turn]:
     """Return every turn of two histories once, in its fuller form."""
     turns = []

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from celestea_cli.apps.session_restorer import Copy, SessionRestorer, Standing
 from celestea_cli.manifest.home import Home
-from celestea_cli.model.turns import line_up
+from celestea_cli.model.turns import Turn, holds_all, line_up
 
 _BESIDE_A_SESSION = (Standing.REMNANT, Standing.CONFLICT)
 
@@ -51,6 +52,13 @@ class Copies:
             for source in sources
         ]
         self._names = {copy.name for copy in self.sessions}
+        self._outlines: dict[int, list[Turn]] = {}
+
+    def outline(self, copy: Copy) -> list[Turn]:
+        """Return a copy's turns without their rows, as they were when first asked for."""
+        if id(copy) not in self._outlines:
+            self._outlines[id(copy)] = [replace(turn, rows=()) for turn in self.restorer.read(copy).turns]
+        return self._outlines[id(copy)]
 
     def nameable(self) -> list[Copy]:
         """Return the sessions of the home, and the newest copy of each that only a source has."""
@@ -91,13 +99,15 @@ class Copies:
         namesakes = sorted(namesakes, key=lambda it: it.head.session.id != copy.session.id)
         if namesakes and (_is_same(copy, namesakes[0].head) or (len(namesakes) == 1 and not copy.has_reusable_name)):
             return namesakes[0]
-        turns = self.restorer.read(copy).turns
-        best, most = None, 0
+        turns, best, most = self.outline(copy), None, 0
+        openings = {turn.steps[0] for turn in turns}
         for lineage in (*namesakes, *newcomers):
-            held = self.restorer.read(lineage.head).turns
-            shared = sum(bool(pair.held and pair.other) for pair in line_up(held, turns))
-            # Two conversations may well share one greeting.
-            if shared > most and (lineage in namesakes or shared > 1 or shared == len(turns)):
+            held = self.outline(lineage.head)
+            pairs = line_up(held, turns) if any(turn.steps[0] in openings for turn in held) else ()
+            shared = sum(bool(pair.held and pair.other) for pair in pairs)
+            # Two conversations may share a greeting, and a branch shares its parent's start.
+            is_renamed = lineage.head.has_reusable_name and (shared > 1 or shared == len(held))
+            if shared > most and (lineage in namesakes or is_renamed or holds_all(held, turns)):
                 best, most = lineage, shared
             elif not best and lineage in namesakes and not (held and turns and copy.has_reusable_name):
                 best = lineage

@@ -10,7 +10,7 @@ from celestea_cli.apps.changes import HomeWriter
 from celestea_cli.apps.session_restorer import Copy, Restoration, Standing
 from celestea_cli.model.plan import StepError
 from celestea_cli.model.sessions import Skipped
-from celestea_cli.model.turns import History, Pair, Turn, line_up, lost_from, merged
+from celestea_cli.model.turns import History, Pair, Turn, holds_all, line_up, merged
 from celestea_cli.sessions.copies import Copies, Lineage
 
 
@@ -122,10 +122,9 @@ class Restore:
         wanted = [turns] if self._as_new and self._is_named else wanted
         for other in self._copies.sessions if wanted else ():
             is_wanted_anew = self._is_named and other.standing is Standing.TRASHED
-            if other is not target and not is_wanted_anew:
-                held = History([replace(it, follows_compaction=False) for it in self._app.read(other).turns])
-                if not any(lost_from(held, _shown(part)) for part in wanted):
-                    yield other
+            is_candidate = other is not target and not is_wanted_anew
+            if is_candidate and all(holds_all(self._copies.outline(other), _shown(part)) for part in wanted):
+                yield other
 
     def _carry_out(self, restoration: Restoration, origin: Copy, gains: Sequence[_Gain]) -> None:
         before = len(self._writer.outcome.changes)

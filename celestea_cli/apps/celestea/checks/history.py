@@ -12,11 +12,12 @@ from celestea_cli.apps.base import CheckContext
 from celestea_cli.apps.celestea.checks.calls import Spot, Step, orphan
 from celestea_cli.apps.celestea.formats.checkpoint import Checkpoint, OpenTurn, judge_open_turn
 from celestea_cli.apps.celestea.layout import LOG_NAME, PRECOMPACT_NAME, Layout, SessionFolder, segment_number
+from celestea_cli.apps.session_restorer import restore_advice
 from celestea_cli.common.folders import list_folder
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.loose import text_in
-from celestea_cli.manifest.home import DataFile
-from celestea_cli.model.advice import DOCTOR_FIX
+from celestea_cli.manifest.home import DataFile, Home
+from celestea_cli.model.advice import DOCTOR_FIX, Command
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 
 SEGMENT_GAP = Rule(
@@ -25,8 +26,9 @@ SEGMENT_GAP = Rule(
     summary="A part of a session's history is missing",
     what="Celestea numbers the older parts of a log from 1 and never removes just one, but a number is absent.",
     effect="It joins the parts that remain without a word, so you and the model miss the turns between them.",
-    remedy="Restore the missing `cli-main.jsonl.<n>` from a backup. The other parts need no renumbering.",
-    hint="restore the missing part from a backup",
+    remedy="`celestea sessions restore ID` takes the missing turns from celestea's backups, or with `--from` from "
+    "another copy of the home.",
+    hint="bring the turns back with " + Command("sessions restore", "SESSION"),
 )
 MISSING_LOG = Rule(
     id="state/missing-log",
@@ -36,7 +38,7 @@ MISSING_LOG = Rule(
     effect="Celestea neither lists nor opens the session, though its history is there.",
     remedy="`celestea doctor --fix` creates the empty log, unless a temporary file may hold the real one or the "
     "session would then hide another of its name.",
-    hint="restore cli-main.jsonl from a backup",
+    hint="bring the log back with " + Command("sessions restore", "SESSION"),
 )
 TURN_ORDER = Rule(
     id="link/turn-order",
@@ -74,8 +76,8 @@ UNFINISHED_COMPACTION = Rule(
     summary="A compaction did not finish",
     what="The last `compaction_start` has no `compaction_end`: the log was replaced, but not loaded again.",
     effect="Celestea reads the shortened log. Turns made just after the compaction may not have reached it.",
-    remedy="Check that the latest turns are there. The earlier log is `cli-main.jsonl.precompact`; copy it "
-    "elsewhere to keep it, since the next compaction replaces it.",
+    remedy="Check that the latest turns are there. The earlier log is `cli-main.jsonl.precompact`, until the "
+    "next compaction replaces it. `celestea sessions restore ID` puts its turns back.",
     hint="check that the latest turns are there",
 )
 
@@ -235,7 +237,7 @@ def _note_images(items: Any, spot: Spot, mentions: dict[str, Spot]) -> None:
             mentions.setdefault(text_in(item, "attachment_id"), spot)
 
 
-def check_segments(segments: list[DataFile]) -> Iterator[Finding]:
+def check_segments(segments: list[DataFile], home: Home, session_id: str) -> Iterator[Finding]:
     """Report each gap in the numbers of these segments, which are in numeric order."""
     expected = 1
     for segment in segments:
@@ -244,7 +246,7 @@ def check_segments(segments: list[DataFile]) -> Iterator[Finding]:
             first = f"{LOG_NAME}.{expected}"
             absent = f"{first} is" if number == expected + 1 else f"{first} to .{number - 1} are"
             message = f"{absent} missing before this part; Celestea shows the history without those turns"
-            yield SEGMENT_GAP.at(segment.path, message, subject=first)
+            yield SEGMENT_GAP.at(segment.path, message, subject=first, hint=restore_advice(home, session_id))
         expected = number + 1
 
 

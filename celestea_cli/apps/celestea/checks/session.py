@@ -65,7 +65,7 @@ def _check_history(
 
     segments = sorted(context.files(_SEGMENT), key=lambda file: segment_number(file.path.name) or 0)
     current = context.files(_LOG)
-    yield from check_segments(segments)
+    yield from check_segments(segments, context.home, session.id)
     if segments and not current:
         yield missing_log(session, layout)
 

@@ -9,6 +9,8 @@ from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.celestea.formats.worker_table import read_table
 from celestea_cli.apps.celestea.layout import (
     LOG_NAME,
+    PRECOMPACT_NAME,
+    REGISTRY_NAME,
     Layout,
     Tier,
     basename,
@@ -17,7 +19,8 @@ from celestea_cli.apps.celestea.layout import (
     registered_paths,
 )
 from celestea_cli.apps.celestea.migrations.preconditions import is_same_content
-from celestea_cli.apps.celestea.sessions.discovery import Cause, why_hidden
+from celestea_cli.apps.celestea.sessions.discovery import Cause, is_conflict_copy, why_hidden
+from celestea_cli.apps.session_restorer import restore_advice
 from celestea_cli.common.folders import list_folder
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.documents import read_document
@@ -25,6 +28,7 @@ from celestea_cli.formats.encoding import open_text
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.advice import Command
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
+from celestea_cli.store.backups import backups_of
 
 HIDDEN_SESSION = Rule(
     id="link/hidden-session",
@@ -34,7 +38,7 @@ HIDDEN_SESSION = Rule(
     "symlink, or it has no `cli-main.jsonl`.",
     effect="The session is missing from the app's list. Two sessions of one name are never merged.",
     remedy="While the app is stopped, rename the hidden folder, put the real folder in the symlink's place, or "
-    "restore the log. `celestea sessions ls` lists hidden sessions too.",
+    "run `celestea sessions restore ID`. `celestea sessions ls` lists hidden sessions too.",
     hint="see " + Command("sessions ls"),
 )
 UNREGISTERED_WORKSPACE = Rule(
@@ -45,7 +49,7 @@ UNREGISTERED_WORKSPACE = Rule(
     "Removing or renaming a workspace in the app leaves it behind.",
     effect="Celestea does not list those sessions. Any folder of that name that is registered later inherits them.",
     remedy="Add the project's folder as a workspace again in the app. `celestea doctor --fix --unsafe` does so "
-    "only where the worker table or `workspaces.json.tmp` records its path.",
+    "only where the worker table, `workspaces.json.tmp` or the newest backup records its path.",
     hint="add the project's folder as a workspace in the app",
 )
 NO_WORKSPACES = Rule(
@@ -79,7 +83,6 @@ FLAT_LAYOUT = Rule(
 )
 
 _HINTS = {
-    Cause.NO_LOG: f"restore {LOG_NAME} from a backup",
     Cause.SYMLINK: "put the real folder in the symlink's place while the app is stopped",
     Cause.SHADOWED: "rename this folder while the app is stopped, and both are listed",
 }
@@ -102,11 +105,16 @@ def check_visibility(context: CheckContext) -> Iterator[Finding]:
                 is_history_name(it.name) for it in list_folder(session.path, {})
             ):
                 message = f"Celestea does not list this session: {hidden.reason}"
-                yield HIDDEN_SESSION.at(session.path, message, subject=session.id, hint=_HINTS[hidden.cause])
+                hint = _HINTS.get(hidden.cause) or restore_advice(home, session.id, is_in_home=_has_copy(session.path))
+                yield HIDDEN_SESSION.at(session.path, message, subject=session.id, hint=hint)
     if unregistered and (registry := home.locate("celestea.workspaces")):
         yield from _check_unregistered(unregistered, registry, layout, home.once(recorded_projects))
     yield from _check_legacy_roots(layout)
     yield from _check_flat_layout(home.root("data") / "sessions")
+
+
+def _has_copy(folder: Path) -> bool:
+    return any(it.name == PRECOMPACT_NAME or is_conflict_copy(it.name) for it in list_folder(folder, {}))
 
 
 def _check_unregistered(
@@ -169,6 +177,8 @@ def recorded_projects(home: Home) -> dict[str, str]:
     """Return project paths by workspace name, where the app's files name exactly one and it is still a folder."""
     registry = home.locate("celestea.workspaces")
     unsaved = registered_paths(read_document(registry.with_name(f"{registry.name}.tmp"))) if registry else []
+    for backup in backups_of(home)[:1]:
+        unsaved += registered_paths(read_document(backup.path / REGISTRY_NAME))
     paths: dict[str, set[str]] = defaultdict(set)
     for path in (*(path for _, path in unsaved), *_in_worker_table(home)):
         if os.path.isabs(path):

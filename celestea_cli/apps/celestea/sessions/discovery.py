@@ -59,6 +59,7 @@ def why_hidden(session: SessionFolder, layout: Layout) -> list[Hidden]:
 APP = "celestea"
 
 _FORMAT = "jsonl"
+_LOG_STEM = LOG_NAME.partition(".")[0]
 _STATUSES = {Lifecycle.LIVE: Status.ACTIVE, Lifecycle.ARCHIVE: Status.ARCHIVED, Lifecycle.TRASH: Status.TRASHED}
 _LIFECYCLE_ORDER = {lifecycle: rank for rank, lifecycle in enumerate(Lifecycle)}
 _STANDINGS = {Lifecycle.LIVE: Standing.LIVE, Lifecycle.ARCHIVE: Standing.ARCHIVED, Lifecycle.TRASH: Standing.TRASHED}
@@ -114,7 +115,8 @@ def copies_in(home: Home) -> Iterator[Copy]:
 def is_conflict_copy(name: str) -> bool:
     """Tell whether a sync tool gave this name to a log or a segment. Its mark goes before the last extension."""
     number = name.rpartition(".")[2]
-    return bool(original_of(name, f"{LOG_NAME}.{number}" if number.isdecimal() else LOG_NAME))
+    original = f"{LOG_NAME}.{number}" if number.isdecimal() else LOG_NAME
+    return name != original and name.startswith(_LOG_STEM) and original_of(name, original) == original
 
 
 def loose_session(path: Path) -> Session:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from glob import glob
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -21,6 +21,7 @@ from celestea_cli.apps.celestea.sessions.discovery import APP, loose_session, se
 from celestea_cli.apps.celestea.sessions.rows import Row, has_damage, read_rows, refused_rows
 from celestea_cli.apps.session_source import SessionSource
 from celestea_cli.formats.documents import fault_of, read_document
+from celestea_cli.formats.jsontext import parse
 from celestea_cli.formats.loose import objects_in, text_in
 from celestea_cli.formats.readable import readable
 from celestea_cli.formats.schema import Schema
@@ -93,6 +94,28 @@ class CelesteaSessions(SessionSource):
             return read_history(_files(session), _schema(home))
         except OSError as error:
             return History([], [Skipped(session.path, fault_of(error).reason)])
+
+    def read_with_compacted(self, home: Home, session: Session) -> Iterator[Item]:
+        from celestea_cli.apps.celestea.sessions.studio import studio_view
+        from celestea_cli.apps.celestea.sessions.turns import removed_rows
+
+        removed: dict[int, list[bytes]] = {}
+        if os.path.lexists(backup := session.path / PRECOMPACT_NAME):
+            earlier = self.history(home, loose_session(backup))
+            removed = removed_rows(self.history(home, session).turns, earlier.turns)
+            yield from earlier.skipped
+
+        def removed_at(position: int) -> Iterator[Message]:
+            items = studio_view(Row(parse(text), _COMPACTED) for text in removed.pop(position, ()))
+            return (item for item in items if isinstance(item, Message))
+
+        positions = count()
+        for item in self.read(home, session, View.STUDIO):
+            if removed and isinstance(item, Message):
+                yield from removed_at(next(positions))
+            yield item
+        for position in sorted(removed):
+            yield from removed_at(position)
 
     def earlier(self, home: Home, session: Session) -> Iterator[Message | Skipped]:
         from celestea_cli.apps.celestea.sessions.studio import studio_view

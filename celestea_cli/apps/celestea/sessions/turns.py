@@ -59,6 +59,18 @@ def read_history(files: Sequence[Path], schema: Schema) -> History:
     return History(history.turns[:summary_at] + turns, history.skipped)
 
 
+def removed_rows(turns: Sequence[Turn], precompact: Sequence[Turn]) -> dict[int, list[bytes]]:
+    """Return the rows that only `.precompact` holds, by the number of the session's messages that precede them."""
+    removed: dict[int, list[bytes]] = {}
+    position = 0
+    for pair in line_up(turns, precompact):
+        if pair.held and not pair.held.compacted:
+            position += sum(row.type not in _MARKERS for row in pair.held.rows)
+        elif turn := pair.held or pair.other:
+            removed.setdefault(position, []).extend(row.text for row in turn.rows)
+    return removed
+
+
 def _read(files: Sequence[Path], schema: Schema) -> tuple[History, int | None]:
     """Return the turns, and where those of the last file that holds a summary start."""
     groups: list[tuple[list[int], list[StoredRow]]] = [([], [])]

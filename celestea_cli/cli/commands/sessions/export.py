@@ -98,7 +98,7 @@ class _Export(Struct):
         yield from renderer.render(transcripts, masked=self.masked)
 
     def _items(self, handle: SessionHandle) -> Iterator[Item]:
-        for item in handle.read():
+        for item in handle.source.read_with_compacted(handle.home, handle.session):
             if isinstance(item, Skipped):
                 self.gaps.append(item)
             yield item
@@ -107,7 +107,7 @@ class _Export(Struct):
 def _gaps_if_empty(handle: SessionHandle) -> list[Skipped] | None:
     """Return the gaps of a session that has no message, or None if it has one."""
     gaps = []
-    for item in handle.read():
+    for item in handle.source.read_with_compacted(handle.home, handle.session):
         if isinstance(item, Message):
             return None
         if isinstance(item, Skipped):
@@ -142,8 +142,9 @@ def export(
     ] = None,
     no_redact: Annotated[bool, Option("--no-redact", help="Leave keys and tokens unmasked.")] = False,
 ) -> ExitStatus:
-    """Reasoning and tool calls are included, and a gap is marked wherever damage was skipped. Configured keys and
-    common token shapes are masked. The HTML is one page that runs no script and loads nothing.
+    """Reasoning and tool calls are included. Turns that a compaction removed are marked, as is a gap wherever damage
+    was skipped. Configured keys and common token shapes are masked.
+    The HTML is one page that runs no script and loads nothing.
 
     PATH is a folder if it is one already or ends in a slash. A file of the same name is replaced, unless damage or an
     emptied log would cost it messages. New files are private to you, and nothing is written among an app's data.
