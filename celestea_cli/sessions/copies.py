@@ -30,7 +30,7 @@ class Lineage(Struct, eq=False):
     def distinct_copies(self) -> list[Copy]:
         """Return the copies, newest first, without those that have the very bytes of another or of the session."""
         distinct = [self.target] if self.target else []
-        for copy in sorted(self.copies, key=lambda it: -it.session.updated.timestamp() if it.session.updated else 0):
+        for copy in sorted(self.copies, key=_age):
             if not any(_is_same(copy, other) for other in distinct):
                 distinct.append(copy)
         return distinct[1:] if self.target else distinct
@@ -116,6 +116,10 @@ class Copies:
 
 def _listed(restorer: SessionRestorer, home: Home) -> list[Copy]:
     return sorted(restorer.copies(home), key=lambda copy: copy.standing.value)
+
+
+def _age(copy: Copy) -> tuple[float, bool]:
+    return -copy.session.updated.timestamp() if copy.session.updated else 0, copy.standing is Standing.REMNANT
 
 
 def _is_same(copy: Copy, other: Copy) -> bool:

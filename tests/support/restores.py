@@ -60,7 +60,8 @@ def prove_restores(driver, seed, events=24):
     result = home.run("sessions", "restore", driver.session_id, "--json")
     assert result.exit_code == 0, result.stdout
     holder = next((row["id"] for row in reversed(result.json["restored"])), driver.session_id)
-    assert driver.questions(holder) == [it for it in (*said, "the newest question") if it in saved]
+    expected, found = [it for it in (*said, "the newest question") if it in saved], driver.questions(holder)
+    assert found == expected, (found, expected)
     restored = snapshot(home.path)
     for wanted in (driver.session_id, "--all"):
         assert home.run("sessions", "restore", wanted, "--json").json["changes"] == []
