@@ -143,14 +143,18 @@ def _matches(held: Sequence[Turn], other: Sequence[Turn]) -> Iterator[tuple[int,
     at = other_at = 0
     for end, other_end in [*_anchors(digests, other_digests), (len(held), len(other))]:
         while at < end and other_at < other_end and is_alike(at, other_at):
+            if held[at].follows_compaction and not other[other_at].follows_compaction:
+                break  # What a compaction kept is the end of what there was.
             yield at, other_at
             at, other_at = at + 1, other_at + 1
-        room, back = min(end - at, other_end - other_at), 0
         if end == len(held):  # The copy may end in repeated turns that are held, after a hole.
-            sizes = (size for size in range(room, 1, -1) if digests[at] == other_digests[-size])
-            size = next((size for size in sizes if digests[at : at + size] == other_digests[-size:]), 0)
+            at = next((it for it in range(at, end) if held[it].follows_compaction), at)
+            sizes = range(min(end - at, other_end - other_at), 1, -1)
+            likely = (size for size in sizes if digests[at] == other_digests[-size])
+            size = next((size for size in likely if digests[at : at + size] == other_digests[-size:]), 0)
             yield from zip(range(at, at + size), range(other_end - size, other_end), strict=True)
             return
+        room, back = min(end - at, other_end - other_at), 0
         while back < room and is_alike(end - back - 1, other_end - back - 1):
             back += 1
         goes_on = end + 1 < len(held) and other_end + 1 < len(other) and is_alike(end + 1, other_end + 1)

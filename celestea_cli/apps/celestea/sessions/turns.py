@@ -20,7 +20,7 @@ from celestea_cli.formats.lines import numbered_lines, without_ending
 from celestea_cli.formats.loose import text_in
 from celestea_cli.formats.schema import Schema
 from celestea_cli.model.sessions import Skipped
-from celestea_cli.model.turns import History, Turn, line_up, merged, step_digest
+from celestea_cli.model.turns import History, Turn, holds_all, line_up, step_digest
 
 _SUMMARY, _OMISSION = "【上下文压缩】", "【上下文压缩·省略】"
 _KEPT_TURNS = 4
@@ -48,15 +48,16 @@ def read_history(files: Sequence[Path], schema: Schema) -> History:
     whole = [at for at, turn in enumerate(earlier) if any(row.type == "turn_end" for row in turn.rows)]
     kept = set(whole[-_KEPT_TURNS:])
     earlier = [replace(turn, compacted=at not in kept) for at, turn in enumerate(earlier)]
-    # The file says exactly what this compaction removed, so only the gaps of earlier ones stay unexplained.
-    later = [replace(turn, follows_compaction=False) for turn in history.turns[summary_at:]]
-    pairs = [pair for pair in line_up(later, earlier) if pair.held or pair.is_compacted]
-    turns = merged(replace(pair, other=None) if pair.held else pair for pair in pairs)
-    turns = [
-        replace(turn, follows_compaction=True) if pair.other and pair.other.follows_compaction else turn
-        for turn, pair in zip(turns, pairs, strict=True)
-    ]
-    return History(history.turns[:summary_at] + turns, history.skipped)
+    turns, later = history.turns[:summary_at], history.turns[summary_at:]
+    if later and later[0].rows[0].type == "compaction_start" and not holds_all(earlier, later[:1]):
+        turns.append(later.pop(0))  # Such a summary stands before the oldest turns, which are kept too.
+    for pair in line_up(later, earlier):
+        # The file says exactly what this compaction removed, so only the gaps of earlier ones stay unexplained.
+        if pair.held:
+            turns.append(replace(pair.held, follows_compaction=bool(pair.other and pair.other.follows_compaction)))
+        elif pair.other and pair.other.compacted:
+            turns.append(pair.other)
+    return History(turns, history.skipped)
 
 
 def removed_rows(turns: Sequence[Turn], precompact: Sequence[Turn]) -> dict[int, list[bytes]]:
@@ -78,7 +79,7 @@ def _read(files: Sequence[Path], schema: Schema) -> tuple[History, int | None]:
     summary_at, gaps, has_ended = None, set[int](), False
     calls = set[str]()
     for file in files:
-        first = None
+        first, keeps_oldest = None, False
         for fields, row in _stored_rows(file, schema, skipped):
             said = fields["text"] if row.type == "user_message" else ""
             is_marker = row.type in _MARKERS or said.startswith(_OMISSION)
@@ -90,7 +91,8 @@ def _read(files: Sequence[Path], schema: Schema) -> tuple[History, int | None]:
             first = len(groups) - 1 if first is None else first
             if said.startswith(_SUMMARY):
                 summary_at = first
-            if said.startswith((_SUMMARY, _OMISSION)):
+            keeps_oldest = keeps_oldest or row.type == "compaction_start"
+            if said.startswith(_OMISSION if keeps_oldest else _SUMMARY):
                 gaps.add(len(groups))
             groups[-1][1].append(row)
             if row.type == "tool_call":
