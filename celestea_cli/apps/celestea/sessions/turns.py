@@ -79,7 +79,7 @@ def _read(files: Sequence[Path], schema: Schema) -> tuple[History, int | None]:
     summary_at, gaps, has_ended = None, set[int](), False
     calls = set[str]()
     for file in files:
-        first, keeps_oldest = None, False
+        first = None
         for fields, row in _stored_rows(file, schema, skipped):
             said = fields["text"] if row.type == "user_message" else ""
             is_marker = row.type in _MARKERS or said.startswith(_OMISSION)
@@ -91,8 +91,9 @@ def _read(files: Sequence[Path], schema: Schema) -> tuple[History, int | None]:
             first = len(groups) - 1 if first is None else first
             if said.startswith(_SUMMARY):
                 summary_at = first
-            keeps_oldest = keeps_oldest or row.type == "compaction_start"
-            if said.startswith(_OMISSION if keeps_oldest else _SUMMARY):
+            if said.startswith(_OMISSION):  # The oldest turns were kept, so the gap is here and not after the summary.
+                gaps -= {at for at in gaps if at > first}
+            if said.startswith((_SUMMARY, _OMISSION)):
                 gaps.add(len(groups))
             groups[-1][1].append(row)
             if row.type == "tool_call":
