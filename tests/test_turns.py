@@ -26,6 +26,7 @@ def words(found):
         ("A c X", "A c c c", "A c c c X"),
         ("A X c", "A B c D", "A B c D X c"),
         ("A c c c X", "A B c c c", "A B c c c X"),
+        ("A S B X", "A Bb C", "A S Bb C X"),
         ("A ca", "A cb", "A cb ca"),
     ],
 )

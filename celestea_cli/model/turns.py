@@ -140,11 +140,19 @@ def _matches(held: Sequence[Turn], other: Sequence[Turn]) -> Iterator[tuple[int,
         return held[at].covers(other[other_at]) or other[other_at].covers(held[at])
 
     digests, other_digests = [turn.digest for turn in held], [turn.digest for turn in other]
+    openings = Counter(turn.steps[0] for turn in other)
+    sole = {turn.steps[0]: other_at for other_at, turn in enumerate(other) if openings[turn.steps[0]] == 1}
+    whole = set(digests)
+    for at, turn in enumerate(held):  # A turn that was cut short counts as its whole form, if that is plain.
+        other_at = sole.get(turn.steps[0], -1)
+        if other_at >= 0 and other_digests[other_at] not in whole and is_alike(at, other_at):
+            digests[at] = other_digests[other_at]
     at = other_at = 0
     for end, other_end in [*_anchors(digests, other_digests), (len(held), len(other))]:
         while at < end and other_at < other_end and is_alike(at, other_at):
-            if held[at].follows_compaction and not other[other_at].follows_compaction:
-                break  # What a compaction kept is the end of what there was.
+            is_after_gap = held[at].follows_compaction and not other[other_at].follows_compaction
+            if is_after_gap and other_digests.count(digests[at]) > 1:
+                break  # Of repeated turns, a compaction kept the last.
             yield at, other_at
             at, other_at = at + 1, other_at + 1
         if end == len(held):  # The copy may end in repeated turns that are held, after a hole.
