@@ -204,6 +204,16 @@ def test_vanished_providers_and_workspaces_of_reasonix(tmp_path, file):
     assert losses() == ["is no longer listed"] * 2
 
 
+def test_undoing_an_import_explains_the_workspaces_that_go(tmp_path, file):
+    home = ReasonixHome(tmp_path / "reasonix")
+    home.add_store("a", chat("q", "a"))
+    losses = watched(home, file)
+    assert home.run("migrate", "v4-to-v5").exit_code == 0
+    assert (losses(), '"workspace"' in file.read_text()) == ([], True)
+    assert home.run("undo").exit_code == 0
+    assert losses() == []
+
+
 def test_a_renamed_or_relinked_workspace_is_no_loss(celestea, file):
     losses = watched(celestea, file)
     (celestea.path / "moved").mkdir()

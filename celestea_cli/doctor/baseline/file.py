@@ -37,12 +37,13 @@ class Known(Struct, frozen=True, order=True, omit_defaults=True, kw_only=True):
     """If set, it stands for this many findings that were counted but not listed."""
 
 
-class KnownName(Struct, frozen=True, order=True):
+class KnownName(Struct, frozen=True, order=True, omit_defaults=True):
     """A provider or a workspace that a settings file has listed."""
 
     path: str
     noun: str
     name: str
+    lost: bool = False
 
 
 class KnownRows(Struct, frozen=True, order=True, omit_defaults=True):

@@ -48,20 +48,20 @@ def compare_names(
 
     def removed(name: str, change: Change) -> bool:
         """Tell whether an operation that found the entry names it, or left the file as it is now."""
-        if change.original is None:
-            return name in change.command
-        is_last = change.after.digest == state_of(real_path(path)).digest
-        return name in (names_in(change.original) or ()) and (is_last or name in change.command)
+        # An undo keeps no original, but it refuses a file that the app has changed.
+        had_it = name in (names_in(change.original) or ()) if change.original else change.before.kind == "file"
+        return had_it and (name in change.command or change.after.digest == state_of(real_path(path)).digest)
 
     # Renaming a workspace renames its folder, and leaves a new entry with the same parent.
     parents = Counter(os.path.dirname(name) for name in names - {it.name for it in known} if os.path.isdir(name))
     lost = {}
     for then in (it for it in known if it.name not in names):
-        if parents[parent := os.path.dirname(then.name)] and parent and not os.path.lexists(then.name):
+        parent = os.path.dirname(then.name)
+        if parent and parents[parent] and not (then.lost or os.path.lexists(then.name)):
             parents[parent] -= 1
-        elif not any(removed(then.name, it) for it in ours.fate_of(str(path))[1]):
+        elif then.lost or not any(removed(then.name, it) for it in ours.fate_of(str(path))[1]):
             message = f"the {roster.noun} {quoted(then.name)} is no longer listed"
-            lost[then] = generic_rules.ENTRY_VANISHED.at(path, message, subject=then.name)
+            lost[replace(then, lost=True)] = generic_rules.ENTRY_VANISHED.at(path, message, subject=then.name)
     return [KnownName(mask(str(path)), roster.noun, name) for name in names], lost
 
 
