@@ -9,6 +9,7 @@ from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage
 from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.stores import payloads
 from celestea_cli.apps.reasonix.formats.stores.append import history_events, plan_append, plan_stale_caches
+from celestea_cli.apps.reasonix.formats.stores.frames import restored_headers
 from celestea_cli.apps.reasonix.formats.stores.new_store import event_of, go_time, setting_events
 from celestea_cli.apps.reasonix.formats.stores.replay import replay_of
 from celestea_cli.apps.reasonix.formats.stores.store import open_store
@@ -30,9 +31,12 @@ def merge_into_store(folder: Path, whole: Conversation, objects: Objects) -> Pla
     store = open_store(folder)
     stamp, replay = Stamp.of(store.log), replay_of(store)
     found = replay.result
+    tail = (replay.end, stamp.size if stamp else 0)
+    if tail[0] < tail[1] and store.has_frames and restored_headers(store.log, *tail):
+        return None  # Those bytes are newer commits, which `doctor --fix` makes readable again.
     is_mended = (
         flaw.damage in (Damage.LOST_END, *_OF_CONTENT)
-        or (flaw.path == store.log and (stamp is None or flaw.lost == (replay.end, stamp.size)))
+        or (flaw.path == store.log and (stamp is None or flaw.lost == tail))
         for flaw in found.flaws
     )
     if store.format != "v4" or not all(is_mended) or not all(map(objects.keep, found.refs.values())):

@@ -101,7 +101,7 @@ def plan_session(
     folder = root / (name or _new_id(home, session, rescued))
     header, attaching = placement(home, session, folder.name, origin) if root.name == V5_FOLDER else ([], Plan())
     publishing = Plan()
-    if not os.path.lexists(folder):
+    if name or not os.path.lexists(folder):
         files = partial(_files, session, folder.name, rescued, objects, header)
         why = f"write {counted(len(rescued.messages), 'message')} of {session.id} as a new session"
         if mended_history(found.messages) != found.messages:

@@ -25,10 +25,13 @@ from celestea_cli.apps.reasonix.layout import (
     QUERY_CACHE,
     RECENT,
     RECOVERY_CACHE,
+    STORE_CACHES,
+    STORE_ROOTS,
     SUBAGENTS,
     TRASH,
     V5_FOLDER,
     V5_ROOT,
+    WRITER_LOCK,
     cache_of,
     log_of,
     name_of,
@@ -74,7 +77,7 @@ class ReasonixRestorer(SessionRestorer):
             original = originals.pop(path, None) or _recovered_from(session)
             name = name_of(original or path)
             if original or aside:
-                standing = _STANDINGS.get(aside and aside.place, Standing.LIVE)
+                standing = _STANDINGS.get(aside.place if aside else None, Standing.LIVE)
             elif session.format == "v5":
                 standing = _STANDINGS.get(registry.lifecycles.get(name), Standing.LIVE)
             else:
@@ -131,6 +134,9 @@ class ReasonixRestorer(SessionRestorer):
         session, objects = target.session, _objects([target, *sources])
         if session.format == CACHE_FORMAT or home.once(read_registry).lifecycles.get(session.path.name) == "deleted":
             return None
+        if os.path.isdir(session.path) and set(os.listdir(session.path)) <= {WRITER_LOCK, *STORE_CACHES}:
+            emptying = Plan((Remove(session.path, Stamp.of(session.path), why="clear its empty folder away"),))
+            return Restoration(target.name, (emptying, *_plan_whole(home, turns, sources, session.path).plans))
         whole = _conversation(turns, [target, *sources])
         if not is_transcript(session):
             whole.messages = _with_cache(home, session, whole.messages)[0]  # The cache is about to be set aside.
@@ -139,25 +145,35 @@ class ReasonixRestorer(SessionRestorer):
             plan = merge_into_store(session.path, whole, objects)
         elif plan := merge_into_transcript(session.path, head_of(session), whole.messages):
             plan = joined([Plan(tuple(objects.steps_into(rescue.content_root(home, session)))), plan])
-        return plan and Restoration(target.name, (replace(plan, notes=objects.notes, folder_mode=PRIVATE_FOLDER),))
+        if plan is None:
+            return None
+        return Restoration(target.name, (replace(plan, notes=objects.notes, folder_mode=PRIVATE_FOLDER),))
 
     def plan_new(self, home: Home, turns: Sequence[Turn], sources: Sequence[Copy], *, is_gone: bool) -> Restoration:
-        first, objects = sources[0], _objects(sources)
-        session, whole = _own_session(first), _conversation(turns, sources)
-        place, loaded = _place_in(home, first), read_session(first.home, session)
+        place = _place_in(home, sources[0])
         is_buried = home.once(read_registry).lifecycles.get(place.name) == "deleted"
-        is_free = is_gone and not is_buried and not os.path.lexists(place) and name_of(place) == first.name
-        name, stale = None, Plan()
-        if is_free and not is_transcript(session):
-            name, stale, gone = place.name, plan_stale_caches(place), {it.id for it in loaded.ever_held}
-            whole.messages = with_cached(whole.messages, read_cache(place), is_newer=False, gone=gone).messages
-        is_alike = place.parent.name == session.path.parent.name or first.standing is Standing.TRASHED
-        if is_free and is_alike and not whole.flaws and loaded.conversation.messages == whole.messages:
+        is_free = is_gone and not is_buried and not os.path.lexists(place) and name_of(place) == sources[0].name
+        return _plan_whole(home, turns, sources, place if is_free else None)
+
+
+def _plan_whole(home: Home, turns: Sequence[Turn], sources: Sequence[Copy], place: Path | None) -> Restoration:
+    """Plan a session of these turns: in its old place if that is given and the format allows it, or else a new one."""
+    first, objects, whole = sources[0], _objects(sources), _conversation(turns, sources)
+    session, name, stale = _own_session(first), None, Plan()
+    loaded = read_session(first.home, session)
+    if place and not is_transcript(session):
+        name, gone = place.name, {message.id for message in loaded.ever_held}
+        stale = Plan(tuple(step for step in plan_stale_caches(place).steps if step.path.parent != place))
+        whole.messages = with_cached(whole.messages, read_cache(place), is_newer=False, gone=gone).messages
+    if place and not whole.flaws and loaded.conversation.messages == whole.messages:
+        is_alike = place.parent.name == session.path.parent.name or session.path.parents[1].name == TRASH
+        if is_alike:
             return Restoration(first.name, (*_plan_copy(home, first, place, objects), stale))
-        is_beside = session.format == CACHE_FORMAT or place.parent.name == V5_FOLDER
-        root = place.parent if is_beside else _moved(rescue.new_root(first.home, session), first.home, home)
-        new = rescue.plan_session(home, session, whole, objects, root, origin=first.home, name=name)
-        return Restoration(new.id, (*new.plans, stale))
+    root = (place or _place_in(home, first)).parent
+    if root.name not in (V5_FOLDER, STORE_ROOTS[0]):
+        root = _moved(rescue.new_root(first.home, session), first.home, home)
+    new = rescue.plan_session(home, session, whole, objects, root, origin=first.home, name=name)
+    return Restoration(new.id, (*new.plans, stale))
 
 
 def _files(home: Home, session: Session) -> tuple[Path, ...]:
@@ -266,7 +282,8 @@ def _plan_copy(home: Home, source: Copy, place: Path, objects: Objects) -> Itera
     is_own = root.parent == place
     yield Plan(() if is_own else tuple(objects.steps_into(root)), folder_mode=PRIVATE_FOLDER)
     if is_transcript(session):
-        moves = (Move(it, place.with_name(it.name), keep_source=True, why=why) for it in family_of(session.path))
+        family = dict.fromkeys(filter(os.path.lexists, (*family_of(session.path), session.path)))
+        moves = (Move(it, place.with_name(it.name), keep_source=True, why=why) for it in family)
         yield Plan(tuple(move for move in moves if not os.path.lexists(move.path)), folder_mode=PRIVATE_FOLDER)
         return
     folder = session.path
