@@ -4,7 +4,7 @@ import random
 import shutil
 from abc import ABC, abstractmethod
 
-from tests.support.homes import snapshot
+from tests.support.homes import jsonl, snapshot
 
 
 class Driver(ABC):
@@ -70,3 +70,28 @@ def prove_restores(driver, seed, events=24):
 
 def copy_of(home, folder):
     return shutil.copytree(home.path, folder)
+
+
+def exchange(question):
+    pair = {"user": question, "assistant": f"about {question}"}
+    return [{"role": role, "id": f"{role} {question}", "content": text} for role, text in pair.items()]
+
+
+class LineDriver(Driver):
+    """For a session that is a `log` with one message a line."""
+
+    log = None
+
+    def say(self, question):
+        whole = self.log.read_bytes().rpartition(b"\n")
+        self.log.write_bytes(whole[0] + whole[1] + jsonl(*exchange(question)))
+
+    def cut(self, chance):
+        self.log.write_bytes(self.log.read_bytes()[: chance.randint(0, self.log.stat().st_size)])
+
+    def clear(self):
+        self.log.write_bytes(b"")
+
+    def questions(self, session_id=None):
+        messages = self.home.run("sessions", "show", session_id or self.session_id, "--json").json["messages"]
+        return [it["content"] for it in messages if it["role"] == "user"]
