@@ -1,6 +1,6 @@
 """Decide which turns a conversation has lost, and have its app put them back."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -8,10 +8,12 @@ from msgspec.structs import replace
 
 from celestea_cli.apps.changes import HomeWriter
 from celestea_cli.apps.session_restorer import Copy, Restoration, Standing
-from celestea_cli.model.plan import StepError
+from celestea_cli.model.plan import Plan, Publish, StepError, joined
 from celestea_cli.model.sessions import Skipped
 from celestea_cli.model.turns import History, Pair, Turn, holds_all, line_up, merged
 from celestea_cli.sessions.copies import Copies, Lineage
+
+_BATCH = 50
 
 
 class Restored(Struct, frozen=True):
@@ -42,8 +44,16 @@ class Restore:
         self._is_named = is_named
         """The user named the sessions, and so wants back what they trashed or compacted too."""
         self._as_new = as_new
+        self._batch: list[tuple[Plan, list[Restored]]] = []
 
-    def restore(self, lineage: Lineage) -> None:
+    def restore(self, lineages: Iterable[Lineage]) -> None:
+        for lineage in lineages:
+            if len(self._batch) >= _BATCH or any(rows[0].id.startswith(lineage.head.name) for _, rows in self._batch):
+                self._write_batch()
+            self._restore_if_wanted(lineage)
+        self._write_batch()
+
+    def _restore_if_wanted(self, lineage: Lineage) -> None:
         head = lineage.head
         is_discarded = head.standing is Standing.TRASHED or (
             lineage.target is None and self._app.was_discarded(self._home, head)
@@ -127,15 +137,26 @@ class Restore:
                 yield other
 
     def _carry_out(self, restoration: Restoration, origin: Copy, gains: Sequence[_Gain]) -> None:
-        before = len(self._writer.outcome.changes)
+        app = self._home.app.id
+        rows = [Restored(app, restoration.id, it.copy.session.path, it.messages, it.turns, origin.name) for it in gains]
+        whole = joined(restoration.plans)
+        # Each plan costs a look at the whole home, so those that touch only their session's folder go together.
+        is_apart = all(isinstance(it, Publish) or it.path.is_relative_to(origin.session.path) for it in whole.steps)
+        is_one = sum(bool(plan.steps) for plan in restoration.plans) == 1
+        if is_apart and is_one and restoration.id == origin.name and not self._is_named:
+            self._batch.append((whole, rows))
+            return
         for plan in restoration.plans:
             for path, reason in self._writer.apply(plan).items():
                 raise StepError(f"cannot write {path}: {reason}")
-        if len(self._writer.outcome.changes) > before:
-            self.restored += [
-                Restored(self._home.app.id, restoration.id, it.copy.session.path, it.messages, it.turns, origin.name)
-                for it in gains
-            ]
+        self.restored += rows if whole.steps else []
+
+    def _write_batch(self) -> None:
+        failed = self._writer.apply(joined(plan for plan, _ in self._batch))
+        self._writer.outcome.failures += [f"cannot write {path}: {reason}" for path, reason in failed.items()]
+        for plan, rows in self._batch:
+            self.restored += rows if failed.keys().isdisjoint(step.path for step in plan.steps) else []
+        self._batch.clear()
 
 
 def _shown(turns: Sequence[Turn]) -> list[Turn]:

@@ -8,6 +8,7 @@ from tests.support.homes import Home, snapshot
 from tools.picture import PICTURE, draw
 
 STORY = {
+    ("celestea", "state/conflict-copy"),
     ("celestea", "syntax/bad-line"),
     ("celestea", "security/open-mode"),
     ("celestea", "state/stale-worker"),
@@ -33,9 +34,10 @@ def test_each_suggested_command_works_as_printed_and_in_order(cli, tmp_path):
     home = tmp_path / "my 演示"
     lines = cli("demo", home).stdout.partition("try anything on it:\n")[2].splitlines()
     results = [cli(*shlex.split(line)[1:]) for line in lines]
-    assert [result.exit_code for result in results] == [0] * 7
-    fix, _, search, ledger, upgrade, migrate, undo = (result.stdout for result in results)
+    assert [result.exit_code for result in results] == [0] * 8
+    fix, restore, _, search, ledger, upgrade, migrate, undo = (result.stdout for result in results)
     assert "Made 3 changes" in fix
+    assert "shop/refunds" in restore
     assert all(app in search for app in ("celestea", "reasonix", "codelark"))
     assert "0.366" in ledger
     assert "2 imported" in upgrade
@@ -44,7 +46,7 @@ def test_each_suggested_command_works_as_printed_and_in_order(cli, tmp_path):
 
 
 def test_following_the_hints_leaves_no_finding(cli, demo_home):
-    for command in ("doctor --fix", "registry gc", "migrate v4-to-v5", "migrate codelark"):
+    for command in ("doctor --fix", "sessions restore --all", "registry gc", "migrate v4-to-v5", "migrate codelark"):
         assert cli(*command.split()).exit_code == 0
     assert found(cli("doctor", "--home", demo_home, "--json").json) == []
 

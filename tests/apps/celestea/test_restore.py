@@ -171,6 +171,19 @@ def test_a_vanished_session_returns_with_its_images_and_its_workspace(celestea, 
     assert (result.exit_code, IMAGE_ID in result.stdout) == (1, True)
 
 
+def test_many_sessions_come_back_in_one_operation(celestea, tmp_path):
+    folders = [celestea.add_session(f"s{at}-1790000000.0", [talk([f"A{at}", f"B{at}"])]) for at in range(6)]
+    old, whole = copy_of(celestea, tmp_path / "old"), [(it / LOG).read_bytes() for it in folders]
+    for cut, gone in zip(folders[::2], folders[1::2], strict=True):
+        (cut / LOG).write_bytes(b"")
+        shutil.rmtree(gone)
+
+    def check():
+        assert [(it / LOG).read_bytes() for it in folders] == whole
+
+    assert len(prove_repair(celestea, None, (*ALL, "--from", old), check=check).json["restored"]) == 6
+
+
 def test_a_home_that_has_vanished_whole_comes_back(celestea, old, monkeypatch):
     shutil.rmtree(celestea.path)
     monkeypatch.setenv("CELESTEA_HOME", str(celestea.path))

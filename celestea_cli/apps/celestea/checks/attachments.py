@@ -24,7 +24,7 @@ MISSING_ATTACHMENT = Rule(
     effect="Celestea fails every request that includes the row, so the session cannot go on.",
     remedy="`celestea doctor --fix` copies the image from any session that has it, archived and deleted ones too, "
     "or from celestea's backups. If none does, copy the file of that name from another copy of the home.",
-    hint="no other session has it; copy it from a backup into the session's attachments folder",
+    hint="no session or backup has it; if another copy of the home does, put it into the attachments folder",
 )
 ATTACHMENT_HASH = Rule(
     id="syntax/attachment-hash",
@@ -34,8 +34,8 @@ ATTACHMENT_HASH = Rule(
     "It is an error if the history uses it and it does not even begin as an image does, and otherwise a warning.",
     effect="Celestea shows and sends a broken or different image. If it is no image at all, every request fails.",
     remedy="`celestea doctor --fix` replaces it from any session that has it whole. One that may have been edited on "
-    "purpose needs `--unsafe`. If no session has it, restore it from a backup.",
-    hint="restore it from a backup",
+    "purpose needs `--unsafe`. If no session or backup has it, take it from another copy of the home.",
+    hint="no session or backup has it whole; take it from another copy of the home",
 )
 
 _ID = re.compile("[0-9a-f]{64}")

@@ -62,8 +62,7 @@ def restore(
         jobs = [Restore(copies, writer, is_named=bool(ids), as_new=as_new) for copies in found]
         for copies, job in zip(found, jobs, strict=True):
             writer.concern(copies.home)
-            for lineage in copies.lineages(wanted and [copy for owner, copy in wanted if owner is copies]):
-                job.restore(lineage)
+            job.restore(copies.lineages(wanted and [copy for owner, copy in wanted if owner is copies]))
     restored = [row for job in jobs for row in job.restored]
     skipped = list(dict.fromkeys(gap for job in jobs for gap in job.skipped))
     say_skipped(skipped)
