@@ -69,8 +69,8 @@ class Copies:
         """Return every conversation, or only those of the wanted copies, for which few others need to be read."""
         lineages = [Lineage(copy) for copy in self.sessions]
         named: dict[str, list[Lineage]] = defaultdict(list)
-        for lineage in lineages:
-            named[lineage.head.name].append(lineage)
+        for session in lineages:
+            named[session.head.name].append(session)
         names = {copy.name for copy in wanted or ()}
         for source in self._sources:
             there = {copy.name for copy in source}

@@ -18,8 +18,9 @@ from celestea_cli.manifest.roots import Scope, absolute, has_marker, resolve_hom
 from celestea_cli.manifest.spec import load_manifest
 from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import ExitStatus, NoDataError, UsageError
+from celestea_cli.render.outcome import print_changes, print_summary
 from celestea_cli.render.tables import Column, Format, print_table
-from celestea_cli.render.terminal import say_skipped
+from celestea_cli.render.terminal import Page, say_skipped
 from celestea_cli.sessions.catalog import Catalog, SessionHandle, resolve, sources_of
 from celestea_cli.sessions.copies import Copies
 from celestea_cli.sessions.restore import Restore
@@ -58,22 +59,25 @@ def restore(
             for home, sources in places
             for restorer in adapter_of(home.app).declared("sessions.restore", SessionRestorer)  # type: ignore[type-abstract]
         ]
-        wanted = [_named(typed, found) for typed in ids] if ids else None
+        wanted = [_named(typed, found) for typed in ids or ()]
         jobs = [Restore(copies, writer, is_named=bool(ids), as_new=as_new) for copies in found]
         for copies, job in zip(found, jobs, strict=True):
             writer.concern(copies.home)
-            job.restore(copies.lineages(wanted and [copy for owner, copy in wanted if owner is copies]))
+            job.restore(copies.lineages([copy for owner, copy in wanted if owner is copies] if ids else None))
     restored = [row for job in jobs for row in job.restored]
     skipped = list(dict.fromkeys(gap for job in jobs for gap in job.skipped))
     say_skipped(skipped)
-    if restored and not (run.json or run.quiet):
+    if restored and not (run.json or run.quiet):  # The table follows the diffs, which would bury it.
+        print_changes(page := Page(), writer.outcome)
+        page.line()
         print_table(_COLUMNS, [(it.app, it.id, it.turns, str(it.source)) for it in restored], Format.TABLE)
-        print()
+        page.line()
+        print_summary(page, writer.outcome, nothing="")
+        return ExitStatus.FINDINGS if writer.outcome.failures else ExitStatus.DONE
     backups = counted(sum(len(sources) - 1 for _, sources in places), "backup")
     looked = f"in {absolute(source)}" if source else f"in the apps' own folders or in {backups}; --from looks elsewhere"
-    outcome = replace(writer.outcome, previews=[]) if everything else writer.outcome  # Diffs would bury the table.
     extra = {"restored": restored, "skipped": skipped}
-    return run.conclude(outcome, nothing=f"Nothing to restore: no lost turn was found {looked}.", extra=extra)
+    return run.conclude(writer.outcome, nothing=f"Nothing to restore: no lost turn was found {looked}.", extra=extra)
 
 
 def _homes_with_sources(run: Run, folder: Path | None) -> list[tuple[Home, list[Home]]]:
