@@ -128,6 +128,11 @@ def test_what_the_app_does_not_list_becomes_a_session_when_it_is_named(home, nam
     restores(home, TALK, "s", in_place=False)
 
 
+def test_a_recovery_copy_may_be_named_for_its_session(home):
+    home.add_transcript("s", TALK[:2])
+    restores(home, TALK, add_copy(home, "recovery", TALK).stem)
+
+
 @pytest.mark.parametrize("is_gone", [False, True])
 def test_images_and_large_messages_come_along(home, backup, is_gone):
     image = {"v": 1, "content": store_content(backup.path / "sessions-v4/.content-v1", b"a picture")}
@@ -214,6 +219,13 @@ def test_a_copys_own_turns_are_reported_until_they_are_restored(home, kind, form
     add_copy(home, kind, TALK)
     rule = "state/recovery-unique-turns" if kind == "recovery" else CONFLICT
     restores(home, TALK + newer, "s", rule=rule, in_place=not newer)
+
+
+def test_a_fork_with_the_same_turns_does_not_hide_a_conflict_copy(home):
+    home.add_store("s", TALK[:2])
+    home.add_store("fork", TALK)
+    add_copy(home, "log", TALK)
+    restores(home, TALK, "s", rule=CONFLICT)
 
 
 def test_a_session_that_is_only_named_like_a_copy_is_none(home):

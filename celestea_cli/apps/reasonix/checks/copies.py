@@ -5,16 +5,17 @@ from pathlib import Path
 
 from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.reasonix.formats.folders import bases_by_path, read_layout
-from celestea_cli.apps.reasonix.layout import OWN_FILES, transcript_of
+from celestea_cli.apps.reasonix.layout import OWN_FILES, RESCUED, transcript_of
 from celestea_cli.apps.reasonix.sessions.conflict_copies import conflict_copies
-from celestea_cli.apps.reasonix.sessions.discovery import ids_by_path
 from celestea_cli.apps.reasonix.sessions.keepers import keeper_of
-from celestea_cli.apps.reasonix.sessions.recovery_copies import unique_turns
+from celestea_cli.apps.reasonix.sessions.restore import SESSION_RESTORER
+from celestea_cli.apps.session_restorer import Standing
 from celestea_cli.common.words import counted
 from celestea_cli.manifest.home import Home
 from celestea_cli.model import generic_rules
 from celestea_cli.model.advice import Command
 from celestea_cli.model.findings import Finding, Rule, Severity
+from celestea_cli.model.turns import History, holds_all, lost_from
 
 SUPERSEDED = Rule(
     id="state/superseded-session",
@@ -28,13 +29,20 @@ SUPERSEDED = Rule(
 
 
 def check_conflict_copies(context: CheckContext) -> Iterator[Finding]:
-    copies = context.home.once(conflict_copies)
-    for path, turns in unique_turns(context.home, list(copies)).items():
-        if turns:
-            message = f"this conflict copy of {copies[path].name} holds {counted(turns, 'turn')} that no session has"
-            ids = context.home.once(ids_by_path)
-            hint = "quit the app, then run " + Command("sessions restore", ids.get(copies[path]) or ids[path])
-            yield generic_rules.CONFLICT_COPY.at(path, message, hint=hint)
+    originals = context.home.once(conflict_copies)
+    copies = list(SESSION_RESTORER.copies(context.home)) if originals else []
+    sessions = {it.session.path: it for it in reversed(copies) if it.standing is not Standing.CONFLICT}
+    for copy in (it for it in copies if it.standing is Standing.CONFLICT and it.session.path in originals):
+        original, turns = sessions.get(originals[copy.session.path]), SESSION_RESTORER.read(copy).turns
+        history = SESSION_RESTORER.read(original) if original else History([])
+        # A fork that holds the turns does not give them to a session that is merely behind its copy.
+        is_behind = holds_all(turns, history.turns)
+        holders = (it for it in sessions.values() if it.name.startswith(RESCUED) or not is_behind)
+        own = lost_from(history, turns)
+        if own and not any(holds_all(SESSION_RESTORER.read(it).turns, turns) for it in holders):
+            message = f"this conflict copy holds {counted(len(own), 'turn')} that the session lacks"
+            hint = "quit the app, then run " + Command("sessions restore", (original or copy).session.id)
+            yield generic_rules.CONFLICT_COPY.at(copy.session.path, message, hint=hint)
 
 
 def superseded_note(home: Home, file: Path) -> Finding | None:

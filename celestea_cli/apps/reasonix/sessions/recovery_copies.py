@@ -21,7 +21,6 @@ from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import NO_RESULT
 from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
 from celestea_cli.apps.reasonix.layout import DAMAGED_LOG, EVENT_LOG, FAMILY, pairs_of, sidecar, stem_of
-from celestea_cli.apps.reasonix.sessions.conflict_copies import conflict_copies, read_log_copy
 from celestea_cli.manifest.home import Home
 
 
@@ -148,7 +147,6 @@ def _ordinary_sessions(home: Home, copies: list[Path]) -> Iterator[Path]:
     """Yield the sessions to compare the copies with. Those that the copies are named after come first."""
     layout, lifecycles = home.once(read_layout), home.once(read_registry).lifecycles
     names = {path.name.partition("-recovery-")[0] for path in copies}
-    names |= {stem_of(original) for copy, original in home.once(conflict_copies).items() if copy in copies}
     files = {os.path.realpath(file) for path in copies for file in (path, sidecar(path, EVENT_LOG))}
     paths = [source.path for source in (*layout.transcripts, *layout.stores)]
     paths += [path for path in layout.v5 if lifecycles.get(path.name) != "deleted"]
@@ -160,8 +158,8 @@ def _ordinary_sessions(home: Home, copies: list[Path]) -> Iterator[Path]:
 
 
 def _outline(path: Path) -> _Outline:
-    if os.path.isdir(path) or path.suffix == ".frames":
-        conversation = read_store(open_store(path)) if os.path.isdir(path) else read_log_copy(path)
+    if os.path.isdir(path):
+        conversation = read_store(open_store(path))
         outline = _Outline(path, not conversation.flaws)
         outline.add(conversation.messages)
         return outline
