@@ -63,7 +63,10 @@ class Copies:
     def nameable(self) -> list[Copy]:
         """Return the sessions of the home, and the newest copy of each that only a source has."""
         others = {it.name: it for source in self._sources[::-1] for it in source[::-1] if it.name not in self._names}
-        return [*self.sessions, *others.values()]
+        ids = {copy.session.id for copy in (*self.sessions, *others.values())}
+        # A recovery copy or a conflict copy may be listed under an id of its own.
+        beside = (it for source in self._sources for it in source if it.home is self.home and it.session.id not in ids)
+        return [*self.sessions, *others.values(), *beside]
 
     def lineages(self, wanted: Sequence[Copy] | None = None) -> list[Lineage]:
         """Return every conversation, or only those of the wanted copies, for which few others need to be read."""
