@@ -1,34 +1,29 @@
 """Sessions that are on disk but that Celestea does not show, and those kept where older releases put them."""
 
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 from celestea_cli.apps.base import Check, CheckContext
-from celestea_cli.apps.celestea.formats.worker_table import read_table
 from celestea_cli.apps.celestea.layout import (
     LOG_NAME,
     PRECOMPACT_NAME,
-    REGISTRY_NAME,
     Layout,
     Tier,
-    basename,
     is_history_name,
     read_layout,
     registered_paths,
 )
 from celestea_cli.apps.celestea.migrations.preconditions import is_same_content
 from celestea_cli.apps.celestea.sessions.discovery import Cause, is_conflict_copy, why_hidden
+from celestea_cli.apps.celestea.sessions.projects import recorded_projects
 from celestea_cli.apps.session_restorer import restore_advice
 from celestea_cli.common.folders import list_folder
 from celestea_cli.common.words import counted, quoted
-from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.encoding import open_text
-from celestea_cli.manifest.home import Home
 from celestea_cli.model.advice import Command
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
-from celestea_cli.store.backups import backups_of
 
 HIDDEN_SESSION = Rule(
     id="link/hidden-session",
@@ -171,29 +166,3 @@ def _is_session_log(path: Path) -> bool:
 
 
 VISIBILITY = Check(check_visibility, per="home")
-
-
-def recorded_projects(home: Home) -> dict[str, str]:
-    """Return project paths by workspace name, where the app's files name exactly one and it is still a folder."""
-    registry = home.locate("celestea.workspaces")
-    unsaved = registered_paths(read_document(registry.with_name(f"{registry.name}.tmp"))) if registry else []
-    for backup in backups_of(home)[:1]:
-        unsaved += registered_paths(read_document(backup.path / REGISTRY_NAME))
-    paths: dict[str, set[str]] = defaultdict(set)
-    for path in (*(path for _, path in unsaved), *_in_worker_table(home)):
-        if os.path.isabs(path):
-            paths[basename(path)].add(path.rstrip("/"))
-    return {name: path for name, (path, *rivals) in paths.items() if not rivals and os.path.isdir(path)}
-
-
-def _in_worker_table(home: Home) -> Iterator[str]:
-    table = home.locate("celestea.worker-registry")
-    try:
-        lines = read_table(table).lines if table else []
-    except OSError:
-        return
-    for tokens in (line.worker.tokens() for line in lines if line.worker):
-        keys = list(tokens)
-        # What follows `brief` may be the user's own words.
-        own = keys[: keys.index("brief")] if "brief" in tokens else keys
-        yield from (tokens[key] for key in own if key in ("workspace", "ws"))

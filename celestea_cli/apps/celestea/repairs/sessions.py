@@ -7,12 +7,13 @@ from collections.abc import Container, Iterator
 from typing import Any
 
 from celestea_cli.apps.base import Repair, RepairContext
-from celestea_cli.apps.celestea.checks.attachments import ATTACHMENT_HASH, MISSING_ATTACHMENT, whole_copy
+from celestea_cli.apps.celestea.checks.attachments import ATTACHMENT_HASH, MISSING_ATTACHMENT
 from celestea_cli.apps.celestea.checks.calls import ORPHAN_RESULT, UNANSWERED_CALL
 from celestea_cli.apps.celestea.checks.history import MISSING_LOG, OPEN_TURN
 from celestea_cli.apps.celestea.checks.sidecars import VOID_SIDECAR
 from celestea_cli.apps.celestea.layout import ATTACHMENTS, CHECKPOINT_NAME, LOG_NAME, RENAMABLE_SIDECARS, history_files
 from celestea_cli.apps.celestea.sessions.engine import CANCELLED_ERROR
+from celestea_cli.apps.celestea.sessions.images import whole_copy
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.documents import Document, require_document
 from celestea_cli.formats.encoding import open_text

@@ -10,11 +10,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from celestea_cli.apps.celestea import layout
-from celestea_cli.apps.celestea.checks.attachments import whole_copy, whole_image_in
-from celestea_cli.apps.celestea.checks.visibility import recorded_projects
 from celestea_cli.apps.celestea.layout import ATTACHMENTS, LOG_NAME, Lifecycle, Tier, history_files, read_layout
-from celestea_cli.apps.celestea.repairs.workspaces import registration
 from celestea_cli.apps.celestea.sessions.discovery import copies_in, title_from
+from celestea_cli.apps.celestea.sessions.images import whole_copy, whole_image_in
+from celestea_cli.apps.celestea.sessions.projects import recorded_projects, registration
 from celestea_cli.apps.celestea.sessions.rewrite import files_of, rows_of
 from celestea_cli.apps.celestea.sessions.source import SESSION_SOURCE
 from celestea_cli.apps.celestea.sessions.turns import StoredRow
