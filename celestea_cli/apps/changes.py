@@ -94,11 +94,11 @@ def _share_of(home: Home, plan: Plan) -> Share:
     kinds: dict[Path, FileSpec | None] = {step.source: None for step in plan.steps if isinstance(step, Move)}
     for step in plan.steps:
         changes_content = isinstance(step, Edit | Write | Append) and step.expects is not None
-        kinds[step.path] = _kind_of(home, step.path) if changes_content else None
+        kinds[step.path] = kind_at(home, step.path) if changes_content else None
     return home, kinds
 
 
-def _kind_of(home: Home, path: Path) -> FileSpec | None:
+def kind_at(home: Home, path: Path) -> FileSpec | None:
     """Return the kind of file that the manifest expects at a path, without listing the home."""
     for spec in home.app.files:
         if home.overrides.get(spec.id) == path:

@@ -21,6 +21,7 @@ from celestea_cli.render.terminal import Page, warn
 from celestea_cli.render.text import AIM, known_secrets
 
 if TYPE_CHECKING:
+    from celestea_cli import api
     from celestea_cli.apps.changes import HomeWriter
     from celestea_cli.store.writer import Outcome
 
@@ -57,6 +58,20 @@ class Run(SharedOptions):
         from celestea_cli.apps.changes import changing
 
         return changing(homes, command.line, dry_run=self.dry_run, force=self.force, **more)
+
+    def api_home(self, home: Home) -> "api.Home":
+        """Give one of this run's homes the public API. Its calls raise our own errors, and its advice is aimed."""
+        from celestea_cli.api.access import Access
+        from celestea_cli.api.home import Home as PublicHome
+
+        manifest = absolute(self.manifest) if self.manifest else None
+        return PublicHome(Access(home, self.secrets, aim=self.aim, manifest=manifest))
+
+    def change(self, home: "api.Home", command: Command, why: str) -> AbstractContextManager["api.Change"]:
+        """Open an API change with this run's --dry-run and --force. Conclude with `writer_of(change).outcome`."""
+        from celestea_cli.api.bridge import change_for
+
+        return change_for(home, command, why, dry_run=self.dry_run, force=self.force)
 
     def conclude(self, outcome: "Outcome", *, nothing: str, extra: Mapping[str, Any] | None = None) -> ExitStatus:
         """Report what was written, and return the exit status. `nothing` is said when there was nothing to do."""

@@ -9,6 +9,7 @@ import errno
 import io
 import os
 import stat
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
@@ -19,6 +20,8 @@ from msgspec import Struct
 
 _BUFFER = 1 << 18
 _shown: ContextVar["Overlay | None"] = ContextVar("overlay", default=None)
+_lock = threading.Lock()
+_originals: list[list[Callable[..., Any]]] = []
 
 
 class Node(Struct, frozen=True):
@@ -88,16 +91,26 @@ def is_overlaid() -> bool:
 @contextmanager
 def shown(overlay: Overlay) -> Iterator[None]:
     """Read through the overlay inside this block. Other threads go on seeing the disk."""
-    replaced = [(owner, name, getattr(owner, name), answer) for owner, name, answer in _ANSWERS]
+    with _intercepting() if overlay.nodes else nullcontext(), _showing(overlay if overlay.nodes else None):
+        yield
+
+
+@contextmanager
+def _intercepting() -> Iterator[None]:
+    """Replace the library's functions. Threads share them, so the last to leave puts the originals back."""
+    with _lock:
+        originals = _originals[-1] if _originals else [getattr(owner, name) for owner, name, _ in _ANSWERS]
+        _originals.append(originals)
+        for (owner, name, answer), original in zip(_ANSWERS, originals, strict=True):
+            setattr(owner, name, partial(_dispatch, original, answer))
     try:
-        if overlay.nodes:
-            for owner, name, original, answer in replaced:
-                setattr(owner, name, partial(_dispatch, original, answer))
-        with _showing(overlay if overlay.nodes else None):
-            yield
+        yield
     finally:
-        for owner, name, original, _ in replaced:
-            setattr(owner, name, original)
+        with _lock:
+            _originals.pop()
+            if not _originals:
+                for (owner, name, _), original in zip(_ANSWERS, originals, strict=True):
+                    setattr(owner, name, original)
 
 
 @contextmanager

@@ -58,6 +58,15 @@ def find_targets(apps: Sequence[AppSpec], scope: Scope, paths: Sequence[Path], f
     return found
 
 
+def private_mode(app: AppSpec, spec: FileSpec | None, path: Path) -> int | None:
+    """Return the mode for a new file if it must be private. Of no known kind, it goes by its name, as a copy would."""
+    named = [
+        kind for kind in app.files for it in kind.paths if _fit(it, path.with_name(path.name.removesuffix(".bak")))
+    ]
+    modes = (kind.mode or "0600" for kind in ([spec] if spec else named) if kind.mode or kind.is_settings)
+    return next((int(mode, 8) for mode in modes), None)
+
+
 def _are_external(specs: Sequence[FileSpec]) -> bool:
     return any(isinstance(spec, ExternalFile) for spec in specs)
 
@@ -71,7 +80,7 @@ def _listing(specs: Sequence[FileSpec]) -> str:
 
 def _named_targets(apps: Sequence[AppSpec], paths: Sequence[Path], file_id: str | None) -> list[Target]:
     kinds = [(app, spec) for app in apps for spec in app.files]
-    named_kind = _kind_named(file_id, kinds) if file_id else None
+    named_kind = kind_named(file_id, kinds) if file_id else None
     if not any(path == STDIN or os.path.lexists(path) for path in paths):
         raise NoDataError(f"{paths[0]} does not exist")
     homes: list[Target] = []
@@ -109,7 +118,7 @@ def _named_file(path: Path, spec: FileSpec, *, may_be_pipe: bool) -> DataFile:
     return DataFile(spec, path, path.parent, stamp)
 
 
-def _kind_named(file_id: str, kinds: list[_Kind]) -> _Kind:
+def kind_named(file_id: str, kinds: list[_Kind]) -> _Kind:
     wanted = file_id.strip().lower()
     found = [(app, spec) for app, spec in kinds if wanted in (spec.id, spec.id.removeprefix(f"{app.id}."))]
     if len(found) > 1:

@@ -71,17 +71,19 @@ def read_catalog(homes: Sequence[Home]) -> Catalog:
     return catalog
 
 
-def describe_all(sessions: Sequence[SessionHandle], *, verify: bool = False) -> list[SessionHandle]:
+def describe_all(
+    sessions: Sequence[SessionHandle], *, verify: bool = False, jobs: int | None = None
+) -> list[SessionHandle]:
     """Describe sessions. One that was sound and has not changed since is read for damage only with `verify`."""
     verdicts, marks = Verdicts(), list(map(_fingerprint, sessions))
-    jobs = [
+    tasks = [
         (handle, verify or not verdicts.is_sound(handle.session.path, mark))
         for handle, mark in zip(sessions, marks, strict=True)
     ]
-    weights = [max(it.source.effort(it.session), it.session.bytes if judge else 0) for it, judge in jobs]
+    weights = [max(it.source.effort(it.session), it.session.bytes if judge else 0) for it, judge in tasks]
     described = list(sessions)
-    for index, session in spread(_describe, jobs, weights):
-        handle, was_judged = jobs[index]
+    for index, session in spread(_describe, tasks, weights, jobs):
+        handle, was_judged = tasks[index]
         described[index] = replace(handle, session=session)
         if was_judged and marks[index] is not None:
             verdicts.record(session.path, marks[index] if session.status is Status.ACTIVE else None)

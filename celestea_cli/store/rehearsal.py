@@ -75,8 +75,12 @@ class Rehearsal(ExitStack):
             self._show(nodes)
 
     def _show(self, nodes: dict[str, Node | None]) -> None:
-        self.close()
         self._overlay = Overlay(nodes)
+        self.resume()
+
+    def resume(self) -> None:
+        """Show the plans that were taken so far, also after `close`."""
+        self.close()
         self.enter_context(shown(self._overlay))
 
 
