@@ -162,6 +162,20 @@ def test_a_deleted_sessions_cache_returns_only_by_name(home):
     restores(home, TALK, "s")
 
 
+def test_all_leaves_a_session_that_was_deleted_before_its_backup(home, backup):
+    add_cache(backup, TALK, 6)
+    shutil.rmtree(backup.path / "sessions-v4/s")
+    assert not home.run("sessions", "restore", "--all", "--from", backup.path, "--json").json["changes"]
+
+
+def test_all_takes_a_lost_store_from_our_backup_and_its_cache(home):
+    home.add_store("s", TALK[:4])
+    home.run("backup", "create")
+    add_cache(home, TALK[2:], 6)
+    shutil.rmtree(home.path / "sessions-v4/s")
+    restores(home, TALK, "--all")
+
+
 @pytest.mark.parametrize("was_deleted", [False, True])
 def test_all_tells_a_deleted_store_from_a_lost_one(home, backup, was_deleted):
     backup.add_store("s", TALK[:4])

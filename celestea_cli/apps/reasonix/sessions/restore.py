@@ -55,6 +55,7 @@ from celestea_cli.model.plan import Move, NewFile, Plan, Publish, Remove, StepEr
 from celestea_cli.model.sessions import Session, Skipped
 from celestea_cli.model.stamp import Stamp
 from celestea_cli.model.turns import History, Turn
+from celestea_cli.store.backups import backups_of
 
 _STANDINGS: dict[Place | str | None, Standing] = {
     Place.TRASH: Standing.TRASHED,
@@ -106,8 +107,10 @@ class ReasonixRestorer(SessionRestorer):
     def was_discarded(self, home: Home, copy: Copy) -> bool:
         """Tell by the tombstone, or by what deleting a store leaves: one cache of its two, and a trash folder."""
         folder = _place_in(home, copy)
-        is_emptied = os.path.isdir(cache_of(folder)) and not os.path.lexists(folder.parent / QUERY_CACHE / folder.name)
-        is_deleted = is_emptied and (copy.session.format == CACHE_FORMAT or os.path.isdir(folder.parent / TRASH))
+        saved = (backup.path / folder.relative_to(home.root("state")) for backup in home.once(backups_of))
+        is_only_cached = copy.session.format == CACHE_FORMAT and not any(map(os.path.isdir, saved))
+        has_traces = os.path.isdir(cache_of(folder)) and os.path.isdir(folder.parent / TRASH)
+        is_deleted = (is_only_cached or has_traces) and not os.path.lexists(folder.parent / QUERY_CACHE / folder.name)
         return is_deleted or home.once(read_registry).lifecycles.get(copy.name) == "deleted"
 
     def plan_return(self, home: Home, target: Copy) -> Restoration | None:
