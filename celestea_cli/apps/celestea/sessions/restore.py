@@ -77,10 +77,11 @@ class CelesteaRestorer(SessionRestorer):
         files = [NewFile(LOG_NAME, files_of(rows, ())[LOG_NAME])]
         files += [NewFile(f"{ATTACHMENTS}/{image.name}", image) for image in images]
         meta = read_document(old / layout.META_NAME).fields
-        title = text_in(meta, "title") or title_from(origin.name.partition("/")[2])
-        files.append(
-            NewFile(layout.META_NAME, encode(meta | {"title": title if is_gone else f"{title} (restored)"}, 2))
-        )
+        if not is_gone:
+            title = text_in(meta, "title") or title_from(origin.name.partition("/")[2])
+            files.append(NewFile(layout.META_NAME, encode(meta | {"title": f"{title} (restored)"}, 2)))
+        elif meta:
+            files.append(NewFile(layout.META_NAME, old / layout.META_NAME))
         for name in set(layout.RENAMABLE_NAMES) - {layout.CHECKPOINT_NAME}:
             if (fields := read_document(old / name).fields).get("session") == origin.name:
                 files.append(NewFile(name, encode(fields | {"session": new_id}, 2)))
