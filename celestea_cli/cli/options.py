@@ -14,7 +14,7 @@ _WHERE = "Which data"
 _WHICH = "Which sessions"
 _WRITING = "Writing"
 _OUTPUT = "Output"
-_HOME = "Use only this home, which may be a copy. Nothing outside it is changed."
+_HOME = "Use only this home, which may be a copy. Nothing outside it is changed. Repeat it to read several."
 _DATA_DIR = "The folder of Celestea's workspaces.json, if that is not its home."
 _PROJECT = "The root of a Reasonix project that none of its files names. May be repeated."
 _MANIFEST = "Check the apps that this manifest describes instead."
@@ -53,7 +53,7 @@ class SharedOptions(Struct, kw_only=True):
     ] = None
     as_: Annotated[str | None, _option(_WHERE, "--as FILE-ID", _AS)] = None
     manifest: Annotated[Path | None, _option(_WHERE, "--manifest FILE", _MANIFEST, parser=user_path)] = None
-    home: Annotated[Path | None, _option(_WHERE, "--home DIR", _HOME, parser=user_path)] = None
+    homes: Annotated[list[Path] | None, _option(_WHERE, "--home DIR", _HOME, parser=user_path)] = None
     data_dir: Annotated[Path | None, _option(_WHERE, "--data-dir DIR", _DATA_DIR, parser=user_path)] = None
     project: Annotated[list[Path] | None, _option(_WHERE, "--project DIR", _PROJECT, parser=user_path)] = None
     app: Annotated[str | None, _option(_WHERE, "--app APP", "Only this app's data.")] = None

@@ -12,8 +12,8 @@ from celestea_cli.apps.base import adapter_of
 from celestea_cli.apps.known_secrets import KnownSecrets, homes_near
 from celestea_cli.cli.options import SharedOptions
 from celestea_cli.manifest.home import Home
-from celestea_cli.manifest.roots import Scope, absolute, find_homes, select_apps
-from celestea_cli.manifest.spec import CommandSpec, load_manifest
+from celestea_cli.manifest.roots import Scope, absolute, distinct_folders, find_homes, folders_for, select_apps
+from celestea_cli.manifest.spec import AppSpec, CommandSpec, load_manifest
 from celestea_cli.model.advice import Command, OptionValue, typed_name
 from celestea_cli.model.errors import ExitStatus, UsageError
 from celestea_cli.render.json_output import print_json
@@ -25,38 +25,70 @@ if TYPE_CHECKING:
     from celestea_cli.apps.changes import HomeWriter
     from celestea_cli.store.writer import Outcome
 
-_NAMING_DATA = ("manifest", "home", "data_dir", "app", "project", "paths", "as_")
+_NAMING_DATA = ("manifest", "data_dir", "app", "project", "paths", "as_")
 
 
 class Run(SharedOptions):
     """Gives a handler the shared options, and opens, changes and advises on the data that they name."""
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.homes = distinct_folders(self.homes or ())
+        if self.has_several_homes and self.data_dir:
+            raise UsageError("--data-dir belongs to one home, so it goes with only one --home")
+
+    @property
+    def has_several_homes(self) -> bool:
+        """Whether several folders were named, so that each row must say which it is from."""
+        return len(self.homes or ()) > 1
+
+    @property
+    def home(self) -> Path | None:
+        """The one --home. Asking refuses several, so that no command can drop one in silence."""
+        self.require_one_home()
+        return self.homes[0] if self.homes else None
+
     @property
     def scope(self) -> Scope:
-        return Scope(self.home, self.data_dir, self.app, tuple(self.project or ()))
+        return self._scope_of(self.home)
+
+    def require_one_home(self) -> None:
+        if self.has_several_homes:
+            raise UsageError("a command that writes takes only one --home; run it once for each")
+
+    def scopes(self, app_id: str | None = None) -> list[Scope]:
+        """Return a scope for each --home, or one without. For one app, other apps' homes are left out."""
+        folders, apps = self.homes or [], load_manifest().apps
+        if self.has_several_homes and (name := app_id or self.app) and not self.manifest:
+            folders = folders_for(select_apps(apps, name)[0], folders, apps)
+        return list(map(self._scope_of, folders)) or [self._scope_of(None)]
 
     @property
     def secrets(self) -> KnownSecrets:
         """What this run's output is masked with. It starts to learn while the command line is still being parsed."""
         return known_secrets()
 
-    def open_homes(self) -> list[Home]:
-        """Find the home of each app in scope."""
-        return self._opened(find_homes(load_manifest().apps, self.scope))
+    def open_homes(self, app_id: str | None = None) -> list[Home]:
+        """Find every home in scope, or those of the one app that the command concerns."""
+        apps: Sequence[AppSpec] = load_manifest().apps
+        if app_id:
+            (app,) = select_apps(apps, app_id)
+            if app not in select_apps(apps, self.app):
+                raise UsageError(f"this command is only for {app.name}, so --app cannot be '{self.app}'")
+            apps = [app]
+        return self._opened([home for scope in self.scopes(app_id) for home in find_homes(apps, scope)])
 
     def open_home(self, app_id: str) -> Home:
-        """Find the home of the one app that the command concerns."""
-        apps = load_manifest().apps
-        (app,) = select_apps(apps, app_id)
-        if app not in select_apps(apps, self.app):
-            raise UsageError(f"this command is only for {app.name}, so --app cannot be '{self.app}'")
-        (home,) = self._opened(find_homes([app], self.scope))
+        """Find the one home that a writing command concerns."""
+        self.require_one_home()
+        (home,) = self.open_homes(app_id)
         return home
 
     def changing(self, homes: Sequence[Home], command: Command, **more: Any) -> AbstractContextManager["HomeWriter"]:
         """Open `apps.changes.changing` with this run's --dry-run and --force."""
         from celestea_cli.apps.changes import changing
 
+        self.require_one_home()
         return changing(homes, command.line, dry_run=self.dry_run, force=self.force, **more)
 
     def api_home(self, home: Home) -> "api.Home":
@@ -89,26 +121,40 @@ class Run(SharedOptions):
         """Point a suggested command at this run's data, with only the options that it takes."""
         if command.path in ("undo", "history") and command.arguments:  # An operation's id says it all.
             return command
-        (takes,) = (spec.options for spec in load_manifest().commands if spec.path == command.path)
-        given: dict[str, OptionValue] = {name: getattr(self, name) for name in _NAMING_DATA}
+        (spec,) = (spec for spec in load_manifest().commands if spec.path == command.path)
+        takes = spec.options
+        given: dict[str, OptionValue] = {"manifest": self.manifest, "home": self._homes_meant(spec, command, about)}
+        given |= {name: getattr(self, name) for name in _NAMING_DATA}
         names_a_path = any(isinstance(value, Path) for value in (*command.arguments, *command.options.values()))
         if "home" in command.options:  # It is about another home.
             given = {"manifest": self.manifest}
-        elif self.paths and not self.home and "paths" not in takes and not names_a_path:
+        elif self.paths and not self.homes and "paths" not in takes and not names_a_path:
             given["home"] = _home_around(about or self.paths[0])
         if self.manifest and "manifest" not in takes:  # It knows none of that manifest's apps.
             given["app"] = None
         added = {name: given[name] for name in given if typed_name(name) in takes and name not in command.options}
         return Command(command.path, *command.arguments, **command.options, **added)
 
+    def _homes_meant(self, spec: CommandSpec, command: Command, about: Path | None) -> OptionValue:
+        """Return the homes that advice is for: the one that it is about, else all, or a placeholder if it writes."""
+        if not (self.homes and self.has_several_homes):
+            return self.homes
+        for path in (about, *command.arguments):
+            if isinstance(path, Path) and (holding := [it for it in self.homes if path.is_relative_to(absolute(it))]):
+                return max(holding, key=lambda folder: len(absolute(folder).parts))
+        return "DIR" if _writes(spec, command.options) else self.homes
+
+    def _scope_of(self, home: Path | None) -> Scope:
+        return Scope(home, self.data_dir, self.app, tuple(self.project or ()))
+
     def _opened(self, homes: list[Home]) -> list[Home]:
         self.secrets.add(homes=homes)
         if self.project:
-            answers = {home.app.name: adapter_of(home.app).unmatched_projects(home) for home in homes}
-            unmatched = {name: projects for name, projects in answers.items() if projects is not None}
-            owners = " or ".join(f"{name}'s" for name in unmatched) or "any app that was found"
+            answers = [(home.app.name, adapter_of(home.app).unmatched_projects(home)) for home in homes]
+            unmatched = [(name, projects) for name, projects in answers if projects is not None]
+            owners = " or ".join(f"{name}'s" for name in dict(unmatched)) or "any app that was found"
             for project in self.project:
-                if all(project in projects for projects in unmatched.values()):
+                if all(project in projects for _, projects in unmatched):
                     warn(f"--project {project} matches no folder of {owners}; give the path that the project had")
         return homes
 
@@ -116,6 +162,7 @@ class Run(SharedOptions):
 def with_shared_options(handler: Callable[..., Any], spec: CommandSpec) -> Callable[..., Any]:
     """Make the function that Typer calls. It takes the command's shared options, and gives the handler a Run."""
     fields = {typed_name(field.name): field for field in structs.fields(SharedOptions)}
+    fields["home"] = fields["homes"]
     shared = [
         inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=field.type)
         for field in (fields[name] for name in spec.options)
@@ -124,11 +171,18 @@ def with_shared_options(handler: Callable[..., Any], spec: CommandSpec) -> Calla
 
     def call(**values: Any) -> Any:
         run = Run(**{parameter.name: values.pop(parameter.name) for parameter in shared})
+        if _writes(spec, values):
+            run.require_one_home()
         AIM.set(run.aim)
         return handler(run, **values)
 
     vars(call)["__signature__"] = inspect.Signature([*own, *shared])
     return call
+
+
+def _writes(spec: CommandSpec, values: Mapping[str, object]) -> bool:
+    """Tell whether a command line changes an app's data. Doctor does so only with --fix."""
+    return bool(values.get("fix") if spec.path == "doctor" else spec.writes)
 
 
 def _home_around(path: Path) -> Path | str:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, cast
 
 import typer
 from msgspec import Struct
-from typer.core import TyperArgument, TyperCommand, TyperGroup
+from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
 
 from celestea_cli import __version__
 from celestea_cli.manifest.spec import CommandSpec, import_named, load_manifest
@@ -41,6 +41,14 @@ class _Listing(TyperCommand):
 
 
 class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuse a second value for an option that takes one. Typer would keep the last without a word."""
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option in given:
+            if isinstance(option, TyperOption) and not (option.is_flag or option.multiple) and given.count(option) > 1:
+                raise UsageError(f"{option.opts[0]} takes one value, and was given {given.count(option)}")
+        return super().parse_args(ctx, args)
+
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         """Name the arguments as the man page does. Typer would put a required one in braces."""
         return ["[OPTIONS]", *(_usage_of(it) for it in self.params if isinstance(it, TyperArgument))]

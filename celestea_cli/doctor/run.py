@@ -56,6 +56,13 @@ class Report(Struct, frozen=True):
     def unchecked(self) -> list[Finding]:
         return list(filter(generic_rules.stopped_a_check, self.findings))
 
+    def homes_of(self, findings: Iterable[Finding]) -> dict[Finding, Path | None]:
+        """Map findings to their homes. A finding may be about a file outside its home, such as a project's."""
+        whole = [(it.home, found) for it, found in zip(self.targets, self.by_target, strict=True) if it.home.is_whole]
+        known = {finding: home.path for home, found in whole for finding in found}
+        deepest_first = sorted((home.path for home, _ in whole), key=lambda path: -len(path.parts))
+        return {it: known.get(it) or next(filter(it.path.is_relative_to, deepest_first), None) for it in findings}
+
     def severities(self) -> Counter[Severity]:
         counts = Counter(finding.severity for finding in self.findings)
         for omitted in self.omitted:

@@ -69,6 +69,24 @@ def resolve_homes(apps: Sequence[AppSpec], scope: Scope) -> list[Home]:
     return marked
 
 
+def distinct_folders(folders: Iterable[Path]) -> list[Path]:
+    """Keep the first spelling of each folder, however links, mounts or letter case lead to it."""
+    distinct: dict[object, Path] = {}
+    for folder in folders:
+        try:
+            status = folder.stat()
+            distinct.setdefault((status.st_dev, status.st_ino) if status.st_ino else folder.resolve(), folder)
+        except OSError:
+            distinct.setdefault(absolute(folder), folder)
+    return list(distinct.values())
+
+
+def folders_for(app: AppSpec, folders: Sequence[Path], apps: Sequence[AppSpec]) -> list[Path]:
+    """Leave out the folders that are only other apps' homes, unless all are."""
+    own = [it for it in folders if _may_be_home(app, it) or not any(has_marker(other, it) for other in apps)]
+    return own or list(folders)
+
+
 def select_apps(apps: Sequence[AppSpec], name: str | None) -> list[AppSpec]:
     chosen = [app for app in apps if name is None or app.id == name.strip().lower()]
     if not chosen:

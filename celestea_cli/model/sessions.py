@@ -38,6 +38,8 @@ class Session(Struct, frozen=True, kw_only=True):
     status: Status = Status.ACTIVE
     hidden_reason: str | None = None
     """Why the app does not show it."""
+    home: Path | None = None
+    """The home that it was found in. None for one that lies in no known home."""
     details: dict[str, Any] = {}
     """Facts that only one app has, as JSON values."""
 

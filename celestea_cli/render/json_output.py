@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from datetime import datetime
 from json import JSONEncoder
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, json, structs
@@ -41,15 +42,17 @@ def _slices(document: Any, masked: bool) -> Iterator[str]:
         yield _ACTIVE.sub(lambda match: f"\\u{ord(match[0]):04x}", part)
 
 
-def _plain(value: Any, masker: Masker | None, name: str = "") -> Any:
+def _plain(value: Any, masker: Masker | None, name: str = "", about: Path | None = None) -> Any:
     if isinstance(value, str | os.PathLike):
-        return masker.mask_member(name, aimed(value)) if masker else aimed(value)
+        return masker.mask_member(name, aimed(value, about)) if masker else aimed(value, about)
     if isinstance(value, dict):
-        return {_plain(key, masker): _plain(member, masker, str(key)) for key, member in value.items()}
+        place = value.get("home") or value.get("path")
+        about = place if isinstance(place, Path) else about
+        return {_plain(key, masker): _plain(member, masker, str(key), about) for key, member in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item, masker) for item in value]
+        return [_plain(item, masker, about=about) for item in value]
     if isinstance(value, Struct):
-        return _plain(structs.asdict(value), masker)
+        return _plain(structs.asdict(value), masker, about=about)
     if isinstance(value, datetime):
         return value.isoformat(timespec="seconds").replace("+00:00", "Z")
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -15,7 +15,7 @@ from celestea_cli.model.advice import DOCTOR_FIX, UNSAFE_FIX, UNSAFE_PREVIEW, Co
 from celestea_cli.model.findings import Finding, Fix, Severity
 from celestea_cli.render.outcome import print_changes, print_summary
 from celestea_cli.render.terminal import Page
-from celestea_cli.render.text import aimed
+from celestea_cli.render.text import aimed, concerning
 from celestea_cli.store.writer import Outcome
 
 SEVERITY_STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.NOTE: "blue"}
@@ -39,13 +39,14 @@ def report_document(report: Report, fail_on: Severity) -> dict[str, Any]:
         "ok": report.passes(fail_on),
         "roots": [{"app": app, "path": path} for app, path in roots],
         "files_checked": report.files_checked,
-        "findings": finding_documents(report.findings),
+        "findings": finding_documents(report.findings, report),
         "omitted": [{"rule": rule, "path": path, "count": count} for (rule, path), count in omitted.items()],
     } | ({"baseline": report.baseline} if report.baseline else {})
 
 
-def finding_documents(findings: Sequence[Finding]) -> list[Finding]:
-    return [structs.replace(finding, hint=aimed(finding.hint, finding.path)) for finding in findings]
+def finding_documents(findings: Sequence[Finding], report: Report) -> list[dict[str, Any]]:
+    homes = report.homes_of(findings)
+    return [structs.asdict(finding) | {"home": homes[finding]} for finding in findings]
 
 
 def print_report(
@@ -83,6 +84,7 @@ def print_findings(page: Page, report: Report, *, verbose: bool) -> None:
     for entry in report.omitted:
         omitted[entry.path, entry.rule] += entry.count
     files_with: Counter[str] = Counter()
+    homes = report.homes_of(report.findings)
     for path, by_rule in by_file.items():
         files_with.update(by_rule.keys())
         shown = [rule for rule in by_rule if verbose or files_with[rule] <= _FILES_PER_RULE]
@@ -90,7 +92,8 @@ def print_findings(page: Page, report: Report, *, verbose: bool) -> None:
             page.line()
             page.line((short_path(path, report.targets), "bold underline"))
         for rule in shown:
-            _print_rule(page, by_rule[rule], omitted[path, rule], verbose)
+            with concerning(homes[by_rule[rule][0]]):
+                _print_rule(page, by_rule[rule], omitted[path, rule], verbose)
     folded = {rule: count - _FILES_PER_RULE for rule, count in files_with.items() if count > _FILES_PER_RULE}
     if folded and not verbose:
         page.line()
@@ -113,7 +116,13 @@ def print_verdict(page: Page, report: Report, *, previews_unsafe: bool) -> None:
     page.line((amounts, SEVERITY_STYLES[worst]), f" in the {files} checked.")
     if unchecked := {finding.path for finding in report.unchecked}:
         page.line(f"{counted(len(unchecked), 'path')} could not be checked in full.")
-    page.line("Next: ", (_next_command(report, previews_unsafe), "cyan"))
+    by_home: dict[Path | None, list[Finding]] = defaultdict(list)
+    for finding, home in report.homes_of(report.findings).items():
+        if finding.severity is not Severity.NOTE:
+            by_home[home].append(finding)
+    fixes = [aimed(command, home) for home, found in by_home.items() if (command := _fix_for(found, previews_unsafe))]
+    for line in dict.fromkeys(fixes or [aimed(Command("explain", report.findings[0].rule))]):
+        page.line("Next: ", (line, "cyan"))
 
 
 def _print_standing(page: Page, standing: BaselineStatus) -> None:
@@ -157,12 +166,10 @@ def _place(finding: Finding) -> str:
     return position(finding.line, finding.offset) + column or finding.pointer or ""
 
 
-def _next_command(report: Report, previews_unsafe: bool) -> Command:
-    fixes = {finding.fix for finding in report.findings if finding.severity is not Severity.NOTE}
+def _fix_for(findings: Sequence[Finding], previews_unsafe: bool) -> Command | None:
+    fixes = {finding.fix for finding in findings}
     if Fix.UNSAFE in fixes and previews_unsafe:
         return UNSAFE_FIX
     if Fix.SAFE in fixes:
         return DOCTOR_FIX
-    if Fix.UNSAFE in fixes:
-        return UNSAFE_PREVIEW
-    return Command("explain", report.findings[0].rule)
+    return UNSAFE_PREVIEW if Fix.UNSAFE in fixes else None

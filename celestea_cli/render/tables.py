@@ -5,11 +5,12 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from pathlib import Path
 
 from msgspec import Struct
 
 from celestea_cli.render.terminal import console
-from celestea_cli.render.text import safe_line
+from celestea_cli.render.text import aimed, safe_line
 
 Cell = str | int | float | None
 
@@ -51,6 +52,18 @@ def print_table(
             print("| " + " | ".join(map(escape_markdown, row)) + " |")
     else:
         _print_aligned(columns, cells, has_footer=bool(footer))
+
+
+def print_home_table(
+    columns: Sequence[Column], rows: Iterable[tuple[Path | None, Sequence[Cell]]], form: Format, *, several: bool
+) -> None:
+    """Print rows that each come from a home. With several homes, a last column says which."""
+    cells = ([*(_aimed_cell(it, home) for it in row), str(home or "")] if several else row for home, row in rows)
+    print_table([*columns, Column("home", shrinks=True)] if several else columns, cells, form)
+
+
+def _aimed_cell(cell: Cell, home: Path | None) -> Cell:
+    return aimed(cell, home) if isinstance(cell, str) else cell
 
 
 def escape_markdown(text: str) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from celestea_cli.common.words import located
 from celestea_cli.model.advice import Command
 from celestea_cli.model.sessions import Skipped
-from celestea_cli.render.text import safe_line
+from celestea_cli.render.text import aimed, safe_line
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -81,7 +81,7 @@ def warn(problem: str | Exception) -> None:
 
 def say_skipped(skipped: Iterable[Skipped]) -> None:
     for gap in skipped:
-        warn(f"skipped {located(gap.path, gap.line, gap.offset)}: " + gap.reason)
+        warn(f"skipped {located(gap.path, gap.line, gap.offset)}: " + aimed(gap.reason, gap.path))
 
 
 @contextmanager

@@ -4,7 +4,8 @@ Every output primitive passes its text through here.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -33,11 +34,23 @@ def mask_raw(text: str) -> str:
 AIM: ContextVar[Callable[[Command, Path | None], Command]] = ContextVar("aim", default=lambda command, about: command)
 """Points a command at the data of the run in progress. `Run` sets it."""
 
+SUBJECT: ContextVar[Path | None] = ContextVar("subject", default=None)
+"""The home that is being printed, for advice that does not say which of several it is about."""
+
+
+@contextmanager
+def concerning(home: Path | None) -> Iterator[None]:
+    """Aim the advice that is printed in this block at one of the run's homes."""
+    earlier = SUBJECT.get()
+    SUBJECT.set(home)
+    yield
+    SUBJECT.set(earlier)  # Not after an error, whose advice is about this home too.
+
 
 def aimed(value: object, about: Path | None = None) -> str:
     """Return a value as plain text, with each command in it aimed. `about` is the file that the advice concerns."""
     if isinstance(value, Command):
-        return AIM.get()(value, about).line
+        return AIM.get()(value, SUBJECT.get() or about).line
     text = str(value)
     if not isinstance(text, Advice):
         return text

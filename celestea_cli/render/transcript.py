@@ -142,7 +142,7 @@ class TranscriptPrinter:
 def json_chunks(handle: SessionHandle, items: Iterable[Item]) -> Iterator[str]:
     """Yield a session as one JSON document, a message at a time, since a history may be larger than the memory."""
     skipped, unseen = [], []
-    head = json_text({"session": handle.session, "cost": handle.cost()})
+    head = json_text({"session": handle.listed, "cost": handle.cost()})
     yield head.removesuffix("\n}") + ',\n  "messages": ['
     index = 0
     for item in items:

@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -30,9 +31,16 @@ class SessionHandle(Struct, frozen=True):
     home: Home
     source: SessionSource
     session: Session
+    qualifier: str = ""
+    """`@` and the end of its home's path, where another home in the catalog has a session of the same id."""
+
+    @property
+    def listed(self) -> Session:
+        """The session as it is shown, with an id that no other of its app has."""
+        return replace(self.session, id=self.session.id + self.qualifier) if self.qualifier else self.session
 
     def described(self) -> "SessionHandle":
-        return SessionHandle(self.home, self.source, _describe((self, True)))
+        return replace(self, session=_describe((self, True)))
 
     def read(self, view: View = View.STUDIO) -> Iterator[Item]:
         return self.source.read(self.home, self.session, view)
@@ -59,16 +67,34 @@ def trackers_of(app: AppSpec) -> list[SessionTracker]:
 def read_catalog(homes: Sequence[Home]) -> Catalog:
     catalog = Catalog([], [])
     for home in homes:
+        folder = home.path if home.is_whole else None
         for source in sources_of(home.app):
             for entry in source.find(home):
                 if isinstance(entry, Skipped):
                     catalog.skipped.append(entry)
                 else:
-                    catalog.sessions.append(SessionHandle(home, source, entry))
+                    catalog.sessions.append(SessionHandle(home, source, replace(entry, home=folder)))
+    if len(homes) > len({home.app.id for home in homes}):
+        catalog.sessions[:] = _told_apart(catalog.sessions, [home.path for home in homes])
     catalog.sessions.sort(
         key=lambda other: (-other.session.updated.timestamp() if other.session.updated else 0, other.session.id)
     )
     return catalog
+
+
+def _told_apart(sessions: Sequence[SessionHandle], homes: Sequence[Path]) -> list[SessionHandle]:
+    """Qualify the ids that several homes have. A session in a project that they all name is kept once."""
+    once = list({(it.session.path, it.session.id): it for it in reversed(sessions)}.values())[::-1]
+    keyed = [((it.session.app, it.session.id), it) for it in once]
+    uses = Counter(key for key, _ in keyed)
+    sharing = Counter(ending for home in set(homes) for ending in _endings(home))
+    names = {home: "@" + min(_endings(home), key=sharing.__getitem__) for home in homes}
+    return [replace(it, qualifier=names[it.home.path]) if uses[key] > 1 else it for key, it in keyed]
+
+
+def _endings(home: Path) -> list[str]:
+    """Return the ways to name a home by the end of its path, the shortest first."""
+    return [Path(*home.parts[-count:]).as_posix() for count in range(1, len(home.parts) + 1)]
 
 
 def describe_all(
@@ -93,6 +119,11 @@ def describe_all(
 
 def resolve(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> SessionHandle:
     """Find the session that the user means: by id, path or alias, then by the start of an id, its end or an alias."""
+    start, at, ending = typed.strip().rpartition("@")
+    if at and all(it.session.id != typed for it in catalog.sessions):
+        homes = {it.home.path for it in catalog.sessions if ending in _endings(it.home.path)}
+        if homes and not os.path.exists(typed):
+            return resolve(start, Catalog([it for it in catalog.sessions if it.home.path in homes], []), apps)
     wanted = folded(typed.strip())
     if not wanted:
         raise UsageError("the session id is empty")
@@ -112,12 +143,11 @@ def resolve(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> SessionHan
         raise UsageError(f"no session is {quoted(typed)}" + (guess or listing))
     # A copy or a head has the id of its session and more, and does not make the start of that id ambiguous.
     plain = min(matches, key=lambda handle: len(handle.session.id))
-    if all(
-        other is plain or other.session.id.startswith((f"{plain.session.id}@", f"{plain.session.id}#"))
-        for other in matches
-    ):
+    variants = (f"{plain.session.id}@", f"{plain.session.id}#")
+    in_one_home = len({it.session.home for it in matches}) == 1
+    if in_one_home and all(it is plain or it.session.id.startswith(variants) for it in matches):
         return plain.described()
-    names = ", ".join(f"{other.session.id} ({other.session.app})" for other in matches[:_MOST_CANDIDATES_NAMED])
+    names = ", ".join(f"{other.listed.id} ({other.session.app})" for other in matches[:_MOST_CANDIDATES_NAMED])
     more = ", ..." if len(matches) > _MOST_CANDIDATES_NAMED else ""
     raise UsageError(f"{quoted(typed)} could be {len(matches):,} sessions: {names}{more}")
 

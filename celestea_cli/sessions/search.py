@@ -93,7 +93,7 @@ def search_sessions(
 def _search_session(
     query: Query, cut: Callable[[str], Excerpt], keep: int | None, handle: SessionHandle
 ) -> Hits | None:
-    hits = Hits(handle.session)
+    hits = Hits(handle.listed)
 
     def add(text: str, role: str, speaker: str = "", index: int | None = None, unseen: str | None = None) -> None:
         hits.total += 1
@@ -114,7 +114,7 @@ def _search_session(
             role, speaker = str(item.fields.get("role", part.voice)), f"{part.voice} {part.label}".strip()
             add(part.text, role, speaker, index, item.unseen or (_NO_LONGER_THERE if index is None else None))
     if hits.total:
-        hits.session = handle.described().session
+        hits.session = handle.described().listed
     return hits if hits.total or hits.skipped else None
 
 

@@ -27,6 +27,7 @@ class ListedWorkspace(Struct, frozen=True):
     by_status: dict[str, int]
     bytes: int
     updated: datetime | None
+    home: Path
 
 
 class Listing(Struct, frozen=True):
@@ -54,6 +55,7 @@ def list_workspaces(homes: Sequence[Home]) -> Listing:
             counts = Counter(session.status for session in own)
             workspace = ListedWorkspace(
                 app=home.app.id,
+                home=home.path,
                 name=name,
                 path=path,
                 registered=registered,

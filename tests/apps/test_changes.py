@@ -59,7 +59,7 @@ def test_a_command_that_writes_exits_4_while_its_app_runs(demo_home, command, ou
 
 
 def apply(folder, step):
-    with changing([Run(home=folder).open_home("celestea")], "a test") as writer:
+    with changing([Run(homes=[folder]).open_home("celestea")], "a test") as writer:
         writer.apply(Plan((step,)))
 
 
@@ -104,7 +104,7 @@ def test_what_a_home_has_cached_is_forgotten_before_and_after_a_plan(demo_home, 
     def size(home):
         return log.stat().st_size // len(ROW)
 
-    home = Run(home=demo_home).open_home("celestea")
+    home = Run(homes=[demo_home]).open_home("celestea")
     assert home.once(size) == 3
     log.write_bytes(ROW)
     with changing([home], "a test") as writer:

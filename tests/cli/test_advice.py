@@ -51,14 +51,14 @@ def written_commands():
 
 
 def test_every_command_in_the_source_parses_unaimed_and_aimed(tmp_path):
-    run = Run(home=tmp_path / "a copy", data_dir=tmp_path, app="celestea", project=[tmp_path], manifest=tmp_path)
+    run = Run(homes=[tmp_path / "a copy"], data_dir=tmp_path, app="celestea", project=[tmp_path], manifest=tmp_path)
     commands = list({command.line: command for command in written_commands()}.values())
     assert len(commands) > 20
     for command in commands:
         parsed(command.line)
         spec, values = parsed(run.aim(command).line)
         if needs_a_home(spec, values) and "home" not in command.options:
-            assert values["home"] == run.home, command.line
+            assert values["homes"] == (run.home,), command.line
 
 
 def test_no_message_spells_a_command_as_text():
@@ -94,10 +94,11 @@ def test_each_commands_advice_names_the_copy(copy, is_broken):
     for command in (command for command in COMMANDS if "home" in command.options):
         scope = ["--home", copy, *(["--data-dir", copy] if "data-dir" in command.options else [])]
         for example in command.examples[:2]:
-            lines |= suggested(run_cli(*map(os.path.expanduser, shlex.split(example.run)[1:]), *scope))
+            if "--home" not in example.run:
+                lines |= suggested(run_cli(*map(os.path.expanduser, shlex.split(example.run)[1:]), *scope))
     assert len(lines) > 2
     for spec, values in map(parsed, lines):
-        assert not needs_a_home(spec, values) or values["home"] == copy, spec.path
+        assert not needs_a_home(spec, values) or values["homes"] == (copy,), spec.path
 
 
 def test_advice_about_a_named_path_never_means_the_users_own_home(copy):

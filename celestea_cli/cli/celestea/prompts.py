@@ -1,15 +1,19 @@
 """Run `celestea prompts show`."""
 
+from pathlib import Path
 from typing import Annotated
 
+from msgspec.structs import asdict
 from typer import Option
 
-from celestea_cli.apps.celestea.formats.prompts import MAX_TEMPLATE_BYTES, Applied, PlacedSection, assemble
+from celestea_cli.apps.celestea.formats.prompts import MAX_TEMPLATE_BYTES, Applied, Assembly, PlacedSection, assemble
 from celestea_cli.cli.run import Run
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.jsontext import JS_WHITESPACE
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.errors import UsageError
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.terminal import Page, say_skipped
+from celestea_cli.render.terminal import Page, say_skipped, warn
 from celestea_cli.render.text import safe_block
 from celestea_cli.sessions.catalog import read_catalog, resolve
 
@@ -36,16 +40,40 @@ def show(
     Built-in texts are inside the app, so they appear as placeholders, and variables are not filled in. A broken file
     counts as empty, as it does for Celestea, and is named.
     """
-    found = run.open_home("celestea")
-    chosen = resolve(session, read_catalog([found]), [found.app]).session if session is not None else None
-    assembly = assemble(found, workspace, chosen)
+    assemblies = _assemblies(run.open_homes("celestea"), workspace, session)
     if run.json:
-        print_json(assembly)
+        documents = [asdict(assembly) | {"home": home} for home, assembly in assemblies.items()]
+        print_json({"homes": documents} if run.has_several_homes else documents[0])
         return
-    say_skipped(assembly.skipped)
-    if run.quiet:
-        return
+    for home, assembly in assemblies.items():
+        say_skipped(assembly.skipped)
+        if not run.quiet:
+            _print_assembly(assembly, home if run.has_several_homes else None)
+
+
+def _assemblies(homes: list[Home], workspace: str | None, session: str | None) -> dict[Path, Assembly]:
+    """Assemble the prompt of each home that has the workspace, or of the one that has the session."""
+    if session is not None:
+        handle = resolve(session, read_catalog(homes), [homes[0].app])
+        home = handle.home if handle.home.is_whole else homes[0]
+        return {home.path: assemble(home, workspace, handle.session)}
+    assemblies, refusals = {}, []
+    for home in homes:
+        try:
+            assemblies[home.path] = assemble(home, workspace, None)
+        except UsageError as error:
+            refusals.append(error)
+    if not assemblies:
+        raise refusals[0]
+    for refusal in refusals:
+        warn(refusal)
+    return assemblies
+
+
+def _print_assembly(assembly: Assembly, home: Path | None) -> None:
     page = Page()
+    if home:
+        page.line(("Home       ", "bold"), str(home))
     if assembly.session:
         page.line(("Session    ", "bold"), assembly.session)
     page.line(("Workspace  ", "bold"), assembly.workspace or "none, so only the global level applies")

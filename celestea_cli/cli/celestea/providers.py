@@ -5,12 +5,14 @@ import re
 from msgspec import to_builtins
 from msgspec.structs import replace
 
-from celestea_cli.apps.celestea.formats.providers import PublicProvider, read_public_view
+from celestea_cli.apps.celestea.formats.providers import PublicProvider, PublicView, read_public_view
 from celestea_cli.cli.run import Run
 from celestea_cli.formats.masker import MASK
+from celestea_cli.manifest.home import Home
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.tables import Cell, Column, Format, print_table
+from celestea_cli.render.tables import Cell, Column, Format, print_home_table
 from celestea_cli.render.terminal import Page, warn
+from celestea_cli.render.text import concerning
 
 _COLUMNS = (
     Column("id", style="cyan"),
@@ -31,20 +33,35 @@ def ls(run: Run) -> None:
     parameters are masked. The default provider is the one that lists the default model. A provider without a key
     borrows the engine's if it has the same address, and its key is then shown as borrowed.
     """
-    view, warnings = read_public_view(run.open_home("celestea"))
-    for warning in warnings:
-        warn(warning)
-    providers = [replace(it, base_url=_without_credentials(it.base_url)) for it in view.providers]
+    several = run.has_several_homes
+    views = {home.path: _public_view(home) for home in run.open_homes("celestea")}
+    rows = [(home, provider) for home, view in views.items() for provider in view.providers]
     if run.json:
-        print_json(to_builtins(replace(view, providers=providers)))  # Leaves `borrows_key` out where it is false.
+        # `to_builtins` leaves `borrows_key` out where it is false.
+        providers = [to_builtins(provider) | ({"home": home} if several else {}) for home, provider in rows]
+        defaults = [{"home": home, "default_model": view.default_model} for home, view in views.items()]
+        more = (
+            {"default_model": None, "homes": defaults} if several else {"default_model": defaults[0]["default_model"]}
+        )
+        print_json({"providers": providers, **more})
     elif run.quiet:
         return
-    elif run.format is Format.TABLE and not providers:
+    elif run.format is Format.TABLE and not rows:
         Page().paragraph("No providers are saved, so Celestea takes its provider from the environment.")
     else:
-        print_table(_COLUMNS, map(_cells, providers), run.format)
-        if run.format is Format.TABLE:
-            Page().line(f"The default model is {view.default_model or 'not set'}.")
+        print_home_table(_COLUMNS, [(home, _cells(provider)) for home, provider in rows], run.format, several=several)
+        for home, view in views.items() if run.format is Format.TABLE else ():
+            Page().paragraph(
+                f"The default model{f' of {home}' if several else ''} is {view.default_model or 'not set'}."
+            )
+
+
+def _public_view(home: Home) -> PublicView:
+    with concerning(home.path):
+        view, warnings = read_public_view(home)
+        for warning in warnings:
+            warn(warning)
+    return replace(view, providers=[replace(it, base_url=_without_credentials(it.base_url)) for it in view.providers])
 
 
 def _without_credentials(url: str) -> str:

@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
+from msgspec.structs import asdict
 from typer import Option
 
 from celestea_cli.apps.celestea.formats.worker_table import STATUSES
@@ -25,12 +26,14 @@ from celestea_cli.cli.run import Run
 from celestea_cli.common.times import parse_age
 from celestea_cli.common.words import counted
 from celestea_cli.manifest.home import Home
+from celestea_cli.manifest.roots import Scope
 from celestea_cli.model.advice import Command
-from celestea_cli.model.errors import ExitStatus
+from celestea_cli.model.errors import ExitStatus, UsageError
 from celestea_cli.model.sessions import Skipped
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.tables import Cell, Column, Format, print_table
+from celestea_cli.render.tables import Cell, Column, Format, print_home_table, print_table
 from celestea_cli.render.terminal import Page, say_skipped, warn
+from celestea_cli.render.text import aimed
 
 _Legacy = Annotated[bool, Option("--legacy", help="Use the table that older releases kept in the temp folder.")]
 _File = Annotated[Path | None, Option("--file", metavar="PATH", parser=options.user_path, help="Use this table.")]
@@ -70,24 +73,32 @@ def ls(
     the process could run unseen: across the wall of a container, or on the machine that the table was copied from.
     """
     filters = parse_filters(status or ())
-    location = _open(run, legacy=legacy, file=file)
-    table, _ = location.read()
-    workers = [it for it in list_workers(table, time.time(), ProcessView(location.path)) if it.matches(filters)]
-    skipped = skipped_lines(table)
-    if table.encoding.is_wide:
-        family = table.encoding.family
-        warn(f"{location.path} is {family}, so Celestea sees none of these workers; save it as UTF-8")
-    if run.format is Format.JSON:
-        print_json({"path": location.path, "workers": workers, "skipped": skipped})
+    several = run.has_several_homes
+    if several and file:
+        raise UsageError("--file names one table, so it goes with only one --home")
+    locations = [_open(run, scope, legacy=legacy, file=file) for scope in run.scopes("celestea")]
+    rows: list[tuple[Path, ListedWorker]] = []
+    skipped = []
+    for location in locations:
+        table, _ = location.read()
+        home, workers = location.home.path, list_workers(table, time.time(), ProcessView(location.path))
+        rows += [(home, worker) for worker in workers if worker.matches(filters)]
+        skipped += [asdict(it) | ({"path": location.path} if several else {}) for it in skipped_lines(table)]
+        if table.encoding.is_wide:
+            family = table.encoding.family
+            warn(f"{location.path} is {family}, so Celestea sees none of these workers; save it as UTF-8")
+        if location.path and not run.json:
+            say_skipped(Skipped(location.path, it.reason, it.line) for it in skipped_lines(table))
+    if run.json:
+        listed = [asdict(worker) | ({"home": home} if several else {}) for home, worker in rows]
+        print_json({"path": None if several else locations[0].path, "workers": listed, "skipped": skipped})
+    elif run.quiet and not any(worker.liveness is Liveness.STALE for _, worker in rows):
         return
-    if location.path:
-        say_skipped(Skipped(location.path, it.reason, it.line) for it in skipped)
-    if run.quiet and not any(worker.liveness is Liveness.STALE for worker in workers):
-        return
-    if workers or run.format is not Format.TABLE:
-        print_workers(workers, run.format, Command("registry gc", legacy=legacy, file=file))
+    elif rows or run.format is not Format.TABLE:
+        print_workers(rows, run.format, Command("registry gc", legacy=legacy, file=file), several=several)
     else:
-        Page().line(f"No workers{' of that status' if filters else ''}{_place(location)}.")
+        for location in locations:
+            Page().line(f"No workers{' of that status' if filters else ''}{_place(location)}.")
 
 
 def gc(
@@ -106,7 +117,7 @@ def gc(
     run while the app does. Releases from before that lock do not honour it: stop those first.
     """
     age = parse_age(older_than)
-    location = _open(run, legacy=legacy, file=file)
+    location = _open(run, run.scope, legacy=legacy, file=file)
     locks = table_locks(location)
     # It holds the app's own lock on the table, so the app may be running.
     changing = run.changing([_owner(location)], Command("registry gc"), guarded=False)
@@ -122,8 +133,8 @@ def gc(
     return run.conclude(writer.outcome, nothing=nothing, extra=extra)
 
 
-def _open(run: Run, *, legacy: bool, file: Path | None) -> Location:
-    location = locate_table(run.scope, legacy=legacy, file=file)
+def _open(run: Run, scope: Scope, *, legacy: bool, file: Path | None) -> Location:
+    location = locate_table(scope, legacy=legacy, file=file)
     run.secrets.add(homes=[location.home])
     if location.passed_over and not run.quiet:
         warn(legacy_notice(location.passed_over))
@@ -142,14 +153,16 @@ def _place(location: Location) -> str:
     return f" in {location.path}" if location.path else ": CELESTEA_WORKER_REGISTRY is blank, so there is no table"
 
 
-def print_workers(workers: Sequence[ListedWorker], form: Format, gc_command: Command) -> None:
-    print_table(_WORKER_COLUMNS, (_cells(worker, form) for worker in workers), form)
+def print_workers(
+    rows: Sequence[tuple[Path, ListedWorker]], form: Format, gc_command: Command, *, several: bool
+) -> None:
+    print_home_table(_WORKER_COLUMNS, ((home, _cells(worker, form)) for home, worker in rows), form, several=several)
     if form is Format.TABLE:
-        counts = Counter(worker.status for worker in workers)
+        counts = Counter(worker.status for _, worker in rows)
         parts = ", ".join(f"{counts[status]:,} {status}" for status in STATUSES if counts[status])
-        stale = sum(worker.liveness is Liveness.STALE for worker in workers)
-        advice = " " + gc_command + f" would end {counted(stale, 'stale row')}." if stale else ""
-        Page().paragraph(f"{counted(len(workers), 'worker')}: {parts}." + advice)
+        stale = Counter(home for home, worker in rows if worker.liveness is Liveness.STALE)
+        advice = (aimed(" " + gc_command, home) + f" would end {counted(n, 'stale row')}." for home, n in stale.items())
+        Page().paragraph(f"{counted(len(rows), 'worker')}: {parts}." + "".join(advice))
 
 
 def _cells(worker: ListedWorker, form: Format) -> list[Cell]:

@@ -36,6 +36,7 @@ def create(run: Run, to: Place = None, dry_run: DryRun = False) -> ExitStatus:
     It then keeps the newest backup of each of the last 14 days, and every one that holds turns, ledger rows or a valid
     settings file that no later one has.
     """
+    run.require_one_home()
     homes, place = run.open_homes(), absolute(to) if to else backups.default_place()
     if to and any(lies_in(place, home.path) for home in homes):
         raise UsageError(f"{place} lies in a home that it would hold a copy of; name a folder outside it")
@@ -82,6 +83,7 @@ def prune(
     dry_run: DryRun = False,
 ) -> ExitStatus:
     """Removes old backups for good, and names what only they held. The newest backup of each home stays."""
+    run.require_one_home()
     cutoff, found = time.time() - parse_age(older_than), _in_scope(run, to)
     changes = []
     for app, home in dict.fromkeys((it.app, it.home) for it in found):
@@ -101,10 +103,14 @@ def prune(
 
 def _in_scope(run: Run, to: Path | None) -> list[Backup]:
     apps = {app.id for app in select_apps(load_manifest().apps, run.app)}
-    home = str(real_path(absolute(run.home))) if run.home else None
-    found = [it for it in backups.all_backups(to and absolute(to)) if it.app in apps and home in (None, it.home)]
-    if not found:  # A home that is gone may still have backups, but else its name may be mistyped.
-        Scope(run.home, source=to).require_folders()
+    homes = {str(real_path(absolute(home))): home for home in run.homes or ()}
+    found = [
+        it for it in backups.all_backups(to and absolute(to)) if it.app in apps and (it.home in homes or not homes)
+    ]
+    for home in homes.keys() - {it.home for it in found}:
+        Scope(homes[home]).require_folders()  # One that is gone may still have backups, but else it may be mistyped.
+    if not found:
+        Scope(source=to).require_folders()
     return [it for it in found if not to or lies_in(it.path, to)]
 
 

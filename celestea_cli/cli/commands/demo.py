@@ -49,7 +49,7 @@ def demo(
     for app in load_manifest().apps:
         for name, file in adapter_of(app).demo_files(home).items():
             write_file(home / name, file.content, file.mode)
-    run.home = home
+    run.homes = [home]
     report = diagnose([home_target(found) for found in run.open_homes()], Selection())
     commands = [run.aim(command).line for command in _TO_TRY]
     if run.json:

@@ -63,22 +63,25 @@ def doctor(
 
     With --manifest, any app's data is checked against that manifest and its schemas, with the generic checks and fixes.
     """
-    if not fix and (unsafe or run.dry_run or run.force):
-        raise UsageError("--unsafe, --dry-run and --force go with --fix; without it, doctor only reads")
+    _require_agreement(run, fix=fix, unsafe=unsafe, has_source=bool(source))
     if update_baseline and not baseline:
         raise UsageError("--update-baseline goes with --baseline FILE")
-    scope, paths, manifest = replace(run.scope, source=source and absolute(source)), run.paths or (), run.manifest
+    source, paths, manifest = source and absolute(source), run.paths or (), run.manifest
+    scopes = [replace(scope, source=source) for scope in run.scopes()]
     selection = choose(select or (), ignore or ())
     apps = load_apps(manifest) if manifest else load_manifest().apps
-    if source and paths:
-        raise UsageError("--from gives settings to a whole home; name that with --home, and no PATH")
-    find = partial(find_targets, apps, scope, paths, run.as_)
     watch = None
     if baseline:
         from celestea_cli.doctor.baseline.watch import DoctorRun, Watch
 
-        watch = Watch(baseline, DoctorRun(apps, scope, paths, selection, jobs), mask, updates=update_baseline)
-        find = partial(watch.tolerate_no_data, find)
+        watch = Watch(baseline, DoctorRun(apps, scopes, paths, selection, jobs), mask, updates=update_baseline)
+
+    def find() -> list[Target]:
+        targets = []
+        for scope in scopes:
+            search = partial(find_targets, apps, scope, paths, run.as_)
+            targets += watch.tolerate_no_data(search, scope) if watch else search()
+        return targets
 
     def examine(targets: list[Target]) -> Report:
         with progress_bar("Checking", quiet=run.quiet) as progress:
@@ -97,11 +100,11 @@ def doctor(
             raise UsageError("--fix cannot change what comes through a pipe; name the file itself")
         del targets  # They list every file, and each round looks again.
         manifest = absolute(manifest) if manifest else None
-        command = Command("doctor", fix=True, unsafe=unsafe, from_=scope.source, manifest=manifest)
+        command = Command("doctor", fix=True, unsafe=unsafe, from_=source, manifest=manifest)
         with run.changing(homes, command, manifest=manifest) as writer:
             report, fixed = fix_all(lambda: examine(find()), writer, unsafe=unsafe)
         outcome, extra = writer.outcome, outcome_document(writer.outcome)
-        extra["fixed"] = finding_documents(fixed)
+        extra["fixed"] = finding_documents(fixed, report)
     else:
         report, outcome, extra = examine(targets), None, {}
     if watch:
@@ -112,3 +115,13 @@ def doctor(
     elif not (run.quiet and is_well) or (report.baseline and report.baseline.losses):
         print_report(report, outcome, verbose=verbose, previews_unsafe=unsafe and run.dry_run)
     return ExitStatus.DONE if is_well else ExitStatus.FINDINGS
+
+
+def _require_agreement(run: Run, *, fix: bool, unsafe: bool, has_source: bool) -> None:
+    """Refuse options that do not go together."""
+    if not fix and (unsafe or run.dry_run or run.force):
+        raise UsageError("--unsafe, --dry-run and --force go with --fix; without it, doctor only reads")
+    if has_source and run.paths:
+        raise UsageError("--from gives settings to a whole home; name that with --home, and no PATH")
+    if run.has_several_homes and (has_source or run.paths):
+        raise UsageError("PATH and --from go with only one --home")

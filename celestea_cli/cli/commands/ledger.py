@@ -117,7 +117,7 @@ def sum_(
 def _open(run: Run, app_id: str, source: CostSource[Any], files: Sequence[Path] | None) -> Ledgers:
     if not files:
         return source.home_ledgers(run.open_home(app_id))
-    if run.home or run.data_dir or run.app:  # Its keys are still masked.
+    if run.homes or run.data_dir or run.app:  # Its keys are still masked.
         run.open_home(app_id)
     run.paths = list(files)
     return source.named_ledgers(files)

@@ -1,6 +1,7 @@
 """Run `celestea migrate ls`, and each migration that has no handler of its own."""
 
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -14,7 +15,7 @@ from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import CommandError, ExitStatus
 from celestea_cli.model.plan import Plan
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.tables import Column, Format, print_table
+from celestea_cli.render.tables import Column, Format, print_home_table
 
 _COLUMNS = (Column("migration", style="cyan"), Column("app"), Column("applies"), Column("reason"))
 _ANSWERS = {True: "yes", False: "no", None: "unknown"}
@@ -25,16 +26,20 @@ class _Row(Struct, frozen=True):
     app: str
     applies: bool | None
     reason: str
+    home: Path | None = None
 
 
 def ls(run: Run) -> ExitStatus:
     """Only reads. Run one with `celestea migrate NAME`, and add --dry-run to see its plan first."""
-    homes = {found.app.id: found for found in run.open_homes()}
-    rows = [row for spec in select_apps(load_manifest().apps, run.app) for row in _rows(spec, homes.get(spec.id))]
+    homes = run.open_homes()
+    rows: list[_Row] = []
+    for app in select_apps(load_manifest().apps, run.app):
+        rows += [row for home in homes if home.app is app for row in _rows(app, home)] or _rows(app, None)
     if run.format is Format.JSON:
         print_json({"migrations": rows})
     elif not run.quiet or any(row.applies is not False for row in rows):
-        print_table(_COLUMNS, [(row.name, row.app, _ANSWERS[row.applies], row.reason) for row in rows], run.format)
+        cells = [(row.home, (row.name, row.app, _ANSWERS[row.applies], row.reason)) for row in rows]
+        print_home_table(_COLUMNS, cells, run.format, several=run.has_several_homes)
     return ExitStatus.FINDINGS if any(row.applies is None for row in rows) else ExitStatus.DONE
 
 
@@ -46,9 +51,9 @@ def _rows(app: AppSpec, home: Home | None) -> Iterator[_Row]:
         try:
             assessment = migration.assess(home)
         except (CommandError, OSError) as error:  # One app's damage must not hide the other apps' answers.
-            yield _Row(migration.name, app.id, None, str(error))
+            yield _Row(migration.name, app.id, None, str(error), home.path)
         else:
-            yield _Row(migration.name, app.id, assessment.applies, assessment.reason)
+            yield _Row(migration.name, app.id, assessment.applies, assessment.reason, home.path)
 
 
 @HandlerFactory

@@ -13,7 +13,7 @@ from celestea_cli.manifest.home import Home
 from celestea_cli.manifest.roots import resolve_homes
 from celestea_cli.manifest.spec import FileSpec, load_manifest
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.tables import Column, Format, print_table
+from celestea_cli.render.tables import Column, Format, print_home_table, print_table
 from celestea_cli.render.terminal import Page
 
 
@@ -26,12 +26,15 @@ class Location(Struct, frozen=True):
     reason: str
     exists: bool
     count: int
+    home: Path
 
 
 def locate_files(home: Home) -> list[Location]:
     counts = Counter(file.spec.id for file in home_target(home).found.files if file.temp_of is None)
     return [
-        Location(home.app.id, spec.id, spec.title, *_resolve(home, spec), counts[spec.id] > 0, counts[spec.id])
+        Location(
+            home.app.id, spec.id, spec.title, *_resolve(home, spec), counts[spec.id] > 0, counts[spec.id], home.path
+        )
         for spec in home.app.files
     ]
 
@@ -64,7 +67,7 @@ def paths(run: Run) -> None:
     Run it first when data seems to be missing: the app may have been started with other variables, or in another
     working directory.
     """
-    homes = resolve_homes(load_manifest().apps, run.scope)
+    homes = [home for scope in run.scopes() for home in resolve_homes(load_manifest().apps, scope)]
     run.secrets.add(homes=homes)
     locations = [location for found in homes for location in locate_files(found)]
     if run.format is Format.JSON:
@@ -75,13 +78,15 @@ def paths(run: Run) -> None:
         ]
         print_json({"roots": roots, "files": locations})
     elif not run.quiet:
-        print_locations(homes, locations, run.format)
+        print_locations(homes, locations, run.format, several=run.has_several_homes)
 
 
-def print_locations(homes: Sequence[Home], locations: Sequence[Location], form: Format) -> None:
+def print_locations(homes: Sequence[Home], locations: Sequence[Location], form: Format, *, several: bool) -> None:
     if form is not Format.TABLE:
         columns = [Column("id"), Column("found", right=True), Column("path"), Column("why")]
-        print_table(columns, [(it.id, it.count, it.path, it.reason) for it in locations], form)
+        print_home_table(
+            columns, [(it.home, (it.id, it.count, it.path, it.reason)) for it in locations], form, several=several
+        )
         return
     page = Page()
     for number, home in enumerate(homes):
@@ -94,7 +99,11 @@ def print_locations(homes: Sequence[Home], locations: Sequence[Location], form: 
         for name, meaning in home.app.places.items():
             page.paragraph(meaning, indent=2, lead=f"<{name}>  ")
         page.line()
-        rows = [(it.id, it.count or "no", _short(home, it)) for it in locations if it.app == home.app.id]
+        rows = [
+            (it.id, it.count or "no", _short(home, it))
+            for it in locations
+            if (it.app, it.home) == (home.app.id, home.path)
+        ]
         print_table([Column("id"), Column("found", right=True), Column("path")], rows, form)
 
 

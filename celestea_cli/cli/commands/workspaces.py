@@ -16,7 +16,7 @@ from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import ExitStatus, UsageError
 from celestea_cli.model.sessions import Status
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.tables import Cell, Column, Format, print_table
+from celestea_cli.render.tables import Cell, Column, Format, print_home_table
 from celestea_cli.render.terminal import Page, say_skipped
 from celestea_cli.sessions.workspaces import ListedWorkspace, list_workspaces
 
@@ -54,7 +54,8 @@ def ls(run: Run) -> None:
         Column("folder"),
         Column("path"),
     ]
-    print_table(columns, (_cells(workspace, statuses, run.format) for workspace in workspaces), run.format)
+    rows = ((workspace.home, _cells(workspace, statuses, run.format)) for workspace in workspaces)
+    print_home_table(columns, rows, run.format, several=run.has_several_homes)
     if run.format is Format.TABLE:
         named = counted(sum(it.name is not None for it in workspaces), "workspace")
         sessions = counted(sum(it.sessions for it in workspaces), "session")

@@ -37,7 +37,7 @@ class DoctorRun(Struct, frozen=True):
     """What doctor was asked to look at."""
 
     apps: Sequence[AppSpec]
-    scope: Scope
+    scopes: Sequence[Scope]
     paths: Sequence[Path]
     selection: Selection
     jobs: int | None
@@ -46,7 +46,7 @@ class DoctorRun(Struct, frozen=True):
 class Watch:
     def __init__(self, path: Path, run: DoctorRun, mask: Mask, *, updates: bool) -> None:
         self._path, self._run, self._mask, self._updates = absolute(path), run, mask, updates
-        self._apps = {app.id: app for app in select_apps(run.apps, run.scope.app)}
+        self._apps = {app.id: app for app in select_apps(run.apps, run.scopes[0].app)}
         self._trackers = {app.id: tracker for app in self._apps.values() for tracker in trackers_of(app)}
         self._moves: dict[str, str] = {}
         self._load()
@@ -55,12 +55,12 @@ class Watch:
         self._baseline = read_baseline(self._path, may_be_new=self._updates)
         self._homes = {(home.app, home.path): home for home in self._baseline.homes}
 
-    def tolerate_no_data(self, find: Callable[[], list[Target]]) -> list[Target]:
+    def tolerate_no_data(self, find: Callable[[], list[Target]], scope: Scope) -> list[Target]:
         """Find the targets. Where a remembered home is gone, finding none is a finding and no error."""
         try:
             return find()
         except NoDataError:
-            if generic_rules.HOME_VANISHED.id in self._run.selection.excluded or not self._gone([]):
+            if not self._gone([], [scope]):
                 raise
             return []
 
@@ -74,7 +74,7 @@ class Watch:
             return self._compare(report, warn, dry_run=dry_run)
 
     def _compare(self, report: Report, warn: Callable[[str], None], *, dry_run: bool) -> Report:
-        gone = [] if generic_rules.HOME_VANISHED.id in self._run.selection.excluded else self._gone(report.targets)
+        gone = self._gone(report.targets, self._run.scopes)
         losses = [_home_finding(home) for home in gone]
         for target in report.targets:
             losses += self._compare_home(target) if target.home.is_whole else []
@@ -106,15 +106,16 @@ class Watch:
         except OSError as error:
             warn(f"cannot write {self._path}: {error.strerror}; what is new since it was written is not watched")
 
-    def _gone(self, targets: Sequence[Target]) -> list[KnownHome]:
+    def _gone(self, targets: Sequence[Target], scopes: Sequence[Scope]) -> list[KnownHome]:
+        if generic_rules.HOME_VANISHED.id in self._run.selection.excluded:
+            return []
         found = {(target.home.app.id, str(target.home.path)) for target in targets if target.home.is_whole}
-        return [
-            it for key, it in self._homes.items() if key not in found and it.app in self._apps and self._expects(it)
-        ]
+        absent = [it for key, it in self._homes.items() if key not in found and it.app in self._apps]
+        return [it for it in absent if any(self._expects(it, scope) for scope in scopes)]
 
-    def _expects(self, home: KnownHome) -> bool:
+    def _expects(self, home: KnownHome, scope: Scope) -> bool:
         """Whether this run would have checked the home, had it been there."""
-        app, path, scope = self._apps[home.app], Path(home.path), self._run.scope
+        app, path = self._apps[home.app], Path(home.path)
         if self._run.paths:
             return path in map(absolute, self._run.paths) and not has_marker(app, path)
         if scope.home:

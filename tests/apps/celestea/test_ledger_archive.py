@@ -28,7 +28,7 @@ def rows(*numbers):
 
 class Ledger:
     def __init__(self, home):
-        self.home, self.found = home, Run(home=home.path).open_home("celestea")
+        self.home, self.found = home, Run(homes=[home.path]).open_home("celestea")
         self.rotated, self.path = reading.live_paths(home.path / "usage-ledger.jsonl")
         self.store = Archive.of(self.path)
 

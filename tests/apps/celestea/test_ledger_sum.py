@@ -250,7 +250,7 @@ def test_the_table_fits_80_columns(total):
 
 
 def test_the_cost_of_one_session(celestea):
-    home = Run(home=celestea.path).open_home("celestea")
+    home = Run(homes=[celestea.path]).open_home("celestea")
     assert session_cost(home, "app/a") is None
     celestea.write(LEDGER, row() + row(kind="extraction") + row(session="app/b") + row(session="app/b", **UNPRICED))
     assert [session_cost(home, f"app/{name}") for name in "abc"] == ["0.200000 CNY", "at least 0.100000 CNY", None]

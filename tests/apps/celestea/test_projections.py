@@ -104,7 +104,7 @@ def test_only_valid_images_of_a_result_reach_the_model(celestea):
 
 def test_earlier_messages_are_those_that_a_compaction_removed(celestea):
     backup = celestea.write(celestea.session / "cli-main.jsonl.precompact", jsonl(*turn(0, "lost"), *turn(1)))
-    (found,) = open_sessions(Run(home=celestea.path), ["main"])
+    (found,) = open_sessions(Run(homes=[celestea.path]), ["main"])
     (message,) = found.source.earlier(found.home, found.session)
     assert message.fields["content"] == "lost"
     assert "compaction" in message.unseen

@@ -26,7 +26,7 @@ from celestea_cli.model.sessions import Item, Message, Skipped, Status
 from celestea_cli.render.export.source import Transcript
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.terminal import say, say_skipped, warn
-from celestea_cli.render.text import mask
+from celestea_cli.render.text import concerning, mask
 from celestea_cli.sessions.catalog import Catalog, SessionHandle
 from celestea_cli.sessions.destination import file_names, refuse_app_data
 from celestea_cli.sessions.listing import Filters, select
@@ -56,7 +56,7 @@ class _Export(Struct):
     def can_read(self, sessions: Sequence[SessionHandle]) -> bool:
         """Tell whether any can be read. One with damage and no message is a failure, but an empty one is not."""
         unread = [(it, gaps) for it in sessions if (gaps := _gaps_if_empty(it))]
-        self.failures += (f"nothing of {it.session.id} could be read: {gaps[0].reason}" for it, gaps in unread)
+        self.failures += (f"nothing of {it.listed.id} could be read: {gaps[0].reason}" for it, gaps in unread)
         if len(unread) < len(sessions):
             return True
         self.gaps += (gap for _, gaps in unread for gap in gaps)
@@ -94,14 +94,15 @@ class _Export(Struct):
 
     def document(self, sessions: Sequence[SessionHandle]) -> Iterator[str]:
         renderer = import_module(f"celestea_cli.render.export.as_{self.form}")  # Each has its own heavy imports.
-        transcripts = (Transcript(it.session, self._items(it), it.cost()) for it in sessions)
+        transcripts = (Transcript(it.listed, self._items(it), it.cost()) for it in sessions)
         yield from renderer.render(transcripts, masked=self.masked)
 
     def _items(self, handle: SessionHandle) -> Iterator[Item]:
-        for item in handle.source.read_with_compacted(handle.home, handle.session):
-            if isinstance(item, Skipped):
-                self.gaps.append(item)
-            yield item
+        with concerning(handle.session.home):
+            for item in handle.source.read_with_compacted(handle.home, handle.session):
+                if isinstance(item, Skipped):
+                    self.gaps.append(item)
+                yield item
 
 
 def _gaps_if_empty(handle: SessionHandle) -> list[Skipped] | None:
@@ -173,7 +174,7 @@ def export(
         EFFECTS.complete("the export is finished")
         skipped = [*chosen.skipped, *job.gaps]
         if run.json:
-            written = [{"path": file, "sessions": [it.session.id for it in held]} for file, held in files.items()]
+            written = [{"path": file, "sessions": [it.listed.id for it in held]} for file, held in files.items()]
             print_json({"files": written, "skipped": skipped, "failures": job.failures})
         else:
             say_skipped(skipped)
@@ -210,7 +211,7 @@ def _choose(run: Run, ids: Sequence[str], everything: bool, filters: Filters) ->
 
 
 def _one_file_each(folder: Path, sessions: Sequence[SessionHandle], form: Form) -> dict[Path, list[SessionHandle]]:
-    names = file_names((mask(f"{it.session.app}-{it.session.id}") for it in sessions), _ENDINGS[form][0])
+    names = file_names((mask(f"{it.session.app}-{it.listed.id}") for it in sessions), _ENDINGS[form][0])
     return {folder / name: [handle] for name, handle in zip(names, sessions, strict=True)}
 
 

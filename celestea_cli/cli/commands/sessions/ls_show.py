@@ -16,8 +16,9 @@ from celestea_cli.common.times import zone_named
 from celestea_cli.common.words import counted, sized
 from celestea_cli.model.sessions import Item, Message, Session, Skipped, Status, View
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.tables import Cell, Column, Format, print_table
+from celestea_cli.render.tables import Cell, Column, Format, print_home_table
 from celestea_cli.render.terminal import Page, say, say_skipped
+from celestea_cli.render.text import aimed, concerning
 from celestea_cli.render.transcript import TranscriptPrinter, json_chunks, page
 from celestea_cli.sessions.catalog import SessionHandle, read_catalog
 from celestea_cli.sessions.listing import KNOWN_UNREAD, SHOWN_BY_DEFAULT, Order, ordered, select, select_first
@@ -70,14 +71,14 @@ def ls(
     wanted = list(filter(is_wanted, matching))
     left_out = Counter(it.session.status for it in matching if not is_wanted(it))
     shown = wanted[:limit]
-    sessions = [handle.session for handle in shown]
+    sessions = [handle.listed for handle in shown]
     say_skipped(catalog.skipped)
     if run.format is Format.JSON:
         print_json({"sessions": sessions, "left_out": dict(left_out), "unread": unread, "skipped": catalog.skipped})
     elif run.quiet and not any(session.status in (Status.DAMAGED, Status.HIDDEN) for session in sessions):
         return
     elif sessions or run.format is not Format.TABLE:
-        print_sessions(sessions, run.format, zone_named(run.tz))
+        print_sessions(sessions, run.format, zone_named(run.tz), several=run.has_several_homes)
     if run.quiet:
         return
     sys.stdout.flush()
@@ -107,13 +108,13 @@ def show(
     """
     (handle,) = session_options.open_sessions(run, [session])
     items = handle.read(view) if last is None else _ending(handle.read(view), last)
-    if run.json:
-        sys.stdout.writelines(json_chunks(handle, items))
-        return
-    if run.quiet:
-        say_skipped(item for item in items if isinstance(item, Skipped))
-        return
-    page(TranscriptPrinter(full=full).chunks(handle.session, items, handle.cost))
+    with concerning(handle.session.home):
+        if run.json:
+            sys.stdout.writelines(json_chunks(handle, items))
+        elif run.quiet:
+            say_skipped(item for item in items if isinstance(item, Skipped))
+        else:
+            page(TranscriptPrinter(full=full).chunks(handle.listed, items, handle.cost))
 
 
 def _ending(items: Iterable[Item], count: int) -> Sequence[Item]:
@@ -147,9 +148,11 @@ _FIRST_TO_GO = ("workspace", "model", "size", "app")
 _ROOM_FOR_WORDS = 20
 
 
-def print_sessions(sessions: Sequence[Session], form: Format, zone: tzinfo) -> None:
+def print_sessions(sessions: Sequence[Session], form: Format, zone: tzinfo, *, several: bool) -> None:
+    homes = [session.home for session in sessions]
     if form is Format.CSV:
-        print_table([Column(name) for name in _FIELDS], (_record(session, zone) for session in sessions), form)
+        records = ((session.home, _record(session, zone)) for session in sessions)
+        print_home_table([Column(name) for name in _FIELDS], records, form, several=several)
         return
     cells = {column.title: [_cell(it, column.title, zone) for it in sessions] for column in _COLUMNS}
     if form is Format.TABLE:
@@ -161,12 +164,12 @@ def print_sessions(sessions: Sequence[Session], form: Format, zone: tzinfo) -> N
     if form is Format.MARKDOWN and any(reasons):
         columns.append(Column("why hidden"))
         cells["why hidden"] = reasons
-    print_table(columns, zip(*cells.values(), strict=True), form)
+    print_home_table(columns, zip(homes, zip(*cells.values(), strict=True), strict=True), form, several=several)
     if form is Format.TABLE and any(reasons):
         print()
         page = Page()
         for session in (it for it in sessions if it.hidden_reason):
-            page.line((session.id, "cyan"), f" is {session.status}: ", session.hidden_reason or "")
+            page.line((session.id, "cyan"), f" is {session.status}: ", aimed(session.hidden_reason, session.home))
 
 
 def _record(session: Session, zone: tzinfo) -> list[Cell]:

@@ -12,10 +12,12 @@ from celestea_cli.cli.commands.sessions import session_options
 from celestea_cli.cli.run import Run
 from celestea_cli.common.words import counted
 from celestea_cli.formats.masker import MASK, Masker
+from celestea_cli.model.advice import sentences
 from celestea_cli.model.errors import ExitStatus
 from celestea_cli.model.sessions import Status
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.terminal import Page, say_skipped
+from celestea_cli.render.text import concerning
 from celestea_cli.sessions.listing import Filters, select
 from celestea_cli.sessions.search import Excerpt, Hits, Match, Query, search_sessions
 
@@ -63,7 +65,7 @@ def search(
     else:
         say_skipped(skipped)
         if not run.quiet:
-            print_matches(results, len(sessions))
+            print_matches(results, len(sessions), names_homes=run.has_several_homes)
     return ExitStatus.DONE if total else ExitStatus.FINDINGS
 
 
@@ -100,23 +102,25 @@ def match_objects(results: Sequence[Hits]) -> list[dict[str, Any]]:
         {
             "app": hits.session.app,
             "session": hits.session.id,
+            "home": hits.session.home,
             "title": hits.session.title,
             "status": hits.session.status,
             "message_index": match.index,
             "role": match.role,
             "excerpt": match.excerpt.text,
-            "unseen": "; ".join(filter(None, (hits.unseen, match.unseen))) or None,
+            "unseen": sentences(filter(None, (hits.unseen, match.unseen))) or None,
         }
         for hits in results
         for match in hits.matches
     ]
 
 
-def print_matches(results: Sequence[Hits], searched: int) -> None:
+def print_matches(results: Sequence[Hits], searched: int, *, names_homes: bool) -> None:
     page = Page()
     for hits in results:
         if hits.matches:
-            _print_session(page, hits)
+            with concerning(hits.session.home):
+                _print_session(page, hits, names_homes)
     total, shown = sum(hits.total for hits in results), sum(len(hits.matches) for hits in results)
     if not total:
         page.line(f"No match in {counted(searched, 'session')}.")
@@ -126,7 +130,7 @@ def print_matches(results: Sequence[Hits], searched: int) -> None:
     page.paragraph(f"{counted(total, 'matching message')} in {sessions:,} of {counted(searched, 'session')}.{rest}")
 
 
-def _print_session(page: Page, hits: Hits) -> None:
+def _print_session(page: Page, hits: Hits, names_home: bool) -> None:
     session = hits.session
     day = session.updated.astimezone().strftime("%Y-%m-%d") if session.updated else ""
     status = "" if session.status is Status.ACTIVE else f"  {session.status}"
@@ -134,6 +138,8 @@ def _print_session(page: Page, hits: Hits) -> None:
     page.line(
         (session.id, "bold cyan"), (title, "bold"), (f"  {session.app} {day}".rstrip(), "dim"), (status, "yellow")
     )
+    if names_home:
+        page.line((f"  in {session.home}", "dim"))
     if hits.unseen:
         page.paragraph(f"Not shown in the app: {hits.unseen}", 2, "yellow")
     reason = None

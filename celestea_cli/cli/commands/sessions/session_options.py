@@ -33,11 +33,12 @@ def open_catalog(run: Run) -> Catalog:
 def open_sessions(run: Run, typed: Sequence[str]) -> list[SessionHandle]:
     """Find and describe the sessions that were named. One named by its path needs no home."""
     apps = select_apps(load_manifest().apps, run.app)
-    run.scope.require_folders()
+    for scope in run.scopes():
+        scope.require_folders()
     try:
         catalog = open_catalog(run)
     except NoDataError:
-        if not all(os.path.exists(os.path.expanduser(name)) for name in typed):
+        if run.has_several_homes or not all(os.path.exists(os.path.expanduser(name)) for name in typed):
             raise
         catalog = Catalog([], [])
     return [_open_session(run, name, catalog, apps) for name in typed]
@@ -60,7 +61,7 @@ def print_session_ids(words: Sequence[str]) -> None:
     A message would land in the line being typed, so a failure gives none.
     """
     with suppress(Exception):
-        home = user_path(words[-1].removeprefix("--home=")) if words else None
-        for found in open_catalog(Run(home=home)).sessions:
+        homes = [user_path(words[-1].removeprefix("--home="))] if words else None
+        for found in open_catalog(Run(homes=homes)).sessions:
             if safe_line(found.session.id) == found.session.id:
                 print(found.session.id)
