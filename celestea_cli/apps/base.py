@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from msgspec import Struct
 
+from celestea_cli.common.folders import Unreadable
 from celestea_cli.formats.documents import Document
 from celestea_cli.manifest.discovery import Places
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.manifest.roots import select_apps
 from celestea_cli.manifest.spec import AppSpec, import_named, load_manifest
+from celestea_cli.model.disk import Area, Clutter
 from celestea_cli.model.errors import BusyError, UsageError
 from celestea_cli.model.findings import Details, Finding, Rule
 from celestea_cli.model.guards import Guard
@@ -160,6 +162,14 @@ class App:
     def outlying(self, home: Home) -> Mapping[Path, str]:
         """Map the app's data that lies outside the home's roots to the place in a backup where the app finds it."""
         return {}
+
+    def areas(self, home: Home, unreadable: Unreadable) -> Iterable[Area]:
+        """Return the home's sessions and workspaces, for `du`. The manifest's `kinds` name the rest."""
+        return ()
+
+    def clutter(self, home: Home, before: float) -> Iterable[Clutter]:
+        """Return what `clean` may take. Trash counts if it was trashed `before` this Unix time."""
+        return ()
 
     def cost_source(self) -> "CostSource[Any] | None":
         """Return the reader of the app's usage records, if it keeps any."""

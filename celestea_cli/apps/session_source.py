@@ -119,10 +119,6 @@ class SessionSource(ABC):
         """Return the JSON files that hold a session's text, for a search to skim, or None if they are compressed."""
         return None
 
-    def places(self, home: Home, session: Session) -> list[Path]:
-        """Return the files and folders whose size counts towards a session's workspace."""
-        return [session.path]
-
     def cost(self, home: Home, session: Session) -> str | None:
         """Return what a session has cost, in words, if the app keeps count."""
         return None

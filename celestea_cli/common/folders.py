@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+from collections.abc import Container
 from operator import attrgetter
 from pathlib import Path
 
@@ -40,6 +41,42 @@ def is_folder(entry: os.DirEntry[str], unreadable: Unreadable) -> bool:
     if stat.S_ISFIFO(mode):
         unreadable[Path(entry.path)] = "it is a named pipe"
     return stat.S_ISDIR(mode)
+
+
+def size_of(path: Path | str, unreadable: Unreadable, *, without: Container[str] = (), links_once: bool = False) -> int:
+    """Add up the sizes of a file, or of the files in a folder, `without` some paths. No symlink is followed.
+
+    With `links_once`, a file that has several names there counts once.
+    """
+    total, seen = 0, set()
+    pending: list[Path | str] = [path]
+    while pending:
+        current = pending.pop()
+        try:
+            if current is path and not stat.S_ISDIR((status := os.lstat(path)).st_mode):
+                return status.st_size if stat.S_ISREG(status.st_mode) else 0
+            entries = list(os.scandir(current))
+        except OSError as error:
+            _note_unmeasured(current, error, unreadable)
+            continue
+        for entry in entries:
+            try:
+                if entry.path in without:
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(entry.path)
+                elif entry.is_file(follow_symlinks=False) and not (links_once and entry.inode() in seen):
+                    total += entry.stat(follow_symlinks=False).st_size
+                    if links_once:
+                        seen.add(entry.inode())
+            except OSError as error:
+                _note_unmeasured(entry.path, error, unreadable)
+    return total
+
+
+def _note_unmeasured(path: Path | str, error: OSError, unreadable: Unreadable) -> None:
+    if not isinstance(error, FileNotFoundError | NotADirectoryError):
+        _note_obstacle(os.fspath(path), error, unreadable)
 
 
 def real_path(path: Path) -> Path:

@@ -79,6 +79,7 @@ class AppSpec(Struct, frozen=True):
     disposable: tuple[str, ...] = ()
     conversations: tuple[str, ...] = ()
     irreplaceable: tuple[str, ...] = ()
+    kinds: dict[str, tuple[str, ...]] = {}
 
     def file(self, file_id: str) -> FileSpec:
         return next(spec for spec in self.files if spec.id == file_id)

@@ -1,6 +1,6 @@
 """A session and its transcript, in the terms that all apps share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -14,6 +14,10 @@ class Skipped(Struct, frozen=True):
     reason: str
     line: int | None = None
     offset: int | None = None
+
+
+def unmeasured(unreadable: Mapping[Path, str]) -> list[Skipped]:
+    return [Skipped(path, f"it cannot be read ({why}), so its size is left out") for path, why in unreadable.items()]
 
 
 class Status(StrEnum):
@@ -34,6 +38,7 @@ class Session(Struct, frozen=True, kw_only=True):
     path: Path
     """Its folder, or its transcript file."""
     bytes: int
+    """The size of its files, with their sidecars and caches."""
     updated: datetime | None
     status: Status = Status.ACTIVE
     hidden_reason: str | None = None

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from celestea_cli.apps.base import App, DemoFile, Relinker
 from celestea_cli.apps.celestea.layout import outlying_data, read_layout
+from celestea_cli.common.folders import Unreadable
 from celestea_cli.manifest.discovery import Places
 from celestea_cli.manifest.home import Home
+from celestea_cli.model.disk import Area, Clutter
 from celestea_cli.model.guards import Guard
 
 if TYPE_CHECKING:
@@ -38,6 +40,16 @@ class Celestea(App):
         from celestea_cli.apps.celestea.ledger.source import CelesteaCosts
 
         return CelesteaCosts()
+
+    def areas(self, home: Home, unreadable: Unreadable) -> Iterable[Area]:
+        from celestea_cli.apps.celestea.disk import areas
+
+        return areas(home, unreadable)
+
+    def clutter(self, home: Home, before: float) -> Iterable[Clutter]:
+        from celestea_cli.apps.celestea.disk import clutter
+
+        return clutter(home, before)
 
     def relinker(self) -> Relinker:
         from celestea_cli.apps.celestea.migrations.relink import plan_relink

@@ -128,6 +128,16 @@ class Layout(Struct, frozen=True):
 
 def read_layout(home: Home) -> Layout:
     """Find the home's workspaces and session folders. Call it as `home.once(read_layout)`."""
+    layout = read_workspaces(home)
+    for workspace in layout.workspaces:
+        for lifecycle in Lifecycle:
+            for session in sessions_of(workspace, lifecycle, layout):
+                layout.sessions.setdefault(session.path, session)
+    return layout
+
+
+def read_workspaces(home: Home) -> Layout:
+    """Return the layout without its sessions."""
     registry_path = home.locate("celestea.workspaces")
     registry = read_document(registry_path) if registry_path else Document()
     layout = Layout(registry, [], {}, {})
@@ -139,10 +149,6 @@ def read_layout(home: Home) -> Layout:
     for entry in subfolders(stores, layout.unreadable):
         if entry.name not in registered:
             layout.workspaces.append(Workspace(entry.name, stores / entry.name, None))
-    for workspace in layout.workspaces:
-        for lifecycle in Lifecycle:
-            for session in _sessions_of(workspace, lifecycle, layout):
-                layout.sessions.setdefault(session.path, session)
     return layout
 
 
@@ -155,7 +161,7 @@ def outlying_data(home: Home) -> dict[Path, str]:
         if used := next(filter(os.path.exists, prompts.values()), None):
             places[used] = prompts[Tier.CANONICAL]
         for lifecycle in Lifecycle:
-            for session in _sessions_of(workspace, lifecycle, layout, skip=Tier.CANONICAL):
+            for session in sessions_of(workspace, lifecycle, layout, skip=Tier.CANONICAL):
                 place = session.canonical_path
                 while os.path.lexists(place) or place in places.values():
                     place = place.with_name(f"{place.name}@{session.tier}")
@@ -229,7 +235,7 @@ def history_files(folder: Path) -> list[Path]:
     return [folder / name for _, name in segments] + ([folder / LOG_NAME] if LOG_NAME in names else [])
 
 
-def _sessions_of(
+def sessions_of(
     workspace: Workspace, lifecycle: Lifecycle, layout: Layout, skip: Tier | None = None
 ) -> Iterator[SessionFolder]:
     used: dict[str, Path] = {}

@@ -7,8 +7,10 @@ from celestea_cli.apps.base import App, DemoFile, Relinker
 from celestea_cli.apps.reasonix.formats.desktop.projects import project_folders
 from celestea_cli.apps.reasonix.formats.folders import Place, outlying_sessions, read_layout
 from celestea_cli.apps.reasonix.layout import TRANSCRIPTS
+from celestea_cli.common.folders import Unreadable
 from celestea_cli.manifest.discovery import Places
 from celestea_cli.manifest.home import Home
+from celestea_cli.model.disk import Area, Clutter
 from celestea_cli.model.findings import Finding
 from celestea_cli.model.guards import Flock, Guard
 
@@ -60,6 +62,16 @@ class Reasonix(App):
         from celestea_cli.apps.reasonix.formats.project_roots import unmatched_projects
 
         return unmatched_projects(home)
+
+    def areas(self, home: Home, unreadable: Unreadable) -> Iterable[Area]:
+        from celestea_cli.apps.reasonix.disk import areas
+
+        return areas(home, unreadable)
+
+    def clutter(self, home: Home, before: float) -> Iterable[Clutter]:
+        from celestea_cli.apps.reasonix.disk import clutter
+
+        return clutter(home, before)
 
     def relinker(self) -> Relinker:
         from celestea_cli.apps.reasonix.migrations.relink import plan_relink

@@ -1,5 +1,6 @@
 """The names of Reasonix's files and folders, and where each lies."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,6 +15,8 @@ TRANSCRIPTS = "sessions"
 PROJECTS = "projects"
 GLOBAL_WORKSPACE = "global-workspace"
 TRASH = ".trash"
+TRASH_META = ".trash-meta.json"
+CACHE = "cache"
 ARCHIVE = "archive"
 SUBAGENTS = "subagents"
 RESCUED = "rescued-"
@@ -134,6 +137,21 @@ def transcript_of(path: Path) -> Path:
     """Return the transcript that an event log or a meta file belongs to. Any other path is returned as it is."""
     ending = next((ending for ending in (EVENT_LOG, META) if path.name.endswith(ending)), None)
     return path.with_name(path.name.removesuffix(ending) + ".jsonl") if ending else path
+
+
+def family_of(transcript: Path) -> list[Path]:
+    """Return the transcript and all that lies beside it, but for the empty files that the app locks."""
+    start = os.path.join(transcript.parent, stem_of(transcript))
+    return [Path(start + it) for it in FAMILY if not it.endswith(".lock") and os.path.lexists(start + it)]
+
+
+def files_of(session: Path) -> list[Path]:
+    """Return the files and folders that make up a session's size. Some may be absent."""
+    if os.path.isdir(session):
+        return [session, cache_of(session), session.parent / QUERY_CACHE / session.name]
+    transcript = session.with_name(f"{name_of(session)}.jsonl")
+    is_anothers = transcript != session and os.path.lexists(transcript)
+    return list(dict.fromkeys([session, *([] if is_anothers else family_of(transcript))]))
 
 
 def pairs_of(transcript: Path) -> Iterator[Path]:

@@ -25,7 +25,7 @@ _FOLDER = {True: "exists", False: "missing", None: "unknown"}
 
 def ls(run: Run) -> None:
     """Lists the workspaces that each app has registered, and those that only their sessions still name. The size is
-    that of the sessions' files, attachments included, and never of the project.
+    that of all that the app keeps for the workspace, as `celestea du` counts it, and never of the project.
 
     A missing folder may only be on a drive that is unplugged. If it has moved, use `celestea workspaces relink`.
     """

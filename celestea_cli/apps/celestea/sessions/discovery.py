@@ -22,7 +22,7 @@ from celestea_cli.apps.celestea.layout import (
 )
 from celestea_cli.apps.session_restorer import Copy, Standing
 from celestea_cli.common.conflict_copies import original_of
-from celestea_cli.common.folders import list_folder
+from celestea_cli.common.folders import list_folder, size_of
 from celestea_cli.common.words import quoted
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Session, Status
@@ -136,7 +136,7 @@ def _root_kind(folder: SessionFolder) -> str:
 
 
 def _measure(path: Path) -> tuple[int, datetime | None]:
-    """Return the size of the whole history, and when it was last written."""
+    """Return the size of all of a session's files, and when its history was last written."""
     try:
         try:
             stats = [os.stat(f"{path}/{name}") for name in os.listdir(path) if is_history_name(name)]
@@ -144,7 +144,7 @@ def _measure(path: Path) -> tuple[int, datetime | None]:
             stats = [path.stat()]
     except OSError:
         return 0, None
-    size = sum(stat.st_size for stat in stats)
+    size = size_of(path, {})
     try:
         return size, datetime.fromtimestamp(max(stat.st_mtime for stat in stats or [path.stat()]), UTC)
     except (OSError, ValueError, OverflowError):

@@ -94,9 +94,6 @@ class CodeLarkSessions(SessionSource):
     def plain_files(self, home: Home, session: Session) -> list[Path]:
         return [] if session.format == NO_MESSAGES else files_beside(session.path)
 
-    def places(self, home: Home, session: Session) -> list[Path]:
-        return self.plain_files(home, session)
-
     def workspaces(self, home: Home) -> list[Workspace]:
         names = dict.fromkeys(session.workspace for session in home.once(find_sessions)[0])
         return [Workspace(app=home.app.id, name=name, path=_folder(name), registered=True) for name in names if name]

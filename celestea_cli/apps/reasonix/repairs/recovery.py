@@ -2,7 +2,8 @@
 
 from celestea_cli.apps.base import Repair, RepairContext
 from celestea_cli.apps.reasonix.checks.recovery import RECOVERY_COPY
-from celestea_cli.apps.reasonix.sessions.recovery_copies import family_of, judge_copies
+from celestea_cli.apps.reasonix.layout import family_of
+from celestea_cli.apps.reasonix.sessions.recovery_copies import judge_copies
 from celestea_cli.model.plan import Plan, Remove, joined
 from celestea_cli.model.stamp import Stamp
 

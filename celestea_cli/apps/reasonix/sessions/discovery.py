@@ -21,6 +21,7 @@ from celestea_cli.apps.reasonix.layout import (
     RECENT,
     STORE_ROOTS,
     TRASH,
+    files_of,
     is_transcript_name,
     log_of,
     name_of,
@@ -29,6 +30,7 @@ from celestea_cli.apps.reasonix.layout import (
 from celestea_cli.apps.reasonix.sessions.asides import asides_in
 from celestea_cli.apps.reasonix.sessions.reader import CACHE_FORMAT
 from celestea_cli.apps.reasonix.sessions.visibility import outgrows
+from celestea_cli.common.folders import size_of
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Session
 
@@ -86,26 +88,25 @@ def _place_name(path: Path) -> str:
 
 def _store_session(folder: Path, *, is_v5: bool = False) -> Session:
     store = open_store(folder)
-    size, updated = _measure([store.log])
     return Session(
         app=APP,
         id=folder.name,
         format="v5" if is_v5 else store.format,
         path=folder,
-        bytes=size,
-        updated=updated or _measure([folder])[1],
+        bytes=_size(folder),
+        updated=_updated([store.log]) or _updated([folder]),
     )
 
 
 def _cache_session(folder: Path) -> Session:
-    size, updated = _measure([folder / RECENT, folder / CHECKPOINTS])
+    size, updated = _size(folder), _updated([folder / RECENT, folder / CHECKPOINTS])
     return Session(app=APP, id=folder.name, format=CACHE_FORMAT, path=folder, bytes=size, updated=updated)
 
 
 def _transcript_sessions(path: Path) -> list[Session]:
     """Return a session for each live head of a transcript, the selected one first."""
     schema, log = readable_schema(path), log_of(path)
-    size, updated = _measure({path, log} if schema else [path])
+    size, updated = _size(path), _updated({path, log} if schema else [path])
     session = Session(app=APP, id=name_of(path), format=format_of(schema), path=path, bytes=size, updated=updated)
     with suppress(OSError):
         if schema == 2 and (selected := (dag := Dag(log)).selected()):
@@ -121,11 +122,13 @@ def _holds_messages(path: Path) -> bool:
     return any(message.role for message in read_transcript(path).selected.messages)
 
 
-def _measure(paths: Iterable[Path]) -> tuple[int, datetime | None]:
-    size, times = 0, []
+def _size(session: Path) -> int:
+    return sum(size_of(path, {}) for path in files_of(session))
+
+
+def _updated(paths: Iterable[Path]) -> datetime | None:
+    times = []
     for path in paths:
         with suppress(OSError, ValueError, OverflowError):
-            status = path.stat()
-            size += status.st_size
-            times.append(datetime.fromtimestamp(status.st_mtime, UTC))
-    return size, max(times, default=None)
+            times.append(datetime.fromtimestamp(path.stat().st_mtime, UTC))
+    return max(times, default=None)

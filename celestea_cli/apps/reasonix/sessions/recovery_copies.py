@@ -4,7 +4,6 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -20,7 +19,8 @@ from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import NO_RESULT
 from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
-from celestea_cli.apps.reasonix.layout import DAMAGED_LOG, EVENT_LOG, FAMILY, pairs_of, sidecar, stem_of
+from celestea_cli.apps.reasonix.layout import DAMAGED_LOG, EVENT_LOG, family_of, pairs_of, sidecar, stem_of
+from celestea_cli.common.folders import size_of
 from celestea_cli.manifest.home import Home
 
 
@@ -108,18 +108,8 @@ def judge_copies(home: Home) -> list[Copy]:
     return copies
 
 
-def family_of(transcript: Path) -> list[Path]:
-    """Return the transcript and all that lies beside it, but for the empty files that the app locks."""
-    paths = (sidecar(transcript, ending) for ending in FAMILY if not ending.endswith(".lock"))
-    return [path for path in paths if os.path.lexists(path)]
-
-
 def family_size(transcript: Path) -> int:
-    size = 0
-    for member in family_of(transcript):
-        with suppress(OSError):
-            size += sum(path.lstat().st_size for path in (member, *member.rglob("*")) if not path.is_dir())
-    return size
+    return sum(size_of(member, {}) for member in family_of(transcript))
 
 
 def _search(home: Home, copies: list[_Outline], *, wants_covers: bool) -> tuple[set[bytes], dict[bytes, Cover]]:

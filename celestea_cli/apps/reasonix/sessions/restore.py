@@ -33,6 +33,7 @@ from celestea_cli.apps.reasonix.layout import (
     V5_ROOT,
     WRITER_LOCK,
     cache_of,
+    family_of,
     log_of,
     name_of,
     store_of,
@@ -44,7 +45,6 @@ from celestea_cli.apps.reasonix.sessions.keepers import keeper_of
 from celestea_cli.apps.reasonix.sessions.merge import merge_into_store, merge_into_transcript
 from celestea_cli.apps.reasonix.sessions.objects import Objects
 from celestea_cli.apps.reasonix.sessions.reader import CACHE_FORMAT, gap_of, head_of, is_transcript, read_session
-from celestea_cli.apps.reasonix.sessions.recovery_copies import family_of
 from celestea_cli.apps.reasonix.sessions.source import SESSION_SOURCE, turns_in
 from celestea_cli.apps.reasonix.sessions.visibility import registry_fault
 from celestea_cli.apps.session_restorer import Copy, Restoration, SessionRestorer, Standing

@@ -1,5 +1,6 @@
 """Reasonix's sessions, for the commands that list, show, search, export and rescue them."""
 
+import os
 from collections import deque
 from collections.abc import Iterator
 from itertools import takewhile
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects
 from celestea_cli.apps.reasonix.formats.desktop.registry import GLOBAL, read_registry
-from celestea_cli.apps.reasonix.formats.folders import Place, bases_by_path, read_layout
+from celestea_cli.apps.reasonix.formats.folders import Base, Place, bases_by_path, read_layout
 from celestea_cli.apps.reasonix.formats.message import Message as StoredMessage
 from celestea_cli.apps.reasonix.formats.project_roots import header_cwd, root_of
 from celestea_cli.apps.reasonix.formats.tool_calls import call_flaws, mended_history
@@ -19,7 +20,7 @@ from celestea_cli.apps.reasonix.layout import V5_FOLDER, global_root
 from celestea_cli.apps.reasonix.sessions.asides import standing_of
 from celestea_cli.apps.reasonix.sessions.discovery import APP, sessions_at, sessions_in
 from celestea_cli.apps.reasonix.sessions.parts import is_summary, parts_of, shown, title_from, typed_text
-from celestea_cli.apps.reasonix.sessions.reader import gap_of, is_transcript, read_session
+from celestea_cli.apps.reasonix.sessions.reader import gap_of, read_session
 from celestea_cli.apps.reasonix.sessions.visibility import Visibility, registry_fault, visibility_of
 from celestea_cli.apps.session_source import Rescue, SessionSource
 from celestea_cli.formats.loose import text_in
@@ -150,17 +151,25 @@ def _workspace_of(home: Home, session: Session) -> str | None:
     """Return a session's workspace: `global`, a project's root, or where nothing names that, its folder's name."""
     if not home.is_whole:
         return header_cwd(session.path) if session.format == "v5" else None
-    if base := home.once(bases_by_path).get(session.path):
-        aside = home.once(read_layout).asides.get(session.path)
-        if aside and (aside.place is Place.ARCHIVE or V5_FOLDER in session.path.parts[-3:-2]):
+    return workspace_at(home, session.path)
+
+
+def workspace_at(home: Home, path: Path) -> str | None:
+    if base := home.once(bases_by_path).get(path):
+        aside = home.once(read_layout).asides.get(path)
+        if aside and (aside.place is Place.ARCHIVE or V5_FOLDER in path.parts[-3:-2]):
             return None
-        plain = read_meta(session.path).plain if is_transcript(session) and base.is_global else {}
+        plain = read_meta(path).plain if base.is_global and not os.path.isdir(path) else {}
         if named := text_in(plain, "workspace"):  # Releases before 1.0 kept every project's sessions together.
             return named
-        return GLOBAL if base.is_global else root_of(home, base) or base.path.name
-    member = home.once(read_registry).members.get(session.path.name)
-    root = member.root if member else header_cwd(session.path)
+        return workspace_of_base(home, base)
+    member = home.once(read_registry).members.get(path.name)
+    root = member.root if member else header_cwd(path)
     return GLOBAL if (member and member.id == GLOBAL) or root == str(global_root(home)) else root or None
+
+
+def workspace_of_base(home: Home, base: Base) -> str:
+    return GLOBAL if base.is_global else root_of(home, base) or base.path.name
 
 
 SESSION_SOURCE = ReasonixSessions()

@@ -25,8 +25,9 @@ from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_s
 from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import as_loaded
 from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
-from celestea_cli.apps.reasonix.layout import pairs_of, stem_of, transcript_beside
+from celestea_cli.apps.reasonix.layout import FRAME_LOG, pairs_of, stem_of, transcript_beside
 from celestea_cli.apps.reasonix.sessions.reader import head_of, is_transcript, read_session
+from celestea_cli.common.folders import size_of
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.advice import Command
 from celestea_cli.model.sessions import Session, Status
@@ -119,9 +120,10 @@ def is_imported(home: Home, transcript: Path) -> bool:
 def outgrows(home: Home, copy: Session, other: Session) -> bool:
     """Tell whether a session has newer turns than its namesake, which began as the same conversation."""
     is_newer = bool(copy.updated and other.updated and copy.updated > other.updated)
-    are_framed = {copy.format, other.format} <= {"v4", "v5"}
-    if are_framed and (copy.bytes == other.bytes or not (is_newer or copy.bytes > other.bytes)):
-        return False
+    if {copy.format, other.format} <= {"v4", "v5"}:
+        lead = size_of(copy.path / FRAME_LOG, {}) - size_of(other.path / FRAME_LOG, {})
+        if not lead or not (is_newer or lead > 0):
+            return False
     conversations = [read_session(home, it).conversation for it in (copy, other)]
     ours, theirs = (comparable_history(it.messages) for it in conversations)
     is_ahead = is_prefix(theirs, ours) or (is_newer and ours[:2] == theirs[:2])

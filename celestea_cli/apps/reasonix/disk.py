@@ -1,0 +1,105 @@
+"""Reasonix's areas, and the trash, copies and caches that may go."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from celestea_cli.apps.reasonix.formats.folders import Place, read_layout
+from celestea_cli.apps.reasonix.formats.stores.cache import read_cache, unreadable_witnesses
+from celestea_cli.apps.reasonix.formats.stores.replay import Replay
+from celestea_cli.apps.reasonix.formats.stores.store import open_store
+from celestea_cli.apps.reasonix.guards import session_locks
+from celestea_cli.apps.reasonix.layout import (
+    CACHE,
+    CONTENT,
+    MANIFEST,
+    OFFSET_INDEX,
+    QUERY_CACHE,
+    RECOVERY_CACHE,
+    STORE_ROOTS,
+    TRANSCRIPTS,
+    TRASH,
+    TRASH_META,
+    V5_ROOT,
+    cache_of,
+    family_of,
+    files_of,
+    name_of,
+)
+from celestea_cli.apps.reasonix.sessions.recovery_copies import judge_copies
+from celestea_cli.apps.reasonix.sessions.source import workspace_at, workspace_of_base
+from celestea_cli.common.folders import Unreadable, subfolders
+from celestea_cli.common.parallel import spread
+from celestea_cli.formats.documents import read_document
+from celestea_cli.manifest.discovery import stamp_if_reachable
+from celestea_cli.manifest.home import Home
+from celestea_cli.model.disk import Area, Clutter
+
+_KINDS = {Place.TRASH: "trash", Place.CACHE: "trash", Place.ARCHIVE: "archive"}
+_STORE_PARTS = {"": "sessions", CONTENT: "attachments", QUERY_CACHE: "cache", RECOVERY_CACHE: "cache"}
+_FIRST_TIME_IN_MILLISECONDS = 10**11
+_WEIGHT_OF_A_STORE = 128 << 10
+
+
+def areas(home: Home, unreadable: Unreadable) -> Iterator[Area]:
+    layout, state = home.once(read_layout), home.root("state")
+    unreadable |= layout.unreadable
+    others = (*layout.stores, *layout.transcripts, *layout.orphans, *layout.asides.values())
+    for session in (*layout.v5, *(it.path for it in others)):
+        aside, workspace, name = layout.asides.get(session), workspace_at(home, session), name_of(session)
+        kind = _KINDS.get(aside.place, "sessions") if aside else "sessions"
+        for path in files_of(session):
+            is_cache = path.parent != session.parent
+            folder = path.parent.parent if path.parent.parent.name == TRASH else path.parent
+            yield Area(path, "cache" if is_cache else kind, workspace, name, folder=folder, owner=session)
+    roots: dict[Path, str | None] = {state / V5_ROOT: None}
+    for base in (it for it in layout.bases if it.path.is_relative_to(state)):  # A tab's may be any folder.
+        workspace = workspace_of_base(home, base)
+        roots |= {base.path / name: workspace for name in STORE_ROOTS}
+        yield Area(base.path / TRANSCRIPTS, "sessions", workspace)
+        yield Area(base.path / TRANSCRIPTS / TRASH, "trash", workspace)
+        if base.path != state:
+            yield Area(base.path, "other", workspace)
+    for root, owner in roots.items():
+        yield from (Area(root / name, kind, owner) for name, kind in _STORE_PARTS.items())
+
+
+def clutter(home: Home, before: float) -> Iterator[Clutter]:
+    layout, state = home.once(read_layout), home.root("state")
+    for base in layout.bases:
+        for entry in subfolders(base.path / TRANSCRIPTS / TRASH, {}):
+            if _trashed_at(Path(entry.path)) <= before:
+                yield Clutter([Path(entry.path)], "remove old trash")
+    for copy in judge_copies(home):
+        if copy.is_redundant:
+            yield Clutter(family_of(copy.path), "remove a redundant recovery copy")
+    roots = [state / V5_ROOT, *(base.path / name for base in layout.bases for name in STORE_ROOTS)]
+    for path in (state / CACHE, *(root / QUERY_CACHE for root in roots)):
+        yield Clutter([path], "remove a cache that the app rebuilds")
+    stores = [folder for folder in (*layout.v5, *(it.path for it in layout.stores)) if _caches_of(folder)]
+    for index, is_spare in sorted(spread(_has_spare_caches, stores, [_WEIGHT_OF_A_STORE] * len(stores))):
+        if is_spare:
+            locks = session_locks(stores[index] / MANIFEST)
+            yield Clutter(_caches_of(stores[index]), "remove a cache of what the session's log holds", [*locks])
+
+
+def _trashed_at(folder: Path) -> float:
+    """Return when the app noted that it trashed a session, or else when its folder in the trash last changed."""
+    noted = read_document(folder / TRASH_META).fields.get("deletedAt")
+    if isinstance(noted, int) and _FIRST_TIME_IN_MILLISECONDS < noted < 2**63:
+        return noted / 1000
+    return stamp.mtime if (stamp := stamp_if_reachable(folder)) else float("inf")
+
+
+def _caches_of(store: Path) -> list[Path]:
+    return list(filter(os.path.lexists, (cache_of(store), store / OFFSET_INDEX)))
+
+
+def _has_spare_caches(folder: Path) -> bool:
+    """Tell whether a store's log is sound and holds all that its caches do, even those that the app now ignores."""
+    store, cache = open_store(folder), read_cache(folder)
+    replay = Replay(store, keep_messages=False)
+    if replay.read(store.commits()).flaws or any(unreadable_witnesses(folder)):
+        return False
+    cached = {it.id for it in cache.messages} | {it.message_id for it in cache.entries}
+    return cache.durable_sequence <= replay.last_seq and cached - {""} <= replay.history.keys()

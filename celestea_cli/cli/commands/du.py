@@ -1,0 +1,71 @@
+"""Run `celestea du`."""
+
+from collections import defaultdict
+
+from celestea_cli.cli.commands.clean import DEFAULT_AGE, TrashAge
+from celestea_cli.cli.run import Run
+from celestea_cli.common.times import parse_age
+from celestea_cli.common.words import sized
+from celestea_cli.disk.clutter import clutter_in
+from celestea_cli.disk.usage import Row, Usage
+from celestea_cli.model.advice import Command
+from celestea_cli.model.errors import ExitStatus
+from celestea_cli.model.sessions import unmeasured
+from celestea_cli.render.json_output import print_json
+from celestea_cli.render.tables import Cell, Column, Format, print_table
+from celestea_cli.render.terminal import Page, say_skipped
+
+
+def du(run: Run, older_than: TrashAge = DEFAULT_AGE) -> ExitStatus:
+    """Adds up the sizes of all files in each home, known or not, and in celestea's own journal, backups, ledger archive
+    and cache. What is reclaimable is what `celestea clean` would take.
+    """
+    age, homes = parse_age(older_than), run.open_homes()
+    usage = Usage(homes, with_ours=True)
+    found = (sizes for home in homes for _, sizes in clutter_in(home, age, usage.unreadable))
+    for path, size in {path: size for sizes in found for path, size in sizes.items()}.items():
+        if row := usage.row_at(path):
+            row.reclaimable += size
+    rows, skipped = usage.rows, unmeasured(usage.unreadable)
+    total, spare = sum(row.bytes for row in rows), sum(row.reclaimable for row in rows)
+    if run.format is Format.JSON:
+        print_json({"bytes": total, "reclaimable": spare, "rows": rows, "largest": usage.largest, "skipped": skipped})
+    elif run.format is Format.CSV:
+        cells: list[list[Cell]] = [
+            [it.app, str(it.home), it.workspace, it.kind, str(it.path), it.bytes, it.reclaimable] for it in rows
+        ]
+        print_table([Column(name) for name in Row.__struct_fields__], cells, run.format)
+    elif not run.quiet:
+        _print_rows(rows, run.format, with_home=len({home.app.id for home in homes}) < len(homes))
+        _print_largest(usage, run.format)
+        if spare and run.format is Format.TABLE:
+            command = Command("clean", older_than=None if older_than == DEFAULT_AGE else older_than)
+            Page().line()
+            Page().line(f"To reclaim {sized(spare)}: ", (command, "cyan"))
+    if run.format is not Format.JSON:
+        say_skipped(skipped)
+    return ExitStatus.FINDINGS if skipped else ExitStatus.DONE
+
+
+def _print_rows(rows: list[Row], form: Format, *, with_home: bool) -> None:
+    names = ["app", *(["home"] if with_home else []), "workspace", "kind"]
+    groups: defaultdict[tuple[str, ...], list[Row]] = defaultdict(list)
+    for row in rows:
+        groups[tuple(str(getattr(row, name) or "") for name in names)].append(row)
+    sizes = {key: sum(row.bytes for row in group) for key, group in groups.items()}
+    cells = [[*key, *_figures(groups[key])] for key in sorted(sizes, key=lambda key: -sizes[key])]
+    columns = [Column(name, shrinks=name in ("home", "workspace")) for name in names]
+    columns += [Column("size", right=True), Column("reclaimable", right=True)]
+    print_table(columns, cells, form, ["Total", *[""] * (len(names) - 1), *_figures(rows)])
+
+
+def _figures(rows: list[Row]) -> list[str]:
+    spare = sum(row.reclaimable for row in rows)
+    return [sized(sum(row.bytes for row in rows)), sized(spare) if spare else "-"]
+
+
+def _print_largest(usage: Usage, form: Format) -> None:
+    if usage.largest:
+        Page().line()
+        columns = [Column("largest sessions", style="cyan"), Column("app"), Column("kind"), Column("size", right=True)]
+        print_table(columns, ([it.id, it.app, it.kind, sized(it.bytes)] for it in usage.largest), form)
