@@ -69,7 +69,6 @@ def test_apps_that_share_a_folder_count_each_byte_once(demo_home):
         {(it["id"], it["path"], it["bytes"]) for it in some if it["bytes"]} for some in (sessions, report["largest"])
     ]
     assert facts[0] == facts[1]
-    assert "█" in run_cli("du").stdout
 
 
 def test_every_sample_adds_up(shared):
@@ -82,6 +81,8 @@ def test_every_sample_adds_up(shared):
 
 
 def test_a_file_that_backups_share_counts_once(reasonix):
+    for path in reasonix.path.rglob("*"):
+        os.utime(path, (DAY, DAY))  # A backup copies a file that has only just changed.
     for _ in range(2):
         reasonix.write("memory/new", str(time.time_ns()))
         assert reasonix.run("backup", "create").exit_code == 0

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
 from celestea_cli.apps.reasonix.formats.folders import read_layout
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import log_schema
@@ -20,6 +22,7 @@ from celestea_cli.apps.reasonix.layout import (
     stem_of,
     transcript_of,
 )
+from celestea_cli.apps.reasonix.sessions.recovery_copies import judge_copies
 from celestea_cli.apps.session_source import Roster, SessionMark, SessionTracker
 from celestea_cli.formats.encoding import open_regular
 from celestea_cli.manifest.discovery import stamp_if_reachable
@@ -39,7 +42,10 @@ class ReasonixTracker(SessionTracker):
     def marks(self, home: Home) -> Iterator[SessionMark]:
         layout = home.once(read_layout)
         older = [source.path for source in (*layout.stores, *layout.transcripts)]
-        return filter(None, map(self.mark_at, [*layout.v5, *older]))
+        # Another session holds all of such a copy, and `clean` removes it.
+        spare = {str(copy.path) for copy in judge_copies(home) if copy.is_redundant}
+        marks = filter(None, map(self.mark_at, [*layout.v5, *older]))
+        return (replace(it, disposable=True) if it.path in spare else it for it in marks)
 
     def owner(self, file: Path) -> Path | None:
         if file.name in (FRAME_LOG, LINE_LOG):
