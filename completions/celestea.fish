@@ -137,7 +137,7 @@ complete -c celestea -c celestea-cli -n '__celestea_in backup prune' -s q -l qui
 complete -c celestea -c celestea-cli -n '__celestea_in backup prune' -s h -l help -d 'Show the help and exit.'
 
 complete -c celestea -c celestea-cli -n '__celestea_in du' -l older-than -r -f -d 'Trash may go once it has been in the trash for this long.'
-complete -c celestea -c celestea-cli -n '__celestea_in du' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
+complete -c celestea -c celestea-cli -n '__celestea_in du' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed. Repeat it to read several.'
 complete -c celestea -c celestea-cli -n '__celestea_in du' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
 complete -c celestea -c celestea-cli -n '__celestea_in du' -l project -r -f -a '(__fish_complete_directories)' -d 'The root of a Reasonix project that none of its files names. May be repeated.'
 complete -c celestea -c celestea-cli -n '__celestea_in du' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
@@ -149,7 +149,7 @@ complete -c celestea -c celestea-cli -n '__celestea_in du' -s h -l help -d 'Show
 complete -c celestea -c celestea-cli -n '__celestea_in clean' -l older-than -r -f -d 'Trash may go once it has been in the trash for this long.'
 complete -c celestea -c celestea-cli -n '__celestea_in clean' -s n -l dry-run -d 'Show the plan as a diff, and change nothing.'
 complete -c celestea -c celestea-cli -n '__celestea_in clean' -l force -d 'Write although a live pid suggests that the app runs. Never overrides a held lock or an open file.'
-complete -c celestea -c celestea-cli -n '__celestea_in clean' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed.'
+complete -c celestea -c celestea-cli -n '__celestea_in clean' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed. Repeat it to read several.'
 complete -c celestea -c celestea-cli -n '__celestea_in clean' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
 complete -c celestea -c celestea-cli -n '__celestea_in clean' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
 complete -c celestea -c celestea-cli -n '__celestea_in clean' -l json -d 'Print one JSON document.'

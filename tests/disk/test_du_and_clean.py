@@ -81,14 +81,17 @@ def test_every_sample_adds_up(shared):
 
 
 def test_a_file_that_backups_share_counts_once(reasonix):
-    for path in reasonix.path.rglob("*"):
-        os.utime(path, (DAY, DAY))  # A backup copies a file that has only just changed.
-    for _ in range(2):
-        reasonix.write("memory/new", str(time.time_ns()))
-        assert reasonix.run("backup", "create").exit_code == 0
-    files = [it.stat() for it in Path(os.environ["CELESTEA_CLI_STATE_DIR"], "backups").rglob("*") if it.is_file()]
-    distinct = sum({it.st_ino: it.st_size for it in files}.values())
-    assert total(reasonix.run("du", "--json").json, kind="backups") == distinct < sum(it.st_size for it in files)
+    backup = Path(reasonix.run("backup", "create", "--json").json["backups"][0]["path"])
+    alone = size(Path(os.environ["CELESTEA_CLI_STATE_DIR"], "backups"))
+    shutil.copytree(backup, backup.with_name("later"), copy_function=os.link)
+    assert total(reasonix.run("du", "--json").json, kind="backups") == alone > 12000
+
+
+def test_several_homes_are_summed_and_told_apart(reasonix, tmp_path):
+    other = shutil.copytree(reasonix.path, tmp_path / "other")
+    report = reasonix.run("du", "--home", other, "--json").json
+    assert total(report, home=str(other)) == size(other) == of_apps(report) / 2
+    assert "HOME" in reasonix.run("du", "--home", other).stdout
 
 
 def test_a_closed_folder_is_named_and_kept(reasonix):

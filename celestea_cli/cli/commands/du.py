@@ -36,7 +36,7 @@ def du(run: Run, older_than: TrashAge = DEFAULT_AGE) -> ExitStatus:
         ]
         print_table([Column(name) for name in Row.__struct_fields__], cells, run.format)
     elif not run.quiet:
-        _print_rows(rows, run.format, with_home=len({home.app.id for home in homes}) < len(homes))
+        _print_rows(rows, run.format, with_home=run.has_several_homes)
         _print_largest(usage, run.format)
         if spare and run.format is Format.TABLE:
             command = Command("clean", older_than=None if older_than == DEFAULT_AGE else older_than)
