@@ -49,7 +49,7 @@ function __celestea_rule
 end
 
 function __celestea_file_id
-    printf '%s\n' celestea.workspaces celestea.providers celestea.prompts celestea.workspace-prompts celestea.session-log celestea.session-segment celestea.precompact celestea.session-meta celestea.checkpoint celestea.grants celestea.session-permission celestea.session-tools celestea.goal celestea.compression celestea.memory-extraction celestea.repetitions celestea.attachment celestea.usage-ledger celestea.pricing celestea.fallbacks celestea.mcp celestea.permissions celestea.plugins celestea.display-plugins celestea.recovery-audit celestea.grants-audit celestea.fallbacks-audit celestea.memory-log celestea.worker-registry celestea.legacy-worker-registry celestea.auth-secret celestea.run-code celestea.event-stream reasonix.config reasonix.project-config reasonix.credentials reasonix.old-credentials reasonix.other-config reasonix.projects reasonix.tabs reasonix.registry reasonix.migration-ledger reasonix.migration-map reasonix.session-manifest reasonix.session-header reasonix.frame-log reasonix.v3-log reasonix.event-log reasonix.transcript-journal reasonix.transcript reasonix.transcript-meta reasonix.transcript-goal reasonix.transcript-context codelark.config codelark.session-config codelark.channel-config codelark.version-check codelark.sessions codelark.chats codelark.messages codelark.message-log codelark.permissions codelark.offsets codelark.dedup codelark.audit codelark.audit-array codelark.recovery-log codelark.auto-tasks codelark.bindings codelark.ui-names codelark.default-targets codelark.config-v1 codelark.config-env codelark.config-archive codelark.config-backup codelark.data-backup codelark.config-ledger codelark.lark-cli-config
+    printf '%s\n' celestea.workspaces celestea.providers celestea.prompts celestea.workspace-prompts celestea.session-log celestea.session-segment celestea.precompact celestea.session-meta celestea.checkpoint celestea.grants celestea.session-permission celestea.session-tools celestea.goal celestea.compression celestea.memory-extraction celestea.repetitions celestea.attachment celestea.usage-ledger celestea.pricing celestea.fallbacks celestea.mcp celestea.permissions celestea.plugins celestea.display-plugins celestea.recovery-audit celestea.grants-audit celestea.fallbacks-audit celestea.memory-log celestea.worker-registry celestea.legacy-worker-registry celestea.auth-secret celestea.run-code celestea.event-stream reasonix.config reasonix.usage reasonix.project-config reasonix.credentials reasonix.old-credentials reasonix.other-config reasonix.projects reasonix.tabs reasonix.registry reasonix.migration-ledger reasonix.migration-map reasonix.session-manifest reasonix.session-header reasonix.frame-log reasonix.v3-log reasonix.event-log reasonix.transcript-journal reasonix.transcript reasonix.transcript-meta reasonix.transcript-goal reasonix.transcript-context codelark.config codelark.session-config codelark.channel-config codelark.version-check codelark.sessions codelark.chats codelark.messages codelark.message-log codelark.permissions codelark.offsets codelark.dedup codelark.audit codelark.audit-array codelark.recovery-log codelark.auto-tasks codelark.bindings codelark.ui-names codelark.default-targets codelark.config-v1 codelark.config-env codelark.config-archive codelark.config-backup codelark.data-backup codelark.config-ledger codelark.lark-cli-config
 end
 
 function __celestea_app
@@ -281,16 +281,17 @@ complete -c celestea -c celestea-cli -n '__celestea_after ledger' -a sum -d 'Sum
 complete -c celestea -c celestea-cli -n '__celestea_after ledger' -a archive -d 'Keep the ledger\'s rows before a rotation overwrites them'
 complete -c celestea -c celestea-cli -n '__celestea_after ledger' -s h -l help -d 'Show the help and exit.'
 
-complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l by -r -f -d 'Group by day (the default), week, month, model, provider, workspace, session, turn or kind, or by several joined with commas.'
+complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l by -r -f -d 'Group by day (the default), week, month, model, provider, host, workspace, session, turn, kind, status, error, outcome, app or home, or by several joined with commas.'
 complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l tz -r -f -d 'The zone of dates, such as UTC or Asia/Shanghai. Default: local.'
 complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l budget -r -f -d 'Exit 1 if the cost is above this, such as 10 or 10USD. May be repeated.'
-complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l since -r -f -d 'From this date on, such as 2026-09-20, today or 7d.'
+complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l estimate -r -f -d 'Also price Celestea\'s unpriced calls, apart, by this table. Default: the home\'s pricing.json.'
+complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l since -r -f -d 'From this date on, such as 2026-09-20, today, \'last month\' or 7d.'
 complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l until -r -f -d 'To the end of this date.'
-complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l session -r -f -d 'Only this session.'
+complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l session -r -f -d 'Only this session, or those that start so.'
 complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l workspace -r -f -d 'Only this workspace.'
 complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l model -r -f -d 'Only this model.'
 complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l provider -r -f -d 'Only this provider.'
-complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l kind -r -f -d 'Any of ok, error and extraction, joined with commas.'
+complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l kind -r -f -d 'Only these kinds, such as ok,error or subagent.'
 complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed. Repeat it to read several.'
 complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
 complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
@@ -298,7 +299,7 @@ complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l format -r 
 complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l json -d 'Print one JSON document.'
 complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -s q -l quiet -d 'Print nothing when all is well.'
 complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -s h -l help -d 'Show the help and exit.'
-complete -c celestea -c celestea-cli -n '__celestea_in ledger sum; and __celestea_at 3 any --by --tz --budget --since --until --session --workspace --model --provider --kind --home --data-dir --app --format' -F
+complete -c celestea -c celestea-cli -n '__celestea_in ledger sum; and __celestea_at 3 any --by --tz --budget --estimate --since --until --session --workspace --model --provider --kind --home --data-dir --app --format' -F
 
 complete -c celestea -c celestea-cli -n '__celestea_in ledger archive' -s n -l dry-run -d 'Say what would be copied, and write nothing.'
 complete -c celestea -c celestea-cli -n '__celestea_in ledger archive' -l repair -d 'If the archive is damaged, go on with its sound rows.'

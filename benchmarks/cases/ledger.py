@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
+from benchmarks import reasonix_usage
 from benchmarks.bench import Bench
 from benchmarks.corpus import Scale
 from benchmarks.measure import Command, celestea, expect, peer_script
@@ -15,7 +16,29 @@ TEN_TIMES = Scale(sessions=10 * Scale().sessions, text_percent=0)
 
 def run(bench: Bench) -> Iterator[Row]:
     yield _race(bench, bench.home(), Target(speedup=1.25, megabytes=150))
-    yield _race(bench, bench.home(TEN_TIMES), Target(slowdown=1.5, megabytes=150))
+    yield _race(bench, bench.home(TEN_TIMES), Target(speedup=1, megabytes=150))
+    yield _race_reasonix(bench)
+
+
+def _race_reasonix(bench: Bench) -> Row:
+    home = bench.cached(f"reasonix-usage-{reasonix_usage.ROWS}", reasonix_usage.write_home)
+    truth = json.loads((home / "truth.json").read_text())
+
+    def our_totals(output: str) -> None:
+        totals = json.loads(output)["totals"]
+        counts = totals["records"], totals["unknown_cost_records"], totals["tokens"]["total_tokens"]
+        expect("our totals", [*counts, round(totals["cost"]["CNY"]["total"] * 1e9)], truth)
+
+    def its_totals(output: str) -> None:
+        rows, names = json.loads(output), ("records", "unknown", "total", "cost")
+        expect("DuckDB's totals", [sum(row[name] or 0 for row in rows) for name in names], truth)
+
+    commands = [Command(celestea("ledger", "sum", "--by", "model", "--json", "--home", home), our_totals)]
+    if find_spec("duckdb"):
+        commands.append(Command(peer_script("duckdb_usage", home / "stats"), its_totals))
+    ours, *peer = bench.race(*commands)
+    what = f"`ledger sum --by model --json`, {reasonix_usage.ROWS:,} Reasonix usage rows"
+    return Row(what, ours, "DuckDB", peer[0].seconds if peer else None, Target(speedup=1, megabytes=150))
 
 
 def _race(bench: Bench, home: Path, target: Target) -> Row:

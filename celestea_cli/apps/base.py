@@ -14,8 +14,7 @@ from celestea_cli.common.folders import Unreadable
 from celestea_cli.formats.documents import Document
 from celestea_cli.manifest.discovery import Places
 from celestea_cli.manifest.home import DataFile, Home
-from celestea_cli.manifest.roots import select_apps
-from celestea_cli.manifest.spec import AppSpec, import_named, load_manifest
+from celestea_cli.manifest.spec import AppSpec, import_named
 from celestea_cli.model.disk import Area, Clutter
 from celestea_cli.model.errors import BusyError, UsageError
 from celestea_cli.model.findings import Details, Finding, Rule
@@ -196,15 +195,6 @@ def declared_in(name: str, kind: type[T]) -> list[T]:
     modules += [import_module(child.name) for child in children]
     values = {id(value): value for module in modules for value in vars(module).values() if isinstance(value, kind)}
     return list(values.values())
-
-
-def first_offer(ask: Callable[[App], T | None], named: str | None) -> tuple[str, T]:
-    """Return the id of the first app that offers what is asked for, and its offer. The `named` app is asked first."""
-    apps = load_manifest().apps
-    for app in (*select_apps(apps, named), *apps):
-        if (offer := ask(adapter_of(app))) is not None:
-            return app.id, offer
-    raise UsageError("no known app has this command")
 
 
 def adapter_of(app: AppSpec) -> App:

@@ -43,11 +43,19 @@ class _Listing(TyperCommand):
 class _Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Refuse a second value for an option that takes one. Typer would keep the last without a word."""
+        args = self._with_optional_values(args)
         *_, given = self.make_parser(ctx).parse_args(list(args))
         for option in given:
             if isinstance(option, TyperOption) and not (option.is_flag or option.multiple) and given.count(option) > 1:
                 raise UsageError(f"{option.opts[0]} takes one value, and was given {given.count(option)}")
         return super().parse_args(ctx, args)
+
+    def _with_optional_values(self, args: list[str]) -> list[str]:
+        """Give "" to a bare option whose value is shown in brackets. Typer has no optional values."""
+        options = (it for it in self.params if isinstance(it, TyperOption) and (it.metavar or "").startswith("["))
+        names = {name for it in options for name in it.opts}
+        pairs = zip(args, [*args[1:], "-"], strict=False)
+        return [f"{it}=" if it in names and following.startswith("-") else it for it, following in pairs]
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         """Name the arguments as the man page does. Typer would put a required one in braces."""

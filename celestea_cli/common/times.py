@@ -154,7 +154,8 @@ def _span_of(text: str, zone: tzinfo) -> Period:
         return _second_at(int(typed.removeprefix("@")))
     try:
         if clock := re.fullmatch(_CLOCK, typed):
-            return _second_at(_moment_of(clock, zone).timestamp())
+            start = _moment_of(clock, zone).timestamp()
+            return Period(start, start + (1 if clock[4] else 60))
         first, after = _days_of(typed, zone)
         return Period(first.replace(tzinfo=zone).timestamp(), after.replace(tzinfo=zone).timestamp())
     except (ValueError, OverflowError, OSError):
@@ -177,9 +178,15 @@ def _moment_of(clock: re.Match[str], zone: tzinfo) -> datetime:
 
 
 def _days_of(typed: str, zone: tzinfo) -> tuple[datetime, datetime]:
-    """Return the midnights around a day, a month or a year."""
+    """Return the midnights around a day, a week, a month or a year."""
     if typed in _DAYS_AGO:
         typed = str(datetime.now(zone).date() - timedelta(_DAYS_AGO[typed]))
+    elif named := re.fullmatch(r"(this|last)[ _-]?(week|month|year)", typed):
+        today, back = datetime.now(zone).date(), named[1] == "last"
+        if named[2] == "week":
+            monday = datetime(today.year, today.month, today.day) - timedelta(today.weekday() + 7 * back)
+            return monday, monday + timedelta(7)
+        typed = str(today.year - back) if named[2] == "year" else f"{today.replace(day=1) - timedelta(back):%Y-%m}"
     elif either := re.fullmatch(_EITHER_ORDER, typed):
         typed = _year_first(either)
     match = next(filter(None, (re.fullmatch(spelling, typed) for spelling in _SPELLINGS)), None)

@@ -2,7 +2,9 @@
 
 import codecs
 import io
-from collections.abc import Callable, Iterator
+import stat
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -17,6 +19,7 @@ R = TypeVar("R")
 
 MOST_EXAMPLES = 10
 
+_STDIN = Path("-")
 _SPAN_BYTES = 1 << 20
 _BLOCK_BYTES = 1 << 17  # With more, glibc gives memory back after each span and pays to get it again.
 
@@ -28,6 +31,8 @@ class Span(Struct, frozen=True):
     start: int
     end: int
     piped: bytes | None = None
+    repeats: bytes = b""
+    """For each line, 1 if another file has already counted it. Empty if there is no such line."""
 
 
 class Damage(Struct):
@@ -53,6 +58,31 @@ class Damage(Struct):
             self.examples += (structs.replace(it, line=before + (it.line or 0)) for it in examples)
 
 
+def open_named(paths: Iterable[Path]) -> list[Span]:
+    """Open the files that were named on the command line. A pipe is read whole, and so only once."""
+    spans = []
+    for path in dict.fromkeys(paths):
+        if path == _STDIN or stat.S_ISFIFO((status := path.stat()).st_mode):
+            data = sys.stdin.buffer.read() if path == _STDIN else path.read_bytes()
+            spans.append(Span(Path("/dev/stdin") if path == _STDIN else path, 0, len(data), data))
+        elif stat.S_ISDIR(status.st_mode):
+            raise InputError(f"{path} is a folder; name a ledger file, or give a home with --home")
+        else:
+            spans.append(Span(path.absolute(), 0, status.st_size))
+    return spans
+
+
+def head_of(span: Span) -> bytes:
+    with open_text(span.path if span.piped is None else io.BytesIO(span.piped)) as text:
+        return text.stream.read(_BLOCK_BYTES)
+
+
+def lines_of(span: Span) -> list[bytes]:
+    """Return the lines without the space and byte order marks around them, which saving a copy may change."""
+    with open_text(io.BytesIO(_bytes_of(span))) as text:
+        return [line.removeprefix(codecs.BOM_UTF8).strip() for line in text.stream]
+
+
 def split(span: Span) -> Iterator[Span]:
     """Cut a span into pieces that separate processes can read."""
     start = span.start
@@ -70,6 +100,11 @@ def split(span: Span) -> Iterator[Span]:
 
 def read_rows(span: Span, decoder: json.Decoder[R], salvage: Callable[[bytes, int], list[R]]) -> Iterator[list[R]]:
     """Yield the rows in batches. `salvage` is given each line that the decoder refuses, with its number."""
+    if span.repeats:
+        fresh = ((number, body) for number, body in enumerate(lines_of(span), 1) if not span.repeats[number - 1])
+        if 0 in span.repeats:
+            yield [it for number, body in fresh for it in _rows_in(body, number, decoder, salvage)]
+        return
     line = 1
     with open_text(io.BytesIO(_bytes_of(span))) as text:
         while block := text.stream.read(_BLOCK_BYTES) + text.stream.readline():

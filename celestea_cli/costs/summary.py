@@ -1,25 +1,34 @@
 """Sum any app's ledgers, a piece to each process. The app gives only its rows, through a `CostSource`."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, tzinfo
 from functools import lru_cache, partial
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from msgspec import Struct, field
 
 from celestea_cli.common.parallel import spread
 from celestea_cli.common.times import Period
+from celestea_cli.costs.overlap import without_repeats
 from celestea_cli.costs.reader import Damage, Span, split
-from celestea_cli.costs.totals import Sum
+from celestea_cli.costs.totals import UNDATED, Sum
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.errors import UsageError
 
 CALENDAR = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
 """The dimensions that are read from a row's time, each with the format of its labels."""
-DIMENSIONS = ("session", "workspace", "model", "provider", "turn", "kind", *CALENDAR)
+DIMENSIONS = (
+    *CALENDAR,
+    *("model", "provider", "host", "workspace", "session", "turn"),
+    *("kind", "status", "error", "outcome", "app", "home"),
+)
+NOT_RECORDED = "(not recorded)"
+LAST_SECOND = 253_402_000_000  # Late in the year 9999, in every zone.
 
 
 class Query(Struct, frozen=True):
@@ -42,15 +51,16 @@ def is_named(dimension: str, value: str, typed: str) -> bool:
     return value == typed or (dimension in ("model", "provider") and value.casefold() == typed.casefold())
 
 
-def parse_choices(option: str, typed: Iterable[str], known: Sequence[str]) -> tuple[str, ...]:
-    words = [word for text in typed for word in text.lower().replace(",", " ").replace("，", " ").split() or [""]]
-    for word in words:
-        if word not in known:
-            raise UsageError(f"{option} cannot be '{word}'; choose from {', '.join(known)}")
+def words_in(typed: Iterable[str]) -> tuple[str, ...]:
+    words = (word for text in typed for word in text.lower().replace(",", " ").replace("，", " ").split() or [""])
     return tuple(dict.fromkeys(words))
 
 
-UNDATED = -1.0
+def check_choices(option: str, words: Iterable[str], known: Sequence[str]) -> None:
+    for word in words:
+        if word not in known:
+            raise UsageError(f"{option} cannot be '{word}'; choose from {', '.join(known)}")
+
 
 Key = tuple[str, ...]
 
@@ -70,6 +80,8 @@ class Ledgers(Struct):
     warnings: list[str] = []
     begins_rotated: bool = False
     """The oldest rows are those of a rotated file, which may have replaced an earlier one."""
+    is_joined: bool = False
+    """The spans are known not to overlap, and count as one file."""
 
 
 class Summary(Struct):
@@ -80,6 +92,10 @@ class Summary(Struct):
     """Whether or not the query takes them."""
     undated: int = 0
     """Rows that the query would take, but that cannot be placed in or out of its period."""
+    repeated: int = 0
+    """Lines that were left out because another file holds them too."""
+    currencies: set[str] = set()
+    """Those of the rows that pass the filters, in any period."""
     seen: set[tuple[str, str]] = set()
     """Each (dimension, value) that a filter was tried on."""
 
@@ -93,17 +109,35 @@ class Summary(Struct):
 class CostSource(ABC, Generic[R]):
     """An app's usage records. They pass in batches, so that only the app's own loop touches every row."""
 
+    kinds: ClassVar[tuple[str, ...]] = ()
+    """The known values of `--kind`."""
+    recorded: ClassVar[frozenset[str]] = frozenset(DIMENSIONS)
+    """The dimensions of which its rows tell."""
+    remarks: ClassVar[Mapping[str, str]] = {}
+    """What to know before trusting a dimension."""
+    signature: ClassVar[bytes] = b""
+    """A pattern that the start of its files holds. A named file goes to the last app whose pattern fits."""
+    is_one_log: ClassVar[bool] = False
+    """A home's spans, joined, only ever grow at the end."""
+
     @abstractmethod
     def home_ledgers(self, home: Home) -> Ledgers:
         """Find the home's rows, or raise NoDataError."""
 
-    @abstractmethod
-    def named_ledgers(self, paths: Iterable[Path]) -> Ledgers:
-        """Open the files that were named on the command line."""
+    def named_ledgers(self, span: Span, named: Sequence[Span]) -> Ledgers:
+        """Find the rows of one of the files that were named on the command line."""
+        return Ledgers([span])
 
-    @abstractmethod
-    def parse_kinds(self, typed: Sequence[str]) -> tuple[str, ...]:
-        """Read `--kind`, whose words differ from app to app."""
+    def family(self, path: Path) -> str:
+        """Name the files that may share rows with this one, or return "" if any may."""
+        return ""
+
+    def estimating(self, home: Home | None, pricing: Path | None) -> "CostSource[R]":
+        """Return a source that also prices unpriced calls, by this table or else by the home's."""
+        return self
+
+    def prepare(self, pieces: Sequence[Span], dimensions: set[str]) -> None:
+        """Look through the pieces in order, if a row's label depends on later rows."""
 
     @abstractmethod
     def batches(self, span: Span, dimensions: set[str], summary: Summary) -> Iterator[tuple[dict[str, str], list[R]]]:
@@ -111,43 +145,89 @@ class CostSource(ABC, Generic[R]):
 
     @abstractmethod
     def total(self, rows: list[R]) -> Sum:
-        """Add up some of the rows of one batch."""
+        """Add up some of the rows of one batch, and note their first and last times."""
 
 
-def sum_ledgers(source: CostSource[Any], spans: Iterable[Span], query: Query) -> Summary:
+class Account(Struct, frozen=True):
+    """The rows of one home, or of one named file."""
+
+    source: CostSource[Any]
+    ledgers: Ledgers
+    app: str = ""
+    home: str = ""
+
+
+def alike(rows: list[R], fields: Iterable[str]) -> Iterable[list[R]]:
+    """Group the rows that agree in these fields, so that all but the adding is done once for many."""
+    batches: defaultdict[object, list[R]] = defaultdict(list)
+    for key, run in groupby(rows, attrgetter(*fields)):
+        batches[key] += run
+    return batches.values()
+
+
+def sum_ledgers(accounts: Sequence[Account], query: Query) -> Summary:
     """Sum the rows that the query takes, into groups that are sorted by key."""
-    pieces = [piece for span in spans for piece in split(span)]
-    summary, damages = Summary(), {}
-    for index, part in spread(partial(_sum_span, source, query), pieces, [piece.end - piece.start for piece in pieces]):
+    pieces = list(_pieces(accounts))
+    for account in accounts:
+        account.source.prepare([piece for owner, piece in pieces if owner is account], {*query.by})
+    summary, damages = Summary(repeated=sum(piece.repeats.count(1) for _, piece in pieces)), {}
+    for index, part in spread(partial(_sum_piece, query), pieces, [piece.end - piece.start for _, piece in pieces]):
         for key, group in part.groups.items():
             summary.totals.absorb(group)
             summary.add(key, group)
         summary.rows_read += part.rows_read
         summary.undated += part.undated
         summary.seen |= part.seen
+        summary.currencies |= part.currencies
         damages[index] = part.damage
-    for index, piece in enumerate(pieces):
+    for index, (_, piece) in enumerate(pieces):
         summary.damage.absorb(damages[index], piece)
     summary.groups = dict(sorted(summary.groups.items()))
     return summary
 
 
-def _sum_span(source: CostSource[R], query: Query, span: Span) -> Summary:
-    summary, day_of, has_period = Summary(), _calendar(query), query.period != Period()
-    for labels, batch in source.batches(span, {"kind", *query.by, *query.only} - CALENDAR.keys(), summary):
-        for name in query.only:
+def _pieces(accounts: Sequence[Account]) -> Iterator[tuple[Account, Span]]:
+    """Cut the files into pieces, and mark the lines that an earlier file has."""
+    families: defaultdict[tuple[str, str], list[tuple[Account, list[Span]]]] = defaultdict(list)
+    mixed = {it.app for it in accounts for span in it.ledgers.spans if not it.source.family(span.path)}
+    for account in accounts:
+        spans = account.ledgers.spans
+        for file in [spans] if account.ledgers.is_joined else ([span] for span in spans):
+            family = "" if account.app in mixed else account.source.family(file[0].path)
+            families[account.app, family].append((account, [piece for span in file for piece in split(span)]))
+    for files in families.values():
+        for (account, _), pieces in zip(files, without_repeats([it for _, it in files]), strict=True):
+            yield from ((account, piece) for piece in pieces)
+
+
+def _sum_piece(query: Query, piece: tuple[Account, Span]) -> Summary:
+    (account, span), summary, day_of = piece, Summary(), _calendar(query)
+    source, period, dimensions = account.source, query.period, {"kind", *query.by, *query.only} - CALENDAR.keys()
+    given = dict.fromkeys(dimensions, NOT_RECORDED) | {"app": account.app, "home": account.home}
+
+    def add(labels: dict[str, str], day: date | None, part: Sum) -> None:
+        summary.add(tuple([labels[name] if name in labels else _date_label(name, day) for name in query.by]), part)
+
+    for own, batch in source.batches(span, dimensions & source.recorded - {"app", "home"}, summary):
+        labels = given | own
+        for name in ("kind", *query.only):
             summary.seen.add((name, labels[name]))
-        if not query.keeps(labels):
+        if (query.kinds or query.only) and not query.keeps(labels):
             continue
-        if has_period:
+        whole = source.total(batch)
+        summary.currencies.update(whole.costs, [currency for _, currency in whole.apart])
+        if not whole.has_undated:  # Most batches lie in one day, and then no row's time need be looked at.
+            if whole.last < period.start or whole.first >= period.end:
+                continue
+            if period.holds(whole.first) and period.holds(whole.last) and day_of(whole.first) == day_of(whole.last):
+                add(labels, day_of(whole.first), whole)
+                continue
+        if period != Period():
             dated = [row for row in batch if row.ts != UNDATED]
             summary.undated += len(batch) - len(dated)
-            batch = [row for row in dated if query.period.holds(row.ts)]
-        days = ((day, list(run)) for day, run in groupby(batch, day_of)) if day_of else [(None, batch)]
-        for day, rows in days:
-            if rows:
-                key = tuple(labels[name] if name in labels else _date_label(name, day) for name in query.by)
-                summary.add(key, source.total(rows))
+            batch = [row for row in dated if period.holds(row.ts)]
+        for day, rows in groupby(batch, lambda row: day_of(row.ts)):
+            add(labels, day, source.total(list(rows)))
     return summary
 
 
@@ -156,13 +236,13 @@ def _date_label(dimension: str, day: date | None) -> str:
     return day.strftime(CALENDAR[dimension]) if day else "(unknown date)"
 
 
-def _calendar(query: Query) -> Callable[[Row], date | None] | None:
-    """Return a function that tells a row's day, if the query needs one."""
+def _calendar(query: Query) -> Callable[[float], date | None]:
+    """Return a function that tells the day of a time, if the query needs one."""
     if set(query.by).isdisjoint(CALENDAR):
-        return None
+        return lambda ts: None
 
     @lru_cache(4096)
     def day_of_minute(minute: float) -> date | None:
         return None if minute < 0 else datetime.fromtimestamp(minute * 60, query.zone).date()
 
-    return lambda row: day_of_minute(row.ts // 60)
+    return lambda ts: day_of_minute(ts // 60)

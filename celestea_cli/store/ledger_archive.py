@@ -75,6 +75,8 @@ class Index(Struct, frozen=True):
     doubted: list[int] = []
     """The lines that contradicted themselves before they had a checksum."""
     blocks: list[Block] = []
+    begins_rotated: bool = False
+    """The ledger had been rotated before the first run, so earlier rows may be gone."""
 
     def covering(self, rows: Rows) -> "Index":
         """Return the index with checksums up to `size`. The last block is summed again, since it may have grown."""
@@ -99,6 +101,10 @@ class Archive(Struct, frozen=True):
     def of(cls, ledger: Path) -> "Archive":
         real = Path(os.path.realpath(ledger.parent), ledger.name)
         return cls(real, state_folder() / "ledger-archive" / hashlib.sha256(os.fsencode(real)).hexdigest()[:32])
+
+    @property
+    def ledger_name(self) -> str:
+        return os.fsencode(self.ledger).decode(errors="replace")
 
     @property
     def rows_path(self) -> Path:
@@ -131,7 +137,7 @@ class Archive(Struct, frozen=True):
         """Index every whole line, so that losing the index loses no row. Like version 1, this proves nothing."""
         with self.rows(self._stored()) as rows:
             size = rows.rfind(b"\n") + 1
-        name = os.fsencode(self.ledger).decode(errors="replace")
+        name = self.ledger_name
         return Index(1, name, size, dropped=[(0, size)]) if size else Index(VERSION, name, 0)
 
     @contextmanager
@@ -177,6 +183,14 @@ class Archive(Struct, frozen=True):
         with uninterrupted():
             atomic.write_file(self.index_path, sealed, is_output=False)
             EFFECTS.complete("the ledger archive was updated")
+
+    def take_over(self, other: "Archive") -> None:
+        """File under this ledger's path the archive that it had before it moved. Hold `locked`."""
+        from celestea_cli.store import atomic
+
+        with other.locked():
+            other.folder.rename(self.folder)
+        atomic.sync_folder(self.folder.parent)
 
     def spare_folder(self) -> Path:
         """Return the folder in which `replace` will keep the damaged files."""

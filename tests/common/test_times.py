@@ -41,7 +41,17 @@ def test_a_month_covers_all_its_days(text):
 )
 def test_a_time_is_included_at_both_ends(text):
     period, moment = parse_period(text, text, zone_named("+8")), utc(2026, 9, 20, 14, 30)
-    assert [period.holds(moment + step) for step in (-1, 0, 1)] == [False, True, False]
+    assert [period.holds(moment + step) for step in (-1, 0, 60)] == [False, True, False]
+    assert period.holds(moment + 59) == (text.count(":") == 1 or "-05" in text)
+
+
+@pytest.mark.parametrize("unit", ["week", "month", "year"])
+def test_the_last_period_ends_where_this_one_starts(unit):
+    this, last = (parse_period(f"{which} {unit}", f"{which} {unit}", UTC) for which in ("This", "last"))
+    first = datetime.fromtimestamp(last.start, UTC)
+    assert this.holds(time.time())
+    assert last.end == this.start
+    assert {"week": first.isoweekday(), "month": first.day, "year": first.month}[unit] == 1
 
 
 def test_relative_dates():

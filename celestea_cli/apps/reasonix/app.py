@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from celestea_cli.apps.base import App, DemoFile, Relinker
 from celestea_cli.apps.reasonix.formats.desktop.projects import project_folders
@@ -13,6 +14,9 @@ from celestea_cli.manifest.home import Home
 from celestea_cli.model.disk import Area, Clutter
 from celestea_cli.model.findings import Finding
 from celestea_cli.model.guards import Flock, Guard
+
+if TYPE_CHECKING:
+    from celestea_cli.costs.summary import CostSource
 
 
 class Reasonix(App):
@@ -72,6 +76,11 @@ class Reasonix(App):
         from celestea_cli.apps.reasonix.disk import clutter
 
         return clutter(home, before)
+
+    def cost_source(self) -> "CostSource[Any]":
+        from celestea_cli.apps.reasonix.usage import ReasonixCosts
+
+        return ReasonixCosts()
 
     def relinker(self) -> Relinker:
         from celestea_cli.apps.reasonix.migrations.relink import plan_relink

@@ -33,6 +33,8 @@ def archive(
     found = run.open_home("celestea")
     ledger = found.locate("celestea.usage-ledger")
     if ledger is None or not any(map(os.path.lexists, (*live_paths(ledger), Archive.of(ledger).folder))):
+        if run.quiet and not run.json:
+            return
         raise NoDataError(f"there is no usage ledger to archive at {ledger or found.path}")
     update = update_archive(ledger, dry_run=dry_run, repair=repair)
     for gap in update.new_gaps:  # Only the run that finds a gap warns of it, so that cron speaks once.

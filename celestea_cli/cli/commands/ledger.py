@@ -7,10 +7,11 @@ from math import isfinite
 from pathlib import Path
 from typing import Annotated, Any
 
+from msgspec import structs
 from typer import Argument, Option
 
-from celestea_cli.apps.base import first_offer
 from celestea_cli.cli import options
+from celestea_cli.cli.commands.ledger_accounts import home_accounts, named_accounts
 from celestea_cli.cli.run import Run
 from celestea_cli.common.times import parse_period, zone_named
 from celestea_cli.common.words import counted, suggestion
@@ -19,17 +20,20 @@ from celestea_cli.costs.reader import Damage
 from celestea_cli.costs.summary import (
     CALENDAR,
     DIMENSIONS,
-    CostSource,
-    Ledgers,
+    NOT_RECORDED,
+    Account,
     Query,
     Summary,
+    check_choices,
     is_named,
-    parse_choices,
     sum_ledgers,
+    words_in,
 )
-from celestea_cli.costs.totals import BILLION, COUNTERS, PARTS, Sum, format_amount
+from celestea_cli.costs.totals import BILLION, COUNTERS, ESTIMATE, FLAT_RATE, PARTS, Sum, format_amount, format_amounts
+from celestea_cli.manifest.roots import select_apps
+from celestea_cli.manifest.spec import load_manifest
 from celestea_cli.model.advice import Command
-from celestea_cli.model.errors import ExitStatus, InputError
+from celestea_cli.model.errors import ExitStatus, InputError, UsageError
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.tables import Cell, Column, Format, escape_markdown, print_table
 from celestea_cli.render.terminal import Page, say, warn
@@ -41,6 +45,8 @@ _ROTATED = (
     + Command("ledger archive")
     + " keeps them from now on"
 )
+_ROTATED_EARLY = "older rows may be gone: the ledger had been rotated before it was first archived"
+_APART = {FLAT_RATE: "flat rate", ESTIMATE: "estimate"}
 _Words = list[str] | None
 
 
@@ -54,8 +60,8 @@ def sum_(
         _Words,
         Option(
             metavar="NAMES",
-            help="Group by day (the default), week, month, model, provider, workspace, session, turn or kind, "
-            "or by several joined with commas.",
+            help="Group by day (the default), week, month, model, provider, host, workspace, session, turn, kind, "
+            "status, error, outcome, app or home, or by several joined with commas.",
         ),
     ] = None,
     tz: Annotated[
@@ -64,68 +70,108 @@ def sum_(
     budget: Annotated[
         _Words, Option(metavar="AMOUNT", help="Exit 1 if the cost is above this, such as 10 or 10USD. May be repeated.")
     ] = None,
+    estimate: Annotated[
+        str | None,
+        Option(
+            metavar="[PRICING]",
+            help="Also price Celestea's unpriced calls, apart, by this table. Default: the home's pricing.json.",
+        ),
+    ] = None,
     since: Annotated[
         str | None,
-        Option(metavar="DATE", help="From this date on, such as 2026-09-20, today or 7d.", rich_help_panel=_ROWS),
+        Option(
+            metavar="DATE",
+            help="From this date on, such as 2026-09-20, today, 'last month' or 7d.",
+            rich_help_panel=_ROWS,
+        ),
     ] = None,
     until: Annotated[str | None, Option(metavar="DATE", help="To the end of this date.", rich_help_panel=_ROWS)] = None,
-    session: Annotated[_Words, Option(metavar="ID", help="Only this session.", rich_help_panel=_ROWS)] = None,
+    session: Annotated[
+        _Words, Option(metavar="ID", help="Only this session, or those that start so.", rich_help_panel=_ROWS)
+    ] = None,
     workspace: Annotated[_Words, Option(metavar="NAME", help="Only this workspace.", rich_help_panel=_ROWS)] = None,
     model: Annotated[_Words, Option(metavar="ID", help="Only this model.", rich_help_panel=_ROWS)] = None,
     provider: Annotated[_Words, Option(metavar="ID", help="Only this provider.", rich_help_panel=_ROWS)] = None,
     kind: Annotated[
         _Words,
-        Option(metavar="KINDS", help="Any of ok, error and extraction, joined with commas.", rich_help_panel=_ROWS),
+        Option(metavar="KINDS", help="Only these kinds, such as ok,error or subagent.", rich_help_panel=_ROWS),
     ] = None,
 ) -> ExitStatus:
-    """Reads the ledger, its rotated file and what `celestea ledger archive` has kept. Costs are exact, and each
-    currency is summed apart. Where a call's cost is unknown, the sum is shown as "at least". Filters may be repeated.
+    """Reads Celestea's ledger with what `celestea ledger archive` has kept, and Reasonix's usage files. Costs are
+    exact, and each currency is summed apart. Where a call's cost is unknown, the sum is shown as "at least". A call
+    that several files hold counts once. Filters may be repeated.
 
-    A budget without a currency holds for each currency on its own. Only known costs count against a budget.
+    A budget without a currency holds for each currency on its own. It is not met if a cost is unknown, or if no cost
+    is in its currency.
 
-    With --tz UTC --kind ok,error the figures are those of Celestea's own usage report.
+    With --app celestea --tz UTC --kind ok,error the figures are those of Celestea's own usage report.
     """
     zone, limits = zone_named(tz), parse_budgets(budget or ())
-    app_id, source = first_offer(lambda it: it.cost_source(), run.app)
     filters = {"session": session, "workspace": workspace, "model": model, "provider": provider}
-    query = Query(
-        parse_choices("--by", by or (), DIMENSIONS) or ("day",),
-        zone,
-        parse_period(since, until, zone),
-        source.parse_kinds(kind or ()),
-        {name: wanted for name, wanted in filters.items() if wanted},
-    )
-    ledgers = _open(run, app_id, source, files)
-    summary = sum_ledgers(source, ledgers.spans, query)
+    only: dict[str, Sequence[str]] = {name: wanted for name, wanted in filters.items() if wanted}
+    query = Query(words_in(by or ["day"]), zone, parse_period(since, until, zone), words_in(kind or ()), only)
+    check_choices("--by", query.by, DIMENSIONS)
+    if "turn_total" in query.kinds:
+        raise UsageError("turn_total rows restate other rows and are never summed; use --by turn")
+    warnings: list[str] = []
+    accounts = list(named_accounts(run, files, estimate) if files else home_accounts(run, estimate, warnings))
+    summary, query = _sum_by_prefix(accounts, query, warnings)
     if files and summary.damage.skipped_lines and not summary.rows_read:
         raise InputError(f"no usage ledger rows were found; {next(damage_lines(summary.damage))}")
-    verdicts = judge(limits, summary.totals)
-    warnings = [*ledgers.warnings, *_doubts(summary, query, verdicts if limits else None)]
-    if ledgers.begins_rotated and not run.quiet:
-        warnings.append(_ROTATED)
-    exceeded = any(verdict.exceeded for verdict in verdicts)
+    if accounts:
+        kinds = [*(it for account in accounts for it in account.source.kinds), *_seen(summary, "kind")]
+        check_choices("--kind", query.kinds, list(dict.fromkeys(kinds)))
+        warnings += (warning for account in accounts for warning in account.ledgers.warnings)
+    verdicts = judge(limits, summary.totals, summary.currencies)
+    warnings += _doubts(summary, query, verdicts if limits else None) if accounts else ()
+    if not run.quiet:
+        rotated = (_ROTATED_EARLY if it.ledgers.is_joined else _ROTATED for it in accounts if it.ledgers.begins_rotated)
+        warnings += dict.fromkeys(rotated)
+    is_met, notes = all(verdict.is_met for verdict in verdicts), list(dict.fromkeys(_notes(accounts, summary, query)))
     if run.format is Format.JSON:
-        print_json(sum_document(summary, query, verdicts, warnings))
+        print_json(sum_document(summary, query, verdicts, warnings) | {"notes": notes})
     else:
-        if exceeded or not run.quiet:
-            _print(summary, query, verdicts, run.format)
+        if not (is_met and run.quiet):
+            _print(summary, query, [*notes, *(verdict_text(it, summary.totals) for it in verdicts)], run.format)
         for message in (*warnings, *damage_lines(summary.damage)):
             warn(message)
-    return ExitStatus.FINDINGS if exceeded else ExitStatus.DONE
+    return ExitStatus.DONE if is_met else ExitStatus.FINDINGS
 
 
-def _open(run: Run, app_id: str, source: CostSource[Any], files: Sequence[Path] | None) -> Ledgers:
-    if not files:
-        return source.home_ledgers(run.open_home(app_id))
-    if run.homes or run.data_dir or run.app:  # Its keys are still masked.
-        run.open_home(app_id)
-    run.paths = list(files)
-    return source.named_ledgers(files)
+def _seen(summary: Summary, dimension: str) -> list[str]:
+    return sorted(value for name, value in summary.seen if name == dimension and value != NOT_RECORDED)
+
+
+def _sum_by_prefix(accounts: Sequence[Account], query: Query, warnings: list[str]) -> tuple[Summary, Query]:
+    """Sum, and sum again if a --session turns out to be no whole id but the start of some."""
+    summary, sessions = sum_ledgers(accounts, query), []
+    known, wanted = _seen(summary, "session"), list(query.only.get("session", ()))
+    for typed in wanted:
+        started = [it for it in known if typed and (it.startswith(typed) or it.partition("/")[2].startswith(typed))]
+        if typed not in known and len(started) > 1:
+            warnings.append(f"'{typed}' starts {counted(len(started), 'session')}; --by session shows each")
+        sessions += [typed] if typed in known or not started else started
+    if sessions == wanted:
+        return summary, query
+    query = structs.replace(query, only=query.only | {"session": sessions})
+    return sum_ledgers(accounts, query), query
+
+
+def _notes(accounts: Sequence[Account], summary: Summary, query: Query) -> Iterator[str]:
+    for account in accounts:
+        (app,) = select_apps(load_manifest().apps, account.app)
+        for name in (*query.by, *query.only):
+            if name not in (*account.source.recorded, *CALENDAR, "app", "home"):
+                yield f"{app.name} records no {name}{', so its calls are left out' if name in query.only else ''}."
+            elif name in account.source.remarks:
+                yield account.source.remarks[name]
+    if summary.repeated:
+        yield f"Counted once: {counted(summary.repeated, 'line')} that more than one file holds."
 
 
 def _doubts(summary: Summary, query: Query, verdicts: Sequence[Verdict] | None) -> Iterator[str]:
     for name, wanted in query.only.items():
-        values = sorted(value for dimension, value in summary.seen if dimension == name)
+        values = _seen(summary, name)
         for typed in wanted:
             if not any(is_named(name, value, typed) for value in values):
                 yield f"no row has the {name} '{typed}'{suggestion(typed, values)}"
@@ -135,13 +181,13 @@ def _doubts(summary: Summary, query: Query, verdicts: Sequence[Verdict] | None) 
         yield f"no budget covers the costs in {', '.join(sorted(currencies))}"
 
 
-def _print(summary: Summary, query: Query, verdicts: Sequence[Verdict], form: Format) -> None:
+def _print(summary: Summary, query: Query, closing: Sequence[str], form: Format) -> None:
     if form is Format.CSV:
         _print_csv(summary, query)
     elif summary.groups:
         _print_readable(summary, query, form)
         print()
-    remarks = [*remarks_on(summary, query.zone), *(verdict_text(it, summary.totals) for it in verdicts)]
+    remarks = [*remarks_on(summary, query.zone), *closing]
     if form is Format.CSV:
         for remark in remarks:
             say(remark)
@@ -164,6 +210,7 @@ def sum_document(summary: Summary, query: Query, verdicts: Sequence[Verdict], wa
         "skipped_lines": damage.skipped_lines,
         "recovered_records": damage.recovered_records,
         "odd_records": damage.odd_records,
+        "repeated_lines": summary.repeated,
         "damage": [{"path": it.path, "line": it.line, "reason": it.reason} for it in damage.examples],
         "warnings": list(warnings),
         "rows": [
@@ -172,7 +219,14 @@ def sum_document(summary: Summary, query: Query, verdicts: Sequence[Verdict], wa
         ],
         "totals": _sum_fields(summary.totals, query.zone),
         "budgets": [
-            {"currency": it.currency, "limit": it.limit / BILLION, "spent": it.spent / BILLION, "exceeded": it.exceeded}
+            {
+                "currency": it.currency,
+                "limit": it.limit / BILLION,
+                "spent": it.spent / BILLION,
+                "exceeded": it.exceeded,
+                "met": it.is_met,
+                "doubt": it.doubt,
+            }
             for it in verdicts
         ],
     }
@@ -183,9 +237,14 @@ def _sum_fields(group: Sum, zone: tzinfo) -> dict[str, Any]:
         "records": group.records,
         "tokens": dict(zip(COUNTERS, group.tokens, strict=True)),
         "cost": {
-            currency: {part: amount / BILLION for part, amount in zip(PARTS, parts, strict=True)}
-            for currency, parts in sorted(group.costs.items())
+            currency: {
+                part: None if amount is None else amount / BILLION
+                for part, amount in zip(PARTS, group.parts(currency), strict=True)
+            }
+            for currency in group.totals
         },
+        **{what: {name: it / BILLION for name, it in group.amounts_apart(what).items()} for what in _APART},
+        "estimated_records": group.estimated,
         "unknown_cost_records": sum(group.unknown.values()),
         "unknown_cost_models": sorted(group.unknown),
         "cost_complete": not group.unknown,
@@ -197,7 +256,7 @@ def _sum_fields(group: Sum, zone: tzinfo) -> dict[str, Any]:
 def remarks_on(summary: Summary, zone: tzinfo) -> Iterator[str]:
     """Say what the table's numbers cover, and what they leave out."""
     totals = summary.totals
-    if not totals.records:
+    if not summary.groups:
         yield f"No calls {'match' if summary.rows_read else 'are recorded'} (time zone {zone})."
         return
     yield f"Cost: {totals.cost_text}, for {counted(totals.records, 'call')}."
@@ -209,14 +268,19 @@ def remarks_on(summary: Summary, zone: tzinfo) -> Iterator[str]:
     if totals.unknown:
         models = ", ".join(f"{model} ({count:,})" for model, count in sorted(totals.unknown.items()))
         yield f"Cost unknown or incomplete for {counted(sum(totals.unknown.values()), 'call')}: {models}."
+    if flat := totals.amounts_apart(FLAT_RATE):
+        yield f"Flat-rate plans covered calls worth {format_amounts(flat)}, which is not part of the cost."
+    if estimate := totals.amounts_apart(ESTIMATE):
+        calls = counted(totals.estimated, "unpriced call")
+        yield f"Estimate at today's prices for {calls}: {format_amounts(estimate)}, which is not part of the cost."
 
 
 def verdict_text(verdict: Verdict, totals: Sum) -> str:
     spent = f"{'at least ' if totals.unknown else ''}{format_amount(verdict.spent)}"
-    state = (
-        "Over budget" if verdict.exceeded else "Known costs are within budget" if totals.unknown else "Within budget"
-    )
-    return f"{state}: {spent} of {format_amount(verdict.limit)} {verdict.currency}."
+    amounts = f"{spent} of {format_amount(verdict.limit)} {verdict.currency}".strip()
+    if verdict.doubt and not verdict.exceeded:
+        return f"Budget not met, because {verdict.doubt}: {amounts}."
+    return f"{'Over' if verdict.exceeded else 'Within'} budget: {amounts}."
 
 
 def damage_lines(damage: Damage) -> Iterator[str]:
@@ -233,12 +297,15 @@ def _print_csv(summary: Summary, query: Query) -> None:
     currencies = list(summary.totals.totals)
     costs = [f"cost_{part}_{safe_line(currency)}" for currency in currencies for part in PARTS]
     titles = [*query.by, "records", *COUNTERS, "cache_hit_rate", *costs, "unknown_cost_records", "cost_complete"]
+    apart = sorted(summary.totals.apart)
+    titles += (f"{what}_{safe_line(currency)}" for what, currency in apart)
 
     def cells(group: Sum) -> Iterator[Cell]:
         yield from (group.records, *group.tokens, group.cache_hit_rate)
         for currency in currencies:
-            yield from map(format_amount, group.costs[currency]) if currency in group.costs else [None] * len(PARTS)
+            yield from (None if it is None else format_amount(it) for it in group.parts(currency))
         yield from (sum(group.unknown.values()), "false" if group.unknown else "true")
+        yield from (format_amount(group.apart[key]) if key in group.apart else None for key in apart)
 
     print_table(list(map(Column, titles)), ([*key, *cells(it)] for key, it in summary.groups.items()), Format.CSV)
 
@@ -246,6 +313,8 @@ def _print_csv(summary: Summary, query: Query) -> None:
 def _print_readable(summary: Summary, query: Query, form: Format) -> None:
     currencies = list(summary.totals.totals) or [""]
     costs = [safe_line(f"cost {currency}".strip()) for currency in currencies]
+    apart = sorted(summary.totals.apart)
+    costs += (safe_line(f"{_APART[what]} {currency}") for what, currency in apart)
     titles = [
         "calls",
         "input",
@@ -255,8 +324,8 @@ def _print_readable(summary: Summary, query: Query, form: Format) -> None:
     ]
     columns = [Column(name, shrinks=name not in CALENDAR, style="cyan") for name in query.by]
     columns += [Column(title, right=True) for title in titles]
-    rows = [[*key, *_figures(group, currencies, form)] for key, group in summary.groups.items()]
-    footer = ["Total", *[""] * (len(query.by) - 1), *_figures(summary.totals, currencies, form)]
+    rows = [[*key, *_figures(group, currencies, apart, form)] for key, group in summary.groups.items()]
+    footer = ["Total", *[""] * (len(query.by) - 1), *_figures(summary.totals, currencies, apart, form)]
     if form is Format.TABLE:
         # Amounts in different currencies have no common scale.
         by_cost = len(summary.totals.costs) == 1
@@ -271,11 +340,12 @@ def _print_readable(summary: Summary, query: Query, form: Format) -> None:
     print_table(columns, rows, form, footer)
 
 
-def _figures(group: Sum, currencies: Sequence[str], form: Format) -> list[str]:
+def _figures(group: Sum, currencies: Sequence[str], apart: Sequence[tuple[str, str]], form: Format) -> list[str]:
     tokens = [_short(count) if form is Format.TABLE else f"{count:,}" for count in group.tokens[:2]]
     rate, totals = group.cache_hit_rate, group.totals
     lead, nothing = ("at least ", "-" if totals else "unknown") if group.unknown else ("", "-")
     costs = [lead + format_amount(totals[currency]) if currency in totals else nothing for currency in currencies]
+    costs += (format_amount(group.apart[key]) if key in group.apart else "-" for key in apart)
     return [f"{group.records:,}", *tokens, "-" if rate is None else f"{rate:.0%}", *costs]
 
 

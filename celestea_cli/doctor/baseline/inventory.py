@@ -71,7 +71,7 @@ def compare_ledger(
     """Return the rows that the ledger and our archive of it hold together, and the runs of rows that they have lost."""
     source = adapter_of(home.app).cost_source()
     try:
-        spans = source.home_ledgers(home).spans if source else []
+        spans = source.home_ledgers(home).spans if source and source.is_one_log else []
     except NoDataError:
         spans = []
     except (InputError, OSError):  # Doctor reports a ledger or an archive that cannot be read.

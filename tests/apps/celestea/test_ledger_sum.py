@@ -1,8 +1,11 @@
 import csv
 import io
 import json
+import random
+import shutil
 import subprocess
 import sys
+from collections import Counter
 from datetime import datetime
 
 import pytest
@@ -169,13 +172,24 @@ def test_wrong_usage(total, args):
 
 
 @pytest.mark.parametrize(
-    ("budget", "status"), [("2", 0), ("1.999999", 1), ("0.3CNY", 0), ("0.29 cny", 1), ("usd 1", 1), ("1EUR", 0)]
+    ("budget", "status"),
+    [
+        ("2", 0),
+        ("1.999999", 1),
+        ("0.3CNY", 0),
+        ("0.29 cny", 1),
+        ("usd 1", 1),
+        ("¥0.299999999", 1),
+        ("0.2元", 1),
+        ("$1", 1),
+        ("1rmb", 0),
+    ],
 )
 def test_budgets(total, budget, status):
-    lines = [row(), row(), row(), row(currency="USD", amount=2), row(**UNPRICED)]
+    lines = [row(), row(), row(), row(currency="USD", amount=2)]
     result = total(lines, "--budget", budget, "--quiet")
-    assert (result.exit_code, "Over budget: at least" in result.stdout) == (status, bool(status))
-    assert ("no budget covers" in result.stderr) == (not budget[-1].isdigit() or "usd" in budget)
+    assert (result.exit_code, "Over budget" in result.stdout) == (status, bool(status))
+    assert ("no budget covers" in result.stderr) == (not budget.replace(".", "").isdigit())
     assert total(lines, "--budget", budget, "--json").exit_code == status
 
 
@@ -212,12 +226,120 @@ def test_a_row_with_no_time_counts_unless_a_period_is_asked_for(total):
     assert "left out 1 row with no usable time" in total(lines, "--since", "2026").stderr
 
 
+@pytest.mark.parametrize(
+    ("lines", "budget", "why"),
+    [
+        ([row(), row(**UNPRICED)], "9CNY", "is unknown"),
+        ([row(**UNPRICED)], "9", "is unknown"),
+        ([row()], "9EUR", "no cost is in EUR, only in CNY"),
+    ],
+)
+def test_a_budget_that_cannot_be_proved_is_not_met(total, lines, budget, why):
+    result = total(lines, "--budget", budget, "--quiet")
+    assert result.exit_code == 1
+    assert why in " ".join(result.stdout.split())
+
+
+def test_a_period_without_calls_in_a_currency_meets_its_budget(total):
+    lines = [row("2026-09-01T10:00Z", currency="USD"), row("2026-09-01T10:00Z", **UNPRICED), row()]
+    for since in ("2026-09-10", "2026-10"):
+        result = total(lines, "--since", since, "--budget", "1USD", "--budget", "1CNY", "--quiet")
+        assert (result.exit_code, result.stdout, result.stderr) == (0, "", "")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_row_counts_as_often_as_the_file_that_has_it_most(cli, tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(reader, "_SPAN_BYTES", 1500)
+    chance, most, paths = random.Random(seed), Counter(), []
+    for encoding, ending in (("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\n\n"), ("utf-8", "\n")):
+        models = chance.choices("abcdefgh", k=12)
+        most |= Counter(models)
+        paths.append(tmp_path / str(len(paths)))
+        paths[-1].write_bytes(ending.join(row(model=it).decode().strip() for it in models).encode(encoding))
+    document = cli("ledger", "sum", *paths, "--by", "model", "--json").json
+    assert {it["key"]["model"]: it["records"] for it in document["rows"]} == most
+    assert (document["repeated_lines"], document["skipped_lines"]) == (48 - most.total(), 0)
+
+
+def test_a_rotated_file_that_is_a_copy_counts_once_also_in_the_archive(total, celestea):
+    lines = [row(), row(), row(step=2)]
+    celestea.write(f"{LEDGER}.1", b"".join(lines))
+    assert total(lines, "--json").json["totals"]["records"] == 3
+    assert celestea.run("ledger", "archive", "--json").json["rows_added"] == 3
+    assert total([*lines, row(step=3)], "--json").json["totals"]["records"] == 4
+
+
+def test_a_late_archive_goes_on_warning(total, celestea):
+    celestea.write(f"{LEDGER}.1", row())
+    for step in (2, 3):
+        assert "older rows may be gone" in total([row(step=it) for it in range(2, step + 1)]).stderr
+        celestea.run("ledger", "archive")
+
+
+def test_an_archive_follows_a_moved_home_and_not_a_copy(cli, total, celestea, tmp_path):
+    for step in (1, 2, 3):
+        if step > 1:
+            (celestea.path / LEDGER).replace(celestea.path / f"{LEDGER}.1")
+        celestea.write(LEDGER, row(step=step))
+        celestea.run("ledger", "archive")
+
+    def records(home):
+        return cli("ledger", "sum", "--home", home, "--json").json["totals"]["records"]
+
+    assert records(shutil.copytree(celestea.path, tmp_path / "copy")) == 2
+    home = celestea.path
+    for name in ("moved", "again", home.name):
+        home = home.rename(tmp_path / name)
+        assert records(home) == 3
+        assert cli("ledger", "archive", "--home", home, "--json").json["rows_added"] == 0
+        assert records(home) == 3
+
+
+@pytest.mark.parametrize(
+    ("by", "expected"),
+    [
+        ("host", {"llm.example.com": 4, "other.example.com": 1}),
+        ("status", {"(none)": 4, "429": 1}),
+        ("error", {"(none)": 4, "generate": 1}),
+        ("outcome", {"(no turn)": 1, "(unfinished)": 1, "completed": 2, "error": 1}),
+        ("app", {"celestea": 5}),
+    ],
+)
+def test_dimensions_of_a_call(total, monkeypatch, by, expected):
+    monkeypatch.setattr(reader, "_SPAN_BYTES", 600)
+    failed = {"kind": "error", "http_status": 429, "error_kind": "generate", "base_url_host": "other.example.com"}
+    lines = [row(), row(), row(session="app/b", **failed), row(step=2), row(kind="extraction")]
+    lines += [row(kind="turn_total", outcome="completed"), row(kind="turn_total", session="app/b", outcome={})]
+    assert {it["key"][by]: it["records"] for it in total(lines, "--by", by, "--json").json["rows"]} == expected
+
+
+@pytest.mark.parametrize(("typed", "records"), [("app/fix", 1), ("app/fix-", 1), ("app/f", 2), ("log", 1), ("x", 0)])
+def test_a_whole_session_id_wins_over_a_prefix(total, typed, records):
+    lines = [row(session=f"app/{name}") for name in ("fix", "fix-2", "login")]
+    assert total(lines, "--session", typed, "--json").json["totals"]["records"] == records
+
+
+def test_an_estimate_stays_apart(total, celestea, tmp_path):
+    lines, other = [row(), row(**UNPRICED), row(**UNPRICED | {"model": "unlisted"})], tmp_path / "other.json"
+    assert total(lines, "--estimate").exit_code == 3
+    celestea.write("pricing.json", b'{"models":{"local":{"in":1,"out":2,"cache_read":0.1},"small":{"in":9,"out":9}}}')
+    other.write_text('{"currency":"USD","models":{"local":{"in":0,"out":5}}}', encoding="utf-8-sig")
+    totals = total(lines, "--estimate", "--json").json["totals"]
+    assert (totals["estimate"], totals["estimated_records"]) == ({"CNY": 0.00104}, 1)
+    assert (costs(totals), totals["unknown_cost_records"]) == ({"CNY": 0.1}, 2)
+    assert "1 unpriced call: 0.001000 USD" in total(lines, "--estimate", other).stdout
+
+
+def test_the_provider_comes_with_a_remark(total):
+    assert "provider that it started with" in total([row()], "--by", "provider").stdout
+
+
 def test_named_files(cli, tmp_path):
     first, second, link = tmp_path / "a", tmp_path / "a.1", tmp_path / "link"
     first.write_bytes(row())
-    second.write_bytes(row())
+    second.write_bytes(row(step=2))
     link.symlink_to(first)
-    document = cli("ledger", "sum", first, link, second, first, "-", "-", "--json", stdin=row()).json
+    document = cli("ledger", "sum", first, link, second, first, "-", "-", "--json", stdin=row(step=3)).json
     assert (document["totals"]["records"], document["warnings"]) == (3, [])
     assert "a.1 holds older rows" in cli("ledger", "sum", first).stderr
     second.write_text("not a ledger\n")
@@ -226,6 +348,9 @@ def test_named_files(cli, tmp_path):
 
 def test_no_ledger_is_not_a_cost_of_zero(celestea, total):
     assert celestea.run("ledger", "sum", "--json").json["error"]["code"] == "no-data"
+    for command in ("sum", "archive"):
+        quiet = celestea.run("ledger", command, "--quiet")
+        assert (quiet.exit_code, quiet.stdout, quiet.stderr) == (0, "", "")
     assert "No calls are recorded" in total([]).stdout
 
 

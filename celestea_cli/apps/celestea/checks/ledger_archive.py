@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator
 
 from celestea_cli.apps.base import Check, CheckContext
-from celestea_cli.apps.celestea.ledger.archive import doubt_warnings, proved_index, read_live
+from celestea_cli.apps.celestea.ledger.archive import archive_of, doubt_warnings, proved_index, read_live
 from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.findings import Finding, Rule, Severity
 from celestea_cli.model.generic_rules import UNREADABLE
-from celestea_cli.store.ledger_archive import Archive, DamagedArchiveError
+from celestea_cli.store.ledger_archive import DamagedArchiveError
 
 DAMAGED_ARCHIVE = Rule(
     id="syntax/damaged-ledger-archive",
@@ -27,7 +27,7 @@ DAMAGED_ARCHIVE = Rule(
 def check_archive(context: CheckContext) -> Iterator[Finding]:
     home = context.home
     ledger = home.locate("celestea.usage-ledger")
-    if ledger is None or not os.path.isdir((archive := Archive.of(ledger)).folder):
+    if ledger is None or not os.path.isdir((archive := archive_of(ledger)).folder):
         return
     try:
         index = archive.read_index()

@@ -12,10 +12,11 @@ from msgspec import Struct, structs
 
 from celestea_cli.apps.celestea.ledger.archive_matching import Match, Piece, lines_in, match_files
 from celestea_cli.apps.celestea.ledger.rows import Call, charge, decode_row, recorded
+from celestea_cli.common.folders import subfolders
 from celestea_cli.common.words import counted
 from celestea_cli.costs.reader import Span
 from celestea_cli.costs.summary import Ledgers
-from celestea_cli.formats.encoding import encoding_of
+from celestea_cli.formats.encoding import CHUNK, encoding_of, open_text
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import InputError
@@ -46,10 +47,11 @@ def ledger_sources(home: Home) -> Ledgers:
     ledger = home.locate("celestea.usage-ledger")
     if ledger is None:
         return Ledgers([])
-    archive = Archive.of(ledger)
+    archive = archive_of(ledger)
     index = archive.read_index()
     if not index.size:
-        return Ledgers([Span(path, 0, status.st_size) for path in live_paths(ledger) if (status := _stat(path))])
+        spans = [Span(path, 0, status.st_size) for path in live_paths(ledger) if (status := _stat(path))]
+        return Ledgers(spans, begins_rotated=any(span.path != ledger for span in spans))
     files = read_live(ledger)
     index = proved_index(archive, index, files[0].data, files[1].data)
     with archive.rows(index.size) as rows:
@@ -60,7 +62,33 @@ def ledger_sources(home: Home) -> Ledgers:
         for file, piece in new_pieces(match, files)
     ]
     warnings = [*map(gap_warning, gaps), *doubt_warnings(archive, index)]
-    return Ledgers([Span(archive.rows_path, 0, index.size), *spans], warnings)
+    return Ledgers([Span(archive.rows_path, 0, index.size), *spans], warnings, index.begins_rotated, is_joined=True)
+
+
+def archive_of(ledger: Path) -> Archive:
+    """Return the ledger's archive, which after a move of its home is still filed under the old path."""
+    own = Archive.of(ledger)
+    if os.path.lexists(own.folder) or not (starts := _first_lines(ledger)):
+        return own
+    left_behind = []
+    for entry in subfolders(own.folder.parent, {}):
+        other = Archive(own.ledger, Path(entry.path))
+        with suppress(InputError, OSError, ValueError):
+            index = other.stored_index()
+            with other.rows(index.size) as rows:
+                firsts = (spans[0][0] for spans in (index.rotated, index.current) if spans)
+                seen = {rows[start : rows.find(b"\n", start)].strip() for start in firsts}
+            if seen & starts and not seen & _first_lines(Path(index.ledger)):
+                left_behind.append((index.size, other.folder))
+    return Archive(own.ledger, max(left_behind)[1]) if left_behind else own
+
+
+def _first_lines(ledger: Path) -> set[bytes]:
+    lines = set()
+    for path in live_paths(ledger):
+        with suppress(OSError), open_text(path) as text:
+            lines.add(text.stream.readline(CHUNK).strip())
+    return lines - {b""}
 
 
 def doubt_warnings(archive: Archive, index: Index) -> list[str]:
@@ -83,8 +111,13 @@ def read_live(ledger: Path) -> tuple[LiveFile, LiveFile]:
         before = _identity(rotated)
         files = _read(rotated), _read(current)
         if _identity(rotated) == before:
-            return files
+            return (LiveFile(rotated), files[1]) if _is_copy(files[0].data, files[1].data) else files
     raise InputError(f"{rotated} changed each of the {_TRIES} times that it was read")
+
+
+def _is_copy(rotated: bytes, current: bytes) -> bool:
+    """Tell whether the ledger starts with all of the rotated file. One row may truly repeat across a rotation."""
+    return current.startswith(rotated) and len(set(rotated[:CHUNK].splitlines())) > 1
 
 
 def new_pieces(match: Match, files: tuple[LiveFile, LiveFile]) -> list[tuple[LiveFile, Piece]]:

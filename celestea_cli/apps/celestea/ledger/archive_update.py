@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from celestea_cli.apps.celestea.ledger.archive import (
+    archive_of,
     doubted_lines,
     first_time,
     gap_warning,
@@ -36,6 +37,11 @@ class Update(Struct, frozen=True):
 def update_archive(ledger: Path, *, dry_run: bool, repair: bool = False) -> Update:
     archive = Archive.of(ledger)
     with nullcontext() if dry_run else archive.locked():
+        found = archive_of(ledger)
+        if dry_run:
+            archive = found
+        elif found != archive:
+            archive.take_over(found)
         rotated, current = read_live(ledger)
         mended: Salvage | None = None
         try:
@@ -57,6 +63,9 @@ def update_archive(ledger: Path, *, dry_run: bool, repair: bool = False) -> Upda
         chunks = [file.data[piece.start : piece.end] for file, piece in new_pieces(match, files)]
         # Until new rows come, a ledger that was cut or taken away may yet be put back, and then there is no gap.
         new = old if match.is_broken and not chunks else _next_index(old, match, gaps)
+        if rotated.data and not old.size:
+            new = structs.replace(new, begins_rotated=True)
+        new = structs.replace(new, ledger=archive.ledger_name)
         has_changed = new != old or old.version < VERSION
         if has_changed and not dry_run:
             archive.commit(old, new, chunks)

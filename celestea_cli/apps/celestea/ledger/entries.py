@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, cast
 
 import msgspec
-from msgspec import Meta, Struct, defstruct, field, json
+from msgspec import Meta, Struct, defstruct, field, json, structs
 
 from celestea_cli.costs.reader import Damage
-from celestea_cli.costs.summary import UNDATED
-from celestea_cli.costs.totals import COUNTERS
+from celestea_cli.costs.summary import LAST_SECOND
+from celestea_cli.costs.totals import COUNTERS, UNDATED
 from celestea_cli.formats import jsontext
 from celestea_cli.formats.limits import MAX_EXACT_INTEGER, LimitError
 from celestea_cli.manifest.spec import load_manifest
@@ -21,11 +21,11 @@ LEDGER = "celestea.usage-ledger"
 KINDS = ("ok", "error", "extraction")
 """The rows that are summed. A `turn_total` only restates them."""
 
-_NAMES = frozenset(("session", "turn_id", "provider"))
-_LAST_SECOND = 253_402_000_000  # Late in the year 9999, in every zone.
+_LABELS = ("session", "turn_id", "provider", "base_url_host", "error_kind", "http_status", "step", "attempt", "outcome")
+"""The fields that are decoded only for a query that needs them."""
 _Count = Annotated[int, Meta(ge=0, le=MAX_EXACT_INTEGER)]
 _Amount = Annotated[float, Meta(ge=0, le=1e9)]  # Far above this a double no longer holds every millionth.
-_Seconds = Annotated[float, Meta(ge=0, le=_LAST_SECOND)]
+_Seconds = Annotated[float, Meta(ge=0, le=LAST_SECOND)]
 
 
 class Tokens(Struct, gc=False):
@@ -53,21 +53,28 @@ class Entry(Struct, gc=False, kw_only=True):
     kind: Literal["ok", "error", "extraction", "turn_total"]
     session: str | None = None
     turn_id: str | None = None
+    step: Any = None
+    attempt: Any = None
     provider: str | None = None
     model: str | None = None
+    base_url_host: str | None = None
     usage: Tokens | None = None
     billed_unknown: bool = False
+    error_kind: str | None = None
+    http_status: int | None = None
     price: Tariff | None = None
     cost: Amounts | None = None
     priced_by: str | None = None
     status: str | None = None
+    outcome: Any = None
 
 
 @cache
 def decoder_for(needed: frozenset[str]) -> json.Decoder[Entry]:
-    """Build a decoder that passes over the names that are not `needed`, and leaves them None."""
-    unread = [(name, Any, field(name=f"unread {name}", default=None)) for name in _NAMES - needed]
-    return json.Decoder(cast(type[Entry], defstruct("Skimmed", unread, bases=(Entry,), kw_only=True, gc=False)))
+    """Build a decoder that passes over the _LABELS that are not `needed`, which then read as None."""
+    unread = dict.fromkeys(set(_LABELS) - needed)
+    read = [(it.name, it.type, field(default=it.default)) for it in structs.fields(Entry) if it.name not in unread]
+    return json.Decoder(cast(type[Entry], defstruct("Skimmed", read, namespace=unread, kw_only=True, gc=False)))
 
 
 class NotARowError(ValueError):
@@ -133,8 +140,10 @@ def entry_of(value: Any) -> tuple[Entry, list[str]]:
             return otherwise
 
     entry = Entry(ts=usable(row.get("ts"), _Seconds, "ts", UNDATED), kind=row["kind"])
-    for name in ("session", "turn_id", "provider", "model", "priced_by", "status"):
+    for name in ("session", "turn_id", "provider", "model", "base_url_host", "error_kind", "priced_by", "status"):
         setattr(entry, name, usable(row.get(name), str | None, name, None))
+    entry.http_status = usable(_whole(row.get("http_status")), int | None, "http_status", None)
+    entry.step, entry.attempt, entry.outcome = row.get("step"), row.get("attempt"), row.get("outcome")
     entry.billed_unknown = bool(usable(row.get("billed_unknown"), bool | None, "billed_unknown", True))
     entry.price = usable(row.get("price"), Tariff | None, "price", None)
     if "price" not in odd:  # An amount in no known currency can be added to nothing.

@@ -1,0 +1,24 @@
+"""Sum a folder of Reasonix's usage files by model in DuckDB. Naming the columns spares it the search for them."""
+
+import json
+import sys
+
+import duckdb
+
+COUNTERS = ("prompt", "completion", "total", "cache_hit", "reasoning")
+FOLDER = sys.argv[1].replace("'", "''")
+QUERY = f"""
+SELECT model, cost_currency, billing_mode, sum(coalesce(requests, 1)) AS records,
+    count(*) FILTER (cost_complete IS NOT true) AS unknown, epoch(min(ts)) AS first, epoch(max(ts)) AS last,
+    {", ".join(f"sum({name}) AS {name}" for name in COUNTERS)},
+    (sum(cost_amount) * 1000000000)::BIGINT AS cost
+FROM read_json('{FOLDER}/*.jsonl', format = 'newline_delimited', columns = {{
+    ts: 'TIMESTAMP', model: 'VARCHAR', turn: 'BOOLEAN', requests: 'BIGINT', billing_mode: 'VARCHAR',
+    cost_amount: 'DECIMAL(18, 9)', cost_currency: 'VARCHAR', cost_complete: 'BOOLEAN',
+    {", ".join(f"{name}: 'BIGINT'" for name in COUNTERS)}
+}})
+WHERE turn IS NOT true GROUP BY ALL ORDER BY model
+"""
+
+result = duckdb.sql(QUERY)
+print(json.dumps([dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]))

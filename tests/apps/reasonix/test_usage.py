@@ -1,0 +1,121 @@
+import json
+import shutil
+
+import pytest
+
+from tests.support.homes import Home
+
+DAY = "stats/2026-09-20.jsonl"
+MARK = b'{"ts":"2026-09-20T10:00:01Z","source":"cli","turn":true}\n'
+
+
+def call(amount="0.000000001", **changes):
+    fields = {"ts": "2026-09-20T10:00:00.123456789Z", "model": "acme/org/big", "source": "cli", "prompt": 10}
+    fields |= {"completion": 2, "total": 12, "requests": 1, "usage_source": "executor", "cost_amount": amount}
+    fields |= {"cost_currency": "CNY", "cost_complete": True, "billing_mode": "payg"} | changes
+    return json.dumps({name: it for name, it in fields.items() if it is not None}).encode() + b"\n"
+
+
+@pytest.fixture
+def home(tmp_path):
+    return Home(tmp_path / "reasonix")
+
+
+@pytest.fixture
+def total(home):
+    def run(lines, *args):
+        home.write(DAY, b"".join(lines), 0o600)
+        return home.run("ledger", "sum", "--json", *args)
+
+    return run
+
+
+def costs(group):
+    return {currency: parts["total"] for currency, parts in group["cost"].items()}
+
+
+def test_totals_equal_those_of_the_real_app(cli, shared, tmp_path):
+    def summed(name):
+        copy = tmp_path / name
+        shutil.copytree(shared / "samples" / name / "stats", copy / "stats")
+        expected = json.loads((shared / "samples" / name / "expected.json").read_text(encoding="utf-8"))
+        return cli("ledger", "sum", "--home", copy, "--json").json["totals"], expected
+
+    totals, expected = summed("usage-rows")
+    wanted = expected["computed_from_the_rows"]
+    names = ("prompt", "completion", "total", "cache_hit", "reasoning")
+    assert [totals["records"], *totals["tokens"].values()] == [wanted[it] for it in ("requests", *names)]
+    assert totals["unknown_cost_records"] == wanted["rows_with_unknown_or_incomplete_cost"]
+    assert costs(totals) == {"CNY": float(wanted["cost"]["CNY"]), "USD": 0.000306142}
+    assert totals["subscription_equivalent"] == {"USD": float(wanted["cost_by_model"]["plan/flat"]["USD"])}
+    totals, expected = summed("with-caches")
+    assert (totals["records"], costs(totals)) == (expected["usage"]["calls"], {"CNY": float(expected["usage"]["cost"])})
+
+
+@pytest.mark.parametrize(
+    ("row", "cost", "unknown"),
+    [
+        (call("0"), {"CNY": 0}, 0),
+        (call("123456.123456789", incomplete_reason="display_unavailable"), {"CNY": 123456.123456789}, 0),
+        (call("0", cost_complete=False), {}, 1),
+        (call("0.5", cost_complete=False), {"CNY": 0.5}, 1),
+        (call(None), {}, 1),
+        (call(None, cost_currency=None, cost_complete=None, requests=None), {}, 1),
+        (call("1", cost_currency=None), {}, 1),
+        (call("NaN"), {}, 1),
+        (call("-1"), {}, 1),
+        (call("5", billing_mode="subscription_equivalent"), {}, 0),
+    ],
+)
+def test_the_states_of_a_cost(total, row, cost, unknown):
+    totals = total([MARK, row, MARK]).json["totals"]
+    assert (totals["records"], costs(totals), totals["unknown_cost_records"]) == (1, cost, unknown)
+    assert all(parts["in"] is None for parts in totals["cost"].values())
+
+
+def test_a_budget_is_exact_and_leaves_a_flat_rate_out(total):
+    lines = [call(), call(requests=3), call("9", billing_mode="subscription_equivalent")]
+    assert [total(lines, "--budget", limit).exit_code for limit in ("0.000000002", "0.000000001")] == [0, 1]
+    assert total(lines).json["totals"]["records"] == 5
+
+
+def test_labels(total):
+    lines = [call(ts="2026-09-20T23:30:00-10:00"), call(model="bare", usage_source="title")]
+    document = total(lines, "--by", "day,provider,kind,session", "--tz", "UTC").json
+    assert [tuple(it["key"].values()) for it in document["rows"]] == [
+        ("2026-09-20", "default", "title", "(not recorded)"),
+        ("2026-09-21", "acme", "executor", "(not recorded)"),
+    ]
+    assert total(lines, "--kind", "title").json["totals"]["records"] == 1
+    assert total(lines, "--kind", "titel").exit_code == 2
+    assert "its calls are left out" in total(lines, "--session", "a").json["notes"][0]
+
+
+def test_damage_is_named_by_the_sum_and_by_doctor(total, home):
+    total([call(), MARK])
+    assert home.doctor().json["findings"] == []
+    document = total([call()[:40] + b"\n", call(prompt="many"), call(ts="noon"), call()]).json
+    assert (document["totals"]["records"], document["skipped_lines"], document["odd_records"]) == (3, 1, 2)
+    assert {it["line"] for it in home.doctor().json["findings"]} == {1, 2, 3}
+
+
+def test_a_conflict_copy_is_left_out_unless_it_is_named(cli, total, home):
+    home.write("stats/2026-09-20 (conflicted copy).jsonl", call() + call("1"))
+    document = total([call()]).json
+    assert (document["totals"]["records"], len(document["warnings"])) == (1, 1)
+    assert costs(cli("ledger", "sum", *home.path.glob("stats/*"), "--json").json["totals"]) == {"CNY": 1.000000001}
+
+
+def test_a_home_beside_its_backup_counts_each_call_once(cli, total, home, tmp_path):
+    total([call(), call()])
+    backup = Home(shutil.copytree(home.path, tmp_path / "backup"))
+    backup.write("stats/2026-09-01.jsonl", call(ts="2026-09-01T00:00:00Z"))
+    total([call()] * 3)
+    rows = cli("ledger", "sum", "--home", home.path, "--home", backup.path, "--by", "home", "--json").json["rows"]
+    assert {it["key"]["home"]: it["records"] for it in rows} == {str(home.path): 3, str(backup.path): 1}
+
+
+def test_every_app_that_is_found_is_summed(cli, demo_home):
+    Home(demo_home).write(DAY, call())
+    rows = cli("ledger", "sum", "--by", "app", "--json").json["rows"]
+    assert [it["key"]["app"] for it in rows] == ["celestea", "reasonix"]
