@@ -42,6 +42,11 @@ def accept_the_findings(home):
     assert run_cli("doctor", "--baseline", "baseline.json", "--update-baseline").exit_code == 0
 
 
+def leave_old_trash(home):
+    Home(home).write("workspaces/shop/trash/old-1700000000.0/cli-main.jsonl", "{}\n")
+    Home(home).write("cache/catalog.sqlite", "rows")
+
+
 def describe_another_app(home):
     notes = {"id": "jotter.notes", "title": "Notes", "format": "jsonl", "paths": ["{home}/*.jsonl"]}
     roots = [{"name": "home", "candidates": [{"path": "~/.jotter"}]}]
@@ -58,6 +63,7 @@ SITUATIONS = {
     "relink ~/code": move_the_folder_of_projects,
     "--from ~/old-home": copy_the_home,
     "--baseline": accept_the_findings,
+    "celestea clean": leave_old_trash,
     "--manifest": describe_another_app,
 }
 

@@ -185,6 +185,6 @@ def test_a_cache_that_may_be_a_last_copy_stays(cached):
 
 def test_the_real_reasonix_sees_the_same_conversations_afterwards(shared, cached):
     home, stores = cached
-    before = [ask_oracle(shared, store)["messages"] for store in stores]
+    before = [ask_oracle(shared, store)["history"] for store in stores]
     assert len(home.run("clean", "--json").json["changes"]) == 2 * len(stores)
-    assert [ask_oracle(shared, store)["messages"] for store in stores] == before
+    assert [ask_oracle(shared, store)["history"] for store in stores] == before
