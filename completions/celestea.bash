@@ -7,7 +7,7 @@ _celestea_kind() {
     local apps='celestea reasonix codelark'
     case $1 in
         :-) kind='WORDS -V --version -h --help' ;;
-        :0) kind='WORDS doctor explain backup du clean history undo sessions ledger migrate workspaces registry demo paths providers prompts' ;;
+        :0) kind='WORDS doctor explain backup du clean edit history undo sessions ledger migrate workspaces registry demo paths providers prompts' ;;
         doctor:-) kind='WORDS --fix --unsafe --from --select --ignore --fail-on --baseline --update-baseline --jobs -v --verbose -n --dry-run --force --as --manifest --home --data-dir --app --json -q --quiet -h --help' ;;
         doctor:--from) kind=FOLDER ;;
         doctor:--select) kind="WORDS $rules" ;;
@@ -53,6 +53,13 @@ _celestea_kind() {
         clean:--home) kind=FOLDER ;;
         clean:--data-dir) kind=FOLDER ;;
         clean:--app) kind="WORDS $apps" ;;
+        edit:-) kind='WORDS -n --dry-run --force --manifest --home --data-dir --app --json -q --quiet -h --help' ;;
+        edit:--manifest) kind=PATH ;;
+        edit:--home) kind=FOLDER ;;
+        edit:--data-dir) kind=FOLDER ;;
+        edit:--app) kind="WORDS $apps" ;;
+        edit:0) kind=TEXT ;;
+        edit:[0-9]*) kind=TEXT ;;
         history:-) kind='WORDS --prune --abandon -n --dry-run --home --data-dir --app --format --json -q --quiet -h --help' ;;
         history:--prune) kind=TEXT ;;
         history:--home) kind=FOLDER ;;

@@ -63,6 +63,7 @@ complete -c celestea -c celestea-cli -n '__celestea_after' -a explain -d 'Say wh
 complete -c celestea -c celestea-cli -n '__celestea_after' -a backup -d 'Keep copies of each home, from which lost turns and settings come back'
 complete -c celestea -c celestea-cli -n '__celestea_after' -a du -d 'Show what fills the disk, and what could be reclaimed'
 complete -c celestea -c celestea-cli -n '__celestea_after' -a clean -d 'Remove old trash, redundant copies and spare caches'
+complete -c celestea -c celestea-cli -n '__celestea_after' -a edit -d 'Change files through a filter or an editor, checked and undoable'
 complete -c celestea -c celestea-cli -n '__celestea_after' -a history -d 'List, show or prune what celestea has changed'
 complete -c celestea -c celestea-cli -n '__celestea_after' -a undo -d 'Take an operation back, to the byte'
 complete -c celestea -c celestea-cli -n '__celestea_after' -a sessions -d 'List, read, search and export conversations, hidden ones too'
@@ -90,7 +91,7 @@ complete -c celestea -c celestea-cli -n '__celestea_in doctor' -s v -l verbose -
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -s n -l dry-run -d 'Show the plan as a diff, and change nothing.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l force -d 'Write although a live pid suggests that the app runs. Never overrides a held lock or an open file.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l as -r -f -a '(__celestea_file_id)' -d 'The kind of the files given, as `celestea paths` lists.'
-complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l manifest -r -F -d 'Check the apps that this manifest describes instead.'
+complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l manifest -r -F -d 'Work on the apps that this manifest describes instead.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed. Repeat it to read several.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
@@ -155,6 +156,18 @@ complete -c celestea -c celestea-cli -n '__celestea_in clean' -l app -r -f -a '(
 complete -c celestea -c celestea-cli -n '__celestea_in clean' -l json -d 'Print one JSON document.'
 complete -c celestea -c celestea-cli -n '__celestea_in clean' -s q -l quiet -d 'Print nothing when all is well.'
 complete -c celestea -c celestea-cli -n '__celestea_in clean' -s h -l help -d 'Show the help and exit.'
+
+complete -c celestea -c celestea-cli -n '__celestea_in edit' -s n -l dry-run -d 'Show the plan as a diff, and change nothing.'
+complete -c celestea -c celestea-cli -n '__celestea_in edit' -l force -d 'Write although a live pid suggests that the app runs. Never overrides a held lock or an open file.'
+complete -c celestea -c celestea-cli -n '__celestea_in edit' -l manifest -r -F -d 'Work on the apps that this manifest describes instead.'
+complete -c celestea -c celestea-cli -n '__celestea_in edit' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed. Repeat it to read several.'
+complete -c celestea -c celestea-cli -n '__celestea_in edit' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
+complete -c celestea -c celestea-cli -n '__celestea_in edit' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
+complete -c celestea -c celestea-cli -n '__celestea_in edit' -l json -d 'Print one JSON document.'
+complete -c celestea -c celestea-cli -n '__celestea_in edit' -s q -l quiet -d 'Print nothing when all is well.'
+complete -c celestea -c celestea-cli -n '__celestea_in edit' -s h -l help -d 'Show the help and exit.'
+complete -c celestea -c celestea-cli -n '__celestea_in edit; and __celestea_at 2 2 --manifest --home --data-dir --app' -f
+complete -c celestea -c celestea-cli -n '__celestea_in edit; and __celestea_at 3 any --manifest --home --data-dir --app' -f
 
 complete -c celestea -c celestea-cli -n '__celestea_in history' -l prune -r -f -d 'Delete operations older than this, such as 90d, with their originals.'
 complete -c celestea -c celestea-cli -n '__celestea_in history' -l abandon -d 'Stop trying to take an interrupted operation back, and keep its originals.'

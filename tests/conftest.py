@@ -30,6 +30,7 @@ def machine(tmp_path_factory, monkeypatch):
     for folder in ("user", "tmp", "cwd"):
         (root / folder).mkdir()
     monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("VISUAL", "true")
     monkeypatch.chdir(root / "cwd")
     return root
 

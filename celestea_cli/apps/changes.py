@@ -39,6 +39,12 @@ class HomeWriter(Writer):
         self.forget()
         return failed
 
+    def require_idle(self, path: Path) -> None:
+        """Raise now if the app would stop a change to this file, before time goes into preparing one."""
+        if self._is_guarded:
+            with self.holding(_guards_of([(home, {path: None}) for home in self._homes])):
+                self.guard_holder.confirm([path])
+
     def concern(self, home: Home) -> None:
         """Make the plans that follow concern this home alone, so that another app may go on running."""
         self._homes = [home]

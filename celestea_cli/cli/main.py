@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from contextvars import Context
+from itertools import takewhile
 from typing import Any, NoReturn, TextIO, cast
 
 import typer
@@ -152,6 +153,7 @@ def _fail(args: Sequence[str], code: str, message: str, status: int) -> int:
     if EFFECTS.is_complete or (EFFECTS.files and status == ExitStatus.CANNOT_RUN):
         status = ExitStatus.FINDINGS
     # Read from the words themselves, since the failure may be that they do not parse.
+    args = list(takewhile(lambda word: word != "--", args))
     words = " ".join(args).lower().replace("--format ", "--format=").split()
     if "--json" in args or "--format=json" in words:
         with suppress(OSError):  # The status must tell of this failure, even if nothing else can.

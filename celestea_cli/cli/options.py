@@ -17,7 +17,7 @@ _OUTPUT = "Output"
 _HOME = "Use only this home, which may be a copy. Nothing outside it is changed. Repeat it to read several."
 _DATA_DIR = "The folder of Celestea's workspaces.json, if that is not its home."
 _PROJECT = "The root of a Reasonix project that none of its files names. May be repeated."
-_MANIFEST = "Check the apps that this manifest describes instead."
+_MANIFEST = "Work on the apps that this manifest describes instead."
 _AS = "The kind of the files given, as `celestea paths` lists."
 _FORCE = "Write although a live pid suggests that the app runs. Never overrides a held lock or an open file."
 

@@ -15,6 +15,7 @@ from celestea_cli.formats.json_edits import Span, Spans, encode
 from celestea_cli.formats.jsontext import cleaned
 from celestea_cli.model.errors import InputError
 
+_DOUBLES = json.JSONDecoder(parse_int=float)
 _COMMA = re.compile(rb"\s*,\s*")
 
 
@@ -55,8 +56,10 @@ def is_same(old: Any, new: Any, *, lossy: bool) -> bool:
 def origins(old: Sequence[Any], new: Sequence[Any]) -> Iterator[int | None]:
     """Yield, for each new item, the index of the old one that it is or replaces."""
     # Numbers are compared as doubles, so that an item is still recognised after they were rounded.
-    prints = [[repr(json.loads(encode(cleaned(item)), parse_int=float)) for item in items] for items in (old, new)]
-    for _, start, end, new_start, new_end in SequenceMatcher(None, *prints).get_opcodes():
+    prints = [
+        [repr(_DOUBLES.decode(json.dumps(cleaned(item), sort_keys=True))) for item in items] for items in (old, new)
+    ]
+    for _, start, end, new_start, new_end in SequenceMatcher(None, prints[0], prints[1]).get_opcodes():
         pairs = zip_longest(range(start, end), range(new_start, new_end))
         yield from (index for index, new_index in pairs if new_index is not None)
 
@@ -69,7 +72,8 @@ class _Rewrite:
         """Spell `new` in place of a span. `margin` is the white space before the span's member."""
         if is_same(old, new, lossy=self._lossy):
             return self._data[span.start : span.end]
-        if type(old) is not type(new) or not isinstance(old, dict | list) or not old or not new:
+        are_alike_containers = type(old) is type(new) and isinstance(old, dict | list)
+        if not (are_alike_containers and old and new):
             return _fresh(new, margin)
         entries = list(self._spans.entries(span))
         ends = [span.start + 1, *(member.end for _, member in entries)]

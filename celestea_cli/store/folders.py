@@ -2,11 +2,13 @@
 
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from celestea_cli.manifest.roots import absolute
 from celestea_cli.model.errors import UsageError
-from celestea_cli.store.atomic import make_folders
+from celestea_cli.store.atomic import make_folders, write_new
 
 PRIVATE = 0o700
 
@@ -47,3 +49,11 @@ def empty_folder(wanted: Path | None) -> Path:
         raise UsageError(f"{wanted} is not an empty folder; name a new one")
     make_folders(wanted)
     return wanted
+
+
+@contextmanager
+def private_copy(name: str, content: bytes) -> Iterator[Path]:
+    """Give a file in a private temporary folder, which goes afterwards with all that an editor has left in it."""
+    with tempfile.TemporaryDirectory(prefix="celestea-edit-") as folder:
+        write_new(Path(folder, name), [content])
+        yield Path(folder, name)

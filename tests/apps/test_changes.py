@@ -1,7 +1,6 @@
 """The one way to write: it stops for a running app, and keeps a valid file valid."""
 
 import os
-import shlex
 import time
 from contextlib import ExitStack
 
@@ -15,7 +14,7 @@ from celestea_cli.manifest.spec import load_manifest
 from celestea_cli.model.plan import Append, Edit, Plan, Splice, Write
 from celestea_cli.model.stamp import Stamp
 from celestea_cli.store.writer import WriteError
-from tests.support.command import run_cli
+from tests.support.command import example_args, run_cli
 from tests.support.homes import Home, snapshot
 from tests.test_examples import SITUATIONS
 
@@ -28,7 +27,7 @@ def example_with_work(command, home):
         for words, arrange in SITUATIONS.items():
             if words in example.run:
                 arrange(home)
-        args = [os.path.expanduser(word) for word in shlex.split(example.run)[1:] if word != "--dry-run"]
+        args = [word for word in example_args(example.run) if word != "--dry-run"]
         if run_cli(*args, "--dry-run", "--json").json.get("changes"):
             return args
     raise AssertionError(f"no example of {command.path} changes the demo home")

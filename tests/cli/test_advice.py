@@ -1,7 +1,6 @@
 """Each command that we suggest parses, and names the data that the run was given."""
 
 import ast
-import os
 import pickle
 import re
 import shlex
@@ -17,7 +16,7 @@ from celestea_cli.doctor.catalog import all_rules
 from celestea_cli.manifest.spec import load_manifest
 from celestea_cli.model.advice import DOCTOR_FIX, Command
 from celestea_cli.model.errors import InputError
-from tests.support.command import command_of, run_cli
+from tests.support.command import command_of, example_args, run_cli
 
 SOURCES = {path: ast.parse(path.read_text("utf-8")) for path in Path(celestea_cli.__file__).parent.rglob("*.py")}
 COMMANDS = load_manifest().commands
@@ -95,7 +94,7 @@ def test_each_commands_advice_names_the_copy(copy, is_broken):
         scope = ["--home", copy, *(["--data-dir", copy] if "data-dir" in command.options else [])]
         for example in command.examples[:2]:
             if "--home" not in example.run:
-                lines |= suggested(run_cli(*map(os.path.expanduser, shlex.split(example.run)[1:]), *scope))
+                lines |= suggested(run_cli(*example_args(example.run), *scope))
     assert len(lines) > 2
     for spec, values in map(parsed, lines):
         assert not needs_a_home(spec, values) or values["homes"] == (copy,), spec.path

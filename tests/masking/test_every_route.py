@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-import os
 import re
-import shlex
 from pathlib import Path
 
 import pytest
@@ -12,7 +10,7 @@ import tomli_w
 
 from celestea_cli.apps.reasonix.formats.paths import slug_of
 from celestea_cli.manifest.spec import load_manifest
-from tests.support.command import run_cli
+from tests.support.command import example_args, run_cli
 from tests.support.homes import Home, jsonl
 from tests.support.reasonix import ReasonixHome, chat
 from tests.test_examples import SITUATIONS
@@ -118,7 +116,7 @@ def test_no_command_shows_a_secret(planted, demo_home):
     for command in commands:
         statuses = set()
         for number, example in enumerate(command.spec.examples):
-            args = [os.path.expanduser(word) for word in shlex.split(example.run)[1:] if word != "--quiet"]
+            args = [word for word in example_args(example.run) if word != "--quiet"]
             statuses |= {run(*variant).exit_code for variant in variants(command, args, number == 0)}
             writes += [args] if command.spec.writes and "--dry-run" not in args else []
         run(*command.path.split(), "--" + "-".join(planted))

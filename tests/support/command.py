@@ -2,6 +2,8 @@
 
 import io
 import json
+import os
+import shlex
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -72,3 +74,8 @@ def output_validator(name):
     registry = jsonschema_rs.Registry([(path.as_uri(), json.loads(path.read_text())) for path in folder.iterdir()])
     entry = {"$ref": (folder / f"{name}.schema.json").as_uri()}
     return jsonschema_rs.validator_for(entry, registry=registry, offline=True)
+
+
+def example_args(line):
+    """An example's arguments. `--` is left out, so that an option added at the end is still celestea's."""
+    return [os.path.expanduser(word) for word in shlex.split(line)[1:] if word != "--"]

@@ -1,0 +1,221 @@
+"""Run `celestea edit`."""
+
+import io
+import os
+import re
+import shlex
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any, TextIO
+
+from typer import Argument
+
+from celestea_cli import api
+from celestea_cli.api.bridge import writer_of
+from celestea_cli.apps.known_secrets import homes_near
+from celestea_cli.cli.options import user_path
+from celestea_cli.cli.run import Run
+from celestea_cli.common.words import counted, located, quoted
+from celestea_cli.doctor.external import load_apps
+from celestea_cli.doctor.targets import home_target, kind_named
+from celestea_cli.formats.encoding import open_text
+from celestea_cli.formats.filtered import text_after
+from celestea_cli.formats.limits import MAX_BYTES, TOO_LARGE
+from celestea_cli.formats.rewrites import in_place_of
+from celestea_cli.manifest.home import Home
+from celestea_cli.manifest.roots import absolute, find_homes, select_apps
+from celestea_cli.manifest.spec import AppSpec, FileSpec, load_manifest
+from celestea_cli.model.advice import Command
+from celestea_cli.model.errors import ExitStatus, InputError, NoDataError, UsageError
+from celestea_cli.render.terminal import Page, say, warn
+from celestea_cli.render.text import mask_raw
+from celestea_cli.sessions.catalog import read_catalog
+from celestea_cli.store.folders import private_copy
+
+_MOST_SHOWN = 20
+_MOST_UNATTENDED_TRIES = 5
+
+
+def edit(
+    run: Run,
+    file: Annotated[str, Argument(metavar="FILE-ID|PATH", help="A kind of file, or one file.")],
+    command: Annotated[
+        list[str] | None, Argument(metavar="COMMAND", help="A filter and its arguments, after `--` and all options.")
+    ] = None,
+) -> ExitStatus:
+    """With a command, each JSON, JSON Lines or TOML file of the kind is piped through it, with no shell. The variables
+    CELESTEA_CLI_FILE and CELESTEA_CLI_SESSION hold the file's path and its session's id. Without one, a private copy of
+    a single file opens in $VISUAL or $EDITOR, and opens again if it has a fault.
+
+    No file changes if the command fails or prints nothing, or if any result does not parse or newly breaks its schema.
+    Of a filter's JSON only the changed values are taken, so layout and big numbers stay as they were. The whole run is
+    one operation, and ends with the findings of doctor that it caused.
+    """
+    apps = load_apps(run.manifest) if run.manifest else load_manifest().apps
+    run.secrets.add(apps=apps if run.manifest else ())
+    data, spec, paths = _find(run, select_apps(apps, run.app), file)
+    if spec.append_only or spec.format not in ("json", "jsonl", "toml"):
+        reason = "must only be appended to" if spec.append_only else "is not plain JSON, JSON Lines or TOML"
+        raise UsageError(f"{spec.id} {reason}, so it cannot be edited")
+    if not command and len(paths) > 1:
+        raise UsageError(f"there are {len(paths):,} files of the kind {spec.id}; name one, or give a command after --")
+    home = run.api_home(data)
+    # A filter's arguments may hold a new key, so the journal gets only its name.
+    line = Command("edit", file, *(["--", command[0], "..."] if command else []))
+    with run.change(home, line, f"filter it through {command[0]}" if command else "save it as edited") as change:
+        before = home.check()
+        if command:
+            _filter_all(change, spec, paths, command, _sessions_by_place(data))
+        else:
+            _edit_by_hand(change, spec, paths[0], output=sys.__stderr__ if run.json else None)
+        caused = _caused(before, home.check())
+    extra = {"findings": [asdict(finding) for finding in caused]}
+    run.conclude(writer_of(change).outcome, nothing=f"Nothing changed in {counted(len(paths), 'file')}.", extra=extra)
+    if caused and not run.json:
+        _print_findings(caused, dry_run=run.dry_run)
+    return ExitStatus.FINDINGS if any(it.severity == "error" for it in caused) else ExitStatus.DONE
+
+
+def _find(run: Run, apps: Sequence[AppSpec], typed: str) -> tuple[Home, FileSpec, list[Path]]:
+    """Return the home, the kind and the files that a file id or a path means."""
+    kinds = [(app, spec) for app in apps for spec in app.files]
+    if any(spec.id == typed for _, spec in kinds) or not (os.path.lexists(typed) or os.path.dirname(typed)):
+        app, spec = kind_named(typed, kinds)
+        (home,) = find_homes([app], run.scope)
+        if paths := run.api_home(home).files(spec.id):
+            return home, spec, paths
+        raise NoDataError(f"there is no file of the kind {spec.id} in {home.path}")
+    path = absolute(user_path(typed))
+    if not os.path.isfile(path):
+        raise NoDataError(f"{path} is not a file")
+    for home in _homes_for(run, apps, path):
+        for found in home_target(home).found.files:
+            if found.spec.paths and not found.temp_of and os.path.realpath(found.path) == os.path.realpath(path):
+                return home, found.spec, [found.path]
+    raise UsageError(f"{path} is no known file of a home that was found; name its home with --home and --app")
+
+
+def _homes_for(run: Run, apps: Sequence[AppSpec], path: Path) -> Iterator[Home]:
+    with suppress(NoDataError):
+        yield from find_homes(apps, run.scope)
+    if not run.home:
+        yield from homes_near(apps, [path])
+
+
+def _sessions_by_place(home: Home) -> dict[Path | str, str]:
+    """Map each session's folder, files and id to its id. Of a log's heads, the one with the plain id counts."""
+    handles = sorted(read_catalog([home]).sessions, key=lambda handle: -len(handle.session.id))
+    return {
+        place: handle.session.id
+        for handle in handles
+        for place in (handle.session.id, handle.session.path, *handle.source.places(home, handle.session))
+    }
+
+
+def _filter_all(
+    change: api.Change, spec: FileSpec, paths: list[Path], command: list[str], sessions: dict[Path | str, str]
+) -> None:
+    for path in paths:
+        places = (path, path.parent, path.with_suffix(""), path.stem)
+        session = next((sessions[place] for place in places if place in sessions), "")
+        variables = {**os.environ, "CELESTEA_CLI_FILE": str(path), "CELESTEA_CLI_SESSION": session}
+        text = _text_of(change, path)
+        done = _start(command, input=text, capture_output=True, env=variables)
+        for line in mask_raw(done.stderr.decode(errors="replace")).splitlines()[:_MOST_SHOWN]:
+            say(line)
+        if done.returncode:
+            raise InputError(f"{command[0]} failed with status {done.returncode} on {path}; nothing was changed")
+        try:
+            _save(change, spec, path, done.stdout, as_typed=False)
+        except InputError as error:
+            raise InputError(str(error) + "; nothing was changed") from None
+
+
+def _edit_by_hand(change: api.Change, spec: FileSpec, path: Path, output: TextIO | None) -> None:
+    editor, text = _editor(), _text_of(change, path)
+    writer_of(change).require_idle(path)
+    with private_copy(path.name, text) as copy:
+        for attempt in count(1):
+            if status := _start([*editor, str(copy)], stdout=output).returncode:
+                raise InputError(f"{editor[0]} failed with status {status}; nothing was changed")
+            last, text = text, copy.read_bytes()
+            try:
+                _save(change, spec, path, text, as_typed=True)
+                return
+            except InputError as error:
+                if text == last or (attempt >= _MOST_UNATTENDED_TRIES and not sys.stdin.isatty()):
+                    raise InputError(str(error) + "; nothing was changed") from None
+                warn(error)
+            if sys.stdin.isatty():  # Or the editor would cover the message at once.
+                say("Press Enter to edit it again. To give up, leave the editor without saving.")
+                sys.stdin.readline()
+
+
+def _editor() -> list[str]:
+    named = os.environ.get("VISUAL", "").strip() or os.environ.get("EDITOR", "").strip()
+    if not named:
+        raise UsageError("set VISUAL or EDITOR, or give a command after --")
+    try:
+        return [word.strip('"') for word in shlex.split(named, posix=os.name == "posix")]
+    except ValueError:
+        raise UsageError(f"the editor {quoted(named)} has an unclosed quotation mark") from None
+
+
+def _start(command: list[str], **options: Any) -> subprocess.CompletedProcess[bytes]:
+    try:
+        return subprocess.run(command, check=False, **options)
+    except OSError as error:
+        raise UsageError(f"cannot run {quoted(command[0])}: {error.strerror}; nothing was changed") from None
+
+
+def _text_of(change: api.Change, path: Path) -> bytes:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is {TOO_LARGE}; nothing was changed")
+    return _as_utf8(change.read(path))
+
+
+def _as_utf8(data: bytes) -> bytes:
+    with open_text(io.BytesIO(data)) as text:
+        return text.stream.read()
+
+
+def _save(change: api.Change, spec: FileSpec, path: Path, result: bytes, *, as_typed: bool) -> None:
+    original = change.read(path)
+    old = _as_utf8(original)
+    try:
+        new = text_after(old, _as_utf8(result), spec.format, as_typed=as_typed)
+        content = original if new == old else in_place_of(original, new)
+    except InputError as error:
+        raise InputError(f"cannot use the result for {path}: " + str(error)) from None
+    change.write(path, content)
+
+
+def _caused(before: list[api.Finding], after: list[api.Finding]) -> list[api.Finding]:
+    """Return the new findings. Lines, counts and sizes are not compared, since any edit shifts them."""
+
+    def identity(finding: api.Finding) -> tuple[str, Path, str]:
+        return finding.rule, finding.path, re.sub(r"(?<![\w.-])\d[\d,.]*", "", finding.message)
+
+    known, caused = Counter(map(identity, before)), []
+    for finding in after:
+        known[identity(finding)] -= 1
+        if known[identity(finding)] < 0:
+            caused.append(finding)
+    return caused
+
+
+def _print_findings(findings: list[api.Finding], *, dry_run: bool) -> None:
+    page = Page()
+    page.line((f"The edit {'would cause' if dry_run else 'caused'} {counted(len(findings), 'finding')}:", "bold"))
+    for finding in findings[:_MOST_SHOWN]:
+        page.line(f"  {finding.severity:<7} {finding.rule}  {located(finding.path, finding.line, None)}")
+        page.paragraph(finding.message, indent=4)
+        page.paragraph(finding.hint, indent=4, lead="> ")
+    if len(findings) > _MOST_SHOWN:
+        page.line((f"and {len(findings) - _MOST_SHOWN:,} more, which --json lists", "dim"))
