@@ -29,6 +29,7 @@ from celestea_cli.render.terminal import say, say_skipped, warn
 from celestea_cli.render.text import concerning, mask
 from celestea_cli.sessions.catalog import Catalog, SessionHandle
 from celestea_cli.sessions.destination import file_names, refuse_app_data
+from celestea_cli.sessions.excerpts import Excerpt, parse_turns
 from celestea_cli.sessions.listing import Filters, select
 from celestea_cli.store.atomic import write_file
 from celestea_cli.store.effects import EFFECTS
@@ -50,6 +51,7 @@ class _FullerFileError(Exception):
 class _Export(Struct):
     form: Form
     masked: bool
+    excerpt: Excerpt = Excerpt()
     gaps: list[Skipped] = []
     failures: list[str] = []
 
@@ -86,16 +88,22 @@ class _Export(Struct):
         is_damaged = may_lack_sessions or len(self.gaps) > earlier_gaps or any(map(_is_suspect, sessions))
         if is_damaged or size < file.stat().st_size:  # A log that was cut at a line's end shows no damage.
             old = file.read_text(encoding="utf-8", errors="replace")
-            new = "".join(_Export(self.form, self.masked).document(sessions))
-            if is_fuller(old, new, self.form):
+            # What an excerpt leaves out is no loss while the whole session can be exported again.
+            jobs = (_Export(self.form, self.masked, it) for it in dict.fromkeys((Excerpt(), self.excerpt)))
+            new, *excerpts = ("".join(job.document(sessions)) for job in jobs)
+            if all(is_fuller(old, it, self.form) for it in (new, *excerpts)):
                 if is_damaged or not is_fuller(new, old, self.form):
                     raise _FullerFileError
                 say(f"{file} held text that the new export lacks.")
 
     def document(self, sessions: Sequence[SessionHandle]) -> Iterator[str]:
         renderer = import_module(f"celestea_cli.render.export.as_{self.form}")  # Each has its own heavy imports.
-        transcripts = (Transcript(it.listed, self._items(it), it.cost()) for it in sessions)
+        transcripts = (Transcript(it.listed, self.excerpt.of(self._items(it)), it.cost()) for it in sessions)
         yield from renderer.render(transcripts, masked=self.masked)
+
+    def holds_a_turn(self, handle: SessionHandle) -> bool:
+        items = handle.source.read_with_compacted(handle.home, handle.session)
+        return any(isinstance(item, Message) for item in Excerpt(self.excerpt.turns).of(items))
 
     def _items(self, handle: SessionHandle) -> Iterator[Item]:
         with concerning(handle.session.home):
@@ -142,6 +150,8 @@ def export(
         Option("--output", "-o", metavar="PATH", help="Write to this file, or into this folder, one file a session."),
     ] = None,
     no_redact: Annotated[bool, Option("--no-redact", help="Leave keys and tokens unmasked.")] = False,
+    no_tools: Annotated[bool, Option("--no-tools", help="Leave out tool calls and their results.")] = False,
+    turns: Annotated[str | None, Option(metavar="A-B", help="Only these turns, counted from 1: 3-7, 3- or 3.")] = None,
 ) -> ExitStatus:
     """Reasoning and tool calls are included. Turns that a compaction removed are marked, as is a gap wherever damage
     was skipped. Configured keys and common token shapes are masked.
@@ -152,9 +162,12 @@ def export(
     With -o, --json prints the list of files written.
     """
     path = None if output in (None, "-") else absolute(options.user_path(output or ""))
-    job = _Export(_chosen_form(form, path, run.json), masked=not no_redact)
+    excerpt = Excerpt(None if turns is None else parse_turns(turns), has_tools=not no_tools)
+    job = _Export(_chosen_form(form, path, run.json), not no_redact, excerpt)
     filters = session_options.filters_of(run)
     chosen = _choose(run, ids or [], everything, filters)
+    if excerpt.turns and not any(map(job.holds_a_turn, chosen.sessions)):
+        raise UsageError(f"there is no turn {excerpt.turns.start} to export")
     if path is None:
         say_skipped(chosen.skipped)
         if not job.can_read(chosen.sessions):
