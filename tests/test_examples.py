@@ -55,6 +55,12 @@ def describe_another_app(home):
     Home(Path.home()).write(".jotter/today.jsonl", '{"text":"milk"}\n')
 
 
+def paste_a_key(home):
+    key = "sk-7hG2kL9mN4pQ1rS8"
+    Home(home).write(".env", f"DEEPSEEK_API_KEY={key}\n", 0o600)
+    Home(home).write("worker-results/w1.md", f"I used {key}.\n")
+
+
 # What has happened before someone types an example that holds these words.
 SITUATIONS = {
     "celestea history": fix_in_the_past,
@@ -64,6 +70,7 @@ SITUATIONS = {
     "--from ~/old-home": copy_the_home,
     "--baseline": accept_the_findings,
     "celestea clean": leave_old_trash,
+    "secrets scrub": paste_a_key,
     "--manifest": describe_another_app,
 }
 

@@ -12,7 +12,7 @@ from celestea_cli.common.folders import Unreadable, is_folder, list_folder
 from celestea_cli.formats.encoding import CHUNK, open_text
 from celestea_cli.formats.limits import TOO_LARGE, LimitError
 from celestea_cli.formats.lines import numbered_lines
-from celestea_cli.formats.secret_shapes import spellings, unescaped
+from celestea_cli.formats.secret_shapes import escaped_offsets, spellings, unescaped
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.manifest.spec import AppSpec, FileSpec
@@ -20,7 +20,9 @@ from celestea_cli.manifest.spec import AppSpec, FileSpec
 UNLISTED = FileSpec("unlisted", "A file in a searched folder that is of no listed kind", "opaque")
 
 _NEVER_ESCAPED = re.compile(r"[A-Za-z0-9_.-]+")
-_NEEDLESS_ESCAPE = re.compile(rb"\\u00(?:2[de]|3[0-9]|[46][1-9a-f]|[57][0-9a]|5f)", re.IGNORECASE)
+_PLAIN_CODE = rb"(?i:2[de]|3[0-9]|[46][1-9a-f]|[57][0-9a]|5f)"
+_NEEDLESS_ESCAPES = {b"\\u00": re.compile(rb"\\u00" + _PLAIN_CODE), b"%": re.compile(b"%" + _PLAIN_CODE)}
+_STRING_ESCAPE = re.compile(r"\\+(?:u[0-9a-fA-F]{4}|[bfnrt])")
 _FILE_WEIGHT = 2 << 10
 _PLAIN_SPEED_UP = 8
 _LONGEST_ESCAPE = len(r"\u0000")
@@ -58,8 +60,12 @@ class LeakSearch:
     def __init__(self, secrets: Iterable[str]) -> None:
         self._spellings = {spelling for secret in secrets for spelling in spellings(secret)}
         cores = {max(_NEVER_ESCAPED.findall(spelling), key=len, default=spelling) for spelling in self._spellings}
+        self._is_plain = cores == self._spellings
         self._cores = [core.encode(errors="replace") for core in cores]
-        self._overlap = max(map(len, self._cores), default=0) + _LONGEST_ESCAPE
+        wide = {"\0".join(spelling) for spelling in self._spellings if spelling.isascii()}  # UTF-16 amid UTF-8.
+        self._spellings |= wide
+        self._wide = [spelling.encode() for spelling in wide]
+        self._overlap = max(map(len, (*self._cores, *self._wide)), default=0) + _LONGEST_ESCAPE
 
     def places(self, app: AppSpec, file: DataFile) -> Iterator[int | None]:
         """Yield the numbers of the lines that hold a secret, or one None for a packed file. It may raise."""
@@ -74,6 +80,29 @@ class LeakSearch:
                         raise LimitError(f"line {number:,} is {TOO_LARGE}")
                     if self._holds(line):
                         yield number
+
+    def spans(self, data: bytes) -> Iterator[tuple[int, int]]:
+        """Yield in order the ranges of bytes that spell a secret. Replacing one leaves no half of an escape."""
+        text = data.decode("latin-1") if self._may_hold(data) else ""
+        found = self._found_in(text)
+        if len(escaped := self._found_in(unescaped(text))) > len(found) or (escaped and not self._is_plain):
+            offsets = escaped_offsets(text)
+            found += [(offsets[start], offsets[end]) for start, end in escaped]
+        position = 0
+        for start, end in sorted(found, key=lambda span: (span[0], -span[1])):
+            for escape in _STRING_ESCAPE.finditer(text, max(start - _LONGEST_ESCAPE, 0), start + _LONGEST_ESCAPE):
+                start = escape.end() if escape.start() < start < escape.end() else start
+            end = start + len(text[start:end].rstrip("\\"))
+            if end > (start := max(start, position)):
+                yield start, (position := end)
+
+    def _found_in(self, text: str) -> list[tuple[int, int]]:
+        return [
+            it.span()
+            for spelling in self._spellings
+            if spelling in text
+            for it in re.finditer(re.escape(spelling), text)
+        ]
 
     def weight(self, app: AppSpec, file: DataFile) -> int:
         """Return the bytes that a check could read in the time that searching this file takes."""
@@ -98,10 +127,10 @@ class LeakSearch:
     def _may_hold(self, data: bytes) -> bool:
         if any(stringzilla.contains(data, core) for core in self._cores):
             return True
-        return stringzilla.contains(data, b"\\u00") and _NEEDLESS_ESCAPE.search(data) is not None
+        if b"\0" in data and any(stringzilla.contains(data, wide) for wide in self._wide):
+            return True
+        return any(stringzilla.contains(data, lead) and it.search(data) for lead, it in _NEEDLESS_ESCAPES.items())
 
     def _holds(self, data: bytes) -> bool:
-        if not self._may_hold(data):
-            return False
-        text = data.decode(errors="replace")
+        text = data.decode("latin-1") if self._may_hold(data) else ""
         return any(spelling in form for form in (text, unescaped(text)) for spelling in self._spellings)

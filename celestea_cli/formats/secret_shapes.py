@@ -1,11 +1,13 @@
 """Tell a secret from an ordinary setting, by its name and by its look."""
 
+import json
 import re
 from functools import lru_cache
 
 # Shorter values are placeholders such as "ollama" or "none", which also occur in ordinary text.
 SHORTEST_SECRET = 8
 _LONGEST_PLAIN_WORDS = 12
+_DEEPEST_NESTING = 3
 
 SECRET_WORDS = ("key", "token", "secret", "pass", "auth", "_pat", "cookie", "credential")
 _SECRET_ENDING = re.compile(
@@ -83,7 +85,11 @@ def escaped_offsets(text: str) -> list[int]:
 def spellings(secret: str) -> set[str]:
     """Return what a secret can look like in a text, before or after `unescaped`."""
     bytewise = secret.encode(errors="replace").decode("latin-1")
-    return {secret, unescaped(secret), bytewise, bytewise.replace(" ", "+"), secret.replace("\n", "\\n")}
+    nested = {secret}
+    for _ in range(_DEEPEST_NESTING):
+        nested |= {json.dumps(form, ensure_ascii=is_ascii)[1:-1] for form in nested for is_ascii in (True, False)}
+    in_json = (unescaped(form.encode(errors="replace").decode("latin-1")) for form in nested)
+    return {secret, unescaped(secret), bytewise, bytewise.replace(" ", "+"), secret.replace("\n", "\\n"), *in_json}
 
 
 def _character(match: re.Match[str]) -> str:

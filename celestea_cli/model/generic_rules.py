@@ -213,8 +213,8 @@ LEAKED_SECRET = Rule(
     summary="A configured key appears outside the settings",
     what="A key from the app's settings occurs in a log, a title, a memory, a report or a cache.",
     effect="The app may send it to the model with the rest of the history, and anyone given the file has it.",
-    remedy="Replace the key at its provider. Logs are never edited for this; celestea masks the key in its output.",
-    hint="replace the key at its provider, and do not share this file",
+    remedy="Run `celestea secrets scrub` while the key is still configured, and then rotate the key at its provider.",
+    hint="first run " + Command("secrets scrub") + ", and then rotate the key at its provider",
 )
 TEMP_FILE = Rule(
     id="state/temp-file",

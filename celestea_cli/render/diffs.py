@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from celestea_cli.common.words import sized
+from celestea_cli.common.words import counted, sized
 from celestea_cli.formats.encoding import open_regular, open_text
 from celestea_cli.formats.lines import numbered_lines
 from celestea_cli.formats.splices import edited_chunks, ordered_splices
@@ -48,6 +48,10 @@ def _lines(step: Step) -> Iterator[str]:
 
 
 def _binary_lines(edit: Edit) -> Iterator[str]:
+    with open_text(edit.path) as text:
+        if text.encoding.is_wide:  # Its bytes would show the start of a secret, unmasked.
+            yield f"{counted(len(edit.splices), 'change')} in {text.encoding.family} text"
+            return
     with open_regular(edit.path) as file:
         for splice in ordered_splices(edit):
             yield f"@@ byte {splice.start:,}"

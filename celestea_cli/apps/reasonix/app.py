@@ -7,15 +7,17 @@ from typing import TYPE_CHECKING, Any
 from celestea_cli.apps.base import App, DemoFile, Relinker
 from celestea_cli.apps.reasonix.formats.desktop.projects import project_folders
 from celestea_cli.apps.reasonix.formats.folders import Place, outlying_sessions, read_layout
-from celestea_cli.apps.reasonix.layout import TRANSCRIPTS
+from celestea_cli.apps.reasonix.layout import TRANSCRIPTS, is_framed
 from celestea_cli.common.folders import Unreadable
 from celestea_cli.manifest.discovery import Places
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.disk import Area, Clutter
 from celestea_cli.model.findings import Finding
 from celestea_cli.model.guards import Flock, Guard
+from celestea_cli.model.plan import Plan
 
 if TYPE_CHECKING:
+    from celestea_cli.apps.scrub import Scrub
     from celestea_cli.costs.summary import CostSource
 
 
@@ -56,11 +58,16 @@ class Reasonix(App):
         return desktop_locks(home)
 
     def unpacked(self, path: Path, wanted: Iterable[bytes]) -> Iterator[bytes] | None:
-        if ".frames" not in path.name and path.suffix != ".bolt":
+        if not is_framed(path) and path.suffix not in (".bolt", ".original"):  # The journal's copies have no names.
             return None
         from celestea_cli.apps.reasonix.formats.packed import unpacked
 
         return unpacked(path, wanted)
+
+    def scrub(self, scrub: "Scrub") -> Iterator[Plan]:
+        from celestea_cli.apps.reasonix.scrub import HomeScrub
+
+        return HomeScrub(scrub).plans()
 
     def unmatched_projects(self, home: Home) -> list[Path]:
         from celestea_cli.apps.reasonix.formats.project_roots import unmatched_projects

@@ -34,6 +34,7 @@ IDENTITY = "storage.identity.json"
 STORE_CACHES = (OFFSET_INDEX, IDENTITY)
 RECOVERY_CACHE = ".recovery-cache"
 QUERY_CACHE = ".query-cache"
+CATALOGS = "cache"
 MIGRATION_MAP = "migration-map.json"
 RECENT = "recent-v1.json"
 CHECKPOINTS = "recovery-v1.bolt"
@@ -59,7 +60,8 @@ STAMPED = (
     ".pinned-context.json",
 )
 """The endings of the files whose change makes the app look at a transcript again."""
-FROZEN = (*STAMPED, ".event-index.json", ".display-index.json", ".transcript-projection.json")
+INDEXES = (".event-index.json", ".display-index.json", ".transcript-projection.json")
+FROZEN = (*STAMPED, *INDEXES)
 """The endings of the files that a conversion keeps."""
 FAMILY = (
     *FROZEN,
@@ -107,6 +109,11 @@ def cache_of(folder: Path) -> Path:
 
 def store_of(cache: Path) -> Path:
     return cache.parent.parent / cache.name
+
+
+def is_framed(path: Path) -> bool:
+    """Tell whether a file is a frame log, a copy of one, or a piece that the app cut off or staged."""
+    return ".frames" in path.name or path.match("events.torn-*.tail") or path.match(".append-*.staged")
 
 
 def is_transcript_name(name: str) -> bool:

@@ -13,7 +13,7 @@ from celestea_cli.apps.reasonix.formats.stores.frames import LARGEST_FRAME
 from celestea_cli.formats.encoding import CHUNK, open_regular
 from celestea_cli.formats.limits import MAX_BYTES
 
-_PAYLOAD = re.compile(rb'"payload":"([^"]+)"')
+PAYLOAD = re.compile(rb'"payload":"([^"]+)"')
 
 
 def unpacked(path: Path, wanted: Iterable[bytes]) -> Iterator[bytes]:
@@ -58,7 +58,7 @@ def _with_payloads(text: bytes, needles: list[bytes]) -> Iterator[bytes]:
     if not any(not needle or stringzilla.contains(text, needle) for needle in needles):
         return
     payloads = []
-    for payload in _PAYLOAD.findall(text):
+    for payload in PAYLOAD.findall(text):
         with suppress(binascii.Error):
             payloads.append(binascii.a2b_base64(payload))
     yield b"\n".join(payloads)

@@ -4,7 +4,8 @@ import hashlib
 import os
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -128,6 +129,14 @@ class FrameReader:
                 return position + trailer - start if position + trailer <= self.size else None
         return None
 
+    def texts(self, start: int, end: int) -> Iterator[tuple[int, int, bytes]]:
+        """Yield the start, end and text of each frame in a range, up to the first that is damaged."""
+        self.seek(start)
+        with suppress(FrameError):
+            while (offset := self.offset) < end:
+                text = self._frame(offset)
+                yield offset, self.offset, text
+
     def _record(self) -> tuple[Record, bytes]:
         offset = self.offset
         text = self._frame(offset)
@@ -163,6 +172,33 @@ class FrameReader:
         if len(text) != plain:
             raise FrameError(Damage.FRAME, "a frame is not as long as its header says", offset)
         return text
+
+
+def new_compressor() -> zstandard.ZstdCompressor:
+    return zstandard.ZstdCompressor(level=1, write_checksum=True)
+
+
+def framed(text: bytes, compressor: zstandard.ZstdCompressor) -> bytes:
+    body = compressor.compress(text)
+    return HEADER.pack(MAGIC, len(body), len(text)) + body
+
+
+def rewritten_frames(log: Path, change: Callable[[bytes], bytes]) -> Iterator[Splice]:
+    """Yield the splices that pass each record of the sound commits and of a torn tail through `change`."""
+    compressor = new_compressor()
+    with open_regular(log) as file:
+        frames = FrameReader(file)
+        for entry in read_commits(log):
+            if isinstance(entry, Flaw) and entry.damage is not Damage.TORN_TAIL:
+                continue
+            first, last = (entry.offset, entry.end) if isinstance(entry, Commit) else entry.lost or (0, 0)
+            before, after = hashlib.sha256(), hashlib.sha256()
+            for start, end, old in frames.texts(first, last):
+                new = change(old).replace(before.hexdigest().encode(), after.hexdigest().encode())
+                before.update(old + b"\0")
+                after.update(new + b"\0")
+                if new != old:
+                    yield Splice(start, end, framed(new, compressor))
 
 
 def restored_headers(log: Path, start: int, end: int) -> list[Splice]:

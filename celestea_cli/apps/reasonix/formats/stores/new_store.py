@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from itertools import count, islice
 
 import msgspec
-import zstandard
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
@@ -100,7 +99,7 @@ class Encoder:
         self._next_seq = first_seq
         self._stored = set(stored)
         self.new_files: list[NewFile] = []
-        self._compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
+        self._compressor = frames.new_compressor()
 
     def frames(self, batch: Batch) -> Iterator[bytes]:
         session_id, first_seq = self._manifest.session_id, self._next_seq
@@ -127,8 +126,9 @@ class Encoder:
         for record in (begin, *(replace(blank, record_type="batch/event", event=event) for event in events)):
             text = msgspec.json.encode(record)
             digest.update(text + b"\0")
-            yield self._frame(text)
-        yield self._frame(msgspec.json.encode(replace(bracket, record_type="batch/end", sha256=digest.hexdigest())))
+            yield frames.framed(text, self._compressor)
+        end = replace(bracket, record_type="batch/end", sha256=digest.hexdigest())
+        yield frames.framed(msgspec.json.encode(end), self._compressor)
 
     def _stored_form(self, event: Event, seq: int) -> Event:
         data = event.payload
@@ -154,7 +154,3 @@ class Encoder:
             index_digest=index_digest,
             integrity_block_bytes=step,
         )
-
-    def _frame(self, text: bytes) -> bytes:
-        body = self._compress(text)
-        return frames.HEADER.pack(frames.MAGIC, len(body), len(text)) + body

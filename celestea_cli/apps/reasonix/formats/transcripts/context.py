@@ -62,12 +62,15 @@ def compacted_context(document: Document, history: list[Message]) -> tuple[Messa
     count = projection.covered_count
     if not (projection.messages and 0 <= stored.schema_version <= _NEWEST_SCHEMA and 0 < count <= len(history)):
         return None
-    covered = gojson.encode([_hashed(it) for it in _in_call_order(_model_view(history[:count]))])
-    if hashlib.sha256(covered).hexdigest()[:32] != projection.covered_prefix_hash:
+    if prefix_hash(history[:count]) != projection.covered_prefix_hash:
         return None
     stale, fresh = (list(takewhile(lambda it: it.role == "system", side)) for side in (projection.messages, history))
     summary = [*fresh, *projection.messages[len(stale) :]] if stale and fresh else projection.messages
     return tuple(_model_view([*summary, *history[count:]]))
+
+
+def prefix_hash(covered: Sequence[Message]) -> str:
+    return hashlib.sha256(gojson.encode([_hashed(it) for it in _in_call_order(_model_view(covered))])).hexdigest()[:32]
 
 
 def _model_view(messages: Sequence[Message]) -> list[Message]:

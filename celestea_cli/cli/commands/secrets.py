@@ -1,0 +1,142 @@
+"""Run `celestea secrets scrub`."""
+
+import io
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from celestea_cli.apps.base import adapter_of
+from celestea_cli.apps.changes import HomeWriter
+from celestea_cli.apps.leaks import UNLISTED, LeakSearch, searched_files
+from celestea_cli.apps.scrub import Scrub
+from celestea_cli.cli.run import Run
+from celestea_cli.common.folders import Unreadable, real_path
+from celestea_cli.common.words import counted
+from celestea_cli.doctor.checks.secrets import secrets_to_find
+from celestea_cli.doctor.targets import Target, home_target
+from celestea_cli.formats.encoding import open_text
+from celestea_cli.formats.masker import MASK
+from celestea_cli.formats.secret_shapes import SHORTEST_SECRET
+from celestea_cli.manifest.home import DataFile, Home
+from celestea_cli.manifest.roots import Scope, resolve_homes
+from celestea_cli.manifest.spec import schemas_dir
+from celestea_cli.model.advice import DOCTOR, Command
+from celestea_cli.model.errors import ExitStatus, UsageError
+from celestea_cli.model.plan import Edit
+from celestea_cli.render.terminal import Page
+from celestea_cli.store.backups import backups_of
+from celestea_cli.store.folders import state_folder
+from celestea_cli.store.journal import read_operations
+
+_IN_A_NAME = "its name holds a secret; rename it, in the app if it is a session, and scrub again"
+_OTHER = "it is not known as an app's data, so it was left; edit or delete it yourself"
+_UNREPLACED = "the secret is in a damaged part, a name or no text; do as " + DOCTOR + " says, and scrub again"
+
+
+def scrub(
+    run: Run,
+    stdin: Annotated[
+        bool, Option("--stdin", help="Also replace each line of standard input, taken literally.")
+    ] = False,
+) -> ExitStatus:
+    """Replaces every configured secret with [masked] wherever doctor finds it, and leaves the settings that are meant
+    to hold it. Scrub first and rotate the key afterwards; give a key that is no longer configured on standard input.
+
+    It ends by listing what still holds a secret, such as the journal and backups, and how to remove each.
+    """
+    given = _given_secrets(run) if stdin else set()
+    homes = run.open_homes()
+    with run.changing(homes, Command("secrets scrub", stdin=stdin)) as writer:
+        targets = list(map(home_target, homes))
+        secrets = given | secrets_to_find(targets)
+        search = LeakSearch(secrets)
+        left = dict(_scrub_homes(writer, targets, search)) if secrets else {}
+    if left:
+        writer.outcome.failures.append(f"{counted(len(left), 'place')} in the apps' data may still hold a secret")
+    remaining = left | dict([*_other_files(homes, search), *_own_copies(homes, search)] if secrets else ())
+    rows = [{"path": path, "reason": reason} for path, reason in remaining.items()]
+    nothing = "No secret has spread." if secrets else "No secret is configured; give one with --stdin."
+    status = run.conclude(writer.outcome, nothing=nothing, extra={"remaining": rows})
+    if not run.json and (left or not run.quiet):
+        page = Page()
+        for path, reason in remaining.items():
+            page.line(("remains ", "bold"), str(path))
+            page.paragraph(reason, indent=4)
+    return status
+
+
+def _given_secrets(run: Run) -> set[str]:
+    with open_text(io.BytesIO(sys.stdin.buffer.read())) as text:
+        lines = [line.decode(errors="replace").strip() for line in text.stream]
+    schemas = "".join(path.read_text(encoding="utf-8") for path in schemas_dir().glob("*/*.json"))
+    vocabulary = "\n".join([MASK, *re.findall(r'"([\w/.-]+)"', schemas)])
+    for number, line in enumerate(lines, 1):
+        if line and (len(line) < SHORTEST_SECRET or line in vocabulary):
+            what = f"has under {SHORTEST_SECRET} characters or is a word of the apps' formats"
+            raise UsageError(f"line {number} of standard input {what}, so replacing it would damage the data")
+    if not (secrets := set(filter(None, lines))):
+        raise UsageError("standard input holds no secret; give one on each line")
+    run.secrets.add(secrets=secrets)
+    return secrets
+
+
+def _scrub_homes(writer: HomeWriter, targets: Sequence[Target], search: LeakSearch) -> Iterator[tuple[Path, str]]:
+    """Scrub each home, and yield what is left in them, with the reason."""
+    # Apps may share a folder, and a link may lead to the settings, so each real file has one owner.
+    owners = {real_path(file.path): file for target in targets for file in target.found.files}
+    for target in targets:
+        home, unreadable = target.home, Unreadable(target.found.unreadable)
+        found = searched_files(home, target.found.files, unreadable)
+        job = Scrub(home, search, [it for it in found if owners.setdefault(real_path(it.path), it) is it])
+        for plan in adapter_of(home.app).scrub(job) if job.leaking else ():
+            texts = {it.path: job.files[it.path].spec for it in plan.steps if isinstance(it, Edit) and not it.binary}
+            writer.apply(plan, [(home, dict.fromkeys(step.path for step in plan.steps) | texts)])
+        yield from ((path, f"it cannot be searched ({reason})") for path, reason in unreadable.items())
+        yield from ((path, job.left.get(path, _UNREPLACED)) for path in job.leaking if job.holds(path, search))
+        named = {it for path in job.files for it in (path, *path.parents) if it.name in job.names}
+        yield from ((path, _IN_A_NAME) for path in sorted(named) if os.path.lexists(path))
+
+
+def _files_in(folder: Path) -> Iterator[DataFile]:
+    paths = (Path(parent, name) for parent, _, names in os.walk(folder) for name in sorted(names))
+    return (DataFile(UNLISTED, path, folder, None) for path in paths if path.is_file())
+
+
+def _other_files(homes: Sequence[Home], search: LeakSearch) -> Iterator[tuple[Path, str]]:
+    """Yield the files with a secret that lie in a home but outside the app's known data, such as the user's own."""
+    known, ours = set[Path](), real_path(state_folder())
+    for target in map(home_target, homes):
+        files = (*target.found.files, *searched_files(target.home, target.found.files, {}))
+        known.update(real_path(file.path) for file in files)
+    for home in homes:
+        others = (
+            it for it in _files_in(home.path) if (real := real_path(it.path)) not in known and ours not in real.parents
+        )
+        yield from ((path, _OTHER) for path in Scrub(home, search, others).leaking)
+
+
+def _own_copies(homes: Sequence[Home], search: LeakSearch) -> Iterator[tuple[Path, str]]:
+    def holds(folder: Path) -> bool:
+        return any(Scrub(home, search, [file]).leaking for file in _files_in(folder) for home in homes)
+
+    for operation in read_operations()[0]:
+        if any(map(holds, (operation.folder, *operation.spare_folders))):
+            prune = Command("history", operation.id, prune="0s")
+            yield (
+                operation.folder,
+                "the journal keeps the originals; " + prune + " removes them, and with them the undo",
+            )
+    for archive in filter(holds, sorted(state_folder().glob("ledger-archive/*"))):
+        advice = "delete this folder and run " + Command("ledger archive") + ", which loses the rows that only it holds"
+        yield archive, "the ledger archive keeps the original rows; " + advice
+    for home in homes:
+        for backup in backups_of(home):
+            (copy,) = map(home_target, resolve_homes([home.app], Scope(backup.path, app=home.app.id)))
+            if Scrub(copy.home, search, searched_files(copy.home, copy.found.files, {})).leaking:
+                prune = Command("backup prune", older_than="0s")
+                yield backup.path, "it is a backup; after " + Command("backup create") + ", " + prune + " removes it"
