@@ -8,7 +8,7 @@ _celestea_kind() {
     case $1 in
         :-) kind='WORDS -V --version -h --help' ;;
         :0) kind='WORDS doctor explain backup du clean edit history undo sessions ledger migrate workspaces registry demo paths providers secrets prompts' ;;
-        doctor:-) kind='WORDS --fix --unsafe --from --select --ignore --fail-on --baseline --update-baseline --jobs -v --verbose -n --dry-run --force --as --manifest --home --data-dir --app --json -q --quiet -h --help' ;;
+        doctor:-) kind='WORDS --fix --unsafe --from --select --ignore --fail-on --baseline --update-baseline --jobs -v --verbose -n --dry-run --force --as --manifest --home --data-dir --app --format --json -q --quiet -h --help' ;;
         doctor:--from) kind=FOLDER ;;
         doctor:--select) kind="WORDS $rules" ;;
         doctor:--ignore) kind="WORDS $rules" ;;
@@ -20,6 +20,7 @@ _celestea_kind() {
         doctor:--home) kind=FOLDER ;;
         doctor:--data-dir) kind=FOLDER ;;
         doctor:--app) kind="WORDS $apps" ;;
+        doctor:--format) kind='WORDS table json prometheus' ;;
         doctor:[0-9]*) kind=PATH ;;
         explain:-) kind='WORDS --format --json -q --quiet -h --help' ;;
         explain:--format) kind='WORDS table json csv markdown' ;;
@@ -74,7 +75,7 @@ _celestea_kind() {
         undo:0) kind=TEXT ;;
         sessions:-) kind='WORDS -h --help' ;;
         sessions:0) kind='WORDS ls show search export rescue restore' ;;
-        'sessions ls:'-) kind='WORDS -a --all --sort -r --reverse -n --limit --verify --workspace --model --since --until --tz --home --data-dir --project --app --format --json -q --quiet -h --help' ;;
+        'sessions ls:'-) kind='WORDS -a --all --sort -r --reverse -n --limit --verify -l --long --workspace --model --since --until --tz --home --data-dir --project --app --format --json -q --quiet -h --help' ;;
         'sessions ls:'--sort) kind='WORDS updated size id title workspace model' ;;
         'sessions ls:'-n) kind=TEXT ;;
         'sessions ls:'--limit) kind=TEXT ;;
@@ -154,7 +155,7 @@ _celestea_kind() {
         'ledger sum:'--home) kind=FOLDER ;;
         'ledger sum:'--data-dir) kind=FOLDER ;;
         'ledger sum:'--app) kind="WORDS $apps" ;;
-        'ledger sum:'--format) kind='WORDS table json csv markdown' ;;
+        'ledger sum:'--format) kind='WORDS table json csv markdown prometheus' ;;
         'ledger sum:'[0-9]*) kind=PATH ;;
         'ledger archive:'-) kind='WORDS -n --dry-run --repair --home --data-dir --app --json -q --quiet -h --help' ;;
         'ledger archive:'--home) kind=FOLDER ;;

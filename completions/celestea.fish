@@ -96,10 +96,11 @@ complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l manifest -r -F
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed. Repeat it to read several.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
+complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l format -r -f -a 'table json prometheus' -d 'table, json or prometheus.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -l json -d 'Print one JSON document.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -s q -l quiet -d 'Print nothing when all is well.'
 complete -c celestea -c celestea-cli -n '__celestea_in doctor' -s h -l help -d 'Show the help and exit.'
-complete -c celestea -c celestea-cli -n '__celestea_in doctor; and __celestea_at 2 any --from --select --ignore --fail-on --baseline --jobs --as --manifest --home --data-dir --app' -F
+complete -c celestea -c celestea-cli -n '__celestea_in doctor; and __celestea_at 2 any --from --select --ignore --fail-on --baseline --jobs --as --manifest --home --data-dir --app --format' -F
 
 complete -c celestea -c celestea-cli -n '__celestea_in explain' -l format -r -f -a 'table json csv markdown' -d 'table, json, csv or markdown.'
 complete -c celestea -c celestea-cli -n '__celestea_in explain' -l json -d 'Print one JSON document.'
@@ -205,6 +206,7 @@ complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -l sort -r -
 complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -s r -l reverse -d 'Turn the order round.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -s n -l limit -r -f -d 'List only the first N.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -l verify -d 'Read every log again, even an unchanged one.'
+complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -s l -l long -d 'Add the mode, the prompt and which session is active.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -l workspace -r -f -d 'Only this workspace, by name or by path.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -l model -r -f -d 'Only sessions whose model\'s name holds this.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -l since -r -f -d 'Last written on or after this: 2026-09-20, 7d.'
@@ -311,7 +313,7 @@ complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l kind -r -f
 complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l home -r -f -a '(__fish_complete_directories)' -d 'Use only this home, which may be a copy. Nothing outside it is changed. Repeat it to read several.'
 complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l data-dir -r -f -a '(__fish_complete_directories)' -d 'The folder of Celestea\'s workspaces.json, if that is not its home.'
 complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l app -r -f -a '(__celestea_app)' -d 'Only this app\'s data.'
-complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l format -r -f -a 'table json csv markdown' -d 'table, json, csv or markdown.'
+complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l format -r -f -a 'table json csv markdown prometheus' -d 'table, json, csv, markdown or prometheus.'
 complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l json -d 'Print one JSON document.'
 complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -s q -l quiet -d 'Print nothing when all is well.'
 complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -s h -l help -d 'Show the help and exit.'

@@ -158,6 +158,11 @@ def _fail(args: Sequence[str], code: str, message: str, status: int) -> int:
     if "--json" in args or "--format=json" in words:
         with suppress(OSError):  # The status must tell of this failure, even if nothing else can.
             print_json({"error": {"code": code, "message": message}})
+    elif "--format=prometheus" in words and args[0] in ("doctor", "ledger"):
+        from celestea_cli.render.metrics import print_metrics
+
+        with suppress(OSError):
+            print_metrics(args[0], (), completed=False)
     with suppress(OSError):
         sys.stdout.flush()
     with suppress(OSError):

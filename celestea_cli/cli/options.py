@@ -1,5 +1,6 @@
 """Declare the options that commands share. The manifest names those that each command takes."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -44,6 +45,13 @@ def _option(panel: str, usage: str, about: str, **more: Any) -> Any:
     return Option(*names, metavar=metavar, help=about, rich_help_panel=panel, **more)
 
 
+def format_option(formats: tuple[str, ...]) -> Any:
+    """Declare --format with the choices that the manifest gives a command."""
+    about = f"{', '.join(formats[:-1])} or {formats[-1]}."
+    choices = StrEnum("Format", list(formats))  # type: ignore[misc]
+    return Annotated[choices, _option(_OUTPUT, "--format FORMAT", about, case_sensitive=False)]
+
+
 class SharedOptions(Struct, kw_only=True):
     """The values of the shared options. One that the command does not take has its default."""
 
@@ -68,12 +76,13 @@ class SharedOptions(Struct, kw_only=True):
     tz: Annotated[str | None, _option(_WHICH, "--tz ZONE", "The time zone of dates; by default the local one.")] = None
     dry_run: Annotated[bool, _option(_WRITING, "--dry-run -n", "Show the plan as a diff, and change nothing.")] = False
     force: Annotated[bool, _option(_WRITING, "--force", _FORCE)] = False
-    format: Annotated[
-        Format, _option(_OUTPUT, "--format FORMAT", "table, json, csv or markdown.", case_sensitive=False)
-    ] = Format.TABLE
+    format: Format = Format.TABLE
     json: Annotated[bool, _option(_OUTPUT, "--json", "Print one JSON document.")] = False
     quiet: Annotated[bool, _option(_OUTPUT, "--quiet -q", "Print nothing when all is well.")] = False
 
     def __post_init__(self) -> None:
+        self.format = Format(self.format)
+        if self.json and self.format is Format.PROMETHEUS:
+            raise UsageError("--json and --format prometheus cannot both be printed")
         self.json = self.json or self.format is Format.JSON
         self.format = Format.JSON if self.json else self.format

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from celestea_cli.apps.base import adapter_of
 from celestea_cli.apps.known_secrets import KnownSecrets, homes_near
-from celestea_cli.cli.options import SharedOptions
+from celestea_cli.cli.options import SharedOptions, format_option
 from celestea_cli.manifest.home import Home
 from celestea_cli.manifest.roots import Scope, absolute, distinct_folders, find_homes, folders_for, select_apps
 from celestea_cli.manifest.spec import AppSpec, CommandSpec, load_manifest
@@ -163,8 +163,14 @@ def with_shared_options(handler: Callable[..., Any], spec: CommandSpec) -> Calla
     """Make the function that Typer calls. It takes the command's shared options, and gives the handler a Run."""
     fields = {typed_name(field.name): field for field in structs.fields(SharedOptions)}
     fields["home"] = fields["homes"]
+    types = {"format": format_option(spec.formats)}
     shared = [
-        inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=field.type)
+        inspect.Parameter(
+            field.name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=field.default,
+            annotation=types.get(field.name, field.type),
+        )
         for field in (fields[name] for name in spec.options)
     ]
     _, *own = inspect.signature(handler).parameters.values()

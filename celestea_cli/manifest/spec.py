@@ -107,6 +107,7 @@ class CommandSpec(Struct, frozen=True):
     output: str | None = None
     panel: str | None = None
     options: tuple[str, ...] = ()
+    formats: tuple[str, ...] = ("table", "json", "csv", "markdown")
 
 
 class Manifest(Struct, frozen=True):

@@ -1,12 +1,15 @@
 """Show doctor's report, for people and as JSON."""
 
+import platform
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from msgspec import structs
 
+from celestea_cli import __version__
 from celestea_cli.apps.base import adapter_of
 from celestea_cli.common.words import counted, position, sized
 from celestea_cli.doctor.run import BaselineStatus, Report
@@ -37,6 +40,9 @@ def report_document(report: Report, fail_on: Severity) -> dict[str, Any]:
         omitted[entry.rule, entry.path] += entry.count
     return {
         "ok": report.passes(fail_on),
+        "version": __version__,
+        "host": platform.node(),
+        "checked_at": datetime.now(UTC),
         "roots": [{"app": app, "path": path} for app, path in roots],
         "files_checked": report.files_checked,
         "findings": finding_documents(report.findings, report),

@@ -1,7 +1,10 @@
 """One table, as aligned text, CSV or Markdown."""
 
 import csv
+import io
+import os
 import re
+import stat
 import sys
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
@@ -9,13 +12,16 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from celestea_cli.render.terminal import console
+from celestea_cli.render.terminal import Page, console
 from celestea_cli.render.text import aimed, safe_line
 
 Cell = str | int | float | None
 
-_GAP = "  "
 _NARROWEST = 12
+_LAST_RESORT = 8
+_ROOM_FOR_A_TIME = 17
+_SHORTEST_BAR = 8
+_LONGEST_BAR = 30
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _MARKDOWN_ACTIVE = re.compile(r"[\\`*\[\]<>|~&$]|(?<!\w)_|_(?!\w)")
 
@@ -25,13 +31,20 @@ class Format(StrEnum):
     JSON = "json"
     CSV = "csv"
     MARKDOWN = "markdown"
+    PROMETHEUS = "prometheus"
 
 
 class Column(Struct, frozen=True):
     title: str
     right: bool = False
     shrinks: bool = False
-    """May be cut short to fit a terminal. Ids and paths, which people copy, should not be."""
+    """Is cut first to fit a terminal. Ids and paths, which people copy, should not be."""
+    optional: bool = False
+    """Is left out, from the right, if that is not enough."""
+    explains: bool = False
+    """If it is cut, its texts follow the table in full."""
+    bar: bool = False
+    """Its cells are shares from 0 to 1, drawn in the room that a terminal has left. It must be the last column."""
     style: str = ""
 
 
@@ -40,16 +53,14 @@ def print_table(
 ) -> None:
     """Print a table in the given format. CSV has no footer, which would be taken for one more row."""
     if form is Format.CSV:
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(column.title for column in columns)
-        writer.writerows(map(_spreadsheet_cell, row) for row in rows)
+        _print_csv(columns, rows)
         return
-    cells = [[_text(cell) for cell in row] for row in (*rows, *([footer] if footer else ()))]
+    cells = [*rows, *([footer] if footer else ())]
     if form is Format.MARKDOWN:
         print("| " + " | ".join(column.title for column in columns) + " |")
         print("|" + "|".join(" ---: " if column.right else " --- " for column in columns) + "|")
         for row in cells:
-            print("| " + " | ".join(map(escape_markdown, row)) + " |")
+            print("| " + " | ".join(escape_markdown(_text(cell)) for cell in row) + " |")
     else:
         _print_aligned(columns, cells, has_footer=bool(footer))
 
@@ -83,40 +94,101 @@ def _spreadsheet_cell(cell: Cell) -> Cell:
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
 
 
-def _print_aligned(columns: Sequence[Column], cells: list[list[str]], *, has_footer: bool) -> None:
-    """Print aligned columns.
+def _print_csv(columns: Sequence[Column], rows: Iterable[Sequence[Cell]]) -> None:
+    """Print CSV. A spreadsheet needs a BOM to read a file as UTF-8, but in a pipe that would spoil the first title."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(column.title for column in columns)
+    writer.writerows(map(_spreadsheet_cell, row) for row in rows)
+    body = text.getvalue()
+    sys.stdout.write("\ufeff" + body if not body.isascii() and _starts_a_file() else body)
+
+
+def _starts_a_file() -> bool:
+    try:
+        sys.stdout.flush()
+        status = os.fstat(sys.stdout.fileno())
+    except OSError:
+        return False
+    return stat.S_ISREG(status.st_mode) and status.st_size == 0
+
+
+def _print_aligned(columns: Sequence[Column], cells: Sequence[Sequence[Cell]], *, has_footer: bool) -> None:
+    """Print aligned columns. Only a terminal gets them cut to its width.
 
     Rich's own table measures every cell several times, which takes minutes for 50,000 rows.
     """
-    from rich.cells import cell_len, set_cell_size
+    from rich.cells import cell_len
+
+    from celestea_cli.render import table_fit
+
+    out = console()
+    texts = [
+        [column.title.upper(), *("" if column.bar else _text(row[index]) for row in cells)]
+        for index, column in enumerate(columns)
+    ]
+    natural = {index: max(map(cell_len, texts[index])) for index, it in enumerate(columns) if not it.bar}
+    widths = _fitted(columns, natural, out.width) if out.is_terminal else natural
+    notes: list[str] = []
+    for index in (index for index in widths if widths[index] < natural[index]):
+        labels = table_fit.shortened(texts[index], widths[index])
+        if columns[index].explains:
+            pairs = zip(texts[0], texts[index], strict=True)
+            notes += [f"{name}: {text}" for name, text in pairs if labels[text] != text]
+        texts[index] = [labels[text] for text in texts[index]]
+    room = min(out.width - table_fit.span([*natural.values(), 0]), _LONGEST_BAR)
+    for index, column in enumerate(columns):
+        if column.bar and (room >= _SHORTEST_BAR or not out.is_terminal):
+            widths[index] = width = max(room, _SHORTEST_BAR)
+            texts[index][1:] = [_bar(float(row[index] or 0), width) for row in cells]
+    for number, block in enumerate(table_fit.blocks(widths, out.width) if out.is_terminal else [list(widths)]):
+        if number:
+            print()
+        _print_rows([(columns[it], widths[it]) for it in block], [texts[it] for it in block], has_footer=has_footer)
+    for note in dict.fromkeys(notes):
+        Page().paragraph(note, lead="- ")
+
+
+def _fitted(columns: Sequence[Column], natural: dict[int, int], available: int) -> dict[int, int]:
+    """Return the widths of the columns that stay. Figures are never cut, and what people copy is cut last."""
+    from celestea_cli.render.table_fit import narrow, span
+
+    widths = dict(natural)
+    while True:
+        narrow(widths, [index for index in widths if columns[index].shrinks], _NARROWEST, available)
+        optional = [index for index in widths if columns[index].optional]
+        if span(widths.values()) <= available or not optional:
+            break
+        widths = {index: natural[index] for index in widths if index != optional[-1]}
+    narrow(widths, [index for index in widths if not columns[index].right], _ROOM_FOR_A_TIME, available)
+    narrow(widths, [index for index in widths if columns[index].shrinks], _LAST_RESORT, available)
+    return widths
+
+
+def _print_rows(columns: Sequence[tuple[Column, int]], texts: Sequence[list[str]], *, has_footer: bool) -> None:
+    from rich.cells import cell_len
     from rich.segment import Segment, Segments
     from rich.style import Style
 
-    out = console()
-    rows = [[column.title.upper() for column in columns], *cells]
-    widths = [max(cell_len(row[index]) for row in rows) for index in range(len(columns))]
-    if out.is_terminal:
-        _shrink(columns, widths, out.width)
-    styles = [Style.parse(column.style or "none") for column in columns]
-    bold = Style(bold=True)
-    for number, row in enumerate(rows):
-        stands_out = number == 0 or (has_footer and number == len(cells))
+    from celestea_cli.render.table_fit import GAP
+
+    out, bold = console(), Style(bold=True)
+    styles = [Style.parse(column.style or "none") for column, _ in columns]
+    for number, row in enumerate(zip(*texts, strict=True)):
+        stands_out = number == 0 or (has_footer and number == len(texts[0]) - 1)
         last = max((index for index, text in enumerate(row) if text), default=0)
         segments = []
         for index, text in enumerate(row[: last + 1]):
-            spare = widths[index] - cell_len(text)
-            text = set_cell_size(text, widths[index] - 1) + "…" if spare < 0 else text
-            text = " " * spare + text if columns[index].right else text if index == last else text + " " * spare
-            segments.append(Segment(text + ("" if index == last else _GAP), bold if stands_out else styles[index]))
+            column, width = columns[index]
+            spare = " " * (width - cell_len(text))
+            text = spare + text if column.right else text if index == last else text + spare
+            segments.append(Segment(text + ("" if index == last else GAP), bold if stands_out else styles[index]))
         if out.is_terminal:
             out.print(Segments([*segments, Segment.line()]), crop=False)
         else:
             print("".join(segment.text for segment in segments))
 
 
-def _shrink(columns: Sequence[Column], widths: list[int], available: int) -> None:
-    for _ in range(sum(widths) + len(_GAP) * (len(widths) - 1) - available):
-        candidates = [index for index, column in enumerate(columns) if column.shrinks and widths[index] > _NARROWEST]
-        if not candidates:
-            return
-        widths[max(candidates, key=widths.__getitem__)] -= 1
+def _bar(share: float, width: int) -> str:
+    whole, eighths = divmod(max(round(share * width * 8), share > 0), 8)
+    return ("█" * whole + " ▏▎▍▌▋▊▉"[eighths]).rstrip()

@@ -15,13 +15,16 @@ COMMANDS = load_manifest().commands
 WRITE_OUR_OWN_FILES = ("backup create", "backup prune", "ledger archive")
 WITH_HOME = [it for it in COMMANDS if "home" in it.options]
 WRITERS = [it for it in WITH_HOME if (it.writes and it.path != "doctor") or it.path in WRITE_OUR_OWN_FILES]
-READERS = [it for it in WITH_HOME if it not in WRITERS and it.path not in ("sessions show", "ledger sum")]
+READERS = [it for it in WITH_HOME if it not in WRITERS and it.path != "sessions show"]
 ARGUMENTS = {"sessions search": ["the"], "sessions export": ["--all"], "ledger sum": ["--by", "home"]}
 
 
 @pytest.fixture
 def homes(demo_home, tmp_path):
-    return [shutil.copytree(demo_home, tmp_path / host / "home", symlinks=True) for host in ("desk", "laptop")]
+    copies = [shutil.copytree(demo_home, tmp_path / host / "home", symlinks=True) for host in ("desk", "laptop")]
+    ledger = copies[1] / "usage-ledger.jsonl"  # Equal ledgers would be one call's copies, and count once.
+    ledger.write_bytes(ledger.read_bytes().replace(b"acme-large", b"acme-small"))
+    return copies
 
 
 def over(homes, *args):

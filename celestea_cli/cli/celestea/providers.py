@@ -16,10 +16,10 @@ from celestea_cli.render.text import concerning
 
 _COLUMNS = (
     Column("id", style="cyan"),
-    Column("name", shrinks=True),
+    Column("name", shrinks=True, optional=True),
     Column("default"),
     Column("key"),
-    Column("format"),
+    Column("format", optional=True),
     Column("url"),
     Column("models", shrinks=True),
 )

@@ -42,7 +42,7 @@ _WORKER_COLUMNS = (
     Column("status"),
     Column("liveness"),
     Column("started"),
-    Column("ended"),
+    Column("ended", optional=True),
     Column("title", shrinks=True),
     Column("detail", shrinks=True),
 )
@@ -51,7 +51,7 @@ _DECISION_COLUMNS = (
     Column("wid", style="cyan"),
     Column("action"),
     Column("status"),
-    Column("why"),
+    Column("why", shrinks=True, explains=True),
 )
 
 

@@ -68,7 +68,13 @@ def ls(run: Run, to: Place = None) -> None:
     elif run.quiet:
         return
     elif found or run.format is not Format.TABLE:
-        columns = [Column("App"), Column("Taken"), Column("Size", right=True), Column("Home"), Column("Path")]
+        columns = [
+            Column("App"),
+            Column("Taken"),
+            Column("Size", right=True),
+            Column("Home", shrinks=True),
+            Column("Path"),
+        ]
         size = int if run.format is Format.CSV else sized
         rows = [(it.app, f"{it.taken.astimezone():%Y-%m-%d %H:%M}", size(it.bytes), it.home, it.folder) for it in found]
         print_table(columns, rows, run.format)

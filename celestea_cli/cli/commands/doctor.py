@@ -20,8 +20,11 @@ from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import ExitStatus, NoDataError, UsageError
 from celestea_cli.model.findings import Severity
 from celestea_cli.render.json_output import print_json
+from celestea_cli.render.metrics import print_metrics
 from celestea_cli.render.outcome import outcome_document
 from celestea_cli.render.report import finding_documents, print_report, report_document
+from celestea_cli.render.report_metrics import report_gauges
+from celestea_cli.render.tables import Format
 from celestea_cli.render.terminal import progress_bar, warn
 from celestea_cli.render.text import mask
 
@@ -63,9 +66,9 @@ def doctor(
 
     With --manifest, any app's data is checked against that manifest and its schemas, with the generic checks and fixes.
     """
-    _require_agreement(run, fix=fix, unsafe=unsafe, has_source=bool(source))
-    if update_baseline and not baseline:
-        raise UsageError("--update-baseline goes with --baseline FILE")
+    _require_agreement(
+        run, fix=fix, unsafe=unsafe, has_source=bool(source), lacks_baseline=update_baseline and not baseline
+    )
     source, paths, manifest = source and absolute(source), run.paths or (), run.manifest
     scopes = [replace(scope, source=source) for scope in run.scopes()]
     selection = choose(select or (), ignore or ())
@@ -112,15 +115,21 @@ def doctor(
     is_well = report.passes(fail_on) and not (outcome and outcome.failures)
     if run.json:
         print_json(report_document(report, fail_on) | extra | {"ok": is_well})
+    elif run.format is Format.PROMETHEUS:
+        print_metrics("doctor", report_gauges(report, is_well=is_well, several=run.has_several_homes))
     elif not (run.quiet and is_well) or (report.baseline and report.baseline.losses):
         print_report(report, outcome, verbose=verbose, previews_unsafe=unsafe and run.dry_run)
     return ExitStatus.DONE if is_well else ExitStatus.FINDINGS
 
 
-def _require_agreement(run: Run, *, fix: bool, unsafe: bool, has_source: bool) -> None:
+def _require_agreement(run: Run, *, fix: bool, unsafe: bool, has_source: bool, lacks_baseline: bool) -> None:
     """Refuse options that do not go together."""
+    if run.dry_run and run.format is Format.PROMETHEUS:
+        raise UsageError("--dry-run does not go with --format prometheus, which would show the faults as mended")
     if not fix and (unsafe or run.dry_run or run.force):
         raise UsageError("--unsafe, --dry-run and --force go with --fix; without it, doctor only reads")
+    if lacks_baseline:
+        raise UsageError("--update-baseline goes with --baseline FILE")
     if has_source and run.paths:
         raise UsageError("--from gives settings to a whole home; name that with --home, and no PATH")
     if run.has_several_homes and (has_source or run.paths):

@@ -1,6 +1,5 @@
 """Run `celestea ledger sum`."""
 
-import shutil
 from collections.abc import Iterator, Sequence
 from datetime import datetime, tzinfo
 from math import isfinite
@@ -34,7 +33,9 @@ from celestea_cli.manifest.roots import select_apps
 from celestea_cli.manifest.spec import load_manifest
 from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import ExitStatus, InputError, UsageError
+from celestea_cli.render.cost_metrics import cost_gauges
 from celestea_cli.render.json_output import print_json
+from celestea_cli.render.metrics import print_metrics
 from celestea_cli.render.tables import Cell, Column, Format, escape_markdown, print_table
 from celestea_cli.render.terminal import Page, say, warn
 from celestea_cli.render.text import safe_line
@@ -47,6 +48,7 @@ _ROTATED = (
 )
 _ROTATED_EARLY = "older rows may be gone: the ledger had been rotated before it was first archived"
 _APART = {FLAT_RATE: "flat rate", ESTIMATE: "estimate"}
+_TOKEN_TITLES = ("input", "output", "cached")
 _Words = list[str] | None
 
 
@@ -109,7 +111,8 @@ def sum_(
     zone, limits = zone_named(tz), parse_budgets(budget or ())
     filters = {"session": session, "workspace": workspace, "model": model, "provider": provider}
     only: dict[str, Sequence[str]] = {name: wanted for name, wanted in filters.items() if wanted}
-    query = Query(words_in(by or ["day"]), zone, parse_period(since, until, zone), words_in(kind or ()), only)
+    by = by or ["app,model" if run.format is Format.PROMETHEUS else "day"]  # Each day would be one more series.
+    query = Query(words_in(by), zone, parse_period(since, until, zone), words_in(kind or ()), only)
     check_choices("--by", query.by, DIMENSIONS)
     if "turn_total" in query.kinds:
         raise UsageError("turn_total rows restate other rows and are never summed; use --by turn")
@@ -131,7 +134,9 @@ def sum_(
     if run.format is Format.JSON:
         print_json(sum_document(summary, query, verdicts, warnings) | {"notes": notes})
     else:
-        if not (is_met and run.quiet):
+        if run.format is Format.PROMETHEUS:
+            print_metrics("ledger", cost_gauges(summary, query.by, verdicts, len(warnings)))
+        elif not (is_met and run.quiet):
             _print(summary, query, [*notes, *(verdict_text(it, summary.totals) for it in verdicts)], run.format)
         for message in (*warnings, *damage_lines(summary.damage)):
             warn(message)
@@ -197,10 +202,6 @@ def _print(summary: Summary, query: Query, closing: Sequence[str], form: Format)
         page = Page()
         for remark in remarks:
             page.paragraph(remark)
-
-
-_EIGHTHS = " ▏▎▍▌▋▊▉"
-_SHORTEST_BAR, _LONGEST_BAR = 6, 24
 
 
 def sum_document(summary: Summary, query: Query, verdicts: Sequence[Verdict], warnings: Sequence[str]) -> Any:
@@ -317,25 +318,23 @@ def _print_readable(summary: Summary, query: Query, form: Format) -> None:
     costs += (safe_line(f"{_APART[what]} {currency}") for what, currency in apart)
     titles = [
         "calls",
-        "input",
-        "output",
-        "cached",
+        *_TOKEN_TITLES,
         *(map(escape_markdown, costs) if form is Format.MARKDOWN else costs),
     ]
     columns = [Column(name, shrinks=name not in CALENDAR, style="cyan") for name in query.by]
-    columns += [Column(title, right=True) for title in titles]
-    rows = [[*key, *_figures(group, currencies, apart, form)] for key, group in summary.groups.items()]
+    columns += [Column(title, right=True, optional=title in _TOKEN_TITLES) for title in titles]
+    rows: list[list[Cell]] = [
+        [*key, *_figures(group, currencies, apart, form)] for key, group in summary.groups.items()
+    ]
     footer = ["Total", *[""] * (len(query.by) - 1), *_figures(summary.totals, currencies, apart, form)]
     if form is Format.TABLE:
         # Amounts in different currencies have no common scale.
         by_cost = len(summary.totals.costs) == 1
         sizes = [sum(it.totals.values() if by_cost else it.tokens[:2]) for it in summary.groups.values()]
-        used = sum(max(map(len, cells)) + 2 for cells in zip([*query.by, *titles], *rows, footer, strict=True))
-        width = min(max(shutil.get_terminal_size().columns - used, _SHORTEST_BAR), _LONGEST_BAR)
         largest = max(sizes) or 1
         for row, size in zip(rows, sizes, strict=True):
-            row.append(_bar(size / largest, width))
-        columns.append(Column("" if by_cost else "tokens", style="green"))
+            row.append(size / largest)
+        columns.append(Column("" if by_cost else "tokens", style="green", bar=True))
         footer.append("")
     print_table(columns, rows, form, footer)
 
@@ -356,8 +355,3 @@ def _short(count: int) -> str:
         if rounded >= size:
             return f"{rounded / size:g}{unit}"
     return str(count)
-
-
-def _bar(share: float, width: int) -> str:
-    whole, eighths = divmod(max(round(share * width * 8), share > 0), 8)
-    return ("█" * whole + _EIGHTHS[eighths]).rstrip()

@@ -17,7 +17,12 @@ from celestea_cli.model.plan import Plan
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.tables import Column, Format, print_home_table
 
-_COLUMNS = (Column("migration", style="cyan"), Column("app"), Column("applies"), Column("reason"))
+_COLUMNS = (
+    Column("migration", style="cyan"),
+    Column("app"),
+    Column("applies"),
+    Column("reason", shrinks=True, explains=True),
+)
 _ANSWERS = {True: "yes", False: "no", None: "unknown"}
 
 

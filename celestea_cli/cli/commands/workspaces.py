@@ -47,12 +47,12 @@ def ls(run: Run) -> None:
     ]
     columns = [
         Column("app"),
-        Column("workspace", style="cyan"),
+        Column("workspace", shrinks=True, style="cyan"),
         *(Column(status.value, right=True) for status in statuses),
         Column("bytes" if run.format is Format.CSV else "size", right=True),
-        Column("registered"),
+        Column("registered", optional=True),
         Column("folder"),
-        Column("path"),
+        Column("path", shrinks=True),
     ]
     rows = ((workspace.home, _cells(workspace, statuses, run.format)) for workspace in workspaces)
     print_home_table(columns, rows, run.format, several=run.has_several_homes)

@@ -17,6 +17,7 @@ from celestea_cli.apps.celestea.layout import (
     Lifecycle,
     SessionFolder,
     Tier,
+    active_session,
     is_history_name,
     read_layout,
 )
@@ -73,6 +74,7 @@ def sessions_in(layout: Layout) -> Iterator[Session]:
     folders.sort(key=lambda pair: (bool(pair[1]), _LIFECYCLE_ORDER[pair[0].lifecycle]))
     plain_ids = {folder.id for folder, _ in folders}
     taken: set[str] = set()
+    active = active_session(layout.registry)
     for folder, hidden in folders:
         session_id, copies = folder.id, 0
         while session_id in taken or (copies and session_id in plain_ids):
@@ -82,6 +84,7 @@ def sessions_in(layout: Layout) -> Iterator[Session]:
                 session_id += f"-{copies}"
         taken.add(session_id)
         size, updated = _measure(folder.path)
+        is_active = session_id == active and folder.lifecycle is Lifecycle.LIVE and not hidden
         yield Session(
             app=APP,
             id=session_id,
@@ -92,7 +95,7 @@ def sessions_in(layout: Layout) -> Iterator[Session]:
             updated=updated,
             status=Status.HIDDEN if hidden else _STATUSES[folder.lifecycle],
             hidden_reason="; ".join(cause.reason for cause in hidden) or None,
-            details={"root": _root_kind(folder)},
+            details={"root": _root_kind(folder)} | ({"active": True} if is_active else {}),
         )
 
 

@@ -56,7 +56,9 @@ class CelesteaSessions(SessionSource):
     def describe(self, home: Home, session: Session) -> Session:
         meta = read_document(session.path / META_NAME).fields
         title = text_in(meta, "title") or title_from(session.path.name)
-        return replace(session, title=title, model=text_in(meta, "model") or None)
+        mode = "execution" if meta.get("mode") == "execution" else "standard"  # The app ignores any other.
+        details = session.details | {"mode": mode, "prompt": text_in(meta, "prompt") or None}
+        return replace(session, title=title, model=text_in(meta, "model") or None, details=details)
 
     def is_damaged(self, home: Home, session: Session) -> bool:
         try:

@@ -110,6 +110,7 @@ def _described(stored: Session, record: Fields, settings: Fields, links: Links) 
         model=_first((_table(settings, "runtime", agent), "model"), (own, "model"), (record, "model"), (chat, "model")),
         details={
             "agent": agent if record or _table(settings, "runtime").get("agent") == agent else None,
+            "mode": _first((_table(settings, "runtime", agent), "mode"), (own, "mode")),
             "thread_id": _first(*threads),
             "chats": _addresses(links.bound),
             "remembered_by": _addresses(links.remembering),

@@ -15,6 +15,7 @@ from celestea_cli.cli.run import Run
 from celestea_cli.common.times import zone_named
 from celestea_cli.common.words import counted, sized
 from celestea_cli.model.sessions import Item, Message, Session, Skipped, Status, View
+from celestea_cli.render.details import detail_words
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.tables import Cell, Column, Format, print_home_table
 from celestea_cli.render.terminal import Page, say, say_skipped
@@ -50,6 +51,7 @@ def ls(
     reverse: Annotated[bool, Option("--reverse", "-r", help="Turn the order round.")] = False,
     limit: Annotated[int | None, Option("--limit", "-n", metavar="N", min=0, help="List only the first N.")] = None,
     verify: Annotated[bool, Option("--verify", help="Read every log again, even an unchanged one.")] = False,
+    long: Annotated[bool, Option("--long", "-l", help="Add the mode, the prompt and which session is active.")] = False,
 ) -> None:
     """Sessions are found on disk, not in the apps' indexes, so --all also lists those that an app has lost sight of,
     each with the reason. Where one session has several copies, the one that the app uses has the plain id.
@@ -78,7 +80,7 @@ def ls(
     elif run.quiet and not any(session.status in (Status.DAMAGED, Status.HIDDEN) for session in sessions):
         return
     elif sessions or run.format is not Format.TABLE:
-        print_sessions(sessions, run.format, zone_named(run.tz), several=run.has_several_homes)
+        print_sessions(sessions, run.format, zone_named(run.tz), several=run.has_several_homes, long=long)
     if run.quiet:
         return
     sys.stdout.flush()
@@ -141,25 +143,29 @@ _COLUMNS = (
     Column("workspace", shrinks=True),
     Column("model", style="dim"),
     Column("size", right=True),
-    Column("updated"),
+    Column("updated", optional=True),
     Column("status", style="yellow"),
 )
+_DETAILS = ("mode", "prompt", "active")
 _FIRST_TO_GO = ("workspace", "model", "size", "app")
 _ROOM_FOR_WORDS = 20
 
 
-def print_sessions(sessions: Sequence[Session], form: Format, zone: tzinfo, *, several: bool) -> None:
+def print_sessions(sessions: Sequence[Session], form: Format, zone: tzinfo, *, several: bool, long: bool) -> None:
     homes = [session.home for session in sessions]
+    details = _DETAILS if long else ()
     if form is Format.CSV:
-        records = ((session.home, _record(session, zone)) for session in sessions)
-        print_home_table([Column(name) for name in _FIELDS], records, form, several=several)
+        records = ((it.home, [*_record(it, zone), *(_detail(it, name) for name in details)]) for it in sessions)
+        print_home_table([Column(name) for name in (*_FIELDS, *details)], records, form, several=several)
         return
     cells = {column.title: [_cell(it, column.title, zone) for it in sessions] for column in _COLUMNS}
+    cells |= {name: [_detail(it, name) for it in sessions] for name in details}
     if form is Format.TABLE:
         _drop_needless(cells, sessions)
         if sys.stdout.isatty():
-            _fit(cells, shutil.get_terminal_size().columns)
+            _fit(cells, shutil.get_terminal_size().columns - several * _ROOM_FOR_WORDS)
     columns = [column for column in _COLUMNS if column.title in cells]
+    columns += [Column(name, shrinks=True) for name in details]
     reasons = [it.hidden_reason or "" for it in sessions]
     if form is Format.MARKDOWN and any(reasons):
         columns.append(Column("why hidden"))
@@ -182,6 +188,10 @@ def _cell(session: Session, title: str, zone: tzinfo) -> str:
     if title == "updated":
         return f"{session.updated.astimezone(zone):%Y-%m-%d %H:%M}" if session.updated else ""
     return sized(session.bytes) if title == "size" else getattr(session, title) or ""
+
+
+def _detail(session: Session, name: str) -> str:
+    return detail_words(session).get(name.capitalize(), "")
 
 
 def _drop_needless(cells: dict[str, list[str]], sessions: Sequence[Session]) -> None:

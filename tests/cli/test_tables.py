@@ -1,0 +1,93 @@
+"""Tables fit a terminal, and CSV suits both scripts and spreadsheets."""
+
+import codecs
+import csv
+import io
+import random
+import re
+from contextlib import redirect_stdout
+
+import pytest
+from rich.cells import cell_len
+
+from celestea_cli.manifest.spec import load_manifest
+from celestea_cli.render.table_fit import shortened
+from celestea_cli.render.tables import Column, Format, print_table
+from tests.support.command import run_cli
+
+LISTINGS = [it.path for it in load_manifest().commands if "csv" in it.formats and "format" in it.options]
+
+
+@pytest.fixture
+def terminal(monkeypatch):
+    for name, value in {"TTY_COMPATIBLE": "1", "TERM": "xterm", "COLUMNS": "80"}.items():
+        monkeypatch.setenv(name, value)
+
+
+def lines_of(text):
+    return re.sub(r"\x1b\[[0-9;]*m", "", text).splitlines()
+
+
+def table(columns, rows):
+    with redirect_stdout(io.StringIO()) as out:
+        print_table(columns, rows, Format.TABLE)
+    return lines_of(out.getvalue())
+
+
+@pytest.mark.parametrize("command", LISTINGS)
+def test_every_table_fits_80_columns(command, demo_home, terminal):
+    run_cli("backup", "create")
+    run_cli("doctor", "--fix")
+    rows = [line for line in lines_of(run_cli(*command.split()).stdout) if re.match(r"\S.*\S  +\S", line)]
+    assert rows
+    assert [row for row in rows if cell_len(row) > 80 and not row.startswith(("Celestea", "Reasonix"))] == []
+
+
+def test_different_texts_get_different_labels_that_fit():
+    chance = random.Random(1)
+    pieces = ["customer-portal/", "billing", "发布说明", "-1790000000.12", "a", "b", "e\u0301"]
+    for width in range(8, 30):
+        texts = {"".join(chance.choices(pieces, k=chance.randint(0, 7))) for _ in range(200)}
+        labels = shortened(sorted(texts), width)
+        assert len(set(labels.values())) == len(texts)
+        assert max(map(cell_len, labels.values())) <= width
+
+
+def test_a_label_keeps_what_tells_it_from_the_others():
+    names = [f"customer-portal/{name}-1790000000.123456789" for name in ("billing", "login")]
+    assert list(shortened(names, 20).values()) == ["customer-…billi…6789", "customer-…login…6789"]
+
+
+def test_bars_go_before_any_text_is_cut(terminal):
+    columns = [Column("name", shrinks=True), Column("", bar=True)]
+    assert table(columns, [("长" * 34, 1.0)])[1] == "长" * 34 + "  " + "█" * 10
+    assert table(columns, [("长" * 39, 1.0)])[1] == "长" * 39
+
+
+def test_figures_that_do_not_fit_follow_in_a_second_table(terminal):
+    columns = [Column("name"), *(Column(f"cost {n}", right=True) for n in range(8))]
+    lines = table(columns, [("a", *range(10**9, 10**9 + 8))])
+    assert max(map(len, lines)) <= 80
+    assert [word for line in lines if line.startswith("a ") for word in line.split()[1:]] == [
+        f"{n:,}" for n in range(10**9, 10**9 + 8)
+    ]
+
+
+def test_csv_has_a_bom_only_at_the_start_of_a_file_that_needs_one(demo_home, tmp_path):
+    piped = run_cli("sessions", "ls", "--format", "csv").stdout
+    assert piped.startswith("app,")
+    assert "发布说明" in piped
+    for name, text in (("wide", "发布"), ("wide", "说明"), ("plain", "notes")):
+        with (tmp_path / name).open("a", encoding="utf-8", newline="") as file, redirect_stdout(file):
+            print_table([Column("title")], [[text]], Format.CSV)
+    assert (tmp_path / "wide").read_bytes() == codecs.BOM_UTF8 + "title\n发布\ntitle\n说明\n".encode()
+    assert (tmp_path / "plain").read_bytes() == b"title\nnotes\n"
+
+
+def test_a_long_listing_has_the_mode_the_prompt_and_the_active_session(demo_home):
+    (folder,) = demo_home.glob("workspaces/shop/sessions/refunds*")
+    (folder / "session.json").write_text('{"mode": "execution", "prompt": "terse"}')
+    listing = run_cli("sessions", "ls", "--app", "celestea", "--long", "--format", "csv").stdout
+    rows = {row["title"]: (row["mode"], row["prompt"], row["active"]) for row in csv.DictReader(io.StringIO(listing))}
+    assert rows.pop("refunds") == ("execution", "terse", "")
+    assert sorted(rows.values()) == [("standard", "", ""), ("standard", "", "yes")]
