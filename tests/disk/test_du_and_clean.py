@@ -7,11 +7,13 @@ import shutil
 import time
 from pathlib import Path
 
+import portalocker
 import pytest
 
 from tests.support.command import run_cli
 from tests.support.harness import prove_repair
 from tests.support.homes import Home, snapshot
+from tests.support.obstacles import OBSTACLES, unprivileged
 from tests.support.reasonix import ReasonixHome, ask_oracle, copy_sample
 
 CHAT = [{"role": role, "content": f"{role} {n}"} for n in range(2) for role in ("user", "assistant")]
@@ -69,6 +71,7 @@ def test_apps_that_share_a_folder_count_each_byte_once(demo_home):
         {(it["id"], it["path"], it["bytes"]) for it in some if it["bytes"]} for some in (sessions, report["largest"])
     ]
     assert facts[0] == facts[1]
+    assert "█" in run_cli("du").stdout
 
 
 def test_every_sample_adds_up(shared):
@@ -94,18 +97,44 @@ def test_several_homes_are_summed_and_told_apart(reasonix, tmp_path):
     assert "HOME" in reasonix.run("du", "--home", other).stdout
 
 
-def test_a_closed_folder_is_named_and_kept(reasonix):
+@pytest.mark.parametrize("obstacle", ["closed", "half-closed"])
+def test_a_closed_folder_is_named_and_kept(reasonix, obstacle):
     closed = reasonix.write("cache/closed/file", "x").parent
-    closed.chmod(0)
-    try:
-        if os.access(closed, os.R_OK):
-            pytest.skip("this user can read any folder")
+    OBSTACLES[obstacle](closed)
+    with unprivileged():
         result = reasonix.run("du", "--json")
         assert (result.exit_code, [it["path"] for it in result.json["skipped"]]) == (1, [str(closed)])
         assert reasonix.run("clean").exit_code == 1
-        assert closed.exists()
-    finally:
-        closed.chmod(0o700)
+    closed.chmod(0o700)
+    assert (closed / "file").exists()
+
+
+@pytest.mark.parametrize("obstacle", OBSTACLES)
+def test_no_obstacle_stops_du_or_clean(demo_home, obstacle):
+    Home(demo_home).write("workspaces/shop/memory/MEMORY.md", "notes")
+    for name in ("workspaces/shop/sessions", "workspaces/shop", "workspaces", "projects", "sessions", "data"):
+        OBSTACLES[obstacle](demo_home / name)
+        with unprivileged():
+            assert run_cli("du").exit_code in (0, 1)
+            assert run_cli("clean", "--dry-run").exit_code in (0, 1)
+        if "closed" in obstacle:
+            (demo_home / name).chmod(0o700)
+
+
+def test_trash_that_a_tab_shows_stays(reasonix):
+    transcript = trash(reasonix, "old", 90) / "old.jsonl"
+    reasonix.write("desktop-tabs.json", {"tabs": [{"id": "t", "scope": "global", "sessionPath": str(transcript)}]})
+    assert reasonix.run("clean").exit_code == 0
+    assert transcript.exists()
+
+
+def test_clean_waits_for_an_open_session(cached):
+    home, stores = cached
+    before = snapshot(home.path)
+    with portalocker.Lock(stores[0] / "writer.lock"):
+        assert home.run("clean").exit_code == 4
+    assert snapshot(home.path) == before
+    prove_repair(home, None, ("clean",))
 
 
 def test_a_sessions_size_has_its_sidecars(reasonix):

@@ -23,7 +23,8 @@ class CodeLark(App):
         return tuple(home_guards(home))
 
     def areas(self, home: Home, unreadable: Unreadable) -> Iterable[Area]:
-        from celestea_cli.apps.codelark.sessions.source import SESSION_SOURCE, find_sessions
+        from celestea_cli.apps.codelark.sessions.discovery import find_sessions
+        from celestea_cli.apps.codelark.sessions.source import SESSION_SOURCE
 
         for it in home.once(find_sessions)[0]:
             for file in SESSION_SOURCE.plain_files(home, it):

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from celestea_cli.apps.reasonix.formats.desktop.projects import read_tabs
 from celestea_cli.apps.reasonix.formats.folders import Place, read_layout
 from celestea_cli.apps.reasonix.formats.stores.cache import read_cache, unreadable_witnesses
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
@@ -66,9 +67,10 @@ def areas(home: Home, unreadable: Unreadable) -> Iterator[Area]:
 
 def clutter(home: Home, before: float) -> Iterator[Clutter]:
     layout, state = home.once(read_layout), home.root("state")
+    in_tabs = {tab.transcript.parent.name for tab in read_tabs(home) if tab.transcript}
     for base in layout.bases:
         for entry in subfolders(base.path / TRANSCRIPTS / TRASH, {}):
-            if _trashed_at(Path(entry.path)) <= before:
+            if entry.name not in in_tabs and _trashed_at(Path(entry.path)) <= before:
                 yield Clutter([Path(entry.path)], "remove old trash")
     for copy in judge_copies(home):
         if copy.is_redundant:

@@ -53,10 +53,16 @@ def _print_rows(rows: list[Row], form: Format, *, with_home: bool) -> None:
     for row in rows:
         groups[tuple(str(getattr(row, name) or "") for name in names)].append(row)
     sizes = {key: sum(row.bytes for row in group) for key, group in groups.items()}
-    cells = [[*key, *_figures(groups[key])] for key in sorted(sizes, key=lambda key: -sizes[key])]
+    keys = sorted(sizes, key=lambda key: -sizes[key])
+    cells: list[list[Cell]] = [[*key, *_figures(groups[key])] for key in keys]
     columns = [Column(name, shrinks=name in ("home", "workspace")) for name in names]
     columns += [Column("size", right=True), Column("reclaimable", right=True)]
-    print_table(columns, cells, form, ["Total", *[""] * (len(names) - 1), *_figures(rows)])
+    footer: list[Cell] = ["Total", *[""] * (len(names) - 1), *_figures(rows)]
+    if form is Format.TABLE:
+        columns.append(Column("", bar=True, style="green"))
+        cells = [[*row, sizes[key] / sizes[keys[0]]] for row, key in zip(cells, keys, strict=True)]
+        footer.append(None)
+    print_table(columns, cells, form, footer)
 
 
 def _figures(rows: list[Row]) -> list[str]:
