@@ -153,9 +153,11 @@ def family_of(transcript: Path) -> list[Path]:
 
 
 def files_of(session: Path) -> list[Path]:
-    """Return the files and folders that make up a session's size. Some may be absent."""
+    """Return the files and folders that make up a session's size."""
     if os.path.isdir(session):
-        return [session, cache_of(session), session.parent / QUERY_CACHE / session.name]
+        root, name = os.path.split(session)
+        caches = (os.path.join(root, kind, name) for kind in (RECOVERY_CACHE, QUERY_CACHE))
+        return [session, *map(Path, filter(os.path.lexists, caches))]
     transcript = session.with_name(f"{name_of(session)}.jsonl")
     is_anothers = transcript != session and os.path.lexists(transcript)
     return list(dict.fromkeys([session, *([] if is_anothers else family_of(transcript))]))
