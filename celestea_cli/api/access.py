@@ -76,10 +76,10 @@ class Access:
         with self.reading() as home:
             spec = self.kind(file_id)
             # An earlier kind may claim a name that this one's pattern also fits.
-            found = find_files(home, adapter_of(home.app).places(home), home.app.files)
+            rivals = [other for other in home.app.files if not _folders_of(spec).isdisjoint(_folders_of(other))]
+            found = find_files(home, adapter_of(home.app).places(home), rivals)
             for folder, reason in found.unreadable.items():
-                if not all(map(self._starts_at_a_root, spec.paths)):
-                    raise InputError(f"{folder} cannot be listed ({reason}), so some files may be missed")
+                raise InputError(f"{folder} cannot be listed ({reason}), so some files may be missed")
             paths = [file.path for file in found.files if file.spec is spec and not file.temp_of]
             self._kinds.update(dict.fromkeys(paths, spec))
             return paths
@@ -122,9 +122,9 @@ class Access:
             return command
         return Command(command.path, *command.arguments, **{"home": self.home.path, **command.options})
 
-    def _starts_at_a_root(self, pattern: str) -> bool:
-        anchor, _, rest = pattern.partition("/")
-        return anchor.strip("{}") in self.home.roots and "*/" not in rest
+
+def _folders_of(spec: FileSpec) -> set[str]:
+    return {pattern.rpartition("/")[0] for pattern in spec.paths}
 
 
 def public_outcome(done: writer.Outcome, secrets: KnownSecrets) -> Outcome:

@@ -109,20 +109,17 @@ def _homes_for(run: Run, apps: Sequence[AppSpec], path: Path) -> Iterator[Home]:
 
 
 def _sessions_by_place(home: Home) -> dict[Path | str, str]:
-    """Map each session's folder, files and id to its id. Of a log's heads, the one with the plain id counts."""
+    """Map each session's path and id to its id. Of a log's heads, the one with the plain id counts."""
     handles = sorted(read_catalog([home]).sessions, key=lambda handle: -len(handle.session.id))
-    return {
-        place: handle.session.id
-        for handle in handles
-        for place in (handle.session.id, handle.session.path, *handle.source.places(home, handle.session))
-    }
+    return {place: it.session.id for it in handles for place in (it.session.id, it.session.path)}
 
 
 def _filter_all(
     change: api.Change, spec: FileSpec, paths: list[Path], command: list[str], sessions: dict[Path | str, str]
 ) -> None:
     for path in paths:
-        places = (path, path.parent, path.with_suffix(""), path.stem)
+        transcript = path.with_name(path.name.rsplit(".", 2)[0] + ".jsonl")  # If this is one of its sidecars.
+        places = (path, path.parent, transcript, path.stem)
         session = next((sessions[place] for place in places if place in sessions), "")
         variables = {**os.environ, "CELESTEA_CLI_FILE": str(path), "CELESTEA_CLI_SESSION": session}
         text = _text_of(change, path)
