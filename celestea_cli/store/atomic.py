@@ -11,7 +11,7 @@ import signal
 import stat
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -23,6 +23,8 @@ from celestea_cli.store.effects import EFFECTS
 TEMP_PREFIX = ".celestea-cli-"
 BINARY = getattr(os, "O_BINARY", 0)
 
+MANY = 64
+_THREADS = 8
 _BUFFER_SIZE = 1 << 16
 STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
@@ -72,8 +74,13 @@ def write_file(path: Path, content: bytes | Iterable[bytes], mode: int = 0o600, 
     sync_folder(target.parent)
 
 
-def write_new(path: Path, chunks: Iterable[bytes], metadata: Metadata | None = None) -> None:
-    """Create a file, which must not exist, and flush it to the disk. It is private until it is whole."""
+def write_new(
+    path: Path, chunks: Iterable[bytes], metadata: Metadata | None = None, later: list[Path] | None = None
+) -> None:
+    """Create a file, which must not exist, and flush it to the disk. It is private until it is whole.
+
+    With `later`, a file that can be flushed by name is added to that list instead, for `sync_all`.
+    """
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | BINARY, 0o600)
     try:
         pending = bytearray()
@@ -85,7 +92,10 @@ def write_new(path: Path, chunks: Iterable[bytes], metadata: Metadata | None = N
         write_all(descriptor, pending)
         if metadata:
             metadata.put_on(path)
-        sync(descriptor)
+        if later is not None and os.name == "posix" and os.access(path, os.R_OK):
+            later.append(path)
+        else:
+            sync(descriptor)
     finally:
         os.close(descriptor)
 
@@ -127,6 +137,24 @@ def sync(descriptor: int) -> None:
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
             return
     os.fsync(descriptor)
+
+
+def sync_all(paths: Collection[Path]) -> None:
+    """Flush files and folders by name. Many are flushed at once, so that the disk can serve them together."""
+    for_each(sync_folder, paths)
+
+
+def for_each(call: Callable[[Path], object], paths: Collection[Path]) -> None:
+    """Make a call that waits for the disk on each path, in threads if there are many."""
+    if len(paths) < MANY:
+        for path in paths:
+            call(path)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for _ in pool.map(call, paths):  # Raises the first failure.
+            pass
 
 
 def sync_tree(folder: Path) -> None:

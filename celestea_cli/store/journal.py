@@ -147,6 +147,7 @@ class Operation(Struct, forbid_unknown_fields=True):
 
     def _delete_spares(self) -> None:
         for folder in filter(os.path.isdir, self.spare_folders):
+            atomic.for_each(delete, list(folder.iterdir()))
             delete(folder)
 
 

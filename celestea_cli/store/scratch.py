@@ -45,12 +45,12 @@ def _nearest_folder(path: Path) -> Path:
     return path if path.is_dir() else _nearest_folder(path.parent)
 
 
-def keep_spare(operation: Operation, entry: Entry, put: Callable[[Path, Path], None]) -> bool:
+def keep_spare(spare_folders: list[Path], entry: Entry, put: Callable[[Path, Path], None]) -> bool:
     """Keep an entry's file as a spare, and return whether that worked. `put` is `os.link` or `os.rename`."""
     if not entry.original:
         return False
-    for folder in operation.spare_folders:
-        if folder.parent == operation.folder or entry.path.is_relative_to(folder.parent):
+    for folder in spare_folders:
+        if folder is spare_folders[0] or entry.path.is_relative_to(folder.parent):  # The first is the journal's.
             with suppress(OSError):
                 folder.mkdir(PRIVATE, exist_ok=True)
                 put(entry.path, folder / str(entry.original))

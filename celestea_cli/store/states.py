@@ -73,7 +73,9 @@ def digest_of(chunks: Iterable[bytes]) -> str:
     return digest.hexdigest()
 
 
-def create_file(path: Path, chunks: Iterable[bytes], metadata: atomic.Metadata | None = None) -> State:
+def create_file(
+    path: Path, chunks: Iterable[bytes], metadata: atomic.Metadata | None = None, later: list[Path] | None = None
+) -> State:
     """Create a file and return its state. It is hashed as it is written, so that nothing is read back."""
     digest = hashlib.sha256()
 
@@ -82,7 +84,7 @@ def create_file(path: Path, chunks: Iterable[bytes], metadata: atomic.Metadata |
             digest.update(chunk)
             yield chunk
 
-    atomic.write_new(path, hashed(), metadata)
+    atomic.write_new(path, hashed(), metadata, later)
     return State("file", digest.hexdigest(), *_facts(path.lstat()), attributes_of(path))
 
 

@@ -52,8 +52,10 @@ def confirm_unchanged(step: Step) -> None:
 
 
 class Stager:
-    def __init__(self, operation: Operation, scratch: Scratch, folder_mode: int) -> None:
-        self._operation = operation
+    def __init__(self, operation: Operation, scratch: Scratch, folder_mode: int, later: list[Path] | None) -> None:
+        """With `later`, staged files are listed there, and the caller must flush them before the record names them."""
+        self._later = later
+        self._folder, self._spare_folders = operation.folder, operation.spare_folders
         self._scratch = scratch
         self._folder_mode = folder_mode
         self._new_folders: set[Path] = set()
@@ -69,7 +71,7 @@ class Stager:
                 staged = self._in_place(step, path)
             case Remove():
                 entry = self._saved(Entry(path, state_of(path), ABSENT))
-                staged = Staged([entry], partial(remove_unchanged, self._operation, entry, self._scratch))
+                staged = Staged([entry], partial(remove_unchanged, self._spare_folders, entry, self._scratch))
             case Move(keep_source=False):
                 if (state := state_of(source[0])) is ABSENT:
                     raise changed_meanwhile(step.source)
@@ -92,11 +94,11 @@ class Stager:
             attributes = acl_of(step.acl_from)
         mtime_ns = step.mtime_ns if isinstance(step, Write) else before.mtime_ns if step.keep_mtime else None
         chunks = edited_chunks(step) if isinstance(step, Edit) else _chunks(step.content)
-        after = create_file(temp, chunks, atomic.Metadata(mode, owner, mtime_ns, attributes))
+        after = create_file(temp, chunks, atomic.Metadata(mode, owner, mtime_ns, attributes), self._later)
         splices = ordered_splices(step) if isinstance(step, Edit) else ()
         ranges = ((splice.start, splice.end - splice.start) for splice in splices if splice.end > splice.start)
         entry = self._saved(Entry(path, before, after, set_aside=tuple(islice(ranges, MOST_RANGES_NOTED))))
-        return Staged([entry], partial(replace_file, self._operation, entry, temp))
+        return Staged([entry], partial(replace_file, self._spare_folders, entry, temp))
 
     def _in_place(self, step: Append | Chmod, path: Path) -> Staged:
         before = state_of(path)
@@ -118,8 +120,8 @@ class Stager:
         if entry.before is ABSENT:
             return entry
         self._originals += 1
-        copy = self._operation.folder / f"{self._originals}.original"
-        _copy_to_journal(entry.path, entry.before, copy)
+        copy = self._folder / f"{self._originals}.original"
+        _copy_to_journal(entry.path, entry.before, copy, self._later)
         return replace(entry, original=copy.name)
 
     def _folders_for(self, path: Path) -> list[Staged]:
@@ -131,9 +133,9 @@ class Stager:
         ]
 
 
-def _copy_to_journal(path: Path, state: State, copy: Path) -> None:
+def _copy_to_journal(path: Path, state: State, copy: Path, later: list[Path] | None) -> None:
     """Save an original. A file's copy is private, with its mode in the record; a tree's copy keeps its modes."""
-    copied = create_file(copy, chunks_of(path)) if state.kind == "file" else copy_whole(path, copy)
+    copied = create_file(copy, chunks_of(path), later=later) if state.kind == "file" else copy_whole(path, copy)
     if copied.digest != state.digest:
         raise changed_meanwhile(path)
 
@@ -204,16 +206,16 @@ def remove(path: Path, scratch: Scratch) -> None:
     os.rename(path, scratch.beside(path))
 
 
-def replace_file(operation: Operation, entry: Entry, temp: Path) -> None:
-    keep_spare(operation, entry, os.link)
+def replace_file(spare_folders: list[Path], entry: Entry, temp: Path) -> None:
+    keep_spare(spare_folders, entry, os.link)
     os.replace(temp, entry.path)
 
 
-def remove_unchanged(operation: Operation, entry: Entry, scratch: Scratch) -> None:
+def remove_unchanged(spare_folders: list[Path], entry: Entry, scratch: Scratch) -> None:
     """Remove a path unless it has changed. A folder's stamp says nothing of its files, so those are compared again."""
     if entry.before.kind == "tree" and not state_of(entry.path).matches(entry.before):
         raise changed_meanwhile(entry.path)
-    if not keep_spare(operation, entry, os.rename):
+    if not keep_spare(spare_folders, entry, os.rename):
         remove(entry.path, scratch)
 
 

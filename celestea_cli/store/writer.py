@@ -102,7 +102,8 @@ class Writer:
         self.operation.guards = list(dict.fromkeys([*self.operation.guards, *self.guard_holder.guards]))
         scratch = Scratch(self.operation, (path for place in places for path in place))
         self.operation.save()
-        stager = Stager(self.operation, scratch, plan.folder_mode)
+        unflushed: list[Path] = []
+        stager = Stager(self.operation, scratch, plan.folder_mode, unflushed if len(places) >= atomic.MANY else None)
         staged: list[Staged] = []
         failed: dict[Path, str] = {}
         for step, place in zip(plan.steps, places, strict=True):
@@ -110,6 +111,7 @@ class Writer:
                 staged += stager.stage(step, place)
             except StepError as error:
                 failed[step.path] = str(error)
+        atomic.sync_all(unflushed)
         return staged, failed
 
     def _install(self, staged: list[Staged]) -> None:
@@ -133,8 +135,7 @@ class Writer:
                     raise
         finally:
             del operation.entries[count:]  # What was never touched has no say in taking the rest back.
-        for folder in {entry.path.parent for entry in entries}:
-            atomic.sync_folder(folder)
+        atomic.sync_all({entry.path.parent for entry in entries})
         sweep(operation)
         self.outcome.changes += changes
 

@@ -5,14 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from celestea_cli.model.plan import Append, Chmod, Edit, Move, Remove, Splice
-from celestea_cli.store import history
+from celestea_cli.model.plan import Append, Chmod, Edit, Move, Plan, Remove, Splice, Write
+from celestea_cli.model.stamp import Stamp
+from celestea_cli.store import atomic, history
 from celestea_cli.store.atomic import TEMP_PREFIX
 from celestea_cli.store.journal import read_operations
-from celestea_cli.store.writer import Request
+from celestea_cli.store.writer import Request, writing
 from tests.support import crashes
 from tests.support.crashes import FULL_DISK, KILL, SIGNAL, assert_old_or_new, each_crash, stop_at, watching
-from tests.support.homes import snapshot
+from tests.support.homes import Home, snapshot
 from tests.support.plans import apply, on, publish, separate_file_systems, write
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
@@ -161,3 +162,21 @@ def test_nothing_is_visible_before_it_and_its_original_are_on_the_disk(home, mon
         events.clear()
         undo(home.path)
         assert events == [*intent, "fsync temp", *change, *done]
+
+
+def test_a_large_plan_flushes_every_file_before_the_first_rename_and_every_folder_before_it_ends(tmp_path, monkeypatch):
+    paths = [Home(tmp_path).write(f"{number}/file", "old") for number in range(atomic.MANY)]
+    flushed, at_rename, replace = set(), {}, os.replace
+
+    def note(source, target):
+        at_rename.setdefault(Path(target).name, set(flushed))
+        replace(source, target)
+
+    monkeypatch.setattr(atomic, "sync", lambda descriptor: flushed.add(os.fstat(descriptor).st_ino))
+    monkeypatch.setattr(os, "replace", note)
+    with writing(Request(command="many", homes=[tmp_path])) as writer:
+        writer.apply(Plan(tuple(Write(path, Stamp.of(path), b"new", why="renew") for path in paths)))
+    originals = list(writer.operation.folder.glob("*.original"))
+    assert len(originals) == len(paths)
+    assert {path.stat().st_ino for path in (*paths, *originals)} <= at_rename["file"]
+    assert {path.parent.stat().st_ino for path in paths} <= at_rename["operation.json"]
