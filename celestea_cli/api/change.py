@@ -266,6 +266,8 @@ class Change:
         except BaseException as error:
             self._failure = error
             raise
+        if paths:  # Keys may have come and gone. Those known so far stay masked, and the rest are learnt anew.
+            self._access.secrets.add(secrets=self._access.secrets.masker.secrets)
 
 
 @contextmanager

@@ -10,8 +10,11 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from celestea_cli import api
+from celestea_cli.formats.rewrites import is_same, rewritten
 from tests.support.command import run_cli
 from tests.support.homes import Home, snapshot
 
@@ -189,6 +192,14 @@ def test_failures_are_the_apis_own_and_masked(home, tmp_path):
         api.undo(outcome.operation)
 
 
+def test_a_replaced_key_and_its_successor_are_both_masked(home):
+    with home.change("rotate") as change:
+        change.json("celestea.providers").set(["providers", 0, "api_key"], "z81kq0w7e5r3t9y2")
+    with pytest.raises(api.InputError) as raised:
+        home.files(f"{KEY} z81kq0w7e5r3t9y2")
+    assert str(raised.value).count("[masked]") == 2
+
+
 @pytest.mark.parametrize("app", ["celestea", "reasonix", "codelark"])
 def test_sessions_and_findings_are_those_of_the_commands(demo_home, app):
     home = api.open_home(app, demo_home)
@@ -226,3 +237,17 @@ def test_it_loads_neither_typer_nor_rich(demo_home):
         "assert not {'typer', 'rich'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers(0, 3) | st.text(",é", max_size=2),
+    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.sampled_from(["a", ",", '"']), inner),
+    max_leaves=12,
+)
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(VALUES, VALUES, st.sampled_from([None, 2]), st.sampled_from([(",", ":"), (" , ", " : ")]))
+def test_a_rewritten_text_holds_the_new_value(old, new, indent, separators):
+    text = json.dumps([old, 0], indent=indent, separators=separators).encode()
+    assert is_same(json.loads(rewritten(text, [old, 0], [new, 0])), [new, 0], lossy=False)

@@ -71,6 +71,14 @@ def test_json_lines_stay_one_record_a_line(demo_home):
     assert log.read_bytes() == rows[1] + rows[2].replace(b'"2"', '"二"'.encode()) + rows[3]
 
 
+@needs_jq
+def test_a_record_on_which_jq_fails_is_not_lost(demo_home):
+    log = next(demo_home.glob("data/messages/*.jsonl"))
+    before = log.read_bytes()
+    result = run_cli("edit", log, "--", "jq", 'if .role == "user" then .content += 1 else . end')
+    assert (result.exit_code, log.read_bytes()) == (3, before)
+
+
 def test_damage_that_a_log_had_may_stay_or_go(demo_home):
     log = next(demo_home.glob("data/messages/*.jsonl"))
     log.write_bytes(b'{"torn\n' + jsonl({"role": "user", "content": "old"}))

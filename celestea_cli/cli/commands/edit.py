@@ -132,6 +132,13 @@ def _filter_all(
             _save(change, spec, path, done.stdout, as_typed=False)
         except InputError as error:
             raise InputError(str(error) + "; nothing was changed") from None
+        # jq drops a record on which it fails, and its status tells only of the last one.
+        if done.stderr.strip() and spec.format == "jsonl" and _lines_in(change.read(path)) < _lines_in(text):
+            raise InputError(f"{command[0]} complained about {path} and left records out; nothing was changed")
+
+
+def _lines_in(text: bytes) -> int:
+    return sum(not line.isspace() for line in io.BytesIO(text))
 
 
 def _edit_by_hand(change: api.Change, spec: FileSpec, path: Path, output: TextIO | None) -> None:
