@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
+import stringzilla
 from msgspec import Struct, json, structs
 
 from celestea_cli.formats.encoding import CHUNK, open_regular, open_text
@@ -21,7 +22,7 @@ MOST_EXAMPLES = 10
 
 _STDIN = Path("-")
 _SPAN_BYTES = 1 << 20
-_BLOCK_BYTES = 1 << 17  # With more, glibc gives memory back after each span and pays to get it again.
+_BLOCK_BYTES = 1 << 18  # With more, glibc gives memory back after each span and pays to get it again.
 
 
 class Span(Struct, frozen=True):
@@ -106,18 +107,29 @@ def read_rows(span: Span, decoder: json.Decoder[R], salvage: Callable[[bytes, in
             yield [it for number, body in fresh for it in _rows_in(body, number, decoder, salvage)]
         return
     line = 1
-    with open_text(io.BytesIO(_bytes_of(span))) as text:
-        while block := text.stream.read(_BLOCK_BYTES) + text.stream.readline():
-            lines = _newlines(block) + (not block.endswith(b"\n"))
-            try:
-                rows = decoder.decode_lines(block)
-            except (ValueError, RecursionError):
-                rows = []
-            if len(rows) != lines:  # `decode_lines` also takes a row that runs over several lines.
-                numbered = enumerate(block.split(b"\n"), line)
-                rows = [it for number, body in numbered for it in _rows_in(body, number, decoder, salvage)]
-            yield rows
-            line += lines
+    for block in _blocks(span):
+        lines = _newlines(block) + (block[-1:] != b"\n")
+        try:
+            rows = decoder.decode_lines(block)
+        except (ValueError, RecursionError):
+            rows = []
+        if len(rows) != lines:  # `decode_lines` also takes a row that runs over several lines.
+            numbered = enumerate(bytes(block).split(b"\n"), line)
+            rows = [it for number, body in numbered for it in _rows_in(body, number, decoder, salvage)]
+        yield rows
+        line += lines
+
+
+def _blocks(span: Span) -> Iterator[memoryview]:
+    """Yield whole lines as UTF-8, few enough at a time for their rows to stay in the processor's cache."""
+    data, start = _bytes_of(span), 0
+    if not data.startswith(b'{"'):  # It may have a byte order mark, or another encoding.
+        with open_text(io.BytesIO(data)) as text:
+            data = text.stream.read()
+    while start < len(data):
+        end = data.find(b"\n", start + _BLOCK_BYTES) + 1 or len(data)
+        yield memoryview(data)[start:end]
+        start = end
 
 
 def _bytes_of(span: Span) -> bytes:
@@ -141,9 +153,9 @@ def _rows_in(line: bytes, number: int, decoder: json.Decoder[R], salvage: Callab
     return salvage(line, number) if line else []
 
 
-def _newlines(data: bytes) -> int:
-    """Count the newlines, several times as fast as `count`, which looks at one byte at a time."""
-    return len(data) - len(data.replace(b"\n", b""))
+def _newlines(data: bytes | memoryview) -> int:
+    """Count the newlines, many times as fast as `bytes.count`, which looks at one byte at a time."""
+    return int(stringzilla.count(data, b"\n"))
 
 
 def _pass_line(stream: BinaryIO) -> None:

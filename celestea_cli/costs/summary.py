@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, tzinfo
 from functools import lru_cache, partial
 from itertools import groupby
-from operator import attrgetter
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
@@ -155,14 +154,6 @@ class Account(Struct, frozen=True):
     ledgers: Ledgers
     app: str = ""
     home: str = ""
-
-
-def alike(rows: list[R], fields: Iterable[str]) -> Iterable[list[R]]:
-    """Group the rows that agree in these fields, so that all but the adding is done once for many."""
-    batches: defaultdict[object, list[R]] = defaultdict(list)
-    for key, run in groupby(rows, attrgetter(*fields)):
-        batches[key] += run
-    return batches.values()
 
 
 def sum_ledgers(accounts: Sequence[Account], query: Query) -> Summary:

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from decimal import Decimal
 from functools import partial
@@ -13,7 +14,7 @@ import msgspec
 from msgspec import Meta, Struct, field, json
 
 from celestea_cli.costs.reader import Damage, Span, read_rows
-from celestea_cli.costs.summary import LAST_SECOND, CostSource, Ledgers, Summary, alike
+from celestea_cli.costs.summary import LAST_SECOND, CostSource, Ledgers, Summary
 from celestea_cli.costs.totals import BILLION, FLAT_RATE, UNDATED, UNKNOWN_MODEL, WHOLE, Sum, currency_code
 from celestea_cli.formats import jsontext
 from celestea_cli.formats.limits import MAX_EXACT_INTEGER, LimitError
@@ -24,7 +25,6 @@ DAY_FILE = re.compile(r"\d{4}-\d\d-\d\d\.jsonl")
 
 _SAFE_BILLIONTHS = 10**14
 _Count = Annotated[int, Meta(ge=0, le=MAX_EXACT_INTEGER)]
-_ALIKE = ("model", "usage_source", "cost_currency", "cost_complete", "billing_mode", "turn")
 
 
 class Usage(Struct, gc=False):
@@ -84,14 +84,13 @@ class ReasonixCosts(CostSource[Usage]):
     ) -> Iterator[tuple[dict[str, str], list[Usage]]]:
         for rows in read_rows(span, _DECODER, partial(_salvage, span.path, summary.damage)):
             summary.rows_read += len(rows)
-            for batch in alike(rows, _ALIKE):
-                if not (sample := batch[0]).turn:
-                    provider, slash, _ = sample.model.partition("/")
-                    labels = {"model": sample.model or UNKNOWN_MODEL, "provider": provider if slash else "default"}
-                    yield labels | {"kind": sample.usage_source or "(unknown kind)"}, batch
+            for batch in _calls_alike(rows):
+                provider, slash, _ = (model := batch[0].model).partition("/")
+                labels = {"model": model or UNKNOWN_MODEL, "provider": provider if slash else "default"}
+                yield labels | {"kind": batch[0].usage_source or "(unknown kind)"}, batch
 
     def total(self, rows: list[Usage]) -> Sum:
-        """Add up rows that share the _ALIKE fields. Every row passes through this loop, so it calls nothing of ours."""
+        """Add up rows of one of the `_calls_alike`. Every row passes through this loop, so it calls nothing of ours."""
         calls = prompt = completion = tokens = cached = reasoning = costless = 0
         running = WHOLE
         for row in rows:
@@ -122,6 +121,29 @@ class ReasonixCosts(CostSource[Usage]):
         if result.first < 0 or result.last > LAST_SECOND:
             result.set_times([row.ts for row in rows])
         return result
+
+
+def _calls_alike(rows: list[Usage]) -> Iterable[list[Usage]]:
+    """Group the calls that are labelled and costed alike. They come in runs, and to compare is cheaper than a key."""
+    batches: defaultdict[object, list[Usage]] = defaultdict(list)
+    batch: list[Usage] = []
+    model = kind = currency = mode = ""
+    complete = None
+    for row in rows:
+        if row.turn:
+            continue
+        if (
+            row.cost_complete is not complete
+            or row.model != model
+            or row.usage_source != kind
+            or row.cost_currency != currency
+            or row.billing_mode != mode
+        ):
+            model, kind, currency, mode = row.model, row.usage_source, row.cost_currency, row.billing_mode
+            complete = row.cost_complete
+            batch = batches[model, kind, currency, mode, complete]
+        batch.append(row)
+    return batches.values()
 
 
 def _salvage(path: Path, damage: Damage, line: bytes, number: int) -> list[Usage]:

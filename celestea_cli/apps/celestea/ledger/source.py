@@ -1,8 +1,11 @@
 """Celestea's usage ledger as a source of costs: where its rows lie, how they are labelled and how they add up."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import ClassVar
 
@@ -20,7 +23,7 @@ from celestea_cli.apps.celestea.ledger.rows import (
     to_micros,
 )
 from celestea_cli.costs.reader import Damage, Span, read_rows
-from celestea_cli.costs.summary import Account, CostSource, Ledgers, Query, Summary, alike, sum_ledgers
+from celestea_cli.costs.summary import Account, CostSource, Ledgers, Query, Summary, sum_ledgers
 from celestea_cli.costs.totals import ESTIMATE, UNKNOWN_MODEL, WHOLE, Sum, currency_code
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.errors import CommandError, NoDataError, UsageError
@@ -34,8 +37,6 @@ _FIELDS = {
     "error": ("error_kind",),
 }
 """The fields behind each dimension that is not itself a field."""
-_ALIKE = ("kind", "model", "price", "billed_unknown", "priced_by", "status")
-"""The fields that the rows of a batch always share."""
 
 # The factor is a hair above a million, so that halves go up; up to _SAFE_MICROS it changes nothing else.
 _TO_MICROS = 1e6 * (1 + 2**-50)
@@ -107,11 +108,11 @@ class CelesteaCosts(CostSource[Entry]):
             summary.rows_read += len(entries)
             for entry, turn in zip(entries, turns, strict=False):
                 entry.outcome = turn.outcome
-            batches = alike(entries, {*_ALIKE, *needed})
-            yield from ((_labels(batch[0]), batch) for batch in batches if batch[0].kind in KINDS)
+            for batch in _calls_alike(entries):
+                yield from ((_labels(part[0]), part) for part in _split_by(batch, needed - {"kind", "model"}))
 
     def total(self, rows: list[Entry]) -> Sum:
-        """Add up rows that share the _ALIKE fields. Every row passes through this loop, so it calls nothing of ours."""
+        """Add up rows of one of the `_calls_alike`. Every row passes through this loop, so it calls nothing of ours."""
         prompt = completion = tokens = cached = reasoning = costless = 0
         read = written = cache = total = WHOLE
         for entry in rows:
@@ -157,6 +158,39 @@ def session_cost(home: Home, session_id: str) -> str | None:
     except (CommandError, OSError):
         return "unknown, as the ledger cannot be read"
     return totals.cost_text if totals.records else None
+
+
+def _calls_alike(entries: list[Entry]) -> Iterable[list[Entry]]:
+    """Group the calls of one model that are costed alike. They come in runs, and to compare is cheaper than a key."""
+    batches: defaultdict[object, list[Entry]] = defaultdict(list)
+    batch: list[Entry] = []
+    kind = model = currency = unknown = priced_by = status = None
+    for entry in entries:
+        price = entry.price
+        if (
+            entry.kind is not kind
+            or entry.model != model
+            or (None if price is None else price.currency) != currency
+            or entry.billed_unknown is not unknown
+            or entry.priced_by != priced_by
+            or entry.status is not status
+        ):
+            if entry.kind == "turn_total":
+                continue
+            kind, model, currency = entry.kind, entry.model, None if price is None else price.currency
+            unknown, priced_by, status = entry.billed_unknown, entry.priced_by, entry.status
+            batch = batches[kind, model, currency, unknown, priced_by, status]
+        batch.append(entry)
+    return batches.values()
+
+
+def _split_by(entries: list[Entry], fields: frozenset[str]) -> Iterable[list[Entry]]:
+    if not fields:
+        return [entries]
+    parts: defaultdict[object, list[Entry]] = defaultdict(list)
+    for key, run in groupby(entries, attrgetter(*fields)):
+        parts[key] += run
+    return parts.values()
 
 
 def _labels(entry: Entry) -> dict[str, str]:
