@@ -305,3 +305,16 @@ def test_version_1_compares_sizes_once_and_then_turns(celestea, file):
         celestea.log.write_bytes(turns(words))
         assert celestea.doctor("--baseline", file).exit_code == status
     assert json.loads(file.read_text())["version"] == 2
+
+
+def test_reasonix_usage_rows_are_watched_day_by_day(tmp_path, file):
+    home = ReasonixHome(tmp_path / "reasonix")
+    home.add_store("s", chat("one", "two"))
+    calls = [{"ts": f"2026-01-02T00:00:0{at}Z", "model": "p/m", "total": 1} for at in range(4)]
+    first = home.write("stats/2026-01-01.jsonl", jsonl(calls[0]), 0o600)
+    home.write("stats/2026-01-02.jsonl", jsonl(*calls[1:3]), 0o600)
+    losses = watched(home, file)
+    first.write_bytes(jsonl(calls[0], calls[3]))  # From a process in another time zone.
+    assert losses() == []
+    first.unlink()
+    assert len(losses()) == len(losses()) == 1

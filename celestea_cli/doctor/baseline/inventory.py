@@ -4,9 +4,9 @@ import hashlib
 import os
 import zlib
 from codecs import BOM_UTF8
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import dropwhile, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -71,25 +71,32 @@ def compare_ledger(
     """Return the rows that the ledger and our archive of it hold together, and the runs of rows that they have lost."""
     source = adapter_of(home.app).cost_source()
     try:
-        spans = source.home_ledgers(home).spans if source and source.is_one_log else []
+        spans = source.home_ledgers(home).spans if source else []
     except NoDataError:
         spans = []
     except (InputError, OSError):  # Doctor reports a ledger or an archive that cannot be read.
         return known, {}
-    places = [span.path for span in spans if lies_in(span.path, *home.folders)] or [home.path]
+    logs: dict[str, list[Span]] = defaultdict(list)  # Each grows by itself, as Reasonix's files of each day do.
+    for span in spans:
+        logs[source.family(span.path) if source else ""].append(span)
     try:
-        now = _run_of(_rows(spans), str(places[-1]))
-        broken = [then for then in known if [then] != now and not _holds(spans, then)]
+        runs = {name: _run_of(_rows(log), _place_of(home, name, log)) for name, log in logs.items()}
+        names = {then: source.family(Path(then.path)) if source else "" for then in known}
+        broken = [it for it, name in names.items() if [it] != runs.get(name) and not _holds(logs[name], it)]
     except OSError:
         return known, {}
-    changes = [change for span in spans for change in ours.fate_of(str(span.path))[1]]
-    bytes_before = sum(it.bytes for it in now) + sum(it.cut for it in changes)
     lost = {}
     for then in broken:
+        changes = [change for span in logs[names[then]] for change in ours.fate_of(str(span.path))[1]]
+        bytes_before = sum(it.bytes for it in runs.get(names[then], ())) + sum(it.cut for it in changes)
         if then.lost or not changes or bytes_before < then.bytes:
             message = f"the usage ledger had {counted(then.rows, 'row')}, of which some or all are gone"
             lost[replace(then, lost=True)] = generic_rules.ROWS_VANISHED.at(Path(then.path), message)
-    return now, lost
+    return list(chain.from_iterable(runs.values())), lost
+
+
+def _place_of(home: Home, name: str, log: list[Span]) -> str:
+    return str(next((it.path for it in reversed(log) if name or lies_in(it.path, *home.folders)), home.path))
 
 
 def _holds(spans: list[Span], then: KnownRows) -> bool:
