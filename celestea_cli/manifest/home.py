@@ -42,11 +42,22 @@ class Home(Struct):
     """Named by `--project`, for an app whose files may not say where a project is."""
     source: Path | None = None
     """Named by doctor's `--from`: the copy of the home that gives back settings, in place of our backups."""
+    is_source: bool = False
+    """A copy that turns are taken from."""
 
     @property
     def is_backup(self) -> bool:
-        """Whether this is one of our backups, which has its own copy of what its files name elsewhere."""
-        return self.confined and self.is_whole and os.path.exists(self.path / BACKUP_RECORD)
+        """Whether this is known to be a copy, so that what its files name elsewhere is the live home's."""
+        return self.is_source or (self.confined and self.is_whole and os.path.exists(self.path / BACKUP_RECORD))
+
+    def own_folder(self, named: Path) -> Path | None:
+        """Return where this home has a folder that its files name. Restic and `rsync -R` put a copy below a prefix."""
+        parts = self.path.parts if self.confined else ()
+        for at in (at for at in range(2, len(parts) - 1) if parts[at : at + 1] == named.parts[1:2]):
+            copied = Path(*parts[:at], *named.parts[1:])
+            if os.path.isdir(copied) or os.path.isdir(Path(parts[0], *parts[at:])):
+                return copied
+        return None if self.is_backup else named
 
     @property
     def is_whole(self) -> bool:

@@ -20,7 +20,7 @@ class Celestea(App):
     def places(self, home: Home) -> Places:
         layout = home.once(read_layout)
         return {
-            "project": [it.project for it in layout.workspaces if it.project and not it.in_backup],
+            "project": [it.older for it in layout.workspaces if it.older],
             "session": [*layout.sessions, *layout.unreadable],
         }
 

@@ -67,8 +67,8 @@ class Workspace(Struct, frozen=True):
     project: Path | None
     """The user's own folder. None if no row of workspaces.json names this workspace."""
     row: int | None = None
-    in_backup: bool = False
-    """A backup has the project's sessions in its own store, and those in the project are the live home's."""
+    older: Path | None = None
+    """The folder of the older tiers: the project, unless this home is a copy and the project the live home's."""
 
     def session_roots(self, lifecycle: Lifecycle) -> dict[Tier, Path]:
         return self._tiers(lifecycle.value, _OLDEST_ROOTS[lifecycle])
@@ -79,8 +79,8 @@ class Workspace(Struct, frozen=True):
 
     def _tiers(self, name: str, oldest_name: str) -> dict[Tier, Path]:
         tiers = {Tier.CANONICAL: self.store / name}
-        if self.project and not self.in_backup:
-            tiers |= {Tier.LEGACY: self.project / ".celestea" / name, Tier.OLDEST: self.project / oldest_name}
+        if self.older:
+            tiers |= {Tier.LEGACY: self.older / ".celestea" / name, Tier.OLDEST: self.older / oldest_name}
         return tiers
 
 
@@ -177,7 +177,9 @@ def _registered(home: Home, registry: Document) -> Iterator[Workspace]:
     for row, project in registered_paths(registry):
         name = basename(project)
         if name not in ("", ".", "..") and _can_name_a_file(project):
-            yield Workspace(name, home.root("home") / STORES / name, absolute(project), row, home.is_backup)
+            yield Workspace(
+                name, home.root("home") / STORES / name, absolute(project), row, home.own_folder(absolute(project))
+            )
 
 
 def registered_paths(registry: Document) -> list[tuple[int, str]]:
@@ -240,7 +242,7 @@ def sessions_of(
 ) -> Iterator[SessionFolder]:
     used: dict[str, Path] = {}
     for tier, root in workspace.session_roots(lifecycle).items():
-        is_project = root == workspace.project
+        is_project = root == workspace.older
         # A project's own broken links and closed folders are none of the app's.
         obstacles: Unreadable = {} if is_project else layout.unreadable
         for entry in [] if tier is skip else subfolders(root, obstacles):

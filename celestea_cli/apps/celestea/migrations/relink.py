@@ -139,7 +139,7 @@ def _session_folders(home: Home, workspace: Workspace) -> Iterator[Path]:
             for folder in folders:
                 has_log = os.path.isfile(folder / LOG_NAME)
                 is_spare = folder.name in seen and not home.may_change(folder)  # The original of a copy.
-                if not folder.name.startswith(".") and (has_log or root != workspace.project) and not is_spare:
+                if not folder.name.startswith(".") and (has_log or root != workspace.older) and not is_spare:
                     yield folder
                 if has_log:
                     seen.add(folder.name)
@@ -171,7 +171,7 @@ def _renamed_workspace(registry: Registry, moved: list[Relocation]) -> Workspace
     renamed_rows = {move.row for move in moved if move.new == change.new}
     if not namesakes or any(workspace.row not in renamed_rows for workspace in namesakes):
         return None
-    return Workspace(namesakes[0].name, namesakes[0].store, change.new)
+    return Workspace(namesakes[0].name, namesakes[0].store, change.new, older=change.new)
 
 
 def _left_behind(registry: Registry, old: str, new: Path) -> Workspace | None:
@@ -186,7 +186,7 @@ def _left_behind(registry: Registry, old: str, new: Path) -> Workspace | None:
         raise UnknownProjectError(message)
     orphan = next((known for known in workspaces if known.project is None and known.name == basename(old)), None)
     is_registered = any(workspace.project == new for workspace in workspaces)
-    return Workspace(orphan.name, orphan.store, new) if orphan and is_registered else None
+    return Workspace(orphan.name, orphan.store, new, older=new) if orphan and is_registered else None
 
 
 def _refuse_shared_name(registry: Registry, moved: list[Relocation]) -> None:

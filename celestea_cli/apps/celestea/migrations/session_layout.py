@@ -114,7 +114,7 @@ def _obstacle(item: _Item, layout: Layout) -> str | None:
     roots = [item.target, *(other.project for other in layout.workspaces if other.project)]
     if any(root.is_relative_to(source) for root in roots):
         return "it holds a project or Celestea's home"
-    if source.parent == workspace.project and (foreign := _foreign_entry(source)):
+    if source.parent == workspace.older and (foreign := _foreign_entry(source)):
         return f"it holds {quoted(foreign)}, so it may be a part of the project; move the log to a folder of its own"
     return why_immovable(source)
 

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from celestea_cli.apps.base import adapter_of
 from celestea_cli.apps.session_restorer import Copy, SessionRestorer
+from celestea_cli.backups.settings import home_at
 from celestea_cli.cli import options
 from celestea_cli.cli.run import Run
 from celestea_cli.common.words import counted, quoted
@@ -95,7 +96,7 @@ def _homes_with_sources(run: Run, folder: Path | None) -> list[tuple[Home, list[
         folders = (
             [folder] * bool(run.app or has_marker(app, folder)) if folder else [it.path for it in backups_of(home)]
         )
-        sources = [resolve_homes([app], Scope(it, app=app.id))[0] for it in folders]
+        sources = [replace(home_at(app, it), is_source=True) for it in folders]
         run.secrets.add(homes=sources)
         if sources or (app.id in existing and not folder):
             places.append((home, sources if folder else [home, *sources]))
