@@ -79,6 +79,10 @@ class SessionRestorer(ABC):
         """Plan to make the app list a session again, as from the trash. Return None if it does, or there is no way."""
         return None
 
+    def plan_content(self, home: Home, target: Copy, sources: Sequence[Copy]) -> Plan:
+        """Plan to give a session that has all its turns the images and other content that it has lost."""
+        return Plan()
+
     @abstractmethod
     def plan_merge(
         self, home: Home, target: Copy, turns: Sequence[Turn], sources: Sequence[Copy]

@@ -7,7 +7,7 @@ import hashlib
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, islice, pairwise, takewhile
 from typing import Any
 
 from msgspec import Struct
@@ -109,6 +109,20 @@ def merged(pairs: Iterable[Pair]) -> list[Turn]:
         elif pair.other:
             turns.append(replace(pair.other, compacted=pair.is_compacted))
     return turns
+
+
+def unglued(turns: Sequence[Turn], other: Sequence[Turn]) -> list[Turn]:
+    """Give a turn the other copy's form if it has taken in the answer to a later question, which was lost."""
+    openings, whole = Counter(turn.steps[0] for turn in (*turns, *other)), {turn.digest for turn in turns}
+    places = {it.steps[0]: at for at, it in enumerate(other) if openings[it.steps[0]] == 2 and it.digest not in whole}
+    mended = list(turns)
+    for index, turn in enumerate(turns):
+        if (at := places.get(turn.steps[0])) is not None and not other[at].covers(turn):
+            lost = list(takewhile(lambda it: it.digest not in whole, islice(other, at + 1, None)))
+            span = Turn(tuple(chain(other[at].steps, *(it.steps for it in lost))))
+            if any(turn.steps[-1] == it.steps[-1] for it in lost) and span.covers(turn):
+                mended[index] = replace(turn, steps=other[at].steps, rows=other[at].rows)
+    return mended
 
 
 def line_up(held: Sequence[Turn], other: Sequence[Turn]) -> list[Pair]:

@@ -10,7 +10,7 @@ from celestea_cli.apps.changes import HomeWriter
 from celestea_cli.apps.session_restorer import Copy, Restoration, Standing
 from celestea_cli.model.plan import Plan, Publish, StepError, joined
 from celestea_cli.model.sessions import Skipped
-from celestea_cli.model.turns import History, Pair, Turn, holds_all, line_up, merged
+from celestea_cli.model.turns import History, Pair, Turn, holds_all, line_up, merged, unglued
 from celestea_cli.sessions.copies import Copies, Lineage
 
 _BATCH = 50
@@ -60,14 +60,13 @@ class Restore:
         )
         if self._is_named or not is_discarded:
             try:
-                self._restore(lineage.target, lineage.distinct_copies())
+                self._restore(lineage)
             except StepError as error:
                 self._writer.outcome.failures.append(f"{head.session.id} was not restored: " + str(error))
 
-    def _restore(self, target: Copy | None, copies: Sequence[Copy]) -> None:
-        if not copies and not self._is_named:
-            return
-        history = self._app.read(target) if target else History([])
+    def _restore(self, lineage: Lineage) -> None:
+        target, copies = lineage.target, lineage.distinct_copies()
+        history = self._app.read(target) if target and (copies or self._is_named) else History([])
         parted: list[Copy] = []
         turns, gains = self._gather(history, copies, parted if target and not self._as_new else None)
         if not turns and self._is_named:
@@ -78,7 +77,7 @@ class Restore:
             return
         if gains and not self._write_in_place(target, turns, gains):
             self._write_new(target, turns, gains, "since its own log cannot take them")
-        elif not gains:
+        elif not gains and not self._write_content(target, lineage.copies):
             self.skipped += history.skipped
         if parted:
             turns, gains = self._gather(replace(history, turns=turns), parted, None)
@@ -93,7 +92,8 @@ class Restore:
         turns, gains = history.turns, []
         for copy in copies:
             other = self._app.read(copy)
-            pairs = line_up(turns, [turn for turn in other.turns if turn.steps[0] not in history.withdrawn])
+            offered = unglued([turn for turn in other.turns if turn.steps[0] not in history.withdrawn], turns)
+            pairs = line_up(unglued(turns, offered), offered)
             if not history.turns:  # With the session gone, its newest copy knows what was taken back.
                 history = replace(history, withdrawn=history.withdrawn | other.withdrawn)
             pairs = list(map(_uncompacted, pairs)) if self._is_named else pairs
@@ -114,6 +114,12 @@ class Restore:
         if restoration:
             self._carry_out(restoration, target, gains)
         return restoration is not None
+
+    def _write_content(self, target: Copy, sources: Sequence[Copy]) -> bool:
+        plan = self._app.plan_content(self._home, target, sources) if sources else Plan()
+        if is_needed := bool(plan.steps) and self._home.may_change(target.session.path):
+            self._carry_out(Restoration(target.session.id, (plan,)), target, [_Gain(sources[0], 0, 0)])
+        return is_needed
 
     def _write_new(self, target: Copy | None, turns: list[Turn], gains: Sequence[_Gain], why: str) -> None:
         sources = [*([target] if target else []), *(gain.copy for gain in gains)]

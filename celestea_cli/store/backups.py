@@ -120,3 +120,8 @@ def _read(folder: str) -> Backup | None:
         return msgspec.convert(read_document(Path(folder, BACKUP_RECORD)).fields | {"folder": folder}, Backup)
     except msgspec.ValidationError:  # It is no backup, or one of a newer release, and so is never touched.
         return None
+
+
+def copies_of(home: Home) -> list[Path]:
+    """Return the copy that doctor's `--from` names, or else our backups, newest first."""
+    return [home.source] if home.source else [backup.path for backup in backups_of(home)]

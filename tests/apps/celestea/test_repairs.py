@@ -231,6 +231,10 @@ def test_every_rule_that_can_offer_a_fix_has_a_repair():
     for source in Path(checks.__file__).parent.glob("[a-z]*.py"):
         module = import_module(f"{checks.__name__}.{source.stem}")
         for node in ast.walk(ast.parse(source.read_bytes())):
-            if isinstance(node, ast.Call) and any(keyword.arg == "fix" for keyword in node.keywords):
+            if (
+                isinstance(node, ast.Call)
+                and isinstance(node.func, ast.Attribute)
+                and any(keyword.arg == "fix" for keyword in node.keywords)
+            ):
                 offering.add(getattr(module, node.func.value.id).id)
     assert offering == {rule.id for repair in Celestea().declared("repairs", Repair) for rule in repair.rules}

@@ -3,13 +3,14 @@
 import hashlib
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
 from tests.support.celestea import SESSION_ID, turn
 from tests.support.command import run_cli
 from tests.support.crashes import assert_old_or_new, each_crash
-from tests.support.harness import prove_repair
+from tests.support.harness import holds, prove_repair
 from tests.support.homes import jsonl, snapshot
 from tests.support.restores import Driver, copy_of, prove_restores
 
@@ -308,3 +309,55 @@ class CelesteaDriver(Driver):
 @pytest.mark.parametrize("seed", range(12))
 def test_every_turn_that_any_source_held_comes_back_once_and_in_order(celestea, seed):
     prove_restores(CelesteaDriver(celestea, keeps_head=seed % 2), seed)
+
+
+@pytest.mark.parametrize("command", [ALL, NAMED, ("doctor", "--fix")])
+@pytest.mark.parametrize("rule", ["link/missing-attachment", "syntax/attachment-hash"])
+def test_an_image_comes_back_though_no_turn_is_lost(celestea, tmp_path, rule, command):
+    rows = turn(0, "A")
+    rows[1]["attachments"] = [{"attachment_id": IMAGE_ID, "media_type": "image/png", "width": 1, "height": 1}]
+    celestea.log.write_bytes(jsonl(*rows))
+    image = celestea.write(celestea.session / f"attachments/{IMAGE_ID}.png", IMAGE)
+    old = copy_of(celestea, tmp_path / "old")
+    image.unlink() if "missing" in rule else image.write_bytes(bytes(9))
+    assert "--from DIR" in celestea.doctor().findings(rule)[0]["hint"]
+    prove_repair(celestea, rule, (*command, "--from", old), check=holds(image, IMAGE))
+
+
+def test_a_vanished_session_keeps_its_restrictions_and_summaries_but_not_its_grants(celestea, tmp_path):
+    celestea.log.write_bytes(talk("AB"))
+    shutil.move(trash(celestea), celestea.session)
+    kept = ["tools.json", "compression.json", "memory-extraction.json", "repetitions.jsonl", "repetitions/1.txt"]
+    for name in kept[1:]:
+        celestea.write(celestea.session / name, {"version": 1})
+    before, old = [celestea.read(celestea.session / name) for name in kept], copy_of(celestea, tmp_path / "old")
+    shutil.rmtree(celestea.session)
+    assert "grants" in celestea.run(*ALL, "--from", old, "--json").json["notes"][0]
+    assert [celestea.read(celestea.session / name) for name in kept] == before
+    assert not (celestea.session / "grants.json").exists()
+
+
+@pytest.mark.parametrize("is_ours", [False, True])
+def test_an_emptied_list_of_workspaces_comes_back_from_before_the_loss(celestea, old, is_ours):
+    for _ in range(2 * is_ours):
+        celestea.run("backup", "create")
+        celestea.write("workspaces.json", {"workspaces": [], "active_session": None})
+    celestea.write("workspaces.json", {"workspaces": [], "active_session": None})
+    (finding,) = celestea.doctor().findings("link/no-workspaces")
+    assert "doctor --fix --unsafe" in finding["hint"]
+    assert ("--from DIR" in finding["hint"]) != is_ours
+    assert celestea.doctor("--fix", "--unsafe", *(() if is_ours else ("--from", old))).exit_code == 0
+    assert len(celestea.read("workspaces.json")["workspaces"]) == 1
+
+
+def test_a_copy_has_its_own_projects_sessions_and_never_the_live_ones(celestea, old, tmp_path):
+    project = Path(celestea.read("workspaces.json")["workspaces"][0]["path"])
+    log = celestea.write(project / ".celestea/sessions/early-1790000001.0" / LOG, talk("PQ"))
+    home = shutil.copytree(celestea.path, tmp_path.joinpath("restic", *celestea.path.parts[1:]))  # With the project.
+    celestea.write(project / ".celestea/sessions/late-1790000002.0" / LOG, talk("Z"))
+    assert "late" not in run_cli("sessions", "ls", "--home", home).stdout
+    log.write_bytes(talk("P"))
+    assert celestea.run("sessions", "restore", "early", "--as-new", "--from", home).exit_code == 0
+    assert asked(celestea, "app/early-1790000001.0-1") == list("PQ")
+    celestea.write("workspaces.json", {"workspaces": [], "active_session": None})
+    assert celestea.run(*ALL, "--from", old, "--json").json["restored"] == []

@@ -350,15 +350,65 @@ def test_every_saved_turn_returns_once_and_in_order(home, driver, seed):
     prove_restores(driver(home), seed, events=14)
 
 
-@pytest.mark.parametrize("is_gone", [False, True])
-def test_a_killed_restore_is_finished_by_the_next(home, backup, is_gone):
-    backup.add_v5("s", TALK)
-    if not is_gone:
-        home.add_v5("s", TALK[:2] + NEWER)
-    for _ in each_crash(lambda: home.run("sessions", "restore", "s", "--from", backup.path), [home.path]):
-        assert home.run("sessions", "restore", "s", "--from", backup.path).exit_code == 0
-        assert texts(shown(home, "s")) == texts(TALK if is_gone else TALK + NEWER)
-        assert listed(home)["s"]["status"] == "active"
+def lose(home, backup, kind):
+    """Leave `s` in need of one kind of restore. Return the command's arguments, and what it should then show."""
+    place, _, form = kind.partition(":")
+    if place in ("cut", "gone"):
+        FORMATS[form](backup, TALK)
+        if place == "cut":
+            FORMATS[form](home, TALK[:2] + NEWER)
+        return ("s", "--from", backup.path), TALK + NEWER * (place == "cut")
+    if place in ("behind", "parted"):
+        FORMATS[{"log": "v4", "transcript": "jsonl", "recovery": "jsonl"}[form]](
+            home, TALK[:2] + NEWER * (place == "parted")
+        )
+        add_copy(home, form, TALK)
+    elif place == "registry":
+        home.add_v5("s", TALK)
+        home.register("s", lifecycle=form)
+    else:
+        home.write(form, jsonl(*TALK))
+    return ("s",), TALK + NEWER * (place == "parted")
+
+
+def restored_session(home):
+    """The newest session that the app lists, of which there must be no twin."""
+    active = {name: row for name, row in listed(home).items() if row["status"] == "active"}
+    (name,) = [name for name in active if name.startswith("rescued-")] or ["s"]
+    return active[name]
+
+
+SHELVED = ["registry:archived", "registry:deleted", "file:archive/s.jsonl", "file:sessions/.trash/s.jsonl/s.jsonl"]
+ASIDE = [*SHELVED, "behind:log", "parted:log", "behind:recovery", "parted:transcript"]
+
+
+@pytest.mark.parametrize("kind", ["cut:v5", "gone:v5", "cut:jsonl", "registry:archived", SHELVED[-1], "parted:log"])
+def test_a_killed_restore_is_finished_by_the_next(home, backup, kind):
+    arguments, expected = lose(home, backup, kind)
+    for _ in each_crash(lambda: home.run("sessions", "restore", *arguments), [home.path]):
+        assert home.run("sessions", "restore", *arguments).exit_code == 0
+        assert texts(shown(home, restored_session(home)["id"])) == texts(expected)
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize("kind", ["gone:schema-2", *ASIDE])
+def test_the_app_continues_what_returns_from_each_place(shared, home, backup, kind):
+    arguments, expected = lose(home, backup, kind)
+    assert home.run("sessions", "restore", *arguments).exit_code == 0
+    assert seen_by_the_app(shared, Path(restored_session(home)["path"])) == texts(expected)
+
+
+@pytest.mark.parametrize("form", ["jsonl", "schema-2"])
+def test_a_damaged_transcripts_hint_names_the_restore_that_ends_it(home, form):
+    FORMATS[form](home, TALK)
+    home.run("backup", "create")
+    log = max((home.path / "sessions").glob("s.*jsonl"), key=lambda it: it.stat().st_size)
+    log.write_bytes(log.read_bytes().replace(b"three", b'"\0\0\0\0'))
+    hints = [it["hint"] for it in home.doctor().json["findings"] if it["severity"] == "error"]
+    assert hints
+    assert all(f"celestea sessions restore s --home {home.path}" in hint for hint in hints)
+    assert home.run("sessions", "restore", "s").exit_code == home.doctor().exit_code == 0
+    assert texts(shown(home, restored_session(home)["id"])) == texts(TALK)
 
 
 def seen_by_the_app(shared, path):
@@ -407,3 +457,24 @@ def test_the_app_takes_turns_that_go_before_its_own_while_its_cache_is_there(sha
     before = seen_by_the_app(shared, log.parent)
     assert home.run("sessions", "restore", "--all", "--from", backup.path).exit_code == 0
     assert seen_by_the_app(shared, log.parent) == texts(TALK) + before
+
+
+@pytest.mark.parametrize("lost", [{2}, {1, 2}, {2, 3, 4}, {4}])
+def test_an_answer_whose_question_was_lost_is_not_doubled(home, backup, lost):
+    backup.add_transcript("s", TALK + NEWER)
+    home.add_transcript("s", [it for at, it in enumerate(TALK) if at not in lost] + NEWER)
+    assert not backup.run("sessions", "restore", "--all", "--from", home.path, "--json").json["changes"]
+    backup.add_transcript("s", TALK)
+    restores(home, TALK + NEWER, "--all", "--from", backup.path)
+
+
+@pytest.mark.parametrize("lost", ["index", "payload", "folder"])
+def test_content_comes_back_though_no_turn_is_lost(home, backup, lost):
+    commits = [*one_commit_each(TALK), [("diagnostic", {"text": "long " * 20_000})]]
+    backup.add_store("s", commits=commits)
+    shutil.copytree(backup.path / "sessions-v4", home.path / "sessions-v4", dirs_exist_ok=True)
+    root = home.path / "sessions-v4/.content-v1"
+    files = sorted((it for it in root.rglob("*") if it.is_file()), key=lambda it: it.stat().st_size)
+    shutil.rmtree(root) if lost == "folder" else files[0 if lost == "index" else -1].unlink()
+    assert home.doctor().exit_code == 1
+    restores(home, TALK, "--all", "--from", backup.path)

@@ -7,8 +7,10 @@ from pathlib import Path
 from celestea_cli.apps.celestea.checks.calls import Spot
 from celestea_cli.apps.celestea.sessions.images import examine, images_of, whole_copy
 from celestea_cli.manifest.home import DataFile, Home
+from celestea_cli.model.advice import Command
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 
+_ELSEWHERE = "no whole copy was found; if DIR is a copy of the home, run " + Command("doctor", fix=True, from_="DIR")
 MISSING_ATTACHMENT = Rule(
     id="link/missing-attachment",
     severity=Severity.ERROR,
@@ -17,8 +19,8 @@ MISSING_ATTACHMENT = Rule(
     "session causes this, as it copies only the log. If the model sees no row that names it, this is a note.",
     effect="Celestea fails every request that includes the row, so the session cannot go on.",
     remedy="`celestea doctor --fix` copies the image from any session that has it, archived and deleted ones too, "
-    "or from celestea's backups. If none does, copy the file of that name from another copy of the home.",
-    hint="no session or backup has it; if another copy of the home does, put it into the attachments folder",
+    "or from celestea's backups. With `--from DIR` it looks in another copy of the home.",
+    hint=_ELSEWHERE,
 )
 ATTACHMENT_HASH = Rule(
     id="syntax/attachment-hash",
@@ -28,8 +30,8 @@ ATTACHMENT_HASH = Rule(
     "It is an error if the history uses it and it does not even begin as an image does, and otherwise a warning.",
     effect="Celestea shows and sends a broken or different image. If it is no image at all, every request fails.",
     remedy="`celestea doctor --fix` replaces it from any session that has it whole. One that may have been edited on "
-    "purpose needs `--unsafe`. If no session or backup has it, take it from another copy of the home.",
-    hint="no session or backup has it whole; take it from another copy of the home",
+    "purpose needs `--unsafe`. It also looks in celestea's backups, or in `--from DIR`.",
+    hint=_ELSEWHERE,
 )
 
 _ID = re.compile("[0-9a-f]{64}")

@@ -22,7 +22,7 @@ from celestea_cli.apps.session_restorer import restore_advice
 from celestea_cli.common.folders import list_folder
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.encoding import open_text
-from celestea_cli.model.advice import Command
+from celestea_cli.model.advice import UNSAFE_FIX, Command
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 
 HIDDEN_SESSION = Rule(
@@ -44,7 +44,7 @@ UNREGISTERED_WORKSPACE = Rule(
     "Removing or renaming a workspace in the app leaves it behind.",
     effect="Celestea does not list those sessions. Any folder of that name that is registered later inherits them.",
     remedy="Add the project's folder as a workspace again in the app. `celestea doctor --fix --unsafe` does so "
-    "only where the worker table, `workspaces.json.tmp` or the newest backup records its path.",
+    "only where the worker table, `workspaces.json.tmp`, a backup or `--from DIR` records its path.",
     hint="add the project's folder as a workspace in the app",
 )
 NO_WORKSPACES = Rule(
@@ -54,8 +54,10 @@ NO_WORKSPACES = Rule(
     what="`workspaces.json` is missing or lists nothing. Some releases read a cut-off file as empty and saved it so. "
     "An app that runs from a source checkout keeps the file in its working directory instead.",
     effect="Celestea lists no session at all.",
-    remedy="Restore the file from a backup, name its folder with `--data-dir`, or register the workspaces again.",
-    hint="restore it from a backup, or name the folder that holds it with --data-dir",
+    remedy="`celestea doctor --fix --unsafe` takes the workspaces from our backups or `--from DIR`. Otherwise name "
+    "the file's folder with `--data-dir`, or register them again.",
+    hint="name its folder with --data-dir or, with a copy of the home, run "
+    + Command("doctor", fix=True, unsafe=True, from_="DIR"),
 )
 LEGACY_ROOT = Rule(
     id="legacy/session-layout",
@@ -121,7 +123,8 @@ def _check_unregistered(
     if not registered_paths(layout.registry):
         state = "does not exist" if layout.registry.is_missing else "lists no workspace"
         message = f"the file {state}, so Celestea shows none of the {counted(stores.total(), 'session')} on disk"
-        yield NO_WORKSPACES.at(registry, message, fix=Fix.UNSAFE if fixable else None, hint=NO_WORKSPACES.hint)
+        hint = "name its folder with --data-dir, or run " + UNSAFE_FIX if fixable else NO_WORKSPACES.hint
+        yield NO_WORKSPACES.at(registry, message, fix=Fix.UNSAFE if fixable else None, hint=hint)
         return
     for store, count in stores.items():
         message = f"no workspace is named {quoted(store.name)}, so Celestea hides its {counted(count, 'session')}"

@@ -10,13 +10,13 @@ from pathlib import Path
 from celestea_cli.apps.celestea.layout import ATTACHMENTS, STORES, read_layout
 from celestea_cli.formats.encoding import open_regular
 from celestea_cli.manifest.home import Home
-from celestea_cli.store.backups import backups_of
+from celestea_cli.store.backups import copies_of
 
 _SIGNATURE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF....WEBP", re.DOTALL)
 
 
 def whole_copy(image: str, home: Home) -> Path | None:
-    """Return a file of any session, in the home or in our backups, whose bytes have this hash."""
+    """Return a file of any session, in the home, in `--from` or else in our backups, whose bytes have this hash."""
     return next((path for path in home.once(_all_images).get(image, ()) if examine(path)[0] == image), None)
 
 
@@ -26,7 +26,7 @@ def whole_image_in(session: Path, image: str) -> Path | None:
 
 def _all_images(home: Home) -> dict[str, list[Path]]:
     found = defaultdict(list)
-    saved = (session for backup in backups_of(home) for session in backup.path.glob(f"{STORES}/*/*/*"))
+    saved = (session for copy in copies_of(home) for session in copy.glob(f"{STORES}/*/*/*"))
     for session in (*home.once(read_layout).sessions, *saved):
         with suppress(OSError):
             for image, name in images_of(session).items():

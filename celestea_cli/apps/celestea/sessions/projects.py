@@ -20,15 +20,15 @@ from celestea_cli.formats.json_edits import JsonEditor, encode
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.plan import Edit, Plan, Splice, Write
 from celestea_cli.model.stamp import Stamp
-from celestea_cli.store.backups import backups_of
+from celestea_cli.store.backups import copies_of
 
 
 def recorded_projects(home: Home) -> dict[str, str]:
     """Return project paths by workspace name, where the app's files name exactly one and it is still a folder."""
     registry = home.locate("celestea.workspaces")
     unsaved = registered_paths(read_document(registry.with_name(f"{registry.name}.tmp"))) if registry else []
-    for backup in backups_of(home)[:1]:
-        unsaved += registered_paths(read_document(backup.path / REGISTRY_NAME))
+    saved = (registered_paths(read_document(copy / REGISTRY_NAME)) for copy in copies_of(home))
+    unsaved += next(filter(None, saved), [])  # A backup that was made after the loss lists nothing.
     paths: dict[str, set[str]] = defaultdict(set)
     for path in (*(path for _, path in unsaved), *_in_worker_table(home)):
         if os.path.isabs(path):

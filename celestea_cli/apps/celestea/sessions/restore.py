@@ -3,7 +3,8 @@
 import os
 import re
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 from celestea_cli.apps.celestea import layout
 from celestea_cli.apps.celestea.layout import ATTACHMENTS, LOG_NAME, Lifecycle, Tier, history_files, read_layout
 from celestea_cli.apps.celestea.sessions.discovery import copies_in, title_from
-from celestea_cli.apps.celestea.sessions.images import whole_copy, whole_image_in
+from celestea_cli.apps.celestea.sessions.images import images_of, whole_copy, whole_image_in
 from celestea_cli.apps.celestea.sessions.projects import recorded_projects, registration
 from celestea_cli.apps.celestea.sessions.rewrite import files_of, rows_of
 from celestea_cli.apps.celestea.sessions.source import SESSION_SOURCE
@@ -24,11 +25,13 @@ from celestea_cli.formats.json_edits import JsonEditor, encode
 from celestea_cli.formats.loose import objects_in, text_in
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import Home
+from celestea_cli.manifest.spec import bundled_path
 from celestea_cli.model.advice import Command
 from celestea_cli.model.plan import Edit, Move, NewFile, Plan, Publish, Remove, Step, Write
 from celestea_cli.model.stamp import Stamp
 from celestea_cli.model.turns import History, Turn
 
+_REPETITIONS = bundled_path("celestea.repetitions").partition("/")[0].removesuffix(".jsonl")
 _IMAGE = re.compile(rb'"attachment_id"\s*:\s*"([0-9a-f]{64})"')
 
 
@@ -44,6 +47,12 @@ class CelesteaRestorer(SessionRestorer):
             copy.home.once(_rewritable)[copy.session.path] = stamps
         return history
 
+    def plan_content(self, home: Home, target: Copy, sources: Sequence[Copy]) -> Plan:
+        with suppress(OSError):
+            if any(images_of(_folder_of(source)) for source in sources):
+                return _plan_images(home, map(Path.read_bytes, history_files(target.session.path)), target, sources)
+        return Plan()
+
     def plan_merge(
         self, home: Home, target: Copy, turns: Sequence[Turn], sources: Sequence[Copy]
     ) -> Restoration | None:
@@ -52,28 +61,22 @@ class CelesteaRestorer(SessionRestorer):
             return None
         own = history_files(folder)
         rows = rows_of(turns, own)
-        images, failures = _images(home, rows, [target, *sources])
-        model = own[-1] if own else None
-        mode = stat.S_IMODE(model.stat().st_mode) if model else 0o600
-        steps: list[Step] = [
-            Write(path, Stamp.of(path), image, mode, shown=False, acl_from=model, why="bring back an image")
-            for image in images
-            if image != (path := folder / ATTACHMENTS / image.name)
-        ]
+        images = _plan_images(home, (row.text for row in rows), target, sources)
+        steps, (mode, model) = list(images.steps), _access_of(folder)
         for name, content in files_of(rows, own).items():
             path, why = folder / name, "put the lost turns back in their place"
             if path not in own:
                 steps.append(Write(path, None, content, mode, acl_from=model, why=why))
             elif path.read_bytes() != content:
                 steps.append(Write(path, stamps.get(path), content, why=why))
-        plan = Plan((*steps, *_stale_sidecars(folder, rows)), failures=failures)
+        plan = Plan((*steps, *_stale_sidecars(folder, rows)), failures=images.failures)
         return Restoration(target.session.id, (plan, _registered(home, sources[0], is_needed=False)))
 
     def plan_new(self, home: Home, turns: Sequence[Turn], sources: Sequence[Copy], *, is_gone: bool) -> Restoration:
         origin, old = sources[0], _folder_of(sources[0])
         path, new_id = _free_place(home, origin.name, may_keep_name=is_gone)
         rows = rows_of(turns, ())
-        images, failures = _images(home, rows, sources)
+        images, failures = _images(home, (row.text for row in rows), sources)
         files = [NewFile(LOG_NAME, files_of(rows, ())[LOG_NAME])]
         files += [NewFile(f"{ATTACHMENTS}/{image.name}", image) for image in images]
         meta = read_document(old / layout.META_NAME).fields
@@ -85,8 +88,10 @@ class CelesteaRestorer(SessionRestorer):
         for name in set(layout.RENAMABLE_NAMES) - {layout.CHECKPOINT_NAME}:
             if (fields := read_document(old / name).fields).get("session") == origin.name:
                 files.append(NewFile(name, encode(fields | {"session": new_id}, 2)))
-        if is_gone and os.path.isfile(old / layout.PRECOMPACT_NAME):
-            files.append(NewFile(layout.PRECOMPACT_NAME, old / layout.PRECOMPACT_NAME))
+        kept = [old / layout.PRECOMPACT_NAME, old / f"{_REPETITIONS}.jsonl", *old.glob(f"{_REPETITIONS}/*")]
+        if new_id == origin.name and [it.session.path for it in sources] == [old]:  # No turn has another number.
+            kept += [old / layout.COMPRESSION_NAME, old / layout.EXTRACTION_NAME]
+        files += [NewFile(it.relative_to(old).as_posix(), it) for it in kept if is_gone and os.path.isfile(it)]
         notes = (f"the grants of {origin.name} are not copied; give them again in the app",) * bool(
             _grants(old, origin.name)
         )
@@ -149,10 +154,26 @@ def _registered(home: Home, source: Copy, *, is_needed: bool = True) -> Plan:
     return replace(registration(home, [project]), notes=() if os.path.isdir(project) else (note,))
 
 
-def _images(home: Home, rows: Sequence[StoredRow], sources: Sequence[Copy]) -> tuple[list[Path], tuple[str, ...]]:
+def _access_of(folder: Path) -> tuple[int, Path | None]:
+    """Return the mode for a session's new files, and the log from which it and their ACL are taken."""
+    own = history_files(folder)
+    return (stat.S_IMODE(own[-1].stat().st_mode), own[-1]) if own else (0o600, None)
+
+
+def _plan_images(home: Home, rows: Iterable[bytes], target: Copy, sources: Sequence[Copy]) -> Plan:
+    (images, failures), (mode, model) = _images(home, rows, [target, *sources]), _access_of(target.session.path)
+    steps = (
+        Write(path, Stamp.of(path), image, mode, shown=False, acl_from=model, why="bring back an image")
+        for image in images
+        if image != (path := target.session.path / ATTACHMENTS / image.name)
+    )
+    return Plan(tuple(steps), failures=failures)
+
+
+def _images(home: Home, rows: Iterable[bytes], sources: Sequence[Copy]) -> tuple[list[Path], tuple[str, ...]]:
     """Return a whole file for each image that the rows name, and what to say of those that are nowhere."""
     found, failures, folders = [], [], list(map(_folder_of, sources))
-    for image in sorted({name.decode() for row in rows for name in _IMAGE.findall(row.text)}):
+    for image in sorted({name.decode() for row in rows for name in _IMAGE.findall(row)}):
         if file := next(filter(None, (whole_image_in(it, image) for it in folders)), None) or whole_copy(image, home):
             found.append(file)
         else:

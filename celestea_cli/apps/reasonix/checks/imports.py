@@ -37,7 +37,8 @@ MISSING_TARGET = Rule(
     what="The ledger records an import whose v5 folder does not exist, and the registry has no tombstone for it. "
     "Version 1 of the registry keeps no tombstones, so there this is a note.",
     effect="The Desktop app takes the source for imported, and does not import it again by itself.",
-    remedy="Restore the folder from a backup. `celestea sessions ls` still lists the source, if that exists.",
+    remedy="`celestea sessions restore ID` brings it back from a backup. `celestea sessions ls` still lists "
+    "the source, if that exists.",
     hint="restore its folder from a backup; " + Command("sessions ls") + " still lists the source",
 )
 REPEATED_IMPORT = Rule(

@@ -16,7 +16,7 @@ from celestea_cli.formats.documents import FaultKind
 from celestea_cli.formats.jsontext import pointer_to
 from celestea_cli.formats.loose import texts_in
 from celestea_cli.manifest.home import Home
-from celestea_cli.model.advice import DOCTOR_FIX, Command
+from celestea_cli.model.advice import DOCTOR_FIX, UNSAFE_PREVIEW, Command
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
 
 _VERSION = re.compile(rb'"version"\s*:\s*(\d{1,9})')
@@ -83,9 +83,9 @@ LOST_REGISTRY = Rule(
     summary="v5 sessions are hidden because the registry's content is lost",
     what="The registry is empty, zeroed or does not parse, while the sessions' headers still name their workspaces.",
     effect="The Desktop app lists none of them.",
-    remedy="Restore the registry from a backup if you can. `celestea doctor --fix --unsafe` rebuilds it from the "
-    "headers, without its tombstones, archive marks, order and import mappings.",
-    hint="restore the registry from a backup",
+    remedy="`celestea doctor --fix --unsafe` takes it from our backups or `--from DIR`. With no copy, it rebuilds it "
+    "from the headers, without its tombstones, archive marks, order and import mappings.",
+    hint="preview the rebuilding with " + UNSAFE_PREVIEW + "; with a copy of the home, add --from DIR to lose nothing",
 )
 
 
@@ -97,7 +97,7 @@ def check_membership(context: CheckContext) -> Iterator[Finding]:
             yield from check(membership)
     elif is_lost(membership.registry) and (count := sum(map(membership.can_attach, membership.folders))):
         message = f"{counted(count, 'session')} on disk can be listed again by rebuilding it, without its tombstones"
-        yield LOST_REGISTRY.at(membership.registry.path, message, fix=Fix.UNSAFE)
+        yield LOST_REGISTRY.at(membership.registry.path, message, fix=Fix.UNSAFE, hint=LOST_REGISTRY.hint)
 
 
 def is_lost(registry: Registry) -> bool:

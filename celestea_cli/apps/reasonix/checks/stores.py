@@ -251,21 +251,25 @@ class LogCheck:
 
 
 def check_folder(context: CheckContext) -> Iterator[Finding]:
-    """Check a session's folder. What nothing in it can mend, a backup of it may."""
-    home, files = context.home, context.files()
+    files = context.files()
     for finding in _check_folder(context, files) if files else ():
-        folder, is_loss = files[0].base, finding.rule == LOST_TURNS.id and finding.fix is Fix.UNSAFE
-        is_saved = finding.hint == rescue_hint(folder) and _is_backed_up(home, folder)
-        if (is_loss or is_saved) and (name := home.is_whole and home.once(ids_by_path).get(folder)):
-            hint = restore_advice(home, name) + "; if that finds nothing, " + finding.hint
-            finding = replace(finding, hint=hint)
-        yield finding
+        yield with_restore_hint(context.home, files[0].base, finding)
+
+
+def with_restore_hint(home: Home, session: Path, finding: Finding) -> Finding:
+    """Put `sessions restore` before a rescue or a fix that loses turns, where a copy may have them."""
+    is_loss = finding.rule == LOST_TURNS.id and finding.fix is Fix.UNSAFE
+    is_lossy = finding.hint in (RESCUE, rescue_hint(session)) or (finding.fix is Fix.UNSAFE and session.is_file())
+    is_saved = is_lossy and _is_backed_up(home, session)
+    if (is_loss or is_saved) and (name := home.is_whole and home.once(ids_by_path).get(session)):
+        return replace(finding, hint=restore_advice(home, name) + "; if that finds nothing, " + finding.hint)
+    return finding
 
 
 def _is_backed_up(home: Home, folder: Path) -> bool:
     if not home.is_whole or not folder.is_relative_to(state := home.root("state")):
         return False
-    return any(os.path.isdir(backup.path / folder.relative_to(state)) for backup in home.once(backups_of))
+    return any(os.path.exists(backup.path / folder.relative_to(state)) for backup in home.once(backups_of))
 
 
 def _check_folder(context: CheckContext, files: list[DataFile]) -> Iterator[Finding]:

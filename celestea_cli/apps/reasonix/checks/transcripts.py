@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.reasonix.checks.locks import check_open, held_lock, open_tail
-from celestea_cli.apps.reasonix.checks.stores import RESCUE
+from celestea_cli.apps.reasonix.checks.stores import RESCUE, with_restore_hint
 from celestea_cli.apps.reasonix.checks.tool_calls import call_findings
 from celestea_cli.apps.reasonix.formats.conversation import REPEATED_ID_REASON, Damage, Flaw
 from celestea_cli.apps.reasonix.formats.folders import Base, bases_by_path, read_layout
@@ -161,7 +161,7 @@ def check_transcript(context: CheckContext) -> Iterator[Finding]:
         if file.piped is not None or not log_schema(file.path):
             bare = read_bare(file.path, file.piped)
             scan = _Scan(file, 0, bare.flaws, histories=(bare.messages,), is_aside=_is_aside(context.home, file))
-            yield from _findings(scan)
+            yield from (with_restore_hint(context.home, file.path, it) for it in _findings(scan))
             yield from _refused_calls(context.home, scan)
             yield from _foreign_bytes(file)
         elif not context.home.is_whole:
@@ -176,11 +176,11 @@ def check_log(context: CheckContext) -> Iterator[Finding]:
             yield from [] if file.path in context.home.once(read_layout).asides else _foreign(file)
             continue
         scan = replace(_read_log(file, schema), is_aside=is_aside)
-        yield from _findings(scan)
+        transcript = transcript_of(file.path)
+        yield from (with_restore_hint(context.home, transcript, it) for it in _findings(scan))
         if is_aside:
             continue
         yield from _refused_calls(context.home, scan)
-        transcript = transcript_of(file.path)
         if (limits := list(_limits(scan))) and not is_imported(context.home, transcript):
             yield from limits
         if context.home.is_whole and scan.messages and not os.path.lexists(transcript):

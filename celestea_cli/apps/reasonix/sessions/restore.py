@@ -131,6 +131,17 @@ class ReasonixRestorer(SessionRestorer):
             return None
         return self.plan_new(home, turns, [target], is_gone=session.format == CACHE_FORMAT)
 
+    def plan_content(self, home: Home, target: Copy, sources: Sequence[Copy]) -> Plan:
+        if (
+            all(it.files for it in sources)
+            or not (conversation := read_session(home, target.session).conversation).flaws
+        ):
+            return Plan()
+        objects = _objects([target, *sources])
+        for ref in conversation.refs.values():
+            objects.keep(ref)
+        return Plan(tuple(objects.steps_into(rescue.content_root(home, target.session))), folder_mode=PRIVATE_FOLDER)
+
     def plan_merge(
         self, home: Home, target: Copy, turns: Sequence[Turn], sources: Sequence[Copy]
     ) -> Restoration | None:

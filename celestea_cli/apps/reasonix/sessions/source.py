@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from celestea_cli.apps.reasonix.formats.conversation import Damage
 from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects
 from celestea_cli.apps.reasonix.formats.desktop.registry import GLOBAL, read_registry
 from celestea_cli.apps.reasonix.formats.folders import Base, Place, bases_by_path, read_layout
@@ -97,7 +98,8 @@ class ReasonixSessions(SessionSource):
         messages = loaded.conversation.messages
         turns = turns_in(messages)
         current = set(map(id, messages))
-        gone = (Message({}, list(parts_of(it))) for it in loaded.ever_held if id(it) not in current)
+        is_torn = any(flaw.damage is Damage.HOLE for flaw in loaded.conversation.flaws)  # That is no rewind.
+        gone = (Message({}, list(parts_of(it))) for it in loaded.ever_held if id(it) not in current and not is_torn)
         withdrawn = {step for message in gone for step in steps_of(message)} - {turn.steps[0] for turn in turns}
         return History(turns, list(map(gap_of, loaded.conversation.flaws)), frozenset(withdrawn))
 
