@@ -43,7 +43,7 @@ class Copies:
         self.restorer, self.home = restorer, home
         own = _listed(restorer, home)
         self.sessions = [copy for copy in own if copy.standing not in _BESIDE_A_SESSION]
-        # A copy of a home may lead to the very folders of the live one, as through a project's path.
+        # `--from` may name the home itself.
         paths = {copy.session.path for copy in own}
         self._sources = [
             [it for it in own if it.standing in _BESIDE_A_SESSION]

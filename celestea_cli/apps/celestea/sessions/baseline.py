@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -15,12 +14,12 @@ from celestea_cli.apps.celestea.layout import (
     is_history_name,
     read_layout,
 )
+from celestea_cli.apps.celestea.sessions.discovery import DELETION_TIME
 from celestea_cli.apps.session_source import Roster, SessionMark, SessionTracker
 from celestea_cli.formats.encoding import open_regular
 from celestea_cli.manifest.home import Home
 
 _MARKED_BYTES = 1 << 14
-_DELETION_TIME = re.compile(r"-[0-9]+\.[0-9]+\Z")
 
 
 class CelesteaTracker(SessionTracker):
@@ -31,7 +30,7 @@ class CelesteaTracker(SessionTracker):
 
     def marks(self, home: Home) -> Iterator[SessionMark]:
         for folder in home.once(read_layout).sessions.values():
-            name = _DELETION_TIME.sub("", folder.id) if folder.lifecycle is Lifecycle.TRASH else folder.id
+            name = DELETION_TIME.sub("", folder.id) if folder.lifecycle is Lifecycle.TRASH else folder.id
             if mark := _mark_of(folder.path, name):
                 yield mark
 
