@@ -4,11 +4,13 @@ As a rule each file starts with what it held at the last run, and all that follo
 an earlier row. Only a file that was restored, cut or edited has its lines looked up one by one.
 """
 
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
+from celestea_cli.formats.masker import MASK
 from celestea_cli.store.ledger_archive import Index, Rows, Span
 
 _CHUNK = 1 << 20
@@ -131,9 +133,11 @@ def _look_up(data: bytes, known: list[Piece], places: list[Span], rows: Rows) ->
     if at == len(data) or not places:
         return known if at == len(data) else [*known, Piece(at, len(data))]
     copies: dict[bytes, list[Span]] = {data[start:end].strip(): [] for start, end in lines_in(data, at, len(data))}
+    scrubbed = _ScrubbedLines(copies)
     for place in places:
         for start, end in lines_in(rows, *place):
-            if (spans := copies.get(rows[start:end].strip())) is not None:
+            row = rows[start:end].strip()
+            if (spans := copies.get(row if row in copies else scrubbed.made_from(row))) is not None:
                 spans.append((start, end))
     for spans in copies.values():
         spans.reverse()
@@ -145,6 +149,21 @@ def _look_up(data: bytes, known: list[Piece], places: list[Span], rows: Rows) ->
         else:
             pieces.append(Piece(start, end, spans.pop() if spans else None))
     return pieces
+
+
+class _ScrubbedLines:
+    """The lines in which `secrets scrub` replaced something, by how they start. The archive has their originals."""
+
+    def __init__(self, lines: Iterable[bytes]) -> None:
+        pieces = {line: line.split(MASK.encode()) for line in lines if MASK.encode() in line}
+        self._known = min((len(parts[0]) for parts in pieces.values()), default=0)
+        self._patterns: dict[bytes, dict[bytes, bytes]] = {}
+        for line, parts in pieces.items():
+            self._patterns.setdefault(line[: self._known], {})[line] = b".+?".join(map(re.escape, parts))
+
+    def made_from(self, row: bytes) -> bytes:
+        patterns = self._patterns.get(row[: self._known], {})
+        return next((line for line, pattern in patterns.items() if re.fullmatch(pattern, row)), row)
 
 
 def _only_repeats_last_row(data: bytes, pieces: list[Piece], rows: Rows) -> bool:
