@@ -11,7 +11,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from celestea_cli.api.bridge import writer_of
-from celestea_cli.apps.celestea.providers import providers_of, remove_provider, set_provider
+from celestea_cli.cli.celestea.provider_rules import providers_of, remove_provider, set_provider
 from celestea_cli.cli.run import Run
 from celestea_cli.formats.encoding import open_text
 from celestea_cli.model.advice import Command
