@@ -23,7 +23,6 @@ from celestea_cli.model.plan import Plan
 from celestea_cli.model.stamp import Stamp
 
 if TYPE_CHECKING:
-    from celestea_cli.apps.scrub import Scrub
     from celestea_cli.costs.summary import CostSource
 
 T = TypeVar("T")
@@ -154,10 +153,6 @@ class App:
         A part that holds none of the wanted bytes may be left out.
         """
         return None
-
-    def scrub(self, scrub: "Scrub") -> Iterator[Plan]:
-        """Plan, in order, the replacing of secrets in a home's files."""
-        yield scrub.plan_texts(scrub.leaking)
 
     def unmatched_projects(self, home: Home) -> list[Path] | None:
         """List the `--project` folders that the home does not know, or return None if the app takes none."""

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec import Struct
+
 from celestea_cli.apps.leaks import UNLISTED, LeakSearch
 from celestea_cli.common.folders import real_path
 from celestea_cli.formats.documents import read_document
@@ -27,7 +29,7 @@ _PROBED_BYTES = 64
 
 
 class Scrub:
-    """One home's scrub. An app's `scrub` plans it, and says in `left` why it passes a file over."""
+    """One home's scrub. An app's `Scrubber` may plan it, and says in `left` why it passes a file over."""
 
     def __init__(self, home: Home, search: LeakSearch, files: Iterable[DataFile]) -> None:
         self.home, self.search = home, search
@@ -98,6 +100,12 @@ class Scrub:
                     splices.append(_difference(offset, old, new))
         edit = Edit(path, stamp, tuple(splices), keep_mtime=True, binary=is_wide, why=why)
         return edit if splices and not _breaks_document(edit) else None
+
+
+class Scrubber(Struct, frozen=True):
+    """Plans, in order, the scrub of an app in whose files more must change than the text."""
+
+    plans: Callable[[Scrub], Iterable[Plan]] = lambda scrub: [scrub.plan_texts(scrub.leaking)]
 
 
 def _difference(offset: int, old: bytes, new: bytes) -> Splice:

@@ -14,10 +14,8 @@ from celestea_cli.manifest.home import Home
 from celestea_cli.model.disk import Area, Clutter
 from celestea_cli.model.findings import Finding
 from celestea_cli.model.guards import Flock, Guard
-from celestea_cli.model.plan import Plan
 
 if TYPE_CHECKING:
-    from celestea_cli.apps.scrub import Scrub
     from celestea_cli.costs.summary import CostSource
 
 
@@ -63,11 +61,6 @@ class Reasonix(App):
         from celestea_cli.apps.reasonix.formats.packed import unpacked
 
         return unpacked(path, wanted)
-
-    def scrub(self, scrub: "Scrub") -> Iterator[Plan]:
-        from celestea_cli.apps.reasonix.scrub import HomeScrub
-
-        return HomeScrub(scrub).plans()
 
     def unmatched_projects(self, home: Home) -> list[Path]:
         from celestea_cli.apps.reasonix.formats.project_roots import unmatched_projects

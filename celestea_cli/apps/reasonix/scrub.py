@@ -22,7 +22,7 @@ from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.apps.reasonix.formats.transcripts.context import prefix_hash
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
 from celestea_cli.apps.reasonix.guards import session_locks
-from celestea_cli.apps.scrub import WHY, Scrub
+from celestea_cli.apps.scrub import WHY, Scrub, Scrubber
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.limits import MAX_BYTES
 from celestea_cli.model.advice import DOCTOR, Command
@@ -212,3 +212,6 @@ def _descends(path: Path, transcripts: list[Path]) -> bool:
     """Tell whether a store's file may share message ids with one of these transcripts."""
     store = path.parent
     return layout.transcript_beside(store) in transcripts or any(it.parent.parent == store for it in transcripts)
+
+
+SCRUBBER = Scrubber(lambda scrub: HomeScrub(scrub).plans())

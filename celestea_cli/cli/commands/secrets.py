@@ -13,7 +13,7 @@ from typer import Option
 from celestea_cli.apps.base import adapter_of
 from celestea_cli.apps.changes import HomeWriter
 from celestea_cli.apps.leaks import UNLISTED, LeakSearch, searched_files
-from celestea_cli.apps.scrub import Scrub
+from celestea_cli.apps.scrub import Scrub, Scrubber
 from celestea_cli.cli.run import Run
 from celestea_cli.common.folders import Unreadable, real_path
 from celestea_cli.common.words import counted
@@ -93,7 +93,8 @@ def _scrub_homes(writer: HomeWriter, targets: Sequence[Target], search: LeakSear
         home, unreadable = target.home, Unreadable(target.found.unreadable)
         found = searched_files(home, target.found.files, unreadable)
         job = Scrub(home, search, [it for it in found if owners.setdefault(real_path(it.path), it) is it])
-        for plan in adapter_of(home.app).scrub(job) if job.leaking else ():
+        (scrubber,) = adapter_of(home.app).declared("scrub", Scrubber) or [Scrubber()]
+        for plan in scrubber.plans(job) if job.leaking else ():
             texts = {it.path: job.files[it.path].spec for it in plan.steps if isinstance(it, Edit) and not it.binary}
             writer.apply(plan, [(home, dict.fromkeys(step.path for step in plan.steps) | texts)])
         yield from ((path, f"it cannot be searched ({reason})") for path, reason in unreadable.items())
