@@ -146,8 +146,19 @@ def test_a_baseline_and_a_backup_see_no_loss(home, reasonix, tmp_path):
         it.run("backup", "create")
         assert it.run(*SCRUB).exit_code == 0
         assert [row for row in it.run(*baseline, "--json").json["findings"] if row["severity"] != "note"] == []
-        it.run("sessions", "restore", "--all")
+        assert it.run(*baseline, "--update-baseline").exit_code == 0
+        assert it.run("sessions", "restore", "--all", "--json").json["changes"] == []
         assert holders(it.path) <= {"providers.json", ".env"}
+
+
+def test_a_turn_that_is_lost_after_a_scrub_still_comes_back(home):
+    home.add_session("chat-1.0", [*turn(0, KEY), *turn(1, "more")])
+    home.run("backup", "create")
+    home.run(*SCRUB)
+    scrubbed = log_in(home).read_bytes()
+    log_in(home).write_bytes(b"".join(scrubbed.splitlines(keepends=True)[:4]))
+    home.run("sessions", "restore", "--all")
+    assert log_in(home).read_bytes() == scrubbed
 
 
 def test_a_scrubbed_ledger_row_counts_once(demo_home):
