@@ -67,8 +67,13 @@ class Pair(Struct, frozen=True):
         return max(len(self.other.steps) - len(self.held.steps if self.held else ()), 1)
 
 
+class _ScrubbedStep(int):
+    """The digest of a message in which `secrets scrub` replaced something. An older copy has another for it."""
+
+
 def step_digest(content: bytes) -> int:
-    return int.from_bytes(hashlib.sha256(content).digest()[:8])
+    kind = _ScrubbedStep if b"[masked]" in content else int
+    return kind.from_bytes(hashlib.sha256(content).digest()[:8])
 
 
 def steps_of(message: Message) -> list[int]:
@@ -128,6 +133,9 @@ def unglued(turns: Sequence[Turn], other: Sequence[Turn]) -> list[Turn]:
 def line_up(held: Sequence[Turn], other: Sequence[Turn]) -> list[Pair]:
     """Pair the turns of two copies. Where each has turns of its own, the other's come first, as the older ones."""
     matches = _as_subsequence(held, other) or list(_matches(held, other))
+    if originals := dict(_scrubbed_forms(held, other, matches)):
+        other = [originals.get(at, turn) for at, turn in enumerate(other)]
+        matches = _as_subsequence(held, other) or list(_matches(held, other))
     pairs: list[Pair] = []
     for (last, other_last), (at, other_at) in pairwise([(-1, -1), *matches, (len(held), len(other))]):
         is_gap = any(turn.follows_compaction for turn in held[last + 1 : at + 1])
@@ -136,6 +144,22 @@ def line_up(held: Sequence[Turn], other: Sequence[Turn]) -> list[Pair]:
         if at < len(held):
             pairs.append(Pair(held[at], other[other_at], held[at].compacted))
     return pairs
+
+
+def _scrubbed_forms(
+    held: Sequence[Turn], other: Sequence[Turn], matches: Sequence[tuple[int, int]]
+) -> Iterator[tuple[int, Turn]]:
+    """Yield by position the other turns that are held in a scrubbed form, each with the steps that it has there."""
+    for (last, other_last), (end, other_end) in pairwise([(-1, -1), *matches, (len(held), len(other))]):
+        for turn in held[last + 1 : end]:
+            kept = [(at, step) for at, step in enumerate(turn.steps) if not isinstance(step, _ScrubbedStep)]
+            for place in range(other_last + 1, other_end) if len(kept) < len(turn.steps) else ():
+                steps = other[place].steps
+                shared = [step == steps[at] for at, step in kept if at < len(steps)]
+                if all(shared) and (shared or len(steps) == len(turn.steps)):
+                    yield place, replace(other[place], steps=turn.steps[: len(steps)] + steps[len(turn.steps) :])
+                    other_last = place
+                    break
 
 
 def _as_subsequence(held: Sequence[Turn], other: Sequence[Turn]) -> list[tuple[int, int]]:
