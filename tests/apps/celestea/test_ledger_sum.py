@@ -261,12 +261,13 @@ def test_a_row_counts_as_often_as_the_file_that_has_it_most(cli, tmp_path, monke
     assert (document["repeated_lines"], document["skipped_lines"]) == (48 - most.total(), 0)
 
 
-def test_a_rotated_file_that_is_a_copy_counts_once_also_in_the_archive(total, celestea):
+@pytest.mark.parametrize("only_rotated", [0, 2])
+def test_a_rotated_file_that_is_a_copy_counts_once_also_in_the_archive(total, celestea, only_rotated):
     lines = [row(), row(), row(step=2)]
-    celestea.write(f"{LEDGER}.1", b"".join(lines))
-    assert total(lines, "--json").json["totals"]["records"] == 3
-    assert celestea.run("ledger", "archive", "--json").json["rows_added"] == 3
-    assert total([*lines, row(step=3)], "--json").json["totals"]["records"] == 4
+    celestea.write(f"{LEDGER}.1", b"".join(lines) + row(step=9) * only_rotated)
+    assert total(lines, "--json").json["totals"]["records"] == 3 + only_rotated
+    assert celestea.run("ledger", "archive", "--json").json["rows_added"] == 3 + only_rotated
+    assert total([*lines, row(step=3)], "--json").json["totals"]["records"] == 4 + only_rotated
 
 
 def test_a_late_archive_goes_on_warning(total, celestea):

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, structs
 
-from celestea_cli.apps.celestea.ledger.archive_matching import Match, Piece, lines_in, match_files
+from celestea_cli.apps.celestea.ledger.archive_matching import Match, Piece, equal_bytes, lines_in, match_files
 from celestea_cli.apps.celestea.ledger.rows import Call, charge, decode_row, recorded
 from celestea_cli.common.folders import subfolders
 from celestea_cli.common.words import counted
@@ -111,13 +111,16 @@ def read_live(ledger: Path) -> tuple[LiveFile, LiveFile]:
         before = _identity(rotated)
         files = _read(rotated), _read(current)
         if _identity(rotated) == before:
-            return (LiveFile(rotated), files[1]) if _is_copy(files[0].data, files[1].data) else files
+            return _without_copied_start(*files), files[1]
     raise InputError(f"{rotated} changed each of the {_TRIES} times that it was read")
 
 
-def _is_copy(rotated: bytes, current: bytes) -> bool:
-    """Tell whether the ledger starts with all of the rotated file. One row may truly repeat across a rotation."""
-    return current.startswith(rotated) and len(set(rotated[:CHUNK].splitlines())) > 1
+def _without_copied_start(rotated: LiveFile, current: LiveFile) -> LiveFile:
+    """Leave to the ledger the rows with which both files start. A single row may truly repeat across a rotation."""
+    same = rotated.data.rfind(b"\n", 0, equal_bytes(current.data, 0, rotated.data, 0, len(rotated.data))) + 1
+    if len(set(rotated.data[: min(same, CHUNK)].splitlines())) < 2:
+        return rotated
+    return structs.replace(rotated, data=rotated.data[same:], start=rotated.start + same)
 
 
 def new_pieces(match: Match, files: tuple[LiveFile, LiveFile]) -> list[tuple[LiveFile, Piece]]:

@@ -11,7 +11,7 @@ from typing import ClassVar
 
 from msgspec import Struct, structs
 
-from celestea_cli.apps.celestea.ledger.archive import doubt_warnings, ledger_sources, proved_index
+from celestea_cli.apps.celestea.ledger.archive import doubt_warnings, gap_warning, ledger_sources, proved_index
 from celestea_cli.apps.celestea.ledger.entries import KINDS, LEDGER, Entry, decoder_for, salvage_line
 from celestea_cli.apps.celestea.ledger.pricing import read_prices
 from celestea_cli.apps.celestea.ledger.rows import (
@@ -75,7 +75,8 @@ class CelesteaCosts(CostSource[Entry]):
         archive = Archive(span.path, span.path.parent)
         if span.path == archive.rows_path and archive.index_path.exists():
             index = proved_index(archive, archive.read_index(), b"", b"")
-            return Ledgers([Span(archive.rows_path, 0, index.size)], doubt_warnings(archive, index))
+            warnings = [*map(gap_warning, index.gaps), *doubt_warnings(archive, index)]
+            return Ledgers([Span(archive.rows_path, 0, index.size)], warnings, index.begins_rotated, is_joined=True)
         rotated = Path(f"{span.path}.1")
         if os.path.isfile(rotated) and not any(it.piped is None and rotated.samefile(it.path) for it in named):
             return Ledgers([span], [f"{rotated} holds older rows; name it too to sum them"])
