@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
-import stringzilla
+import stringzilla  # type: ignore[import-not-found]
 from msgspec import Struct, json, structs
 
 from celestea_cli.formats.encoding import CHUNK, open_regular, open_text
@@ -108,7 +108,7 @@ def read_rows(span: Span, decoder: json.Decoder[R], salvage: Callable[[bytes, in
         return
     line = 1
     for block in _blocks(span):
-        lines = _newlines(block) + (block[-1:] != b"\n")
+        lines = _newlines(block) + (block[-1] != ord("\n"))
         try:
             rows = decoder.decode_lines(block)
         except (ValueError, RecursionError):

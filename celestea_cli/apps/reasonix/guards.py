@@ -8,6 +8,8 @@ from celestea_cli.apps.reasonix.layout import (
     LEASE,
     OWN_FILES,
     SAVE_LOCK,
+    USAGE_FOLDER,
+    USAGE_LOCK,
     ledger_path,
     locks_of,
     registry_path,
@@ -30,7 +32,9 @@ def desktop_locks(home: Home) -> list[Flock]:
 
 
 def session_locks(path: Path) -> list[Flock]:
-    """Return the locks of the session that a file belongs to."""
+    """Return the locks of the session that a file belongs to, or the one that guards the usage files."""
+    if path.parent.name == USAGE_FOLDER and path.suffix == ".jsonl":
+        return [Flock(path.with_name(USAGE_LOCK), app="Reasonix")]
     if path.name in OWN_FILES:
         return [Flock(lock, app="Reasonix") for lock in locks_of(path.parent)]
     endings = (LEASE, SAVE_LOCK) if path.suffix == ".jsonl" else ()

@@ -13,6 +13,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct, field, json
 
+from celestea_cli.apps.reasonix.layout import USAGE_FOLDER
 from celestea_cli.costs.reader import Damage, Span, read_rows
 from celestea_cli.costs.summary import LAST_SECOND, CostSource, Ledgers, Summary
 from celestea_cli.costs.totals import BILLION, FLAT_RATE, UNDATED, UNKNOWN_MODEL, WHOLE, Sum, currency_code
@@ -62,7 +63,7 @@ class ReasonixCosts(CostSource[Usage]):
     signature = rb'"(?:usage_)?source"\s*:|"cost_amount"'
 
     def home_ledgers(self, home: Home) -> Ledgers:
-        folder, ledgers = home.root("state") / "stats", Ledgers()
+        folder, ledgers = home.root("state") / USAGE_FOLDER, Ledgers()
         # A folder that cannot be listed is an error: to pass over it would give too low a sum.
         for path in sorted(folder.iterdir()) if os.path.lexists(folder) else ():
             if DAY_FILE.fullmatch(path.name):

@@ -1,3 +1,4 @@
+import fcntl
 import json
 import shutil
 
@@ -97,6 +98,15 @@ def test_damage_is_named_by_the_sum_and_by_doctor(total, home):
     document = total([call()[:40] + b"\n", call(prompt="many"), call(ts="noon"), call()]).json
     assert (document["totals"]["records"], document["skipped_lines"], document["odd_records"]) == (3, 1, 2)
     assert {it["line"] for it in home.doctor().json["findings"]} == {1, 2, 3}
+
+
+def test_a_torn_row_is_ended_only_under_the_apps_lock(total, home):
+    total([call(), call()[:40]])
+    with home.write("stats/.append.lock", b"").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert home.doctor("--fix").exit_code == 4
+    home.doctor("--fix")
+    assert (home.path / DAY).read_bytes() == call() + call()[:40] + b"\n"
 
 
 def test_a_conflict_copy_is_left_out_unless_it_is_named(cli, total, home):
