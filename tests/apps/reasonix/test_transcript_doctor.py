@@ -201,6 +201,8 @@ SAMPLES = {
     "schema3-future": "schema/unknown-value",
     "dag-hole": HOLE,
     "recovery-copies": "state/recovery-unique-turns",
+    "paired-ids-differ": "link/divergent-pair",
+    "paired-divergent": "link/divergent-pair",
 }
 
 
