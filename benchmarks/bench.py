@@ -24,14 +24,18 @@ class Bench(msgspec.Struct, frozen=True):
 
     def cached(self, name: str, build: Callable[[Path], object]) -> Path:
         """A folder that `build` fills once. The name must change whenever the contents would."""
+        import fcntl
+
         folder, finished = self.work / name, self.work / f"{name}.finished"
-        if not (finished.exists() and folder.is_dir()):
-            finished.unlink(missing_ok=True)
-            if folder.exists():
-                shutil.rmtree(folder)
-            folder.mkdir()
-            build(folder)
-            finished.touch()
+        with (self.work / f"{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # Another run may be building it.
+            if not (finished.exists() and folder.is_dir()):
+                finished.unlink(missing_ok=True)
+                if folder.exists():
+                    shutil.rmtree(folder)
+                folder.mkdir()
+                build(folder)
+                finished.touch()
         return folder
 
     def home(self, scale: corpus.Scale | None = None) -> Path:

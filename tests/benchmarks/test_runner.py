@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -55,3 +56,23 @@ def test_a_failing_command_gives_no_timing(tmp_path):
 def test_a_target_needs_both_speed_and_memory(seconds, megabytes, met):
     row = Row("job", Timing(seconds, megabytes * 10**6), "peer", 3, Target(speedup=2, megabytes=150))
     assert f"| {met} |\n" in render([row], runs=1)
+
+
+@pytest.mark.parametrize(("second", "verdict"), [(1.4, "ahead in 2 of 2"), (1.6, "ahead in 1 of 2")])
+def test_a_better_best_time_is_not_being_ahead_in_every_run(second, verdict):
+    row = Row("job", Timing(1, 0, (1, second)), "peer", 1.5, Target(always_ahead=True), (2, 1.5))
+    table = render([row], runs=2)
+    assert verdict in table
+    assert ("| yes |" in table) == (second < 1.5)
+
+
+def test_data_is_built_once_when_two_runs_want_it(tmp_path):
+    built = []
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda _: Bench(tmp_path, runs=0).cached("data", built.append), range(8)))
+    assert built == [tmp_path / "data"]
+
+
+def test_preparing_starts_no_command(tmp_path):
+    (timing,) = Bench(tmp_path, runs=0).race(Command(["no-such-program"]))
+    assert timing.rounds == ()
