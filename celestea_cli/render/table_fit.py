@@ -39,7 +39,7 @@ def blocks(widths: dict[int, int], available: int) -> list[list[int]]:
 
 def shortened(texts: Iterable[str], width: int) -> dict[str, str]:
     """Map each text to a label of at most `width` cells, which no other text has."""
-    labels = {text: _start(text, width // 2) for text in texts}
+    labels: dict[str, str] = {text: _start(text, width // 2) for text in texts}
     for attempt in range(_ROUNDS):
         alike = defaultdict(list)
         for text, label in labels.items():

@@ -1,12 +1,15 @@
 """Metrics for node_exporter, and the script that publishes them."""
 
+import json
 import math
 import os
 import platform
 import re
 import subprocess
 import sys
+import time
 from collections import Counter
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -44,7 +47,12 @@ def test_doctors_metrics_agree_with_its_report(demo_home):
     assert metrics["backup_age_seconds"]["celestea",] < 600
     assert metrics["backup_age_seconds"]["reasonix",] == math.inf
     assert all(f"`celestea_{name}`" in PAGE for name in metrics)
+
+
+def test_a_report_says_what_ran_where_and_when(celestea):
+    report = json.loads(celestea.doctor().stdout)
     assert (report["version"], report["host"]) == (__version__, platform.node())
+    assert abs(datetime.fromisoformat(report["checked_at"]).timestamp() - time.time()) < 600
 
 
 def test_a_sums_metrics_keep_unknown_costs_apart(celestea):

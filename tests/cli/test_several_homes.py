@@ -83,6 +83,11 @@ def test_advice_names_the_home_that_it_is_about(homes):
     assert "--home DIR" not in text
 
 
+def test_du_advises_one_clean_for_each_home(homes):
+    text = over(homes, "du", "--older-than", "0s").stdout
+    assert re.findall("To reclaim .*: (.*)", text) == [f"celestea clean --older-than 0s --home {home}" for home in homes]
+
+
 def test_one_apps_command_passes_over_other_apps_homes(homes, tmp_path):
     (tmp_path / "reasonix" / "desktop-sessions-v5").mkdir(parents=True)
     given = [tmp_path / "reasonix", homes[0]]

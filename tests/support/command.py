@@ -30,6 +30,7 @@ class Result:
     def json(self):
         document = json.loads(self.stdout)
         output_validator("error" if "error" in document else command_of(self.args).output).validate(document)
+        document.pop("checked_at", None)  # So that the reports of two runs can be compared.
         return document
 
     @property

@@ -1,6 +1,6 @@
 """Run `celestea du`."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from celestea_cli.cli.commands.clean import DEFAULT_AGE, TrashAge
 from celestea_cli.cli.run import Run
@@ -12,8 +12,9 @@ from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import ExitStatus
 from celestea_cli.model.sessions import unmeasured
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.tables import Cell, Column, Format, print_table
+from celestea_cli.render.tables import Cell, Column, Format, print_home_table, print_table
 from celestea_cli.render.terminal import Page, say_skipped
+from celestea_cli.render.text import aimed
 
 
 def du(run: Run, older_than: TrashAge = DEFAULT_AGE) -> ExitStatus:
@@ -37,11 +38,15 @@ def du(run: Run, older_than: TrashAge = DEFAULT_AGE) -> ExitStatus:
         print_table([Column(name) for name in Row.__struct_fields__], cells, run.format)
     elif not run.quiet:
         _print_rows(rows, run.format, with_home=run.has_several_homes)
-        _print_largest(usage, run.format)
+        _print_largest(usage, run.format, several=run.has_several_homes)
         if spare and run.format is Format.TABLE:
             command = Command("clean", older_than=None if older_than == DEFAULT_AGE else older_than)
             Page().line()
-            Page().line(f"To reclaim {sized(spare)}: ", (command, "cyan"))
+            by_command = Counter[str]()  # Each of several homes needs its own.
+            for row in rows:
+                by_command[aimed(command, row.home)] += row.reclaimable
+            for line, size in (+by_command).items():
+                Page().line(f"To reclaim {sized(size)}: ", (line, "cyan"))
     if run.format is not Format.JSON:
         say_skipped(skipped)
     return ExitStatus.FINDINGS if skipped else ExitStatus.DONE
@@ -70,8 +75,11 @@ def _figures(rows: list[Row]) -> list[str]:
     return [sized(sum(row.bytes for row in rows)), sized(spare) if spare else "-"]
 
 
-def _print_largest(usage: Usage, form: Format) -> None:
+def _print_largest(usage: Usage, form: Format, *, several: bool) -> None:
     if usage.largest:
         Page().line()
         columns = [Column("largest sessions", style="cyan"), Column("app"), Column("kind"), Column("size", right=True)]
-        print_table(columns, ([it.id, it.app, it.kind, sized(it.bytes)] for it in usage.largest), form)
+        owners = (usage.row_at(it.path) for it in usage.largest)
+        cells = ([it.id, it.app, it.kind, sized(it.bytes)] for it in usage.largest)
+        homes = (row.home if row else None for row in owners)
+        print_home_table(columns, zip(homes, cells, strict=True), form, several=several)

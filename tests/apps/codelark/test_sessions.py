@@ -32,6 +32,7 @@ def test_a_session_is_listed_with_its_agent_thread_and_chats(home):
     assert (session["title"], session["status"], session["path"]) == ("release notes", "active", str(home.path / LOG))
     assert session["details"] == {
         "agent": "codex",
+        "mode": None,
         "thread_id": "t1",
         "chats": [CHAT],
         "remembered_by": [],
@@ -57,6 +58,7 @@ def test_settings_win_over_the_record_and_give_the_workspace(home, tmp_path):
     assert (session["model"], session["workspace"]) == ("new", str(tmp_path))
     assert session["details"] == {
         "agent": "claude",
+        "mode": None,
         "thread_id": "u2",
         "chats": [],
         "remembered_by": [CHAT],
