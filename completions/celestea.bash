@@ -7,7 +7,7 @@ _celestea_kind() {
     local apps='celestea reasonix codelark'
     case $1 in
         :-) kind='WORDS -V --version -h --help' ;;
-        :0) kind='WORDS doctor explain backup du clean edit history undo sessions ledger migrate workspaces registry demo paths providers secrets prompts' ;;
+        :0) kind='WORDS doctor explain backup clean edit history undo sessions ledger migrate workspaces registry demo du paths providers secrets prompts' ;;
         doctor:-) kind='WORDS --fix --unsafe --from --select --ignore --fail-on --baseline --update-baseline --jobs -v --verbose -n --dry-run --force --as --manifest --home --data-dir --app --format --json -q --quiet -h --help' ;;
         doctor:--from) kind=FOLDER ;;
         doctor:--select) kind="WORDS $rules" ;;
@@ -42,13 +42,6 @@ _celestea_kind() {
         'backup prune:'--to) kind=FOLDER ;;
         'backup prune:'--home) kind=FOLDER ;;
         'backup prune:'--app) kind="WORDS $apps" ;;
-        du:-) kind='WORDS --older-than --home --data-dir --project --app --format --json -q --quiet -h --help' ;;
-        du:--older-than) kind=TEXT ;;
-        du:--home) kind=FOLDER ;;
-        du:--data-dir) kind=FOLDER ;;
-        du:--project) kind=FOLDER ;;
-        du:--app) kind="WORDS $apps" ;;
-        du:--format) kind='WORDS table json csv markdown' ;;
         clean:-) kind='WORDS --older-than -n --dry-run --force --home --data-dir --app --json -q --quiet -h --help' ;;
         clean:--older-than) kind=TEXT ;;
         clean:--home) kind=FOLDER ;;
@@ -217,6 +210,13 @@ _celestea_kind() {
         'registry gc:'--app) kind="WORDS $apps" ;;
         demo:-) kind='WORDS --json -q --quiet -h --help' ;;
         demo:0) kind=FOLDER ;;
+        du:-) kind='WORDS --older-than --home --data-dir --project --app --format --json -q --quiet -h --help' ;;
+        du:--older-than) kind=TEXT ;;
+        du:--home) kind=FOLDER ;;
+        du:--data-dir) kind=FOLDER ;;
+        du:--project) kind=FOLDER ;;
+        du:--app) kind="WORDS $apps" ;;
+        du:--format) kind='WORDS table json csv markdown' ;;
         paths:-) kind='WORDS --home --data-dir --app --format --json -q --quiet -h --help' ;;
         paths:--home) kind=FOLDER ;;
         paths:--data-dir) kind=FOLDER ;;

@@ -1,5 +1,6 @@
 """Reading commands cover every --home, writing commands refuse a second, and no option drops a value."""
 
+import os
 import re
 import shlex
 import shutil
@@ -84,8 +85,14 @@ def test_advice_names_the_home_that_it_is_about(homes):
 
 
 def test_du_advises_one_clean_for_each_home(homes):
-    text = over(homes, "du", "--older-than", "0s").stdout
-    assert re.findall("To reclaim .*: (.*)", text) == [f"celestea clean --older-than 0s --home {home}" for home in homes]
+    for home in homes:
+        trashed = home / "workspaces/shop/trash/old-1600000000.0"
+        trashed.mkdir(parents=True)
+        (trashed / "cli-main.jsonl").write_text("{}\n")
+        for path in (trashed / "cli-main.jsonl", trashed):
+            os.utime(path, (1600000000, 1600000000))
+    text = over(homes, "du").stdout
+    assert re.findall("To reclaim .*: (.*)", text) == [f"celestea clean --home {home}" for home in homes]
 
 
 def test_one_apps_command_passes_over_other_apps_homes(homes, tmp_path):
