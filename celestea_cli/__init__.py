@@ -1,3 +1,3 @@
 """Inspect, validate, repair and migrate the local data of AI agent apps."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -58,24 +58,24 @@ end
 
 complete -c celestea -c celestea-cli -f
 
-complete -c celestea -c celestea-cli -n '__celestea_after' -a doctor -d 'Check every file, and say what the app will do about each fault'
-complete -c celestea -c celestea-cli -n '__celestea_after' -a explain -d 'Say what a rule means and how to fix it, or list the rules'
-complete -c celestea -c celestea-cli -n '__celestea_after' -a paths -d 'Show where each file resolves, why, and whether it exists'
+complete -c celestea -c celestea-cli -n '__celestea_after' -a doctor -d 'Check the apps\' files for damage, and repair it with --fix'
+complete -c celestea -c celestea-cli -n '__celestea_after' -a explain -d 'Explain one of doctor\'s rules, or list them all'
+complete -c celestea -c celestea-cli -n '__celestea_after' -a paths -d 'Show where each app keeps its files, and why'
 complete -c celestea -c celestea-cli -n '__celestea_after' -a demo -d 'Try celestea on made-up, damaged data of all three apps'
-complete -c celestea -c celestea-cli -n '__celestea_after' -a sessions -d 'List, read, search and export conversations, hidden ones too'
-complete -c celestea -c celestea-cli -n '__celestea_after' -a backup -d 'Keep copies of each home, from which lost turns and settings come back'
-complete -c celestea -c celestea-cli -n '__celestea_after' -a history -d 'List, show or prune what celestea has changed'
-complete -c celestea -c celestea-cli -n '__celestea_after' -a undo -d 'Take an operation back, to the byte'
-complete -c celestea -c celestea-cli -n '__celestea_after' -a ledger -d 'Sum and keep Celestea\'s record of tokens and costs'
-complete -c celestea -c celestea-cli -n '__celestea_after' -a du -d 'Show what fills the disk, and what could be reclaimed'
+complete -c celestea -c celestea-cli -n '__celestea_after' -a sessions -d 'List, read, search, export and restore conversations'
+complete -c celestea -c celestea-cli -n '__celestea_after' -a backup -d 'Keep copies of the apps\' data to restore from'
+complete -c celestea -c celestea-cli -n '__celestea_after' -a history -d 'List the changes that celestea has made, or forget old ones'
+complete -c celestea -c celestea-cli -n '__celestea_after' -a undo -d 'Put files back exactly as they were before a change'
+complete -c celestea -c celestea-cli -n '__celestea_after' -a ledger -d 'Add up tokens and costs, and keep their records'
+complete -c celestea -c celestea-cli -n '__celestea_after' -a du -d 'Show what fills the disk, and how much could be freed'
 complete -c celestea -c celestea-cli -n '__celestea_after' -a clean -d 'Remove old trash, redundant copies and spare caches'
-complete -c celestea -c celestea-cli -n '__celestea_after' -a registry -d 'List and tidy Celestea\'s workers'
+complete -c celestea -c celestea-cli -n '__celestea_after' -a registry -d 'List Celestea\'s workers, and clear out the dead ones'
 complete -c celestea -c celestea-cli -n '__celestea_after' -a migrate -d 'Bring data from older releases up to date'
 complete -c celestea -c celestea-cli -n '__celestea_after' -a workspaces -d 'List workspaces, and follow a project that has moved'
 complete -c celestea -c celestea-cli -n '__celestea_after' -a providers -d 'List and change Celestea\'s model providers'
 complete -c celestea -c celestea-cli -n '__celestea_after' -a prompts -d 'See how Celestea\'s system prompt is put together'
 complete -c celestea -c celestea-cli -n '__celestea_after' -a secrets -d 'Remove leaked keys from the apps\' data'
-complete -c celestea -c celestea-cli -n '__celestea_after' -a edit -d 'Change files through a filter or an editor, checked and undoable'
+complete -c celestea -c celestea-cli -n '__celestea_after' -a edit -d 'Change a file with an editor or a program, with checks and undo'
 complete -c celestea -c celestea-cli -n '__celestea_after' -s V -l version -d 'Show the version and exit.'
 complete -c celestea -c celestea-cli -n '__celestea_after' -s h -l help -d 'Show the help and exit.'
 
@@ -126,7 +126,7 @@ complete -c celestea -c celestea-cli -n '__celestea_after sessions' -a show -d '
 complete -c celestea -c celestea-cli -n '__celestea_after sessions' -a search -d 'Find text in every session, even those that the app does not show'
 complete -c celestea -c celestea-cli -n '__celestea_after sessions' -a export -d 'Write sessions as Markdown, HTML or JSON, with secrets masked'
 complete -c celestea -c celestea-cli -n '__celestea_after sessions' -a rescue -d 'Copy all that is readable of a session into a new, healthy one'
-complete -c celestea -c celestea-cli -n '__celestea_after sessions' -a restore -d 'Bring back lost turns and sessions, beside the newer work'
+complete -c celestea -c celestea-cli -n '__celestea_after sessions' -a restore -d 'Bring back lost turns and sessions, and keep the newer work'
 complete -c celestea -c celestea-cli -n '__celestea_after sessions' -s h -l help -d 'Show the help and exit.'
 
 complete -c celestea -c celestea-cli -n '__celestea_in sessions ls' -s a -l all -d 'Add archived, trashed and hidden sessions.'
@@ -223,9 +223,9 @@ complete -c celestea -c celestea-cli -n '__celestea_in sessions restore' -s q -l
 complete -c celestea -c celestea-cli -n '__celestea_in sessions restore' -s h -l help -d 'Show the help and exit.'
 complete -c celestea -c celestea-cli -n '__celestea_in sessions restore; and __celestea_at 3 any --from --home --data-dir --project --app' -f -a '(__celestea_session)'
 
-complete -c celestea -c celestea-cli -n '__celestea_after backup' -a create -d 'Back up each home, and thin its older backups'
+complete -c celestea -c celestea-cli -n '__celestea_after backup' -a create -d 'Back up each app\'s data, and thin out older backups'
 complete -c celestea -c celestea-cli -n '__celestea_after backup' -a ls -d 'List the backups'
-complete -c celestea -c celestea-cli -n '__celestea_after backup' -a prune -d 'Remove old backups, naming what only they hold'
+complete -c celestea -c celestea-cli -n '__celestea_after backup' -a prune -d 'Remove old backups, and say what is lost with them'
 complete -c celestea -c celestea-cli -n '__celestea_after backup' -s h -l help -d 'Show the help and exit.'
 
 complete -c celestea -c celestea-cli -n '__celestea_in backup create' -l to -r -f -a '(__fish_complete_directories)' -d 'A folder for backups besides our own.'
@@ -277,7 +277,7 @@ complete -c celestea -c celestea-cli -n '__celestea_in undo' -s h -l help -d 'Sh
 complete -c celestea -c celestea-cli -n '__celestea_in undo; and __celestea_at 2 2 --home --data-dir --app' -f
 
 complete -c celestea -c celestea-cli -n '__celestea_after ledger' -a sum -d 'Sum tokens and costs by day, model, session and more'
-complete -c celestea -c celestea-cli -n '__celestea_after ledger' -a archive -d 'Keep the ledger\'s rows before a rotation overwrites them'
+complete -c celestea -c celestea-cli -n '__celestea_after ledger' -a archive -d 'Save Celestea\'s usage records before the app overwrites them'
 complete -c celestea -c celestea-cli -n '__celestea_after ledger' -s h -l help -d 'Show the help and exit.'
 
 complete -c celestea -c celestea-cli -n '__celestea_in ledger sum' -l by -r -f -d 'Group by day (the default), week, month, model, provider, host, workspace, session, turn, kind, status, error, outcome, app or home, or by several joined with commas.'
@@ -358,7 +358,7 @@ complete -c celestea -c celestea-cli -n '__celestea_in registry gc' -s h -l help
 
 complete -c celestea -c celestea-cli -n '__celestea_after migrate' -a ls -d 'Say which migrations apply here, and why'
 complete -c celestea -c celestea-cli -n '__celestea_after migrate' -a v4-to-v5 -d 'Import Reasonix\'s older sessions into the Desktop app\'s v5 store'
-complete -c celestea -c celestea-cli -n '__celestea_after migrate' -a workspaces-v1-to-v2 -d 'Convert Celestea\'s first workspaces.json'
+complete -c celestea -c celestea-cli -n '__celestea_after migrate' -a workspaces-v1-to-v2 -d 'Convert Celestea\'s workspaces.json from version 1 to 2'
 complete -c celestea -c celestea-cli -n '__celestea_after migrate' -a session-layout -d 'Move Celestea\'s sessions from the projects to its home'
 complete -c celestea -c celestea-cli -n '__celestea_after migrate' -a codelark -d 'Bring an older CodeLark\'s chats, sessions and settings up to date'
 complete -c celestea -c celestea-cli -n '__celestea_after migrate' -s h -l help -d 'Show the help and exit.'

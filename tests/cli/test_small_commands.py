@@ -70,7 +70,7 @@ def test_a_group_alone_shows_its_help(cli, words):
 
 def test_help_starts_with_doctor_and_gives_every_command_a_heading(cli):
     text = cli("--help").stdout
-    assert text.index("Check and repair") < text.index("│ doctor") < text.index("│ sessions") < text.index("│ prompts")
+    assert text.index("Find and repair") < text.index("│ doctor") < text.index("│ sessions") < text.index("│ prompts")
     assert "─ Commands" not in text
 
 
