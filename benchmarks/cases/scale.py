@@ -30,7 +30,7 @@ def large_home(bench: Bench, sessions: int) -> Iterator[Row]:
     homes = {count: bench.home(Scale(count)) for count in (sessions, sessions // 10)}
     size = sum(path.stat().st_size for path in homes[sessions].rglob("*.jsonl")) / MB
     commands = [_doctor(home, count) for count, home in homes.items()]
-    yield _growth(bench, f"`doctor`, {size:,.0f} MB in {sessions:,} sessions", *commands)
+    yield growth(bench, f"`doctor`, {size:,.0f} MB in {sessions:,} sessions", *commands)
 
 
 def tiny_sessions(bench: Bench, sessions: int) -> Iterator[Row]:
@@ -45,7 +45,7 @@ def tiny_sessions(bench: Bench, sessions: int) -> Iterator[Row]:
         ("`sessions ls --json`", _listing),
     ):
         commands = [command(home, count) for count, home in homes.items()]
-        yield _growth(bench, f"{what}, {sessions:,} tiny sessions", *commands)
+        yield growth(bench, f"{what}, {sessions:,} tiny sessions", *commands)
 
 
 def bad_lines(bench: Bench, lines: int) -> Iterator[Row]:
@@ -55,11 +55,11 @@ def bad_lines(bench: Bench, lines: int) -> Iterator[Row]:
             Command(celestea("doctor", log.path), partial(_readable, f"{log.times:,} errors"), log.write, status=1)
             for log in logs
         ]
-        yield _growth(bench, f"`doctor`, {lines:,} bad lines", *reports)
-        yield _growth(bench, f"`doctor --fix`, {lines:,} bad lines", *(log.salvage() for log in logs))
+        yield growth(bench, f"`doctor`, {lines:,} bad lines", *reports)
+        yield growth(bench, f"`doctor --fix`, {lines:,} bad lines", *(log.salvage() for log in logs))
 
 
-def _growth(bench: Bench, what: str, *whole_and_tenth: Command) -> Row:
+def growth(bench: Bench, what: str, *whole_and_tenth: Command) -> Row:
     whole, tenth = bench.long_race(*whole_and_tenth)
     return Row(what, whole, "10 times a run on a tenth", 10 * tenth.seconds, LINEAR)
 

@@ -48,7 +48,7 @@ class Copy(Struct, frozen=True):
 
 def restore_advice(home: Home, session_id: str, *, is_in_home: bool = False) -> str:
     """Name the command that brings back a session's turns. Without a copy in the home or a backup, it needs --from."""
-    if is_in_home or backups_of(home):
+    if is_in_home or home.once(backups_of):
         return "quit the app, then run " + Command("sessions restore", session_id)
     return "if DIR is an older copy of the home, run " + Command("sessions restore", session_id, from_="DIR")
 

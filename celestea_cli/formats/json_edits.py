@@ -2,8 +2,10 @@
 
 import json
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -41,7 +43,14 @@ class Spans:
         """Return the line of the value or, if it is absent, of the nearest thing around it."""
         while (span := self.find(pointer)) is None:
             pointer = pointer.rpartition("/")[0]
-        return self._text.count("\n", 0, span.start) + 1
+        return self.line_at(span.start)
+
+    def line_at(self, offset: int) -> int:
+        return bisect_left(self._line_ends, offset) + 1
+
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return [match.start() for match in re.finditer("\n", self._text)]
 
     def members(self, container: Span) -> dict[str, Span]:
         """Return a container's members by key or index. Of repeated keys the last one counts, as in the apps."""

@@ -57,7 +57,7 @@ def check_mcp(context: CheckContext) -> Iterator[Finding]:
             continue
         for keys, span in _repeated_keys(spans, servers, []):
             message = f"{quoted('.'.join(keys))} is defined again; Celestea refuses the file"
-            line = document.data.count(b"\n", 0, span.start) + 1
+            line = spans.line_at(span.start)
             yield DUPLICATE_SERVER.at(file.path, message, pointer=pointer_to(["servers", *keys]), line=line)
         for name, server in objects_by_key(document.fields["servers"]).items():
             for rule, severity, keys, fault in _faults(server):

@@ -2,9 +2,9 @@
 
 import os
 import re
+import sys
 from bisect import bisect_left
 from functools import cached_property
-from itertools import takewhile
 from pathlib import Path
 
 from celestea_cli.apps.celestea.formats.worker_table import Worker, leading_integer
@@ -27,8 +27,7 @@ class Reports:
         attempt = max(leading_integer(tokens.get("attempt", "")) or 0, 0)
         prefix, ending = f"{_stem(worker.wid)}-", f"-a{attempt}.md"
         stem = prefix + _stem(tokens.get("title") or worker.wid)
-        later = self._names[bisect_left(self._names, prefix) :]
-        names = list(takewhile(lambda name: name.startswith(prefix), later))
+        names = self._names[bisect_left(self._names, prefix) : bisect_left(self._names, prefix + chr(sys.maxunicode))]
         candidates = [name for name in names if name.endswith(ending)]
         if attempt == 0:  # Older releases did not number their reports.
             candidates += [name for name in names if name == f"{stem}.md" or not _NUMBERED.search(name)]
