@@ -3,7 +3,6 @@
 import json
 import tempfile
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 from benchmarks.bench import Bench
