@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from heapq import nlargest
 from pathlib import Path
 
@@ -11,13 +11,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from celestea_cli.apps.base import adapter_of
-from celestea_cli.common.folders import Unreadable, list_folder, real_path, size_of
+from celestea_cli.common.folders import Unreadable, list_folder, size_of
 from celestea_cli.common.parallel import spread
 from celestea_cli.manifest.discovery import find_files
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.disk import Area
 from celestea_cli.store.folders import cache_folder, state_folder
-from celestea_cli.store.paths import locator
 
 OURSELVES = "celestea-cli"
 _OTHER = "other"
@@ -52,7 +51,7 @@ class Usage:
         self.largest: list[LargeSession] = []
         self._areas: dict[str, tuple[Area, Row]] = {}
         self._rows: dict[tuple[object, ...], Row] = {}
-        self._locate = locator()
+        self._real_folder = cache(os.path.realpath)
         for home in homes:
             self._claim(home.app.id, home.path, adapter_of(home.app).areas(home, self.unreadable))
             self._claim(home.app.id, home.path, self._declared_areas(home))
@@ -73,14 +72,19 @@ class Usage:
 
     def row_at(self, path: Path) -> Row | None:
         """Return the row of the innermost area around a path."""
-        real = self._locate(path)
+        real = Path(self._locate(path))
         return next((self._areas[it][1] for it in map(str, (real, *real.parents)) if it in self._areas), None)
+
+    def _locate(self, path: Path) -> str:
+        """Resolve the symlinks on the way to a path. Text takes a fraction of the time that a `Path` would."""
+        folder, name = os.path.split(path)
+        return os.path.normpath(os.path.join(self._real_folder(folder), name))
 
     def _claim(self, app: str, home: Path, areas: Iterable[Area]) -> None:
         for area in areas:
             # A folder of the app may be a link to another disk. The app follows none that stands for a session.
             is_followed = not area.session and os.path.isdir(area.path)
-            path = str(real_path(area.path) if is_followed else self._locate(area.path))
+            path = os.path.realpath(area.path) if is_followed else self._locate(area.path)
             key = (app, home, area.workspace, area.kind, area.folder or area.path)
             self._areas.setdefault(path, (area, self._rows.setdefault(key, Row(*key))))
 

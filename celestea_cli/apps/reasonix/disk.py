@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 from celestea_cli.apps.reasonix.formats.desktop.projects import read_tabs
@@ -29,7 +30,7 @@ from celestea_cli.apps.reasonix.layout import (
 )
 from celestea_cli.apps.reasonix.sessions.recovery_copies import judge_copies
 from celestea_cli.apps.reasonix.sessions.source import workspace_at, workspace_of_base
-from celestea_cli.common.folders import Unreadable, subfolders
+from celestea_cli.common.folders import Unreadable, list_folder, subfolders
 from celestea_cli.common.parallel import spread
 from celestea_cli.formats.documents import read_document
 from celestea_cli.manifest.discovery import stamp_if_reachable
@@ -45,8 +46,8 @@ _WEIGHT_OF_A_STORE = 128 << 10
 def areas(home: Home, unreadable: Unreadable) -> Iterator[Area]:
     layout, state = home.once(read_layout), home.root("state")
     unreadable |= layout.unreadable
-    others = (*layout.stores, *layout.transcripts, *layout.orphans, *layout.asides.values())
-    for session in (*layout.v5, *(it.path for it in others)):
+    yield from _store_areas(home)
+    for session in (it.path for it in (*layout.transcripts, *layout.orphans, *layout.asides.values())):
         aside, workspace, name = layout.asides.get(session), workspace_at(home, session), name_of(session)
         kind = _KINDS.get(aside.place, "sessions") if aside else "sessions"
         for path in files_of(session):
@@ -65,6 +66,27 @@ def areas(home: Home, unreadable: Unreadable) -> Iterator[Area]:
         yield from (Area(root / name, kind, owner) for name, kind in _STORE_PARTS.items())
 
 
+def _store_areas(home: Home) -> Iterator[Area]:
+    """Yield each store and its caches. Stores come in thousands, so each folder of caches is listed once."""
+    for root, stores in home.once(_stores_by_root).items():
+        caches = {it: _names_in(it) for it in (root / RECOVERY_CACHE, root / QUERY_CACHE)}
+        for store in stores:
+            name, workspace = store.name, workspace_at(home, store)
+            yield Area(store, "sessions", workspace, name, folder=root, owner=store)
+            for folder in (it for it, names in caches.items() if name in names):
+                yield Area(folder / name, "cache", workspace, name, folder=folder, owner=store)
+
+
+def _stores_by_root(home: Home) -> dict[Path, list[Path]]:
+    layout = home.once(read_layout)
+    stores = (*layout.v5, *(it.path for it in layout.stores))
+    return {Path(root): list(its) for root, its in groupby(stores, os.path.dirname)}
+
+
+def _names_in(folder: Path) -> set[str]:
+    return {entry.name for entry in list_folder(folder, {})}
+
+
 def clutter(home: Home, before: float) -> Iterator[Clutter]:
     layout, state = home.once(read_layout), home.root("state")
     in_tabs = {tab.transcript.parent.name for tab in read_tabs(home) if tab.transcript}
@@ -78,7 +100,10 @@ def clutter(home: Home, before: float) -> Iterator[Clutter]:
     roots = [state / V5_ROOT, *(base.path / name for base in layout.bases for name in STORE_ROOTS)]
     for path in (state / CACHE, *(root / QUERY_CACHE for root in roots)):
         yield Clutter([path], "remove a cache that the app rebuilds")
-    stores = [folder for folder in (*layout.v5, *(it.path for it in layout.stores)) if _caches_of(folder)]
+    stores = []
+    for root, folders in home.once(_stores_by_root).items():
+        cached = _names_in(root / RECOVERY_CACHE)
+        stores += [it for it in folders if it.name in cached or os.path.lexists(f"{it}/{OFFSET_INDEX}")]
     for index, is_spare in sorted(spread(_has_spare_caches, stores, [_WEIGHT_OF_A_STORE] * len(stores))):
         if is_spare:
             locks = session_locks(stores[index] / MANIFEST)
