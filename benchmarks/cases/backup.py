@@ -28,7 +28,8 @@ def run(bench: Bench) -> Iterator[Row]:
         again, *peer = bench.race(_create(home, place, False), *([rsync] if shutil.which("rsync") else []))
         seconds = peer[0].seconds if peer else None
         yield Row("`backup create`, nothing changed", again, "`rsync -a --link-dest`", seconds, _within(3))
-        yield _restore(bench, home, copy)
+        if bench.runs:  # It works on the copy that the race left.
+            yield _restore(bench, home, copy)
 
 
 def _within(times: float) -> Target:

@@ -23,5 +23,5 @@ def run(bench: Bench) -> Iterator[Row]:
         Command(celestea("doctor", "--home", home, "--jobs", "2", "--json"), checked_everything),
         Command(peer_script("bare_frames", home), lambda output: decoded.append(int(output))),
     )
-    what = f"`doctor`, {scale.sessions:,} Reasonix sessions, {decoded[0] / MB:.0f} MB decoded"
+    what = f"`doctor`, {scale.sessions:,} Reasonix sessions, {max(decoded, default=0) / MB:.0f} MB decoded"
     yield Row(what, ours, "bare zstd and SHA-256", bare.seconds, Target(slowdown=2, megabytes=200))

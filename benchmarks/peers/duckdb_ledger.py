@@ -21,5 +21,5 @@ FROM read_json('{PATH}', format = 'newline_delimited', columns = {{
 WHERE kind <> 'turn_total' GROUP BY ALL ORDER BY model
 """
 
-result = duckdb.sql(QUERY)
+result = duckdb.connect(config={"threads": 2}).sql(QUERY)
 print(json.dumps([dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]))

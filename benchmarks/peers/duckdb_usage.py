@@ -20,5 +20,5 @@ FROM read_json('{FOLDER}/*.jsonl', format = 'newline_delimited', columns = {{
 WHERE turn IS NOT true GROUP BY ALL ORDER BY model
 """
 
-result = duckdb.sql(QUERY)
+result = duckdb.connect(config={"threads": 2}).sql(QUERY)
 print(json.dumps([dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]))
