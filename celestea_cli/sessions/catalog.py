@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from celestea_cli.apps.base import adapter_of
 from celestea_cli.apps.session_source import SessionSource, SessionTracker
@@ -108,8 +109,9 @@ def describe_all(
     ]
     weights = [max(it.source.effort(it.session), it.session.bytes if judge else 0) for it, judge in tasks]
     described = list(sessions)
-    for index, session in spread(_describe, tasks, weights, jobs):
+    for index, changes in spread(_learnt_of, tasks, weights, jobs):
         handle, was_judged = tasks[index]
+        session = replace(handle.session, **changes)
         described[index] = replace(handle, session=session)
         if was_judged and marks[index] is not None:
             verdicts.record(session.path, marks[index] if session.status is Status.ACTIVE else None)
@@ -179,6 +181,12 @@ def _fingerprint(handle: SessionHandle) -> int | None:
         if handle.session.status is Status.ACTIVE:
             return fingerprint(handle.source.verdict_files(handle.home, handle.session))
     return None
+
+
+def _learnt_of(job: tuple[SessionHandle, bool]) -> dict[str, Any]:
+    """Return the fields that describing a session changes. From a worker, the others would come back as copies."""
+    known = asdict(job[0].session)
+    return {name: value for name, value in asdict(_describe(job)).items() if value is not known[name]}
 
 
 def _describe(job: tuple[SessionHandle, bool]) -> Session:
