@@ -23,7 +23,9 @@ from celestea_cli.model.plan import Plan
 from celestea_cli.model.stamp import Stamp
 
 if TYPE_CHECKING:
+    from celestea_cli.apps.leaks import Sieve
     from celestea_cli.costs.summary import CostSource
+    from celestea_cli.formats.jsonl import Decode
 
 T = TypeVar("T")
 Relinker = Callable[[Home, str, Path], Iterable[Plan]]
@@ -45,8 +47,16 @@ class CheckContext(Protocol):
     def document(self, file: DataFile, remedy: Details | None = None) -> Document:
         """Read a JSON or TOML file. Its faults have been reported, with `remedy` if it does not parse."""
 
-    def records(self, file: DataFile, decode: Callable[[bytes], Any] | None = None) -> Iterator[tuple[int, Any]]:
-        """Yield (line, record) for each record that its schema accepts, past damage. `decode` is given JSON text."""
+    def records(
+        self, file: DataFile, decode: "Decode | None" = None, decode_plain: "Decode | None" = None
+    ) -> Iterator[tuple[int, Any]]:
+        """Yield (line, record) for each record that its schema accepts, past damage. `decode` is given JSON text.
+
+        A line that `decode_plain` takes is not validated, so it must raise ValueError for any that has a fault.
+        """
+
+    def sieve(self, file: DataFile) -> "Sieve":
+        """Return where to put the text of a file that the check unpacks, so that the search for keys need not."""
 
     def is_sound(self, file: DataFile) -> bool:
         """Whether all that has been read of the file parsed and validated, its encoding aside."""

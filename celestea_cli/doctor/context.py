@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from celestea_cli.apps.base import Check
+from celestea_cli.apps.leaks import LeakSearch, Sieve
 from celestea_cli.doctor.catalog import Selection
 from celestea_cli.doctor.checks import faults, leftovers, secrets
 from celestea_cli.doctor.checks.documents import check_document
@@ -18,7 +19,7 @@ from celestea_cli.doctor.checks.tables import framed_records
 from celestea_cli.doctor.tally import Omitted, Tally
 from celestea_cli.formats.documents import Document, Fault, FaultKind, fault_of, read_document
 from celestea_cli.formats.encoding import open_regular, open_text
-from celestea_cli.formats.jsonl import plain_text
+from celestea_cli.formats.jsonl import Decode, plain_text
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.model import generic_rules
 from celestea_cli.model.findings import Details, Finding
@@ -31,9 +32,11 @@ class Unit(Struct, frozen=True):
     selection: Selection
     check: Check | None
     files: list[DataFile]
+    search: LeakSearch | None = None
 
 
-def inspect(unit: Unit) -> tuple[list[Finding], list[Omitted]]:
+def inspect(unit: Unit) -> tuple[list[Finding], list[Omitted], list[str]]:
+    """Return the findings, those that were only counted, and the paths of the files that proved to hold no key."""
     tally = Tally(unit.home, unit.selection)
     context = _CheckContext(unit, tally)
     try:
@@ -42,7 +45,7 @@ def inspect(unit: Unit) -> tuple[list[Finding], list[Omitted]]:
     except Exception as error:  # One bad file never hides another.
         tally.add(_check_failure(unit.files[0].path if unit.files else unit.home.path, error))
     context.finish()
-    return tally.findings, list(tally.omitted.values())
+    return tally.findings, list(tally.omitted.values()), [path for path, it in context.sieves.items() if it.is_clear]
 
 
 def _check_failure(path: Path, error: Exception) -> Finding:
@@ -56,6 +59,8 @@ def _check_failure(path: Path, error: Exception) -> Finding:
 class _CheckContext:
     def __init__(self, unit: Unit, tally: Tally) -> None:
         self.home = unit.home
+        self.sieves: dict[str, Sieve] = {}
+        self._search = unit.search
         self._tally = tally
         self._files = [file for file in unit.files if file.temp_of is None]
         self._temps = [file for file in unit.files if file.temp_of is not None]
@@ -73,9 +78,15 @@ class _CheckContext:
             self._tally.add_all(check_document(file, document, spare, remedy))
         return self._documents[file.path]
 
-    def records(self, file: DataFile, decode: Callable[[bytes], Any] | None = None) -> Iterator[tuple[int, Any]]:
-        self._scans[file.path] = self._scan(file, decode)
+    def records(
+        self, file: DataFile, decode: Decode | None = None, decode_plain: Decode | None = None
+    ) -> Iterator[tuple[int, Any]]:
+        self._scans[file.path] = self._scan(file, decode, decode_plain)
         return self._scans[file.path]
+
+    def sieve(self, file: DataFile) -> Sieve:
+        self.sieves[str(file.path)] = Sieve(self._search)
+        return self.sieves[str(file.path)]
 
     def is_sound(self, file: DataFile) -> bool:
         return file.path not in self._tally.unsound
@@ -94,7 +105,9 @@ class _CheckContext:
         if self._temps:
             self._check_temps()
 
-    def _scan(self, file: DataFile, decode: Callable[[bytes], Any] | None) -> Iterator[tuple[int, Any]]:
+    def _scan(
+        self, file: DataFile, decode: Decode | None, decode_plain: Decode | None = None
+    ) -> Iterator[tuple[int, Any]]:
         try:
             if file.spec.format == "opaque":
                 if file.piped is None and not os.path.isdir(file.path):
@@ -102,7 +115,8 @@ class _CheckContext:
                 return
             with open_text(file.source()) as text:
                 if file.spec.format == "jsonl":
-                    yield from LogScan(file, self._tally).records(text, decode or msgspec.json.decode)
+                    scan = LogScan(file, self._tally, self.sieve(file))
+                    yield from scan.records(text, decode or msgspec.json.decode, decode_plain)
                 else:
                     for number, record in framed_records(file, text, self._tally):
                         yield number, decode(plain_text(record)) if decode else record

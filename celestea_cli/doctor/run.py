@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.apps.base import Check, adapter_of
+from celestea_cli.apps.leaks import LeakSearch
 from celestea_cli.common.parallel import Progress, spread
 from celestea_cli.doctor.catalog import Selection
 from celestea_cli.doctor.checks.copies import check_lost_settings, with_copies
@@ -76,22 +77,25 @@ class Report(Struct, frozen=True):
 def diagnose(
     targets: Sequence[Target], selection: Selection, jobs: int | None = None, progress: Progress | None = None
 ) -> Report:
-    units = [unit for target in targets for unit in _units(target, selection)]
+    secrets = set() if generic_rules.LEAKED_SECRET.id in selection.excluded else secrets_to_find(targets)
+    search = LeakSearch(secrets) if secrets else None
+    units = [unit for target in targets for unit in _units(target, selection, search)]
     weights = [sum(file.size + _FILE_WEIGHT for file in unit.files) for unit in units]
     first = next((target for target in targets if target.home.is_whole), None)
     by_home = {id(target.home): _check_roots(target, selection, is_first=target is first) for target in targets}
     omitted: list[Omitted] = []
+    cleared: set[str] = set()
     done, total = 0, sum(weights)
-    for index, (found, counted) in spread(inspect, units, weights, jobs):
+    for index, (found, counted, keyless) in spread(inspect, units, weights, jobs):
         by_home[id(units[index].home)] += found
         omitted += counted
+        cleared.update(keyless)
         done += weights[index]
         if progress:
             progress(done, total)
-    secrets = set() if generic_rules.LEAKED_SECRET.id in selection.excluded else secrets_to_find(targets)
     for target in targets:
         tally = Tally(target.home, selection)
-        tally.add_all(check_leaks(target, secrets, jobs))
+        tally.add_all(check_leaks(target, search, cleared, jobs))
         tally.add_all(check_lost_settings(target.home, by_home[id(target.home)]))
         by_home[id(target.home)] = with_copies(target, by_home[id(target.home)] + tally.findings)
         omitted += tally.omitted.values()
@@ -117,7 +121,7 @@ def owners_by_kind(checks: Iterable[Check]) -> dict[str, Check]:
     return owners
 
 
-def _units(target: Target, selection: Selection) -> Iterator[Unit]:
+def _units(target: Target, selection: Selection, search: LeakSearch | None) -> Iterator[Unit]:
     home = target.home
     checks = adapter_of(home.app).declared("checks", Check)
     owners = owners_by_kind(checks)
@@ -130,7 +134,7 @@ def _units(target: Target, selection: Selection) -> Iterator[Unit]:
         scopes = {"home": None, "place": file.base, "file": file.temp_of or file.path}
         groups[owner, scopes[owner.per if owner else "file"]].append(file)
     for (owner, _), files in groups.items():
-        yield Unit(home, selection, owner, files)
+        yield Unit(home, selection, owner, files, search)
 
 
 def _check_roots(target: Target, selection: Selection, *, is_first: bool) -> list[Finding]:

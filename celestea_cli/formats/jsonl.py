@@ -1,6 +1,7 @@
 """Read JSON Lines past damage."""
 
 from collections.abc import Callable, Iterator
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from celestea_cli.formats.lines import CR_ENDINGS, has_cr_endings, numbered_line
 from celestea_cli.formats.salvage import Piece, find_records
 from celestea_cli.formats.schema import Schema
 from celestea_cli.model.sessions import Skipped
+
+Decode = Callable[[bytes], Any]
 
 
 class Blank(Struct, frozen=True):
@@ -82,7 +85,16 @@ def read_records(path: Path, schema: Schema, skip: Callable[[Skipped], None]) ->
 def is_plainly_sound(line: bytes, schema: Schema) -> bool:
     """Whether a quick look finds a line valid. After a no, only `judge_line` can tell."""
     try:
+        # The validator passes over a BOM, which the app does not.
         return line.startswith(b"{") and schema.accepts_text(line)
+    except ValueError:
+        return False
+
+
+def are_plainly_sound(lines: list[bytes], schema: Schema) -> bool:
+    """Whether each of a batch of lines is plainly sound. It runs no Python for a line, so it is faster."""
+    try:
+        return set(map(itemgetter(0), lines)) == set(b"{") and all(map(schema.accepts_text, lines))
     except ValueError:
         return False
 

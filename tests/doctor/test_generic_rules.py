@@ -216,5 +216,5 @@ def test_a_check_that_fails_on_one_file_hides_no_other(celestea, monkeypatch):
     paths = [celestea.path / "workspaces.json", celestea.log]
     (target,) = find_targets(load_manifest().apps, Scope(app="celestea"), paths, None)
     monkeypatch.setattr(context, "check_document", lambda *_: 1 / 0)
-    findings, _ = context.inspect(context.Unit(target.home, Selection(), None, target.found.files))
+    findings, *_ = context.inspect(context.Unit(target.home, Selection(), None, target.found.files))
     assert [(it.rule, it.path) for it in findings] == [("state/not-checked", paths[0]), ("syntax/bad-line", paths[1])]

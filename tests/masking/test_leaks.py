@@ -3,6 +3,7 @@
 import pytest
 import zstandard
 
+from celestea_cli.apps.reasonix.formats import packed
 from tests.support.celestea import API_KEY
 from tests.support.reasonix import ReasonixHome, chat, store_content
 
@@ -41,6 +42,20 @@ def test_an_escaped_key_is_found(reasonix, spelt):
 def test_a_key_is_found_in_frames(reasonix, before, shift):
     log = reasonix.add_store("talk", chat(" " * shift + KEY)) / "events.frames"
     log.write_bytes(before + log.read_bytes())
+    assert leaks(reasonix) == [(str(log), None)]
+
+
+def test_only_a_log_that_may_hold_a_key_is_unpacked_twice(reasonix, monkeypatch):
+    log = reasonix.add_store("talk", chat(KEY, *["more " * 5000] * 5)) / "events.frames"
+    searched, texts = [], packed._texts
+    monkeypatch.setattr(packed, "_texts", lambda path: searched.append(path) or texts(path))
+    assert leaks(reasonix) == [(str(log), None)]
+    assert searched == [log]
+
+
+def test_a_key_is_found_in_a_torn_commit(reasonix):
+    log = reasonix.add_store("talk", chat("hello", KEY)) / "events.frames"
+    log.write_bytes(log.read_bytes()[:-5])
     assert leaks(reasonix) == [(str(log), None)]
 
 

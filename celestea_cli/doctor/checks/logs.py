@@ -1,19 +1,29 @@
 """The generic checks of a JSON Lines file, made in the same pass that hands its records to the app's check."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
+from celestea_cli.apps.leaks import Sieve
 from celestea_cli.common.words import counted
 from celestea_cli.doctor.checks import faults
 from celestea_cli.doctor.tally import Tally
 from celestea_cli.formats.documents import Fault, FaultKind
 from celestea_cli.formats.encoding import Text
-from celestea_cli.formats.jsonl import Damaged, Parsed, Unchecked, judge_line, plain_text
-from celestea_cli.formats.lines import CR_ENDINGS, numbered_lines
+from celestea_cli.formats.jsonl import (
+    Damaged,
+    Decode,
+    Parsed,
+    Unchecked,
+    are_plainly_sound,
+    is_plainly_sound,
+    judge_line,
+    plain_text,
+)
+from celestea_cli.formats.lines import CR_ENDINGS, line_batches
 from celestea_cli.formats.schema import Breach, Violation
 from celestea_cli.formats.schema_files import schema_of
 from celestea_cli.manifest.discovery import stamp_if_reachable
@@ -22,11 +32,10 @@ from celestea_cli.manifest.spec import FileSpec
 from celestea_cli.model import generic_rules
 from celestea_cli.model.findings import Finding, Fix, Rule
 
-_OPEN_BRACE = ord("{")
-
 
 class LogScan:
-    def __init__(self, file: DataFile, tally: Tally) -> None:
+    def __init__(self, file: DataFile, tally: Tally, sieve: Sieve) -> None:
+        self._sieve = sieve
         self._file = file
         self._tally = tally
         self._schema = schema_of(file.spec)
@@ -35,29 +44,48 @@ class LogScan:
         self._first_stop: tuple[int | None, int] | None = None
         """The finding at which the app stops reading, and the good records before it."""
 
-    def records(self, text: Text, decode: Callable[[bytes], Any]) -> Iterator[tuple[int, Any]]:
+    def records(self, text: Text, decode: Decode, decode_plain: Decode | None = None) -> Iterator[tuple[int, Any]]:
         if finding := faults.encoding_finding(self._file, text.encoding):
             # UTF-16 that stays as it is takes no other fix: even an appended newline would be half a character.
             self._is_mendable = not text.encoding.is_wide or finding.fix is not None
             self._stop_at(finding)
-        accepts = self._schema.accepts_text
-        number = 0
-        line: bytes | None = None
-        for number, offset, line in numbered_lines(text):
-            try:
-                # The validator passes over a BOM, which the app does not.
-                sound = line is not None and line[0] == _OPEN_BRACE and accepts(line)
-                record = decode(line) if sound and line else None
-            except ValueError:
-                sound = False
-            if sound:
+        last: bytes | None = None
+        number, is_read = 0, True
+        for first, offset, lines in line_batches(text):
+            last, number = (lines[-1], first + len(lines) - 1) if lines else (None, first)
+            self._sieve.add(b"".join(lines))
+            is_read &= bool(lines)
+            if records := self._plain_records(lines, decode, decode_plain):
+                self._good += len(records)
+                yield from enumerate(records, first)
+                continue
+            for number, line in enumerate(lines or [None], first):
+                yield from self._line_records(line, number, offset, decode)
+                offset += len(line or b"")
+        if is_read:
+            self._sieve.close()
+        self._finish(last, number)
+
+    def _plain_records(self, lines: list[bytes], decode: Decode, decode_plain: Decode | None) -> list[Any]:
+        """Return a batch's records if nothing is wrong with any of its lines, and otherwise none."""
+        with suppress(ValueError):
+            if decode_plain:
+                return list(map(decode_plain, lines))
+        with suppress(ValueError):
+            if are_plainly_sound(lines, self._schema):
+                return list(map(decode, lines))
+        return []
+
+    def _line_records(self, line: bytes | None, number: int, offset: int, decode: Decode) -> Iterator[tuple[int, Any]]:
+        if line and is_plainly_sound(line, self._schema):
+            with suppress(ValueError):
+                record = decode(line)
                 self._good += 1
                 yield number, record
-                continue
-            for value in self._look_closely(line, number, offset):
-                with suppress(msgspec.ValidationError):  # Valid, but with a number that the check cannot hold.
-                    yield number, decode(plain_text(value))
-        self._finish(line, number)
+                return
+        for value in self._look_closely(line, number, offset):
+            with suppress(msgspec.ValidationError):  # Valid, but with a number that the check cannot hold.
+                yield number, decode(plain_text(value))
 
     def _look_closely(self, line: bytes | None, number: int, offset: int) -> Iterator[Any]:
         match judge_line(line, self._schema, spaces_are_damage=self._file.spec.stops_at_bad_line):

@@ -43,8 +43,8 @@ def secrets_to_find(targets: Sequence[Target]) -> set[str]:
     return secrets
 
 
-def check_leaks(target: Target, secrets: set[str], jobs: int | None) -> Iterator[Finding]:
-    """Search a home for keys. What is out of reach is reported even if there is no key to find."""
+def check_leaks(target: Target, search: LeakSearch | None, cleared: set[str], jobs: int | None) -> Iterator[Finding]:
+    """Search the files that no check has cleared. What is out of reach is reported even if there is no key to find."""
     unreadable: Unreadable = {}
     files = list(searched_files(target.home, target.found.files, unreadable))
     for file in files:
@@ -52,10 +52,10 @@ def check_leaks(target: Target, secrets: set[str], jobs: int | None) -> Iterator
             unreadable[file.path] = os.strerror(errno.EACCES)
     for path in unreadable.keys() - target.found.unreadable.keys():
         yield generic_rules.UNREADABLE.at(path, f"it cannot be read ({unreadable[path]}), so it was not checked")
-    if not secrets:
+    if not search:
         return
-    files = [file for file in files if file.path not in unreadable]
-    search, app = LeakSearch(secrets), target.home.app
+    files = [file for file in files if file.path not in unreadable and str(file.path) not in cleared]
+    app = target.home.app
     weights = [search.weight(app, file) for file in files]
     for index, (places, obstacle) in spread(partial(_places, search, app), files, weights, jobs):
         file = files[index]

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.apps.base import Check, CheckContext
+from celestea_cli.apps.celestea.ledger.plain_rows import decode_plain_row
 from celestea_cli.apps.celestea.ledger.rows import (
     Call,
     Micros,
@@ -110,9 +111,9 @@ class _History:
     def check(self, file: DataFile) -> Iterator[Finding]:
         unpriced: dict[str | None, _Repeats] = {}
         charged_twice: _Repeats | None = None
-        for line, row in self._context.records(file, decode_row):
+        for line, row in self._context.records(file, decode_row, decode_plain_row):
             cost, usage = recorded(row.cost) if row.cost else None, row.usage
-            if type(row) is TurnTotal:
+            if isinstance(row, TurnTotal):
                 if message := self._total_fault(row, cost):
                     yield WRONG_TOTAL.at(file.path, message, line=line)
                 continue

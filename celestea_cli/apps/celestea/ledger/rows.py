@@ -86,9 +86,9 @@ class TurnTotal(BaseRow, frozen=True, kw_only=True, tag="turn_total"):
     billed_unknown_steps: float = 0
 
 
-Row = OkStep | FailedStep | Extraction | TurnTotal
+Row = Step | Extraction | TurnTotal
 
-decode_row: Callable[[bytes], Row] = json.Decoder(Row).decode
+decode_row: Callable[[bytes], Row] = json.Decoder(OkStep | FailedStep | Extraction | TurnTotal).decode
 
 
 BILLIONTHS_PER_MICRO = 1000

@@ -10,9 +10,9 @@ from msgspec import Struct
 from celestea_cli.formats import jsontext
 from celestea_cli.formats.documents import fault_of
 from celestea_cli.formats.encoding import Encoding, open_text
-from celestea_cli.formats.jsonl import is_plainly_sound, read_records, values_in
+from celestea_cli.formats.jsonl import are_plainly_sound, is_plainly_sound, read_records, values_in
 from celestea_cli.formats.limits import LimitError
-from celestea_cli.formats.lines import numbered_lines, without_ending
+from celestea_cli.formats.lines import line_batches, numbered_lines, without_ending
 from celestea_cli.formats.schema import Schema
 from celestea_cli.model.sessions import Marker, Skipped
 
@@ -59,12 +59,17 @@ def has_damage(files: Sequence[Path], schema: Schema) -> bool:
     for path in files:
         with open_text(path) as text:
             line: bytes | None = None
-            for _, _, line in numbered_lines(text):
-                if not (line and is_plainly_sound(line, schema)) and rows_in(line, schema)[1]:
+            for _, _, lines in line_batches(text):
+                if not are_plainly_sound(lines, schema) and _skips_any(lines, schema):
                     return True
+                line = lines[-1]
             if text.encoding is not Encoding.UTF8 or (line and line[-1:] != b"\n" and _runs_into_next(path, files)):
                 return True
     return False
+
+
+def _skips_any(lines: list[bytes], schema: Schema) -> bool:
+    return not lines or any(rows_in(line, schema)[1] for line in lines if not is_plainly_sound(line, schema))
 
 
 def _runs_into_next(path: Path, files: Sequence[Path]) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from celestea_cli.apps.base import Check, CheckContext
+from celestea_cli.apps.leaks import Sieve
 from celestea_cli.apps.reasonix.checks.locks import check_open, held_lock, open_tail
 from celestea_cli.apps.reasonix.checks.tool_calls import call_findings
 from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
@@ -158,7 +159,8 @@ def check_end(replay: Replay, flaws: list[Flaw]) -> Iterator[Finding]:
 
 
 class LogCheck:
-    def __init__(self, store: SessionStore, file: DataFile) -> None:
+    def __init__(self, store: SessionStore, file: DataFile, sieve: Sieve) -> None:
+        self._sieve = sieve
         self._store = store
         self._file = file
         self._replay = Replay(store, keep_messages=False, log=file.path)
@@ -192,12 +194,15 @@ class LogCheck:
         is_framed = self._file.spec.id == FRAME_LOG
         placed = []
         flaws.clear()  # The manifest's has a finding of its own.
-        for entry in frames.read_commits(path) if is_framed else v3.read_commits(path, self._store.v3_codec):
+        log = frames.read_commits(path, self._sieve.add) if is_framed else v3.read_commits(path, self._store.v3_codec)
+        for entry in log:
             take(entry)
             if flaws:
                 placed += [(flaw, entry.offset or 0, self._commits) for flaw in flaws]
                 flaws.clear()
             self._commits += not isinstance(entry, Flaw)
+        if is_framed and not placed:
+            self._sieve.close()
         return placed
 
     def _unfinished(self, flaw: Flaw) -> Iterator[Finding]:
@@ -298,10 +303,10 @@ def _check_folder(context: CheckContext, files: list[DataFile]) -> Iterator[Find
             yield from check_end(Replay(store), [])
         yield from _check_presence(context.home, store, {file.path.name for file in files}, rebuild)
     for file in logs:
-        yield from _check_log(store, file)
+        yield from _check_log(store, file, context.sieve(file))
 
 
-def _check_log(store: SessionStore, file: DataFile) -> Iterator[Finding]:
+def _check_log(store: SessionStore, file: DataFile, sieve: Sieve) -> Iterator[Finding]:
     """Check the log that a store uses. One that cannot be opened is left to the generic check."""
     if file.piped is not None:
         yield generic_rules.PAST_LIMIT.at(
@@ -312,7 +317,7 @@ def _check_log(store: SessionStore, file: DataFile) -> Iterator[Finding]:
     elif file.stamp and stat.S_ISREG(file.stamp.mode) and os.access(file.path, os.R_OK):
         is_used = file.path.name not in OWN_FILES or file.path.name == store.log.name
         if is_used:
-            yield from LogCheck(store, file).findings()
+            yield from LogCheck(store, file, sieve).findings()
 
 
 def _check_header(context: CheckContext, file: DataFile, name: str | None) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import stringzilla  # type: ignore[import-not-found]
 import zstandard
 from msgspec import Struct, field
 
@@ -67,7 +68,7 @@ def read_cache(folder: Path) -> Cache:
         if sequence < best.durable_sequence:
             break
         with suppress(gojson.GoError):
-            checkpoint = gojson.decode(_unpacked(frame, MAX_BYTES), Cache)
+            checkpoint = gojson.decode(_unpacked(frame, MAX_BYTES, zstandard.ZstdDecompressor()), Cache)
             state = checkpoint.projection or _Projection()
             if sequence > best.durable_sequence or not is_whole:
                 best = checkpoint
@@ -123,14 +124,15 @@ def _checkpoints(folder: Path) -> Iterator[tuple[int, str, memoryview]]:
             data = file.read(MAX_BYTES)
     except OSError:
         return
-    for start in re.finditer(re.escape(zstandard.FRAME_HEADER), data):
-        frame = memoryview(data)[start.start() :]
-        if head := _CHECKPOINT_HEAD.search(_unpacked(frame, _HEAD_BYTES)):
+    start, decompressor = -1, zstandard.ZstdDecompressor()
+    while (start := stringzilla.find(data, zstandard.FRAME_HEADER, start + 1)) >= 0:
+        frame = memoryview(data)[start:]
+        if head := _CHECKPOINT_HEAD.search(_unpacked(frame, _HEAD_BYTES, decompressor)):
             yield int(head[2]), head[1].decode(), frame
 
 
-def _unpacked(frame: memoryview, most: int) -> bytes:
+def _unpacked(frame: memoryview, most: int, decompressor: zstandard.ZstdDecompressor) -> bytes:
     try:
-        return zstandard.ZstdDecompressor().stream_reader(frame).read(most)
+        return decompressor.stream_reader(frame).read(most)
     except zstandard.ZstdError:
         return b""

@@ -35,10 +35,13 @@ class FrameError(Exception):
         self.offset = offset
 
 
-def read_commits(path: Path) -> Iterator[Commit | Flaw]:
-    """Yield a frame log's commits and flaws. What is appended meanwhile is left for next time. Raises OSError."""
+def read_commits(path: Path, show: Callable[[bytes], None] | None = None) -> Iterator[Commit | Flaw]:
+    """Yield a frame log's commits and flaws. What is appended meanwhile is left for next time. Raises OSError.
+
+    `show` is given the text of each record, with its payload decoded after it.
+    """
     with open_regular(path) as file:
-        frames = FrameReader(file)
+        frames = FrameReader(file, show)
         while (start := frames.offset) < frames.size:
             try:
                 yield frames.commit()
@@ -58,7 +61,8 @@ def _flaw(frames: "FrameReader", error: FrameError, path: Path, start: int, resu
 
 
 class FrameReader:
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, show: Callable[[bytes], None] | None = None) -> None:
+        self._show = show
         self.size = file.seek(0, os.SEEK_END)
         self.offset = file.seek(0)
         self._file = file
@@ -144,6 +148,8 @@ class FrameReader:
             record = gojson.decode(text, Record)
         except gojson.GoError as error:
             raise FrameError(Damage.FRAME, f"a frame holds no record: {error}", offset) from None
+        if self._show:
+            self._show(text + record.event.payload if record.event else text)
         if record.schema_version != 4 or record.codec != CODEC or record.record_type not in _RECORD_TYPES:
             raise FrameError(Damage.UNSUPPORTED, "a record has an unknown version, codec or type", offset)
         return record, text

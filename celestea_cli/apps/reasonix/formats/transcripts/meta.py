@@ -54,6 +54,6 @@ def is_recovery_copy(transcript: Path) -> bool:
     """Tell by its name or its meta file whether a transcript is a recovery copy. It need not exist."""
     if _RECOVERY_NAME.fullmatch(stem_of(transcript)):
         return True
-    meta = read_meta(transcript)
+    meta = Meta(lowered(read_document(sidecar(transcript, META)).fields), None)
     is_recovered = meta.fields.get("recovered") is True
     return is_recovered or meta.text("version_kind") == "recovery" or bool(meta.text("recovery_digest"))
