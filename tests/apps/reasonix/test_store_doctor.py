@@ -298,8 +298,8 @@ def test_a_growing_log_is_not_torn(home, monkeypatch):
     with_log(home, LOG[:-9])
     read = frames.read_commits
 
-    def read_while_it_grows(path):
-        yield from read(path)
+    def read_while_it_grows(path, show):
+        yield from read(path, show)
         path.write_bytes(LOG)
 
     monkeypatch.setattr(frames, "read_commits", read_while_it_grows)
