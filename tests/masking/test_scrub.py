@@ -130,10 +130,17 @@ def test_names_links_and_binary_files_are_listed_and_left(home, tmp_path):
     assert (result.exit_code, KEY in result.stdout) == (1, False)
 
 
-def test_a_file_of_the_users_own_is_listed_and_left(home):
-    notes = home.write("my-notes.txt", KEY)
+def test_an_unknown_text_is_scrubbed_unless_it_may_need_the_key(home):
+    meant = ["start.sh", "prod.env", "old/providers.json", ".tool/token", "checkout/main.c", "checkout/.git/config"]
+    for name in ("my-notes.txt", "nohup.out", "debug/request.json", *meant):
+        home.write(name, json.dumps(KEY))
+    before = snapshot(home.path)
+    preview = home.run(*SCRUB, "--dry-run")
+    assert (KEY in preview.stdout, snapshot(home.path)) == (False, before)
     result = home.run(*SCRUB, "--json")
-    assert (result.exit_code, list(reasons(result)), notes.read_text()) == (0, [notes.name], KEY)
+    assert holders(home.path) == {Path(name).name for name in meant} < reasons(result).keys()
+    assert (result.exit_code, (home.path / "nohup.out").read_text()) == (0, '"[masked]"')
+    assert (home.run("undo").exit_code, snapshot(home.path)) == (0, before)
 
 
 def test_a_baseline_and_a_backup_see_no_loss(home, reasonix, tmp_path):
@@ -232,6 +239,20 @@ def test_a_cache_that_is_ahead_of_its_log_stays_until_its_turns_are_back(shared,
     home.run("doctor", "--fix")
     assert home.run(*SCRUB, "--stdin", stdin=secret).exit_code == 0
     assert holders(home.path, secret) == set()
+
+
+@pytest.mark.parametrize("is_in_an_object", [False, True])
+def test_a_deleted_sessions_cache_keeps_its_messages_without_the_secret(shared, tmp_path, is_in_an_object):
+    home, store = cached_home(shared, tmp_path)
+    long_reply = json.loads(next(store.parent.glob(".content-v1/objects/*/*/*[0-9a-f]")).read_bytes())["content"]
+    secret = re.search(r"\w[\w ]{18}\w", long_reply[5000:])[0] if is_in_an_object else "growing in my beds"
+    shutil.rmtree(store)
+    before = json.dumps(home.run("sessions", "show", store.name, "--json").json["messages"])
+    assert secret in before
+    assert home.run(*SCRUB, "--stdin", stdin=secret).exit_code == 0
+    assert holders(home.path, secret) == set()
+    after = json.dumps(home.run("sessions", "show", store.name, "--json").json["messages"])
+    assert after == before.replace(secret, "[masked]")
 
 
 def test_the_real_app_continues_a_scrubbed_store(shared, tmp_path):

@@ -16,6 +16,7 @@ from celestea_cli.apps.reasonix.formats.digests import identity
 from celestea_cli.apps.reasonix.formats.packed import PAYLOAD
 from celestea_cli.apps.reasonix.formats.stores import content
 from celestea_cli.apps.reasonix.formats.stores.append import plan_stale_caches
+from celestea_cli.apps.reasonix.formats.stores.cache import read_cache
 from celestea_cli.apps.reasonix.formats.stores.frames import rewritten_frames
 from celestea_cli.apps.reasonix.formats.stores.replay import read_store
 from celestea_cli.apps.reasonix.formats.stores.store import open_store
@@ -34,7 +35,7 @@ _Marks = dict[tuple[object, ...], str]
 """The digests and ids that follow from a session's content, each under a name for what it covers."""
 
 _MARK = re.compile(rb"\b(?:[0-9a-f]{64}|[0-9a-f]{32}|[0-9A-Z]{26})\b")
-_REF = re.compile(rb'"payloadRef":\s*\{[^{}]*?"digest":\s*"([0-9a-f]{64})"[^{}]*\}')
+_REF = re.compile(rb'"(?:payload|content)Ref":\s*\{[^{}]*?"digest":\s*"([0-9a-f]{64})"[^{}]*\}')
 _REF_SIZE = re.compile(rb'("bytes":\s*)[0-9]+')
 _REF_INDEX = re.compile(rb'("indexDigest":\s*")[0-9a-f]+')
 _CACHES = (layout.RECOVERY_CACHE, layout.QUERY_CACHE)
@@ -53,7 +54,8 @@ class HomeScrub:
         leaking = list(filter(scrub.may_change, scrub.leaking))
         objects = [path for path in leaking if content.is_digest(path.name) and layout.CONTENT in path.parts]
         logs = [path for path in scrub.files if layout.is_framed(path)]
-        touched = [*(it for it in leaking if it not in objects), *self._mentioning(logs, objects)]
+        witnesses = [*logs, *(path for path in scrub.files if path.name == layout.RECENT)]
+        touched = [*(it for it in leaking if it not in objects), *self._mentioning(witnesses, objects)]
         transcripts = sorted(set(filter(None, map(_transcript_of, touched))))
         touched += [path for path in scrub.files if path.name in layout.OWN_FILES and _descends(path, transcripts)]
         stores = sorted(filter(partial(self._is_free, touched), set(filter(None, map(_store_of, touched)))))
@@ -69,14 +71,13 @@ class HomeScrub:
         yield joined([locked, scrub.plan_texts(texts)])
         self._learn(marks, transcripts)
         texts += [layout.sidecar(it, ending) for it in transcripts for ending in layout.STAMPED]
-        renewed = scrub.plan_texts((it for it in dict.fromkeys(texts) if it in scrub.files), self._renamed, _RENEW)
+        renewed = scrub.plan_texts((it for it in dict.fromkeys(texts) if it in scrub.files), self._renewed, _RENEW)
         yield joined([locked, renewed, self._plan_logs(path for path in touched if path in logs)])
         for store in stores:
             if len(read_store(open_store(store)).flaws) > flaws[store]:
                 raise InputError(f"a secret is part of the structure of {store}, so nothing was changed")
         self._learn(marks, marks)
         records = [it for it in (layout.registry_path(scrub.home), layout.ledger_path(scrub.home)) if it in scrub.files]
-        witnesses = [*logs, *(path for path in scrub.files if path.name == layout.RECENT)]
         spent = self._plan_old_objects(objects, self._mentioning(witnesses, objects))
         yield joined([locked, spent, scrub.plan_texts(records, self._renamed, "keep the imported sources recognised")])
 
@@ -85,9 +86,12 @@ class HomeScrub:
         return [path for path in files if objects and self._scrub.holds(path, search)]
 
     def _is_free(self, touched: list[Path], store: Path) -> bool:
-        """Tell whether a store can do without its recovery cache. If not, all its files are left, with the reason."""
+        """Tell whether a store can do without its recovery cache. If not, all its files are left, with the reason.
+
+        A deleted session's list of recent messages is scrubbed as text, unless its checkpoints hold more.
+        """
         if not (store / layout.MANIFEST).exists() and not open_store(store).log.exists():
-            if not layout.cache_of(store).exists():
+            if (cache := read_cache(store)).entries or not cache.messages:
                 return False
             advice = Command("sessions rescue", layout.cache_of(store)) + " saves it; then delete this cache"
             reason = "it is the last copy of a deleted session; " + advice
@@ -109,6 +113,8 @@ class HomeScrub:
         }
         caches |= {it.parent / layout.QUERY_CACHE / it.name for it in stores}
         caches |= {it.parent for it in touched if it.parent.parent.name == layout.QUERY_CACHE}
+        deleted = set(filter(None, map(_store_of, touched))).difference(stores)
+        caches |= {layout.cache_of(it) / layout.CHECKPOINTS for it in deleted}
         if touched and self._scrub.home.may_change(catalogs := self._scrub.home.root("state") / layout.CATALOGS):
             caches.add(catalogs)
         steps = tuple(Remove(it, Stamp.of(it), why="set the stale cache aside") for it in sorted(caches) if it.exists())
@@ -161,6 +167,9 @@ class HomeScrub:
             return match[0]
         size, index = self._objects[match[1]]
         return _REF_INDEX.sub(rb"\g<1>" + index.encode(), _REF_SIZE.sub(rb"\g<1>%d" % size, self._renamed(match[0])))
+
+    def _renewed(self, text: bytes) -> bytes:
+        return self._renamed(_REF.sub(self._reference, text))
 
     def _renamed(self, text: bytes) -> bytes:
         return _MARK.sub(lambda mark: self._renames.get(mark[0], mark[0]), text)

@@ -18,7 +18,7 @@ from celestea_cli.cli.run import Run
 from celestea_cli.common.folders import Unreadable, real_path
 from celestea_cli.common.words import counted
 from celestea_cli.doctor.checks.secrets import secrets_to_find
-from celestea_cli.doctor.targets import Target, home_target
+from celestea_cli.doctor.targets import Target, home_target, private_mode
 from celestea_cli.formats.encoding import open_text
 from celestea_cli.formats.masker import MASK
 from celestea_cli.formats.secret_shapes import SHORTEST_SECRET
@@ -34,7 +34,10 @@ from celestea_cli.store.folders import state_folder
 from celestea_cli.store.journal import read_operations
 
 _IN_A_NAME = "its name holds a secret; rename it, in the app if it is a session, and scrub again"
-_OTHER = "it is not known as an app's data, so it was left; edit or delete it yourself"
+_OTHER = "it is not known as an app's data, and may be meant to hold a key; edit or delete it yourself"
+_MAY_NEED_A_KEY = re.compile(
+    r"(?i)conf|settings|credential|secret|auth|token|key|\.(?:env|toml|ya?ml|ini|service|plist|\w*sh|ps1|bat|py|[jt]s)\b"
+)
 _UNREPLACED = "the secret is in a damaged part, a name or no text; do as " + DOCTOR + " says, and scrub again"
 
 
@@ -44,8 +47,8 @@ def scrub(
         bool, Option("--stdin", help="Also replace each line of standard input, taken literally.")
     ] = False,
 ) -> ExitStatus:
-    """Replaces every configured secret with [masked] wherever doctor finds it, and leaves the settings that are meant
-    to hold it. Scrub first and rotate the key afterwards; give a key that is no longer configured on standard input.
+    """Replaces every configured secret wherever it has spread in the home, and leaves the settings that are meant to
+    hold it. Scrub first and rotate the key afterwards; give a key that is no longer configured on standard input.
 
     It ends by listing what still holds a secret, such as the journal and backups, and how to remove each.
     """
@@ -56,9 +59,10 @@ def scrub(
         secrets = given | secrets_to_find(targets)
         search = LeakSearch(secrets)
         left = dict(_scrub_homes(writer, targets, search)) if secrets else {}
+        others = dict(_scrub_other_files(writer, homes, search)) if secrets else {}
     if left:
         writer.outcome.failures.append(f"{counted(len(left), 'place')} in the apps' data may still hold a secret")
-    remaining = left | dict([*_other_files(homes, search), *_own_copies(homes, search)] if secrets else ())
+    remaining = left | others | dict(_own_copies(homes, search) if secrets else ())
     rows = [{"path": path, "reason": reason} for path, reason in remaining.items()]
     nothing = "No secret has spread." if secrets else "No secret is configured; give one with --stdin."
     status = run.conclude(writer.outcome, nothing=nothing, extra={"remaining": rows})
@@ -108,8 +112,8 @@ def _files_in(folder: Path) -> Iterator[DataFile]:
     return (DataFile(UNLISTED, path, folder, None) for path in paths if path.is_file())
 
 
-def _other_files(homes: Sequence[Home], search: LeakSearch) -> Iterator[tuple[Path, str]]:
-    """Yield the files with a secret that lie in a home but outside the app's known data, such as the user's own."""
+def _scrub_other_files(writer: HomeWriter, homes: Sequence[Home], search: LeakSearch) -> Iterator[tuple[Path, str]]:
+    """Scrub the text files that lie in a home but outside the app's known data, and yield what is left."""
     known, ours = set[Path](), real_path(state_folder())
     for target in map(home_target, homes):
         files = (*target.found.files, *searched_files(target.home, target.found.files, {}))
@@ -118,7 +122,19 @@ def _other_files(homes: Sequence[Home], search: LeakSearch) -> Iterator[tuple[Pa
         others = (
             it for it in _files_in(home.path) if (real := real_path(it.path)) not in known and ours not in real.parents
         )
-        yield from ((path, _OTHER) for path in Scrub(home, search, others).leaking)
+        job = Scrub(home, search, others)
+        job.left |= {path: _OTHER for path in job.leaking if _may_be_meant(homes, home.path, path)}
+        plan = job.plan_texts(job.leaking)
+        writer.apply(plan, [(home, dict.fromkeys(step.path for step in plan.steps))])
+        yield from ((path, job.left.get(path, _OTHER)) for path in job.leaking if job.holds(path, search))
+
+
+def _may_be_meant(homes: Sequence[Home], root: Path, path: Path) -> bool:
+    """Tell whether an unknown file may need its key: settings or a script, or part of a hidden folder or repository."""
+    inner = [it for it in (path, *path.parents) if root in it.parents]
+    is_foreign = any(it.name.startswith(".") or os.path.lexists(it / ".git") for it in inner)
+    is_settings = any(private_mode(home.app, None, path) for home in homes)
+    return is_foreign or is_settings or bool(_MAY_NEED_A_KEY.search(path.name))
 
 
 def _own_copies(homes: Sequence[Home], search: LeakSearch) -> Iterator[tuple[Path, str]]:
