@@ -1,5 +1,6 @@
 """Small phrases that messages share."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -43,3 +44,8 @@ def suggestion(typed: str, known: Iterable[str]) -> str:
     """Return `; did you mean X?` for the closest known word, or nothing if none is close."""
     close = get_close_matches(typed, list(known), n=1)
     return f"; did you mean {close[0]}?" if close else ""
+
+
+def is_cut_from(label: str, text: str) -> bool:
+    """Tell whether a table could have cut a text to this label, with `…` for each part that it left out."""
+    return "…" in label and bool(re.fullmatch(".+".join(map(re.escape, label.split("…", 2))), text))

@@ -116,8 +116,6 @@ class CostSource(ABC, Generic[R]):
     """What to know before trusting a dimension."""
     signature: ClassVar[bytes] = b""
     """A pattern that the start of its files holds. A named file goes to the last app whose pattern fits."""
-    is_one_log: ClassVar[bool] = False
-    """A home's spans, joined, only ever grow at the end."""
 
     @abstractmethod
     def home_ledgers(self, home: Home) -> Ledgers:

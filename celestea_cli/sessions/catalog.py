@@ -14,7 +14,7 @@ from msgspec.structs import asdict, replace
 from celestea_cli.apps.base import adapter_of
 from celestea_cli.apps.session_source import SessionSource, SessionTracker
 from celestea_cli.common.parallel import spread
-from celestea_cli.common.words import quoted, suggestion
+from celestea_cli.common.words import is_cut_from, quoted, suggestion
 from celestea_cli.manifest.home import Home
 from celestea_cli.manifest.roots import absolute, has_marker
 from celestea_cli.manifest.spec import AppSpec
@@ -122,7 +122,7 @@ def describe_all(
 def resolve(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> SessionHandle:
     """Find the session that the user means: by id, path or alias, then by the start of an id, its end or an alias."""
     start, at, ending = typed.strip().rpartition("@")
-    if at and all(it.session.id != typed for it in catalog.sessions):
+    if at and "…" not in typed and all(it.session.id != typed for it in catalog.sessions):
         homes = {it.home.path for it in catalog.sessions if ending in _endings(it.home.path)}
         if homes and not os.path.exists(typed):
             return resolve(start, Catalog([it for it in catalog.sessions if it.home.path in homes], []), apps)
@@ -134,6 +134,7 @@ def resolve(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> SessionHan
     matches = (
         [handle for handle in catalog.sessions if handle.session.id == typed]
         or _at_path(typed, catalog, apps)
+        or [handle for handle in catalog.sessions if is_cut_from(typed.strip(), handle.listed.id)]
         or [handle for name, handle in ids if wanted in (name, name.partition("/")[2])]
         or [handle for name, handle in aliases if name == wanted]
         or [handle for name, handle in ids if name.startswith(wanted) or name.partition("/")[2].startswith(wanted)]

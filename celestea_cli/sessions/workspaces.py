@@ -37,19 +37,17 @@ class Listing(Struct, frozen=True):
 
 
 def list_workspaces(homes: Sequence[Home]) -> Listing:
-    listing = Listing([], [])
+    """List each home's workspaces. What several homes name, as a copy does a project's sessions, counts once."""
+    catalog, usage = read_catalog(homes), Usage(homes)
+    said = {it.path for it in catalog.skipped}
+    listing = Listing([], [*catalog.skipped, *(it for it in unmeasured(usage.unreadable) if it.path not in said)])
     for home in homes:
-        catalog = read_catalog([home])
-        listing.skipped.extend(catalog.skipped)
         members: defaultdict[str | None, list[Session]] = defaultdict(list)
-        usage = Usage([home])
-        said = {it.path for it in catalog.skipped}
-        listing.skipped.extend(it for it in unmeasured(usage.unreadable) if it.path not in said)
         sizes: Counter[str | None] = Counter()
         for row in usage.rows:
-            if row.workspace or row.kind in _SESSION_KINDS:
+            if (row.app, row.home) == (home.app.id, home.path) and (row.workspace or row.kind in _SESSION_KINDS):
                 sizes[row.workspace] += row.bytes
-        for handle in describe_all(catalog.sessions):
+        for handle in describe_all([it for it in catalog.sessions if it.home is home]):
             members[handle.session.workspace].append(handle.session)
         known = [entry for source in sources_of(home.app) for entry in source.workspaces(home)]
         rows: list[tuple[str | None, Path | None, bool]] = [

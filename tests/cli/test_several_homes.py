@@ -10,6 +10,8 @@ from typer.core import TyperOption
 
 from celestea_cli.cli.tree import load_command
 from celestea_cli.manifest.spec import load_manifest
+from celestea_cli.render.table_fit import shortened
+from tests.support.celestea import turn
 from tests.support.command import run_cli
 
 COMMANDS = load_manifest().commands
@@ -73,6 +75,24 @@ def test_an_id_that_two_homes_have_names_each_session(homes):
             assert shown["path"] == session["path"]
     refusal = over(homes, "sessions", "show", "checkout")
     assert (refusal.exit_code, "@laptop/home" in refusal.stderr) == (2, True)
+
+
+def test_an_id_that_a_table_has_cut_names_its_session(homes):
+    paths = {it["id"]: it["path"] for it in over(homes, "sessions", "ls", "--all", "--json").json["sessions"]}
+    for whole, label in shortened(paths, 24).items():
+        assert over(homes, "sessions", "show", label, "--json").json["session"]["path"] == paths[whole]
+    cut, whole = (over(homes, "ledger", "sum", "--json", "--session", it) for it in ("shop/c…0000.0", "checkout"))
+    assert cut.json["totals"] == whole.json["totals"]
+    assert cut.json["totals"]["records"]
+
+
+def test_a_session_in_a_project_that_both_homes_name_counts_once(celestea, tmp_path):
+    celestea.add_session("local-1.0", turn(0), root="projects/app/.celestea/sessions")
+    homes = [celestea.path, shutil.copytree(celestea.path, tmp_path / "copy", ignore=lambda *_: ["projects"])]
+    rows = over(homes, "workspaces", "ls", "--json").json["workspaces"]
+    assert sum(it["sessions"] for it in rows) == len(over(homes, "sessions", "ls", "--json").json["sessions"]) == 3
+    measured = over(homes, "du", "--json").json["rows"]
+    assert sum(it["bytes"] for it in rows) == sum(it["bytes"] for it in measured if it["workspace"])
 
 
 def test_advice_names_the_home_that_it_is_about(homes):

@@ -13,7 +13,7 @@ from celestea_cli.cli import options
 from celestea_cli.cli.commands.ledger_accounts import home_accounts, named_accounts
 from celestea_cli.cli.run import Run
 from celestea_cli.common.times import parse_period, zone_named
-from celestea_cli.common.words import counted, suggestion
+from celestea_cli.common.words import counted, is_cut_from, suggestion
 from celestea_cli.costs.budget import Verdict, judge, parse_budgets
 from celestea_cli.costs.reader import Damage
 from celestea_cli.costs.summary import (
@@ -153,6 +153,7 @@ def _sum_by_prefix(accounts: Sequence[Account], query: Query, warnings: list[str
     known, wanted = _seen(summary, "session"), list(query.only.get("session", ()))
     for typed in wanted:
         started = [it for it in known if typed and (it.startswith(typed) or it.partition("/")[2].startswith(typed))]
+        started += [it for it in known if is_cut_from(typed, it)]
         if typed not in known and len(started) > 1:
             warnings.append(f"'{typed}' starts {counted(len(started), 'session')}; --by session shows each")
         sessions += [typed] if typed in known or not started else started

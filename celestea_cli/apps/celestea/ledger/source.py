@@ -58,7 +58,6 @@ class CelesteaCosts(CostSource[Entry]):
         "provider": "Celestea records the provider that it started with, even after a switch; "
         "--by host shows where each call went."
     }
-    is_one_log = True
 
     def __init__(self, prices: Mapping[str, Price] | None = None) -> None:
         self._prices = prices or {}
