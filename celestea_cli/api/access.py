@@ -10,13 +10,17 @@ from celestea_cli.api.values import FileChange, Outcome
 from celestea_cli.apps.base import adapter_of
 from celestea_cli.apps.changes import HomeWriter, kind_at
 from celestea_cli.apps.known_secrets import KnownSecrets
-from celestea_cli.doctor.targets import kind_named
-from celestea_cli.manifest.discovery import find_files
-from celestea_cli.manifest.home import Home
+from celestea_cli.doctor.catalog import Selection
+from celestea_cli.doctor.run import diagnose
+from celestea_cli.doctor.targets import Target, home_target, kind_named
+from celestea_cli.manifest.discovery import FoundFiles, find_files
+from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.manifest.roots import absolute
 from celestea_cli.manifest.spec import FileSpec, load_manifest
 from celestea_cli.model.advice import Command
-from celestea_cli.model.errors import InputError, UsageError
+from celestea_cli.model.errors import InputError, NoDataError, UsageError
+from celestea_cli.model.findings import Finding
+from celestea_cli.model.stamp import Stamp
 from celestea_cli.sessions.catalog import Catalog, SessionHandle, read_catalog, resolve
 from celestea_cli.store import writer
 
@@ -83,6 +87,19 @@ class Access:
             paths = [file.path for file in found.files if file.spec is spec and not file.temp_of]
             self._kinds.update(dict.fromkeys(paths, spec))
             return paths
+
+    def adopt(self, path: Path, spec: FileSpec) -> None:
+        """Note the kind of a file, which may lie in no home."""
+        self._kinds[path] = spec
+
+    def findings(self) -> list[Finding]:
+        """Run doctor's checks on the home, or else on the adopted files. Only a command may start processes."""
+        with self.reading() as home:
+            named = (DataFile(spec, path, path.parent, Stamp.of(path)) for path, spec in self._kinds.items())
+            target = home_target(home) if home.is_whole else Target(home, FoundFiles(list(named)))
+            if not target.found.files and not target.found.unreadable:
+                raise NoDataError(f"no file to check in {home.path}")
+            return diagnose([target], Selection(), jobs=None if self._for_command else 1).findings
 
     def path(self, given: PathLike) -> Path:
         """Return the path that a script means: a relative one starts at the home."""

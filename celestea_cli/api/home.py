@@ -10,9 +10,6 @@ from celestea_cli.api.change import Change, open_change
 from celestea_cli.api.errors import public_errors
 from celestea_cli.api.values import Finding, Message, Messages, Outcome, Records, Session, Skipped
 from celestea_cli.apps.known_secrets import KnownSecrets
-from celestea_cli.doctor.catalog import Selection
-from celestea_cli.doctor.run import diagnose
-from celestea_cli.doctor.targets import home_target
 from celestea_cli.formats.jsonl import read_records
 from celestea_cli.formats.schema_files import schema_of
 from celestea_cli.manifest.roots import Scope, find_homes, select_apps
@@ -82,11 +79,8 @@ class Home:
 
     def check(self) -> list[Finding]:
         """Return doctor's findings, the worst first, and at most 100 for each rule and file."""
-        with self._access.reading() as home:
-            target = home_target(home)
-            if not target.found.files and not target.found.unreadable:
-                raise NoDataError(f"no file to check in {home.path}")
-            return list(map(self._finding, diagnose([target], Selection(), jobs=1).findings))
+        with self._access.call():
+            return list(map(self._finding, self._access.findings()))
 
     def change(self, why: str, *, dry_run: bool = False, force: bool = False) -> AbstractContextManager[Change]:
         """Open one operation for a `with` block. It is locked, journalled, and taken back if the block raises.

@@ -159,6 +159,16 @@ def test_a_path_finds_the_home_around_it_and_never_leaves_a_named_one(meta, demo
     assert ("fix" in other.read_text(), "fix" in meta.read_text()) == (True, False)
 
 
+def test_a_file_in_no_home_is_known_by_its_name(tmp_path):
+    loose = Home(tmp_path / "mail").write("session.json", '{"model": "old"}')
+    assert run_cli("edit", loose, "--", "sed", 's/"old"/7/').exit_code != 0
+    assert run_cli("edit", loose, "--dry-run", "--", "sed", "s/old/new/").exit_code == 0
+    assert run_cli("edit", loose, "--", "sed", "s/old/new/").exit_code == 0
+    assert loose.read_text() == '{"model": "new"}'
+    assert (run_cli("undo").exit_code, loose.read_text()) == (0, '{"model": "old"}')
+    assert run_cli("edit", loose.rename(loose.with_name("other.json")), "--", "cat").exit_code == 2
+
+
 def test_it_edits_the_files_of_an_external_manifest():
     describe_another_app(None)
     result = run_cli("edit", "jotter.notes", "--manifest", "jotter/manifest.json", "--", "sed", "s/milk/tea/")

@@ -7,9 +7,10 @@ import shlex
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, TextIO
@@ -17,13 +18,13 @@ from typing import Annotated, Any, TextIO
 from typer import Argument
 
 from celestea_cli import api
-from celestea_cli.api.bridge import writer_of
-from celestea_cli.apps.known_secrets import homes_near
+from celestea_cli.api.bridge import adopt, writer_of
+from celestea_cli.apps.known_secrets import homes_near, secrets_in
 from celestea_cli.cli.options import user_path
 from celestea_cli.cli.run import Run
 from celestea_cli.common.words import counted, located, quoted
 from celestea_cli.doctor.external import load_apps
-from celestea_cli.doctor.targets import home_target, kind_named
+from celestea_cli.doctor.targets import find_targets, home_target, kind_named
 from celestea_cli.formats.encoding import open_text
 from celestea_cli.formats.filtered import text_after
 from celestea_cli.formats.limits import MAX_BYTES, TOO_LARGE
@@ -37,6 +38,8 @@ from celestea_cli.render.terminal import Page, say, warn
 from celestea_cli.render.text import mask_raw
 from celestea_cli.sessions.catalog import read_catalog
 from celestea_cli.store.folders import private_copy
+
+_Save = Callable[[Path, bytes], None]
 
 _MOST_SHOWN = 20
 _MOST_UNATTENDED_TRIES = 5
@@ -66,15 +69,17 @@ def edit(
     if not command and len(paths) > 1:
         raise UsageError(f"there are {len(paths):,} files of the kind {spec.id}; name one, or give a command after --")
     home = run.api_home(data)
+    adopt(home, paths[0], spec)
     # A filter's arguments may hold a new key, so the journal gets only its name.
     line = Command("edit", file, *(["--", command[0], "..."] if command else []))
     with run.change(home, line, f"filter it through {command[0]}" if command else "save it as edited") as change:
-        before = home.check()
+        before = cache(home.check)  # A large home takes long to check, so that waits until a file is to change.
+        save = partial(_save, change, spec, before, as_typed=not command)
         if command:
-            _filter_all(change, spec, paths, command, _sessions_by_place(data))
+            _filter_all(change, spec, paths, command, _sessions_by_place(data) if data.is_whole else {}, save)
         else:
-            _edit_by_hand(change, spec, paths[0], output=sys.__stderr__ if run.json else None)
-        caused = _caused(before, home.check())
+            _edit_by_hand(change, paths[0], save, output=sys.__stderr__ if run.json else None)
+        caused = _caused(before(), home.check()) if before.cache_info().currsize else []
     extra = {"findings": [asdict(finding) for finding in caused]}
     run.conclude(writer_of(change).outcome, nothing=f"Nothing changed in {counted(len(paths), 'file')}.", extra=extra)
     if caused and not run.json:
@@ -98,6 +103,11 @@ def _find(run: Run, apps: Sequence[AppSpec], typed: str) -> tuple[Home, FileSpec
         for found in home_target(home).found.files:
             if found.spec.paths and not found.temp_of and os.path.realpath(found.path) == os.path.realpath(path):
                 return home, found.spec, [found.path]
+    if not run.home:
+        with suppress(UsageError):
+            (loose,) = find_targets(apps, run.scope, [path], None)
+            run.secrets.add(secrets=secrets_in(loose.found.files))
+            return loose.home, loose.found.files[0].spec, [path]
     raise UsageError(f"{path} is no known file of a home that was found; name its home with --home and --app")
 
 
@@ -115,7 +125,12 @@ def _sessions_by_place(home: Home) -> dict[Path | str, str]:
 
 
 def _filter_all(
-    change: api.Change, spec: FileSpec, paths: list[Path], command: list[str], sessions: dict[Path | str, str]
+    change: api.Change,
+    spec: FileSpec,
+    paths: list[Path],
+    command: list[str],
+    sessions: dict[Path | str, str],
+    save: _Save,
 ) -> None:
     for path in paths:
         transcript = path.with_name(path.name.rsplit(".", 2)[0] + ".jsonl")  # If this is one of its sidecars.
@@ -129,7 +144,7 @@ def _filter_all(
         if done.returncode:
             raise InputError(f"{command[0]} failed with status {done.returncode} on {path}; nothing was changed")
         try:
-            _save(change, spec, path, done.stdout, as_typed=False)
+            save(path, done.stdout)
         except InputError as error:
             raise InputError(str(error) + "; nothing was changed") from None
         # jq drops a record on which it fails, and its status tells only of the last one.
@@ -141,7 +156,7 @@ def _lines_in(text: bytes) -> int:
     return sum(not line.isspace() for line in io.BytesIO(text))
 
 
-def _edit_by_hand(change: api.Change, spec: FileSpec, path: Path, output: TextIO | None) -> None:
+def _edit_by_hand(change: api.Change, path: Path, save: _Save, output: TextIO | None) -> None:
     editor, text = _editor(), _text_of(change, path)
     writer_of(change).require_idle(path)
     with private_copy(path.name, text) as copy:
@@ -150,7 +165,7 @@ def _edit_by_hand(change: api.Change, spec: FileSpec, path: Path, output: TextIO
                 raise InputError(f"{editor[0]} failed with status {status}; nothing was changed")
             last, text = text, copy.read_bytes()
             try:
-                _save(change, spec, path, text, as_typed=True)
+                save(path, text)
                 return
             except InputError as error:
                 if text == last or (attempt >= _MOST_UNATTENDED_TRIES and not sys.stdin.isatty()):
@@ -189,7 +204,9 @@ def _as_utf8(data: bytes) -> bytes:
         return text.stream.read()
 
 
-def _save(change: api.Change, spec: FileSpec, path: Path, result: bytes, *, as_typed: bool) -> None:
+def _save(
+    change: api.Change, spec: FileSpec, check_first: Callable[[], object], path: Path, result: bytes, *, as_typed: bool
+) -> None:
     original = change.read(path)
     old = _as_utf8(original)
     try:
@@ -197,7 +214,9 @@ def _save(change: api.Change, spec: FileSpec, path: Path, result: bytes, *, as_t
         content = original if new == old else in_place_of(original, new)
     except InputError as error:
         raise InputError(f"cannot use the result for {path}: " + str(error)) from None
-    change.write(path, content)
+    if content != original:
+        check_first()
+        change.write(path, content)
 
 
 def _caused(before: list[api.Finding], after: list[api.Finding]) -> list[api.Finding]:
