@@ -10,12 +10,23 @@ from tests.support.command import run_cli
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 APP_VARIABLES = ("CELESTEA_", "REASONIX_", "CODELARK_", "XDG_")
+FOLDERS = {
+    "user": ("HOME", "USERPROFILE"),
+    "user/AppData/Roaming": ("APPDATA",),
+    # On Windows platformdirs asks the shell, and heeds only a variable of its own.
+    "user/AppData/Local": ("LOCALAPPDATA", "WIN_PD_OVERRIDE_LOCAL_APPDATA"),
+    "tmp": ("TMPDIR", "TEMP", "TMP"),
+    "state": ("CELESTEA_CLI_STATE_DIR",),
+}
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
         if "shared" in item.fixturenames:
             item.add_marker(pytest.mark.shared)
+        for mark in item.iter_markers("posix"):
+            (reason,) = mark.args
+            item.add_marker(pytest.mark.skipif(os.name != "posix", reason=f"needs POSIX: {reason}"))
 
 
 @pytest.fixture(autouse=True)
@@ -25,12 +36,13 @@ def machine(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith(APP_VARIABLES) or name in ("NO_COLOR", "FORCE_COLOR"):
             monkeypatch.delenv(name)
-    for variable, folder in {"HOME": "user", "TMPDIR": "tmp", "CELESTEA_CLI_STATE_DIR": "state"}.items():
-        monkeypatch.setenv(variable, str(root / folder))
+    for folder, variables in FOLDERS.items():
+        for variable in variables:
+            monkeypatch.setenv(variable, str(root / folder))
     for folder in ("user", "tmp", "cwd"):
         (root / folder).mkdir()
     monkeypatch.setenv("COLUMNS", "80")
-    monkeypatch.setenv("VISUAL", "true")
+    monkeypatch.setenv("VISUAL", "true" if os.name == "posix" else "cmd /c rem")
     monkeypatch.chdir(root / "cwd")
     return root
 

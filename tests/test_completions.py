@@ -1,7 +1,6 @@
 """Completions in the real shells. Bash and zsh get a Tab through a terminal; fish is asked with `complete -C`."""
 
 import os
-import pty
 import re
 import select
 import shlex
@@ -123,7 +122,7 @@ def install(tmp_path, monkeypatch, interface, source):
 @contextmanager
 def terminal(command, setup):
     """Yields a function that types a line, Tab and Enter, and returns the last word of what ran."""
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     shell = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, start_new_session=True)
 
     def enter(keys):
@@ -144,11 +143,13 @@ def terminal(command, setup):
         os.close(theirs)
 
 
+@pytest.mark.posix("Unix programs")
 def test_bash(expected, tmp_path):
     with terminal([program("bash"), "--norc", "-i"], f"source '{tmp_path}/celestea.bash'") as complete:
         assert {line: complete(line) for line in expected} == expected
 
 
+@pytest.mark.posix("Unix programs")
 def test_zsh(expected, tmp_path):
     setup = f"fpath=('{tmp_path}' $fpath); autoload compinit; compinit -u -D"
     with terminal([program("zsh"), "-f", "-i"], setup) as complete:
@@ -157,6 +158,7 @@ def test_zsh(expected, tmp_path):
     assert {line: word.removesuffix("=") for line, word in completed.items()} == expected
 
 
+@pytest.mark.posix("Unix programs")
 def test_fish(expected, tmp_path):
     code = "source $argv[1]; for line in $argv[2..]; complete -C $line; echo ===; end"
     command = [program("fish"), "--no-config", "-c", code, tmp_path / "celestea.fish", *expected]

@@ -102,7 +102,7 @@ def test_a_workers_host_is_a_session_and_not_another_machine(celestea):
     )
     assert "state/stale-worker" in celestea.doctor().rules
     celestea.run("registry", "gc")
-    assert "\tFAILED\thost=app/other colour=red " in table.read_text()
+    assert "\tFAILED\thost=app/other colour=red " in table.read_text("utf-8")
 
 
 def test_a_fix_expands_no_variable_and_keeps_unknown_keys(celestea, monkeypatch):

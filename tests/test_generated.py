@@ -46,6 +46,7 @@ def test_check_names_stale_files_and_generating_mends_them(tmp_path, capsys):
     assert (tmp_path / "docs/guide.md").exists()
 
 
+@pytest.mark.posix("Unix programs")
 def test_man_pages_pass_mandoc_lint(files, tmp_path):
     (tmp_path / "sample.1").write_text(files["man/celestea-trial-copy.1"])
     pages = [tmp_path / "sample.1", *CHECKOUT.glob("man/*.1")]
@@ -59,6 +60,7 @@ def test_every_man_page_has_every_section(files):
         assert tuple(heading for heading in headings if heading in SECTIONS) == SECTIONS, command.slug
 
 
+@pytest.mark.posix("Unix programs")
 def test_a_man_page_shows_its_text_unchanged(files):
     page = rendered(files["man/celestea-trial-copy.1"])
     assert "celestea trial copy [OPTIONS] DIR SESSION..." in page
@@ -69,6 +71,7 @@ def test_a_man_page_shows_its_text_unchanged(files):
     assert "--secret" not in page
 
 
+@pytest.mark.posix("Unix programs")
 def test_a_man_page_tells_read_files_from_written_ones(files):
     page = rendered(files["man/celestea-trial-copy.1"])
     assert "(celestea.session-log). Only read." in page

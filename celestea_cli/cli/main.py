@@ -1,5 +1,6 @@
 """Start the program. This is the one place where failures become messages and exit statuses."""
 
+import errno
 import gc
 import io
 import os
@@ -14,6 +15,7 @@ from typing import Any, NoReturn, TextIO, cast
 import typer
 
 from celestea_cli.cli.tree import root_command
+from celestea_cli.common.programs import is_closed_pipe
 from celestea_cli.model.errors import CommandError, ExitStatus, UsageError
 from celestea_cli.store.atomic import STOPS
 from celestea_cli.store.effects import EFFECTS
@@ -44,9 +46,9 @@ class OutputStream:
             if not self.failure:
                 call(*args)
         except OSError as error:
-            self.failure = error
+            self.failure = BrokenPipeError(errno.EPIPE, "Broken pipe") if is_closed_pipe(error) else error
             if not EFFECTS.is_complete:
-                raise
+                raise self.failure from None
 
 
 _SIGNALLED = 128
@@ -64,7 +66,7 @@ def main() -> NoReturn:
     # Whatever the locale: under cron it is often plain C, and the data is not.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     for number in STOPS:
         if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:  # `nohup` must keep its effect.
             signal.signal(number, _stop)

@@ -54,7 +54,7 @@ def iso_seconds(value: object) -> float | None:
     """Read an ISO 8601 time as Unix seconds, or give None. A time with no zone is local."""
     moment = iso_moment(value)
     try:
-        return moment.timestamp() if moment else None
+        return moment.replace(tzinfo=moment.tzinfo or LOCAL).timestamp() if moment else None
     except (ValueError, OverflowError, OSError):
         return None
 
@@ -87,16 +87,19 @@ class _LocalZone(tzinfo):
     def utcoffset(self, moment: datetime | None) -> timedelta | None:
         if moment is None:
             return None
-        return moment.replace(tzinfo=UTC) - datetime.fromtimestamp(moment.replace(tzinfo=None).timestamp(), UTC)
+        known = _nearest_known(moment)
+        return known.replace(tzinfo=UTC) - moment_at(known.timestamp())
 
     def dst(self, moment: datetime | None) -> None:
         return None
 
     def tzname(self, moment: datetime | None) -> str | None:
-        return moment.replace(tzinfo=None).astimezone().tzname() if moment else str(self)
+        return _nearest_known(moment).astimezone().tzname() if moment else str(self)
 
     def fromutc(self, moment: datetime) -> datetime:
-        return datetime.fromtimestamp(moment.replace(tzinfo=UTC).timestamp()).replace(tzinfo=self)
+        known = _nearest_known(moment)
+        local = datetime.fromtimestamp(known.replace(tzinfo=UTC).timestamp())
+        return (moment + (local - known)).replace(fold=local.fold)
 
     def __str__(self) -> str:
         setting = os.environ.get("TZ", "/etc/localtime").removeprefix(":")
@@ -107,11 +110,24 @@ class _LocalZone(tzinfo):
         return setting.partition("zoneinfo/")[2] or time.tzname[0]
 
 
+LOCAL = _LocalZone()
+
+
+def _nearest_known(moment: datetime) -> datetime:
+    """Drop a time's zone, and bring it within the years for which every system knows the local zone's rules."""
+    return min(max(moment.replace(tzinfo=None), datetime(1970, 1, 4)), datetime(3000, 1, 1))
+
+
+def moment_at(unix_seconds: float, zone: tzinfo = UTC) -> datetime:
+    """Return a Unix time in a zone. On Windows, `fromtimestamp` refuses one before 1970 or after 3000."""
+    return (datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=unix_seconds)).astimezone(zone)
+
+
 def zone_named(name: str | None) -> tzinfo:
     """Return the time zone of this name, or by default the local one. `str` of the result is its name."""
     typed = "local" if name is None else name.strip().lower()
     if typed == "local":
-        return _LocalZone()
+        return LOCAL
     if typed in ("utc", "gmt", "z"):
         return UTC
     if (offset := re.fullmatch(_OFFSET, typed)) and int(offset[2]) < 24:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from datetime import UTC, date, datetime, tzinfo
+from datetime import UTC, date, tzinfo
 from functools import lru_cache, partial
 from itertools import groupby
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Generic, Protocol, TypeVar
 from msgspec import Struct, field
 
 from celestea_cli.common.parallel import spread
-from celestea_cli.common.times import Period
+from celestea_cli.common.times import Period, moment_at
 from celestea_cli.costs.overlap import without_repeats
 from celestea_cli.costs.reader import Damage, Span, split
 from celestea_cli.costs.totals import UNDATED, Sum
@@ -232,6 +232,6 @@ def _calendar(query: Query) -> Callable[[float], date | None]:
 
     @lru_cache(4096)
     def day_of_minute(minute: float) -> date | None:
-        return None if minute < 0 else datetime.fromtimestamp(minute * 60, query.zone).date()
+        return None if minute < 0 else moment_at(minute * 60, query.zone).date()
 
     return lambda ts: day_of_minute(ts // 60)

@@ -1,7 +1,9 @@
 """Commands that we suggest, and the sentences that hold them until they can be aimed at the user's data."""
 
 import os
+import re
 import shlex
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -26,7 +28,8 @@ class Command:
     @property
     def line(self) -> str:
         """The command as it is typed. This is the one place that quotes for the shell."""
-        return shlex.join(["celestea", *self.path.split(), *map(_word, self.arguments), *self._option_words()])
+        words = ["celestea", *self.path.split(), *map(_word, self.arguments), *self._option_words()]
+        return " ".join(map(_windows_quoted if sys.platform == "win32" else shlex.quote, words))
 
     def _option_words(self) -> Iterator[str]:
         for name, given in self.options.items():
@@ -73,6 +76,15 @@ def sentences(texts: Iterable[str]) -> str:
 def typed_name(name: str) -> str:
     """Spell an option's Python name as it is typed: `dry_run` as `dry-run`, and `as_` as `as`."""
     return name.rstrip("_").replace("_", "-")
+
+
+def _windows_quoted(word: str) -> str:
+    """Quote a word for both PowerShell and cmd. Where no spelling suits both, it is PowerShell's."""
+    if re.fullmatch(r"[\w./\\:+-]+", word):
+        return word
+    if re.search(r'[$`"“”„]|%.*%', word):
+        return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"  # PowerShell takes curly quotes for straight ones.
+    return '"' + re.sub(r"\\+$", r"\g<0>\g<0>", word) + '"'  # A last backslash would escape the quote.
 
 
 def _word(value: str | Path) -> str:

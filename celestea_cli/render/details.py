@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from celestea_cli.common.times import LOCAL
 from celestea_cli.model.sessions import Session
 
 
@@ -23,4 +24,4 @@ def _words(value: Any) -> str:
 
 def updated_words(session: Session) -> str | None:
     """Word when a session was updated, in the local zone: `2026-09-20 14:05 CEST`."""
-    return f"{session.updated.astimezone():%Y-%m-%d %H:%M %Z}" if session.updated else None
+    return f"{session.updated.astimezone(LOCAL):%Y-%m-%d %H:%M %Z}" if session.updated else None

@@ -61,7 +61,7 @@ class Page:
         line = ""
         for word in _WORD.findall(text):
             # Chinese has no spaces to break at; a command or a path is left whole.
-            for piece in [word] if "`" in word or "/" in word else chop_cells(word, width):
+            for piece in [word] if "`" in word or "/" in word or "\\" in word else chop_cells(word, width):
                 if line and cell_len(line) + 1 + cell_len(piece) > width:
                     yield line
                     line = ""

@@ -1,17 +1,16 @@
 """A conversation for reading, made piece by piece as its log is read."""
 
 import os
-import shlex
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 
 from rich.cells import cell_len, set_cell_size
 from rich.console import RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
+from celestea_cli.common.programs import command_words, is_closed_pipe
 from celestea_cli.common.words import counted, located, sized
 from celestea_cli.model.advice import DOCTOR
 from celestea_cli.model.sessions import Item, Marker, Message, Part, Session, Skipped, Status, Voice
@@ -167,8 +166,11 @@ def page(chunks: Iterable[str]) -> None:
         sys.stdout.writelines(chunks)
         return
     try:
-        with suppress(BrokenPipeError), pager.stdin as pipe:
+        with pager.stdin as pipe:
             pipe.writelines(chunks)
+    except OSError as error:
+        if not is_closed_pipe(error):
+            raise
     finally:
         pager.wait()
 
@@ -178,7 +180,7 @@ def _start() -> subprocess.Popen[str] | None:
     if not command.strip() or os.environ.get("TERM") == "dumb":
         return None
     try:
-        words = shlex.split(command)
+        words = command_words(command)
         return subprocess.Popen(words, stdin=subprocess.PIPE, encoding="utf-8", env=_DEFAULTS | dict(os.environ))
     except (OSError, ValueError):
         if "PAGER" in os.environ:

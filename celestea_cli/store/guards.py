@@ -67,6 +67,9 @@ class GuardHolder:
         if isinstance(guard, Flock):
             if not os.path.exists(guard.path) and (guard.shared or not self._may_create(guard.path, root_of)):
                 return partial(_confirm_untaken, guard)
+            if os.name == "nt" and root_of(real_path(guard.path)):  # There, what holds an open file cannot move.
+                _confirm_untaken(guard)
+                return partial(_confirm_untaken, guard)
             stack.enter_context(locks.hold_flock(guard))
         return None
 
@@ -76,14 +79,16 @@ class GuardHolder:
         return is_within and os.path.isdir(real.parent) and os.access(real.parent, os.W_OK) and not root_of(real.parent)
 
     def _confirm_closed(self, paths: set[Path]) -> None:
-        open_files = scan_open_files()
         watched = [guard for guard in self._held if isinstance(guard, NotOpen)]
+        ours = {real_path(guard.path) for guard in self._held if isinstance(guard, Flock)}
+        open_files = scan_open_files(path for path in _at_stake(paths, watched) if path not in ours)
         for name, pid in open_files.writers.items():
             path = Path(name)
             apps = [guard.app for guard in watched if _covers(guard, path)]
             if apps or path in paths or not paths.isdisjoint(path.parents):
                 who = f"{apps[0]} is running: " if apps else ""
-                raise BusyError(f"{who}process {pid} has {path} open for writing; quit it and try again")
+                process = f"process {pid}" if pid else "a process"
+                raise BusyError(f"{who}{process} has {path} open for writing; quit it and try again")
         if self._force or not open_files.hidden_users:
             return
         for path in paths:
@@ -99,6 +104,20 @@ def _confirm_untaken(guard: Flock) -> None:
     """Raise if the app has taken a lock that had no file. Whoever takes such a lock has to create one."""
     if os.path.exists(guard.path) and locks.is_flocked(guard.path):
         raise locks.held_by_app(guard)
+
+
+def _at_stake(paths: set[Path], watched: list[NotOpen]) -> Iterator[Path]:
+    """Yield these paths, the files in them, and the files that the guards watch."""
+    for path in paths:
+        yield path
+        yield from _files_in(path)
+    for guard in watched:
+        for folder in guard.folders:
+            yield from (path for path in _files_in(real_path(folder)) if _covers(guard, path))
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    return (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
 
 
 def _covers(guard: NotOpen, path: Path) -> bool:

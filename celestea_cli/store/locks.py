@@ -45,6 +45,8 @@ def hold_flock(guard: Flock) -> Iterator[None]:
             yield
         finally:
             if created:
+                if os.name != "posix":  # Windows deletes no open file, so it also spares one that the app has taken.
+                    file.close()
                 with suppress(OSError):
                     guard.path.unlink()
 
@@ -138,7 +140,7 @@ def another_writer(home: Path) -> BusyError:
 def _create_lock_file(guard: LockFile, token: bytes) -> None:
     for attempt in range(1, _TRIES + 1):
         try:
-            descriptor = os.open(guard.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
+            descriptor = os.open(guard.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | atomic.BINARY, 0o644)
         except FileExistsError:
             if is_fresh(guard):
                 time.sleep(_PAUSE_SECONDS * min(attempt, 5))
@@ -164,8 +166,10 @@ def _try_flock(file: IO[bytes], *, shared: bool = False, wait: bool = False) -> 
     import portalocker
 
     flags = portalocker.LockFlags.SHARED if shared else portalocker.LockFlags.EXCLUSIVE
+    # On Windows the default is the C library's lock, which gives up waiting after ten seconds.
+    lock = portalocker.portalocker.Win32Locker().lock if sys.platform == "win32" else portalocker.lock
     try:
-        portalocker.lock(file, flags if wait else flags | portalocker.LockFlags.NON_BLOCKING)
+        lock(file, flags if wait else flags | portalocker.LockFlags.NON_BLOCKING)
     except portalocker.AlreadyLocked:
         return False
     except portalocker.LockException as error:

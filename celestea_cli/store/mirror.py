@@ -98,8 +98,9 @@ class Mirror:
             old = os.lstat(earlier)
             if (old.st_size, old.st_mtime_ns, old.st_mode) != (live.st_size, live.st_mtime_ns, live.st_mode):
                 return False
-            # A write can keep both the size and the mtime, but not the ctime.
-            if not os.path.samestat(old, live) and (live.st_ctime < self._settled or _are_equal(path, earlier)):
+            # A write can keep both the size and the mtime, but not the ctime. Windows gives the creation time as that.
+            is_settled = os.name == "posix" and live.st_ctime < self._settled
+            if not os.path.samestat(old, live) and (is_settled or _are_equal(path, earlier)):
                 os.link(earlier, f"{self._target}/{name}")
                 return True
         return False

@@ -3,8 +3,9 @@
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -31,13 +32,16 @@ def is_alive(pid: int, started_by: float | None = None) -> bool | None:
 
 
 class OpenFiles(Struct, frozen=True):
-    writers: dict[str, int]
-    """A pid for each path."""
+    writers: dict[str, int | None]
+    """A pid for each path, where the system tells it."""
     hidden_users: set[int]
     """Other users with a process that may not be looked into. What it holds is unknown, not closed."""
 
 
-def scan_open_files() -> OpenFiles:
+def scan_open_files(at_stake: Iterable[Path] = ()) -> OpenFiles:
+    """Find the files that are open for writing. Windows is asked only about those `at_stake`."""
+    if sys.platform == "win32":
+        return OpenFiles({str(path): None for path in at_stake if _has_writer(path)}, set())
     found = OpenFiles({}, set())
     for pid, path, uid in _from_proc() if sys.platform == "linux" else _from_psutil():
         if pid != os.getpid() and path:
@@ -45,6 +49,27 @@ def scan_open_files() -> OpenFiles:
         elif uid is not None and uid != os.geteuid():
             found.hidden_users.add(uid)
     return found
+
+
+if sys.platform == "win32":
+
+    def _has_writer(path: Path) -> bool:
+        """Ask for a file without writers, which Windows refuses if it has one.
+
+        psutil would borrow every handle of every process, and no app can rename a file whose handle is borrowed.
+        """
+        import win32file
+        import winerror
+
+        sharing = win32file.FILE_SHARE_READ | win32file.FILE_SHARE_DELETE
+        try:
+            handle = win32file.CreateFile(
+                str(path), win32file.GENERIC_READ, sharing, None, win32file.OPEN_EXISTING, 0, 0
+            )
+        except win32file.error as error:
+            return bool(error.winerror == winerror.ERROR_SHARING_VIOLATION)
+        handle.Close()
+        return False
 
 
 def _from_proc() -> Iterator[_Sighting]:
@@ -64,8 +89,8 @@ def _from_psutil() -> Iterator[_Sighting]:
     """Yield the open files that psutil sees. Their mode is not to be had here, so readers count too."""
     import psutil
 
-    for process in psutil.process_iter(["open_files", "uids"] if os.name == "posix" else ["open_files"]):
-        files, users = process.info["open_files"], process.info.get("uids")
+    for process in psutil.process_iter(["open_files", "uids"]):
+        files, users = process.info["open_files"], process.info["uids"]
         if files is None:
             yield process.pid, None, users.effective if users else None
         else:

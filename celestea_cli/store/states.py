@@ -114,12 +114,23 @@ def copy_whole(source: Path, target: Path) -> State:
 
 def delete(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
-        for folder, _, _ in os.walk(path):
+        for folder, _, names in os.walk(path):
             os.chmod(folder, 0o700)  # A read-only folder cannot be emptied.
+            for name in names:
+                _allow_deletion(os.path.join(folder, name))
         shutil.rmtree(path)
     else:
+        _allow_deletion(path)
         path.unlink(missing_ok=True)
 
 
+def _allow_deletion(path: Path | str) -> None:
+    if os.name == "nt" and os.path.isfile(path) and not os.path.islink(path):  # Windows deletes no read-only file.
+        os.chmod(path, stat.S_IWRITE)
+
+
 def _facts(status: os.stat_result) -> tuple[int, int, int, int, int]:
-    return stat.S_IMODE(status.st_mode), status.st_size, status.st_uid, status.st_gid, status.st_mtime_ns
+    mode = stat.S_IMODE(status.st_mode)
+    if os.name == "nt" and stat.S_ISREG(status.st_mode):
+        mode &= 0o666  # The rest is guessed from the name, which a temporary file does not have yet.
+    return mode, status.st_size, status.st_uid, status.st_gid, status.st_mtime_ns

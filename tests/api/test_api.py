@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from celestea_cli import api
 from celestea_cli.formats.rewrites import is_same, rewritten
 from tests.support.command import run_cli
-from tests.support.homes import Home, snapshot
+from tests.support.homes import Home, as_kept, snapshot
 
 KEY = "demo-key-not-a-real-one"
 BOTH_WAYS = pytest.mark.parametrize("dry_run", [False, True])
@@ -110,9 +110,10 @@ def test_a_dry_run_leaves_the_scripts_own_file_work_alone(home, tmp_path):
         change.remove("providers.json")
         assert home.files("celestea.providers") == []
         assert (builtins.open, os.stat) == functions
-        assert KEY in shutil.copy2(home.path / "providers.json", tmp_path / "mine").read_text()
+        assert KEY in shutil.copy2(home.path / "providers.json", tmp_path / "mine").read_text("utf-8")
 
 
+@pytest.mark.posix("symlinks")
 @BOTH_WAYS
 def test_nothing_outside_the_home_is_written(demo_home, tmp_path, dry_run):
     outside = Home(tmp_path).write("outside/file", "theirs")
@@ -133,7 +134,7 @@ def test_a_new_secret_file_is_private_however_it_comes(home):
         change.write("providers.json.bak", change.read("celestea.providers"))
         change.move("providers.json", "old")
         change.move("old", "providers.json")
-    assert {path.stat().st_mode & 0o777 for path in home.path.glob("providers.json*")} == {0o600}
+    assert {path.stat().st_mode & 0o777 for path in home.path.glob("providers.json*")} == {as_kept(0o600)}
 
 
 def test_a_new_fault_is_refused_and_an_old_one_may_stay(home):

@@ -48,7 +48,7 @@ PROOFS = {
 }
 
 
-@pytest.mark.parametrize("language", ["sh", "python"])
+@pytest.mark.parametrize("language", [pytest.param("sh", marks=pytest.mark.posix("sh")), "python"])
 @pytest.mark.parametrize("title", RECIPES)
 def test_a_recipe_works(demo_home, title, language):
     home, code = Home(demo_home), RECIPES[title][language]

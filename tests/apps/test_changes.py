@@ -1,6 +1,7 @@
 """The one way to write: it stops for a running app, and keeps a valid file valid."""
 
 import os
+import sys
 import time
 from contextlib import ExitStack
 
@@ -23,6 +24,9 @@ ROW = b'{"type":"user_message","text":"hello"}\n'
 
 
 def example_with_work(command, home):
+    if command.path == "edit":  # Its examples need sed or an editor.
+        sed = "import sys; sys.stdout.buffer.write(sys.stdin.buffer.read().replace(b'acme-large', b'acme-xl'))"
+        return ["edit", "celestea.session-meta", "--", sys.executable, "-c", sed]
     for example in command.examples:
         for words, arrange in SITUATIONS.items():
             if words in example.run:
@@ -57,6 +61,22 @@ def test_a_command_that_writes_exits_4_while_its_app_runs(demo_home, command, ou
         assert snapshot(demo_home) == before
 
 
+@pytest.mark.wine
+@pytest.mark.parametrize("command", WRITERS, ids=lambda command: command.path)
+def test_a_command_that_writes_is_undone_exactly(demo_home, command, outside_any_container):
+    if command.path.startswith("migrate"):
+        leave_older_celestea_data(demo_home)
+    args = example_with_work(command, demo_home)
+    before = snapshot(demo_home)
+    done = run_cli(*command.path.split(), "--json", *args[len(command.path.split()) :]).json
+    assert done["operation"], done
+    assert snapshot(demo_home) != before
+    if command.path != "undo":
+        undone = run_cli("undo", "--json").json
+        assert undone["operation"] == done["operation"]
+        assert snapshot(demo_home) == before
+
+
 def apply(folder, step):
     with changing([Run(homes=[folder]).open_home("celestea")], "a test") as writer:
         writer.apply(Plan((step,)))
@@ -75,7 +95,7 @@ def test_a_valid_document_is_not_broken(demo_home, content):
     path.write_text('{"workspaces": []}')
     with pytest.raises(WriteError, match="would no longer be"):
         apply(demo_home, Write(path, Stamp.of(path), content, why="break it"))
-    assert path.read_text() == '{"workspaces": []}'
+    assert path.read_text("utf-8") == '{"workspaces": []}'
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from celestea_cli.store.mirror import Mirror
 from tests.backups.conftest import LOG, PROVIDERS, create, turns
 from tests.support.command import run_cli
 from tests.support.crashes import FULL_DISK, KILL, each_crash
-from tests.support.homes import Home, snapshot
+from tests.support.homes import Home, as_kept, snapshot
 
 RECORD = ".celestea-backup.json"
 
@@ -41,7 +41,7 @@ def ids(folder, *more):
 def test_a_backup_is_a_private_copy_that_shares_only_with_the_one_before(home):
     before, first = snapshot(home.path), create(home)
     assert (copied(first), snapshot(home.path)) == (copied(home.path), before)
-    assert stat.S_IMODE(first.stat().st_mode) == 0o700
+    assert stat.S_IMODE(first.stat().st_mode) == as_kept(0o700)
     age(first, days=1)
     old = (home.path / LOG).stat()
     home.write(LOG, turns("a", "c"))
@@ -64,7 +64,7 @@ def test_a_backup_has_the_projects_sessions_and_never_shows_later_ones(home, tmp
     backup = create(home)
     project.write(".celestea/sessions/later/cli-main.jsonl", turns("later"))
     assert ids(backup) == ["app/legacy", "app/oldest", "app/one", "app/one@legacy"]
-    assert (backup / LOG).read_text() == turns("a", "b")
+    assert (backup / LOG).read_text("utf-8") == turns("a", "b")
 
 
 def test_a_transcript_that_only_a_tab_names_is_copied(tmp_path):
@@ -81,7 +81,7 @@ def test_of_a_separate_data_folder_only_the_apps_files_are_taken(home, tmp_path)
     for name in ("providers.json", "usage-ledger.jsonl.1", "worker-results/w.md", "package.json"):
         data.write(name, "{}")
     backup = create(home, "--data-dir", data.path)
-    assert (backup / "providers.json").read_text() == "{}"
+    assert (backup / "providers.json").read_text("utf-8") == "{}"
     assert [(backup / it).exists() for it in ("usage-ledger.jsonl.1", "worker-results/w.md", "package.json")] == [
         1,
         1,
@@ -89,6 +89,7 @@ def test_of_a_separate_data_folder_only_the_apps_files_are_taken(home, tmp_path)
     ]
 
 
+@pytest.mark.posix("named pipes")
 def test_links_are_followed_and_what_cannot_be_read_is_said(home, tmp_path):
     (home.path / "mcp.json").symlink_to(Home(tmp_path).write("dotfile", "{}"))
     (home.path / "loop").symlink_to(home.path)
@@ -99,7 +100,7 @@ def test_links_are_followed_and_what_cannot_be_read_is_said(home, tmp_path):
     assert "prompts.json" in result.stderr
     assert "pricing.json" in result.stderr
     assert not (listed()[0] / "mcp.json").is_symlink()
-    assert (listed()[0] / "mcp.json").read_text() == "{}"
+    assert (listed()[0] / "mcp.json").read_text("utf-8") == "{}"
 
 
 def test_a_rotation_and_a_deletion_during_the_copy_are_no_failure(home, monkeypatch):
@@ -118,6 +119,7 @@ def test_a_rotation_and_a_deletion_during_the_copy_are_no_failure(home, monkeypa
     assert copied(create(home)) == copied(home.path)
 
 
+@pytest.mark.posix("fork")
 @pytest.mark.parametrize("fault", [KILL, FULL_DISK])
 def test_a_crash_leaves_only_whole_backups(home, fault):
     states = [copied(create(home))]

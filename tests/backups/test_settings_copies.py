@@ -43,7 +43,7 @@ def test_other_apps_settings_come_back(tmp_path, app, name, good, content):
     create(other, "--app", app)
     damage(path, content)
     other.run(*UNSAFE_FIX, "--app", app)
-    assert path.read_text() == good
+    assert path.read_text("utf-8") == good
 
 
 def test_the_fix_is_offered_only_with_a_valid_copy(home, tmp_path):

@@ -3,7 +3,6 @@
 import ast
 import pickle
 import re
-import shlex
 import shutil
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from celestea_cli.doctor.catalog import all_rules
 from celestea_cli.manifest.spec import load_manifest
 from celestea_cli.model.advice import DOCTOR_FIX, Command
 from celestea_cli.model.errors import InputError
-from tests.support.command import command_of, example_args, run_cli
+from tests.support.command import advised_args, command_of, example_args, run_cli
 
 SOURCES = {path: ast.parse(path.read_text("utf-8")) for path in Path(celestea_cli.__file__).parent.rglob("*.py")}
 COMMANDS = load_manifest().commands
@@ -25,7 +24,7 @@ SUGGESTED = re.compile(r"`(celestea [^`]+)`|(?:Next|To go back): (celestea .*)")
 
 def parsed(line):
     """The command and its values. Raises if the line does not parse."""
-    words = shlex.split(line)[1:]
+    words = advised_args(line)
     spec = command_of(words)
     return spec, load_command(spec).make_context(spec.path, words[len(spec.path.split()) :]).params
 

@@ -18,7 +18,7 @@ from tests.support.command import CELESTEA
 from tests.support.homes import Home, jsonl
 
 ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs" / "cron.md").read_text()
+PAGE = (ROOT / "docs" / "cron.md").read_text("utf-8")
 STEP = {"v": 1, "ts": 1790000000, "kind": "ok", "session": "app/旅行", "model": "模型", "priced_by": "table"}
 STEP |= {"price": {"currency": "USD"}, "cost": {"in": 1, "out": 0, "cache": 0, "total": 1}}
 STEP |= {"usage": dict.fromkeys(("prompt_tokens", "completion_tokens", "total_tokens", "cache_read"), 1)}
@@ -82,7 +82,7 @@ def test_an_empty_environment(tmp_path, locale):
     status, output = run("ledger", "sum", "--by", "model", "--budget", "0.5")
     assert (status, "模型" in output) == (1, True)
     assert run("registry", "gc", "--quiet") == (0, "")
-    assert "FAILED" in home.table.read_text()
+    assert "FAILED" in home.table.read_text("utf-8")
 
 
 def test_a_closed_standard_input_reads_as_empty(machine):
@@ -100,7 +100,7 @@ def test_the_documented_crontab(machine):
     first = re.search(r"celestea (doctor .*--update-baseline)\n", PAGE)[1]
     assert scheduled(f"$HOME/.local/bin/celestea-cli {first}", **variables)[0] == 0
     assert [scheduled(line, **variables) for line in lines] == [(0, "")] * 4
-    assert "FAILED" in home.table.read_text()
+    assert "FAILED" in home.table.read_text("utf-8")
     home.log.write_bytes(b"")
     status, output = scheduled(lines[2], **variables)
     assert (status, "state/session-shrunk" in output) == (1, True)
@@ -116,10 +116,10 @@ def is_running(process):
 @pytest.mark.parametrize(
     ("send", "number", "status"),
     [
-        (os.killpg, signal.SIGINT, 130),
-        (os.kill, signal.SIGTERM, 143),
-        (os.killpg, signal.SIGTERM, 143),
-        (os.kill, signal.SIGKILL, -9),
+        ("killpg", "SIGINT", 130),
+        ("kill", "SIGTERM", 143),
+        ("killpg", "SIGTERM", 143),
+        ("kill", "SIGKILL", -9),
     ],
 )
 def test_a_signal_leaves_no_worker_and_no_baseline(celestea, tmp_path, send, number, status):
@@ -130,7 +130,7 @@ def test_a_signal_leaves_no_worker_and_no_baseline(celestea, tmp_path, send, num
         try:
             assert [doctor.stdout.readline() for _ in range(2)] == [b"working\n"] * 2
             workers = psutil.Process(doctor.pid).children()
-            send(doctor.pid, number)
+            getattr(os, send)(doctor.pid, getattr(signal, number))
             assert doctor.wait(30) == status
             deadline = time.monotonic() + 30
             while any(map(is_running, workers)) and time.monotonic() < deadline:

@@ -1,9 +1,9 @@
 """`celestea demo`, the commands that it suggests, and its picture."""
 
-import shlex
 from xml.etree import ElementTree
 
 from tests.support.codelark import CONFIG
+from tests.support.command import advised_args
 from tests.support.homes import Home, snapshot
 from tools.picture import PICTURE, draw
 
@@ -33,7 +33,7 @@ def test_it_shows_the_damage_of_each_app_and_changes_nothing_else(cli, machine, 
 def test_each_suggested_command_works_as_printed_and_in_order(cli, tmp_path):
     home = tmp_path / "my 演示"
     lines = cli("demo", home).stdout.partition("try anything on it:\n")[2].splitlines()
-    results = [cli(*shlex.split(line)[1:]) for line in lines]
+    results = [cli(*advised_args(line)) for line in lines]
     assert [result.exit_code for result in results] == [0] * 8
     fix, restore, _, search, ledger, upgrade, migrate, undo = (result.stdout for result in results)
     assert "Made 3 changes" in fix

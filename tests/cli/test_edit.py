@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pytest
 
 from tests.support.command import run_cli
 from tests.support.harness import holds, prove_repair
-from tests.support.homes import Home, jsonl, snapshot
+from tests.support.homes import Home, as_kept, jsonl, snapshot
 from tests.test_examples import describe_another_app
 
 KEY = "demo-key-not-a-real-one"
@@ -39,7 +40,7 @@ def editor(tmp_path, monkeypatch):
             "print(oct(os.stat(path).st_mode & 0o777), path, file=seen); seen.close(); "
             f"open(path, 'w').write({texts!r}[min(turn, {len(texts) - 1})])"
         )
-        monkeypatch.setenv("VISUAL", shlex.join(python(code)))
+        monkeypatch.setenv("VISUAL", (shlex.join if os.name == "posix" else subprocess.list2cmdline)(python(code)))
         return seen
 
     return install
@@ -48,7 +49,7 @@ def editor(tmp_path, monkeypatch):
 def test_a_filter_is_previewed_applied_idle_and_undone(celestea):
     path = celestea.write("providers.json", '{"providers": [], "default_model": null, "x": "old"}', 0o600)
     command = ("edit", "celestea.providers", "sed", "s/old/new/")
-    prove_repair(celestea, None, command, check=holds(path, path.read_text().replace("old", "new"), 0o600))
+    prove_repair(celestea, None, command, check=holds(path, path.read_text("utf-8").replace("old", "new"), 0o600))
 
 
 @needs_jq
@@ -134,29 +135,29 @@ def test_the_editor_reopens_on_a_fault_and_mends_a_broken_file(meta, editor):
     meta.write_text('{"title": ')
     seen = editor('{"title": "x",}', '{ "title": "x" }')
     result = run_cli("edit", meta)
-    assert (result.exit_code, meta.read_text()) == (0, '{ "title": "x" }')
+    assert (result.exit_code, meta.read_text("utf-8")) == (0, '{ "title": "x" }')
     assert "trailing comma" in result.stderr
-    assert [line.split()[0] for line in seen.read_text().splitlines()] == ["0o600"] * 2
+    assert [line.split()[0] for line in seen.read_text("utf-8").splitlines()] == [oct(as_kept(0o600))] * 2
     assert os.listdir(os.environ["TMPDIR"]) == []
 
 
 def test_leaving_a_fault_as_it_is_gives_up(meta, editor):
     before, seen = meta.read_bytes(), editor("[]")
     assert (run_cli("edit", meta).exit_code, meta.read_bytes()) == (3, before)
-    assert not any(Path(line.split()[1]).exists() for line in seen.read_text().splitlines())
+    assert not any(Path(line.split()[1]).exists() for line in seen.read_text("utf-8").splitlines())
 
 
 def test_no_editor_opens_while_the_app_runs(demo_home, editor):
     Home(demo_home).write("runtime/bridge.pid", str(os.getppid()))
     seen = editor("{}")
-    assert (run_cli("edit", "codelark.sessions").exit_code, seen.read_text()) == (4, "")
+    assert (run_cli("edit", "codelark.sessions").exit_code, seen.read_text("utf-8")) == (4, "")
 
 
 def test_a_path_finds_the_home_around_it_and_never_leaves_a_named_one(meta, demo_home, tmp_path):
     other = shutil.copytree(demo_home, tmp_path / "copy") / meta.relative_to(demo_home)
     assert run_cli("edit", other, "--home", demo_home, "--", "sed", "s/bug/fix/").exit_code == 2
     assert run_cli("edit", other, "--", "sed", "s/bug/fix/").exit_code == 0
-    assert ("fix" in other.read_text(), "fix" in meta.read_text()) == (True, False)
+    assert ("fix" in other.read_text("utf-8"), "fix" in meta.read_text("utf-8")) == (True, False)
 
 
 def test_a_file_in_no_home_is_known_by_its_name(tmp_path):
@@ -172,4 +173,4 @@ def test_a_file_in_no_home_is_known_by_its_name(tmp_path):
 def test_it_edits_the_files_of_an_external_manifest():
     describe_another_app(None)
     result = run_cli("edit", "jotter.notes", "--manifest", "jotter/manifest.json", "--", "sed", "s/milk/tea/")
-    assert (result.exit_code, (Path.home() / ".jotter/today.jsonl").read_text()) == (0, '{"text":"tea"}\n')
+    assert (result.exit_code, (Path.home() / ".jotter/today.jsonl").read_text("utf-8")) == (0, '{"text":"tea"}\n')

@@ -75,7 +75,7 @@ def test_undo_notices_a_write_while_it_gets_ready(home, monkeypatch):
     create_file = undo.create_file
     monkeypatch.setattr(undo, "create_file", lambda *args: home.write("a", "newer") and create_file(*args))
     assert home.run("undo").exit_code == 3
-    assert ((home.path / "a").read_text(), sorted(os.listdir(home.path))) == ("newer", ["a", "b", "c"])
+    assert ((home.path / "a").read_text("utf-8"), sorted(os.listdir(home.path))) == ("newer", ["a", "b", "c"])
     assert listed(home)[0]["status"] == "done"
 
 
@@ -83,12 +83,12 @@ def test_undo_names_what_it_undoes_and_goes_back_one_at_a_time(home, cli, tmp_pa
     first, second = change(home), change(home, content=b"newer")
     other = change(Home(tmp_path / "other"))
     assert "Dry run" in home.run("undo", "--dry-run").stdout
-    assert (home.path / "a").read_text() == "newer"
+    assert (home.path / "a").read_text("utf-8") == "newer"
     assert home.run("undo", first).exit_code == 3
     shown = home.run("undo").stdout
     assert all(words in shown for words in (second, "celestea trial", str(home.path), "Undone"))
     assert [cli("undo", "--json").json["operation"] for _ in range(3)] == [other, first, None]
-    assert (home.path / "a").read_text() == "old"
+    assert (home.path / "a").read_text("utf-8") == "old"
     assert "already undone" in home.run("undo", first).stdout
     assert home.run("undo", "--quiet").stdout == ""
 
@@ -143,6 +143,7 @@ def test_an_unreadable_record_is_never_passed_over(home, text, words):
     assert home.run("undo", older).exit_code == 0
 
 
+@pytest.mark.posix("file owners")
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_journal_of_each_version_stays_usable(home, version):
     """Spelled out, because records on users' disks must go on working whatever the code comes to write."""
@@ -238,6 +239,7 @@ def test_history_shows_what_was_set_aside_with_secrets_masked(celestea, start):
     assert API_KEY not in json.dumps(operation)
 
 
+@pytest.mark.posix("fork")
 def test_prune_goes_by_age_and_spares_the_interrupted(home):
     done = change(home, "c")
     interrupted = interrupt(home)
@@ -248,6 +250,7 @@ def test_prune_goes_by_age_and_spares_the_interrupted(home):
     assert home.run("history", "--prune", "soon").exit_code == 2
 
 
+@pytest.mark.posix("fork")
 def test_an_interrupted_operation_in_conflict_can_be_abandoned(home):
     done = change(home, "c")
     name = interrupt(home)

@@ -86,7 +86,7 @@ def test_a_command_without_metrics_refuses_the_format(demo_home):
     assert run_cli("sessions", "ls", "--format", "prometheus").exit_code == 2
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="the script is for sh")
+@pytest.mark.posix("sh")
 def test_the_documented_script_never_leaves_an_old_or_half_file(demo_home, tmp_path):
     (script,) = re.findall(r"(?s)```sh\n(#!/bin/sh.*?)```", PAGE)
     folder = tmp_path / "textfile"

@@ -34,6 +34,7 @@ def over(homes, *args):
     return run_cli(*args, *(f"--home={home}" for home in homes))
 
 
+@pytest.mark.posix("symlinks")
 @pytest.mark.parametrize("command", READERS, ids=lambda it: it.path)
 def test_a_reading_command_covers_each_home_once(command, homes, tmp_path):
     for home in homes if command.path in ("history", "backup ls") else ():

@@ -95,6 +95,7 @@ def test_unknown_zones_are_refused(typed):
         zone_named(typed)
 
 
+@pytest.mark.posix("the TZ variable")
 def test_the_local_zone_follows_daylight_saving(monkeypatch):
     try:
         with monkeypatch.context() as patch:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import shutil
 import time
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 import portalocker
 import pytest
 
-from tests.support.command import run_cli
+from tests.support.command import advised_args, run_cli
 from tests.support.harness import prove_repair
 from tests.support.homes import Home, snapshot
 from tests.support.obstacles import OBSTACLES, unprivileged
@@ -58,6 +57,7 @@ def cached(shared, tmp_path):
     return home, sorted(it.parent for it in home.path.rglob("events.frames"))
 
 
+@pytest.mark.posix("symlinks")
 def test_apps_that_share_a_folder_count_each_byte_once(demo_home):
     Home(demo_home).write("unknown/deep/file", "x" * 1234)
     (demo_home / "unknown/loop").symlink_to(demo_home)
@@ -97,6 +97,7 @@ def test_several_homes_are_summed_and_told_apart(reasonix, tmp_path):
     assert "HOME" in reasonix.run("du", "--home", other).stdout
 
 
+@pytest.mark.posix("file modes")
 @pytest.mark.parametrize("obstacle", ["closed", "half-closed"])
 def test_a_closed_folder_is_named_and_kept(reasonix, obstacle):
     closed = reasonix.write("cache/closed/file", "x").parent
@@ -109,6 +110,7 @@ def test_a_closed_folder_is_named_and_kept(reasonix, obstacle):
     assert (closed / "file").exists()
 
 
+@pytest.mark.posix("file modes")
 @pytest.mark.parametrize("obstacle", OBSTACLES)
 def test_no_obstacle_stops_du_or_clean(demo_home, obstacle):
     Home(demo_home).write("workspaces/shop/memory/MEMORY.md", "notes")
@@ -175,6 +177,7 @@ def test_a_copy_of_a_home_leaves_the_projects_trash_alone(demo_home, tmp_path):
     assert not log.exists()
 
 
+@pytest.mark.posix("symlinks")
 def test_a_linked_cache_stays(reasonix, tmp_path):
     (reasonix.path / "cache").rename(tmp_path / "elsewhere")
     (reasonix.path / "cache").symlink_to(tmp_path / "elsewhere")
@@ -193,7 +196,7 @@ def test_the_printed_command_prunes_only_the_cleaning_and_no_baseline_sees_a_los
     shutil.copy("b.json", "unused.json")
     assert reasonix.run(*watch).exit_code == 0
     shutil.copy("unused.json", "b.json")
-    assert run_cli(*shlex.split(command)[1:]).exit_code == 0
+    assert run_cli(*advised_args(command)).exit_code == 0
     assert [it["id"] for it in run_cli("history", "--json").json["operations"]] == [earlier]
     assert reasonix.run(*watch).exit_code == 0
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.celestea import API_KEY, turn
 from tests.support.codelark import CodeLarkHome
-from tests.support.homes import Home, jsonl
+from tests.support.homes import Home, as_kept, jsonl
 
 BAD = b"not json\n"
 
@@ -120,7 +120,7 @@ def test_a_finding_in_a_json_file_stays_known_when_entries_come_before_it(celest
 def test_a_worse_severity_is_new(celestea, file):
     append(celestea.log, BAD)
     accept(celestea, file)
-    file.write_text(file.read_text().replace('"error"', '"warning"'))
+    file.write_text(file.read_text("utf-8").replace('"error"', '"warning"'))
     assert new(celestea, file) == [("syntax/bad-line", 9)]
 
 
@@ -140,23 +140,23 @@ def test_an_update_forgets_only_what_it_looked_for(celestea, cli, file, tmp_path
     (celestea.path / "providers.json").chmod(0o644)
     accept(other, file)
     accept(celestea, file)
-    before = json.loads(file.read_text())["findings"]
+    before = json.loads(file.read_text("utf-8"))["findings"]
     accept(celestea, file, "--select", "link")
     accept(celestea, file, "--app", "celestea", "--ignore", "syntax")
     assert cli("doctor", celestea.path / "workspaces.json", "--baseline", file, "--update-baseline").exit_code == 0
-    assert json.loads(file.read_text())["findings"] == before
+    assert json.loads(file.read_text("utf-8"))["findings"] == before
     assert (new(celestea, file), new(other, file)) == ([], [])
     (celestea.path / "providers.json").chmod(0o600)
     accept(celestea, file)
-    assert len(json.loads(file.read_text())["findings"]) == len(before) - 1
+    assert len(json.loads(file.read_text("utf-8"))["findings"]) == len(before) - 1
 
 
 def test_the_file_is_private_and_holds_no_secret(celestea, file):
     celestea.add_session(API_KEY, [*turn(0, API_KEY), {"type": API_KEY}])
     celestea.write("workspaces.json", celestea.read("workspaces.json") | {"active_session": f"app/{API_KEY}x"})
     assert accept(celestea, file).json["baseline"]["known"] > 1
-    assert API_KEY not in file.read_text()
-    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    assert API_KEY not in file.read_text("utf-8")
+    assert stat.S_IMODE(file.stat().st_mode) == as_kept(0o600)
     assert new(celestea, file) == []
     file.write_bytes(codecs.BOM_UTF8 + file.read_bytes().replace(b"\n", b"\r\n"))
     assert new(celestea, file) == []
@@ -181,7 +181,7 @@ def test_a_file_that_cannot_be_used_is_refused_and_kept(celestea, file, content,
     Home(file.parent).write(file, content)
     for extra in ([], ["--update-baseline"]):
         result = celestea.doctor("--baseline", file, *extra)
-        assert (result.exit_code, file.read_text()) == (3, content)
+        assert (result.exit_code, file.read_text("utf-8")) == (3, content)
         assert cause in result.json["error"]["message"]
 
 

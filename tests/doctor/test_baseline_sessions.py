@@ -124,7 +124,7 @@ def test_undoing_an_import_explains_the_sessions_that_go(tmp_path, file):
     home.add_store("a", chat("q", "a"))
     assert home.run("migrate", "v4-to-v5", "--json").json["operation"]
     accept(home, file)
-    assert "by-id" in file.read_text()
+    assert "by-id" in file.read_text("utf-8")
     assert home.run("undo").exit_code == 0
     assert losses(home, file) == []
 

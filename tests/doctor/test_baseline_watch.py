@@ -1,7 +1,6 @@
 """Each run with a baseline remembers what it saw, and reports its loss until that is mended or accepted."""
 
 import json
-import shlex
 import shutil
 
 import pytest
@@ -10,6 +9,7 @@ from celestea_cli.doctor.baseline import turn_codes, watch
 from celestea_cli.store import atomic, verdicts
 from tests.support.celestea import CelesteaHome, turn
 from tests.support.codelark import CodeLarkHome
+from tests.support.command import advised_args
 from tests.support.homes import jsonl
 from tests.support.reasonix import REGISTRY, ReasonixHome, chat, dag_chain, dag_entry
 
@@ -100,7 +100,7 @@ def test_the_hinted_restore_ends_the_loss(tmp_path, cli, file, make, vanishes, o
         place = place.parent if place.name == "cli-main.jsonl" else place
         shutil.rmtree(place) if place.is_dir() else place.unlink()
     (hint,) = [it["hint"] for it in home.doctor("--baseline", file).json["findings"] if "baseline" in it["hint"]]
-    assert cli(*shlex.split(hint.split("`")[1])[1:], *option).exit_code == 0
+    assert cli(*advised_args(hint.split("`")[1]), *option).exit_code == 0
     assert losses() == losses() == []
 
 
@@ -209,7 +209,7 @@ def test_undoing_an_import_explains_the_workspaces_that_go(tmp_path, file):
     home.add_store("a", chat("q", "a"))
     losses = watched(home, file)
     assert home.run("migrate", "v4-to-v5").exit_code == 0
-    assert (losses(), '"workspace"' in file.read_text()) == ([], True)
+    assert (losses(), '"workspace"' in file.read_text("utf-8")) == ([], True)
     assert home.run("undo").exit_code == 0
     assert losses() == []
 
@@ -282,7 +282,7 @@ def test_an_unchanged_session_is_not_read_and_the_file_not_written(celestea, fil
     losses, before = watched(celestea, file), file.stat()
     monkeypatch.setattr(turn_codes, "history_at", lambda *args: pytest.fail("a session was read"))
     assert (losses(), file.stat().st_ino) == ([], before.st_ino)
-    assert (before.st_size < 6000, "private" in file.read_text()) == (True, False)
+    assert (before.st_size < 6000, "private" in file.read_text("utf-8")) == (True, False)
 
 
 def test_the_stored_codes_of_version_2_keep_their_meaning(tmp_path, file):
@@ -291,7 +291,7 @@ def test_the_stored_codes_of_version_2_keep_their_meaning(tmp_path, file):
         home, save = make(tmp_path / make.__name__)
         place = save("a")
         watched(home, file)
-        marks = (it for known in json.loads(file.read_text())["homes"] for it in known["sessions"])
+        marks = (it for known in json.loads(file.read_text("utf-8"))["homes"] for it in known["sessions"])
         stored += [it["turns"] for it in marks if place.is_relative_to(it["path"])]
     assert " ".join(stored) == "rOR4OF0z 4obnMGS4 4obnMGS4 eNZDxrQU"
 
@@ -304,7 +304,7 @@ def test_version_1_compares_sizes_once_and_then_turns(celestea, file):
     for words, status in [("a", 1), ("a", 1), ("abc", 0), ("axyz", 1)]:
         celestea.log.write_bytes(turns(words))
         assert celestea.doctor("--baseline", file).exit_code == status
-    assert json.loads(file.read_text())["version"] == 2
+    assert json.loads(file.read_text("utf-8"))["version"] == 2
 
 
 def test_reasonix_usage_rows_are_watched_day_by_day(tmp_path, file):

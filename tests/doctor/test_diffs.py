@@ -68,7 +68,7 @@ def test_a_key_in_a_log_is_masked(celestea, damage):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 @pytest.mark.parametrize("key", ["ZQ7", "ZQ7-an-older-key-of-some-length"])
 def test_keys_are_masked_on_both_sides_of_a_restore(celestea, encoding, key):
-    good = (celestea.path / "providers.json").read_text()
+    good = (celestea.path / "providers.json").read_text("utf-8")
     celestea.write("providers.json.tmp", good, 0o600)
     celestea.write("providers.json", (good[: good.index(API_KEY)] + key).encode(encoding))
     output = preview(celestea)

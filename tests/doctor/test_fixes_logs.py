@@ -149,6 +149,7 @@ def test_only_named_files_are_fixed(celestea, cli):
     assert {log.read_bytes() for log in logs} == {TORN + A}
 
 
+@pytest.mark.posix("symlinks")
 def test_a_log_with_two_names_is_changed_once(celestea):
     link = celestea.add_session("twin") / "cli-main.jsonl"
     link.unlink()

@@ -82,6 +82,7 @@ def test_a_near_miss_fires_nothing(celestea, rule):
     assert not celestea.doctor().rules & GENERIC
 
 
+@pytest.mark.posix("symlinks")
 def test_a_dangling_symlink_is_missing_and_a_live_one_is_read(celestea, tmp_path):
     (celestea.path / "prompts.json").symlink_to(tmp_path / "elsewhere.json")
     assert "symlink" in celestea.doctor().finding("state/missing-file")["message"]
@@ -89,7 +90,9 @@ def test_a_dangling_symlink_is_missing_and_a_live_one_is_read(celestea, tmp_path
     assert not celestea.doctor().rules
 
 
-@pytest.mark.parametrize("make", [os.mkdir, os.mkfifo])
+@pytest.mark.parametrize(
+    "make", [os.mkdir, pytest.param(lambda path: os.mkfifo(path), marks=pytest.mark.posix("named pipes"))]
+)
 @pytest.mark.parametrize("name", ["workspaces.json", "providers.json", "usage-ledger.jsonl", "worker-registry.tsv"])
 def test_an_unreadable_file_is_not_empty_and_hides_no_other(celestea, name, make):
     (celestea.path / name).unlink(missing_ok=True)

@@ -1,6 +1,5 @@
 """Nothing that is in the way passes for healthy, and nothing stops the work on the rest."""
 
-import os
 import shutil
 
 import pytest
@@ -8,7 +7,7 @@ import pytest
 from tests.support.celestea import API_KEY
 from tests.support.obstacles import OBSTACLES, unprivileged
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs file modes and pipes")
+pytestmark = pytest.mark.posix("file modes and named pipes")
 
 GOOD = b'{"type":"user_message","text":"hello"}\n'
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.command import advised_args
 from tests.support.homes import Home, jsonl, snapshot
 
 NOTE = {"type": "object", "required": ["text"], "properties": {"text": {"type": "string"}}}
@@ -48,7 +49,7 @@ def jotter(tmp_path):
 
 
 def test_the_example_in_the_manual(cli):
-    page = (Path(__file__).parents[2] / "docs/other-apps.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/other-apps.md").read_text("utf-8")
     for name, content in re.findall(r"`(jotter/[^`]+)`:\n\n```json\n(.*?)```", page, re.DOTALL):
         Home(Path.cwd()).write(name, content)
     steps = re.split(r"(?m)^\$ ", re.search(r"```console\n(.*?)```", page, re.DOTALL)[1])[1:]
@@ -56,7 +57,7 @@ def test_the_example_in_the_manual(cli):
     for command, _, expected in (step.partition("\n") for step in steps):
         if command.startswith("celestea "):
             pattern = ".*".join(map(re.escape, expected.split("...\n")))
-            assert re.fullmatch(pattern, output := cli(*shlex.split(command)[1:]).stdout, re.DOTALL), output
+            assert re.fullmatch(pattern, output := cli(*advised_args(command)).stdout, re.DOTALL), output
         else:
             subprocess.run(command, shell=True, check=True)
 
@@ -156,6 +157,7 @@ def test_a_bad_manifest_is_refused(jotter, change, words):
     assert str(jotter.manifest) in message
 
 
+@pytest.mark.posix("symlinks")
 def test_no_fix_follows_a_symlink_out_of_the_root(jotter, tmp_path, cli):
     outside = jotter.write(tmp_path / "outside.jsonl", b'{"te')
     (jotter.path / "notes/b.jsonl").symlink_to(outside)
@@ -208,6 +210,7 @@ def test_references_resolve_within_the_package(jotter, own_id, part_id, referenc
     assert jotter.doctor().finding("schema/invalid")["line"] == 2
 
 
+@pytest.mark.posix("symlinks")
 def test_references_never_leave_the_package(jotter, tmp_path):
     outside = jotter.write(tmp_path / "outside.json", NOTE | {"$id": "urn:outside"})
     (jotter.package.path / "link.json").symlink_to(outside)

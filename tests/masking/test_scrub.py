@@ -117,6 +117,7 @@ def test_a_file_keeps_its_encoding(home, encoding):
     assert note.read_bytes() == "line 😀\r\nkey [masked]\r\n[masked]".encode(encoding)
 
 
+@pytest.mark.posix("symlinks")
 def test_names_links_and_binary_files_are_listed_and_left(home, tmp_path):
     home.add_session(f"{KEY}-1.0", turn(0, KEY))
     sidecar = home.write(log_in(home).with_name("notes.json"), {"session": f"app/{KEY}-1.0"})
@@ -186,7 +187,7 @@ def test_digests_and_derived_ids_follow_the_text(reasonix):
         path = home.add_transcript("t1", said, meta={"content_digest": digest})
         home.add_v3("t1", home.run("sessions", "show", path, "--json").json["messages"])
         files = (path.with_name("t1.jsonl.meta"), home.path / "sessions-v3/t1/events.jsonl")
-        return lambda: [re.findall(r'"(?:id|content_digest)": ?"(\w+)"', it.read_text()) for it in files]
+        return lambda: [re.findall(r'"(?:id|content_digest)": ?"(\w+)"', it.read_text("utf-8")) for it in files]
 
     marks, expected = build(reasonix, KEY), build(ReasonixHome(reasonix.path.with_name("clean")), "[masked]")
     assert marks() != expected()

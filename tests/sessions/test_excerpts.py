@@ -62,9 +62,9 @@ def test_an_excerpt_replaces_a_fuller_file_only_if_that_can_be_made_again(tmp_pa
     export = ("sessions", "export", "talk", "--format", form, "-o", file)
     for options in ((), ("--turns", "1", "--no-tools")):
         assert home.run(*export, *options).exit_code == 0
-    assert "say3" not in file.read_text()
+    assert "say3" not in file.read_text("utf-8")
     home.run(*export)
     log = next(home.path.rglob("talk/cli-main.jsonl"))
-    log.write_text("".join(log.read_text().splitlines(keepends=True)[:14]))
+    log.write_text("".join(log.read_text("utf-8").splitlines(keepends=True)[:14]))
     assert home.run(*export, "--turns", "1").exit_code == 3
-    assert "say3" in file.read_text()
+    assert "say3" in file.read_text("utf-8")

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from tests.support.celestea import API_KEY, SESSION_ID, turn
 from tests.support.command import CELESTEA, output_validator
-from tests.support.homes import jsonl, snapshot
+from tests.support.homes import as_kept, jsonl, snapshot
 
 FORMATS = ["markdown", "html", "json"]
 AWKWARD = '=1+1 [/red] \x1b[2J \ud83d <script>alert(1)</script> ![x](https://example.org/x.png) "><img src=x>'
@@ -132,10 +132,10 @@ def test_a_gap_is_marked_in_its_place(celestea, form):
 def test_the_ending_picks_the_format_of_one_private_file(celestea, tmp_path, name, start):
     celestea.add_session("old-1.0", turn(0, "heron"), "workspaces/app/trash")
     assert export(celestea, "--all", "-o", tmp_path / name).stdout == ""
-    text = (tmp_path / name).read_text()
+    text = (tmp_path / name).read_text("utf-8")
     assert text.startswith(start)
     assert all(word in text for word in ("hello", "heron"))
-    assert (tmp_path / name).stat().st_mode & 0o777 == 0o600
+    assert (tmp_path / name).stat().st_mode & 0o777 == as_kept(0o600)
 
 
 def test_a_folder_gets_one_plainly_named_file_each(celestea, tmp_path):
@@ -147,9 +147,10 @@ def test_a_folder_gets_one_plainly_named_file_each(celestea, tmp_path):
     assert len({path.name.lower() for path in written}) == 5
     assert tmp_path / "out" / "celestea-app_main-1790000000.0.json" in written
     for path in written:
-        output_validator("sessions-export").validate(json.loads(path.read_text()))
+        output_validator("sessions-export").validate(json.loads(path.read_text("utf-8")))
 
 
+@pytest.mark.posix("named pipes")
 @pytest.mark.parametrize(
     "target",
     ["celestea/providers.json", "celestea/new.md", "celestea/workspaces/", "link.md", "copy/providers.json", "pipe"],
@@ -160,7 +161,7 @@ def test_app_data_is_never_written(celestea, tmp_path, target):
     os.mkfifo(tmp_path / "pipe")
     before = snapshot(celestea.path)
     assert export(celestea, SESSION_ID, "-o", f"{tmp_path}/{target}").exit_code == 2
-    assert (snapshot(celestea.path), copy.read_text()) == (before, "{}")
+    assert (snapshot(celestea.path), copy.read_text("utf-8")) == (before, "{}")
 
 
 def test_a_loose_log_is_exported_but_not_replaced(cli, tmp_path):
@@ -168,7 +169,7 @@ def test_a_loose_log_is_exported_but_not_replaced(cli, tmp_path):
     log.write_bytes(jsonl(*turn(0)))
     assert cli("sessions", "export", log, "-o", log).exit_code == 2
     assert cli("sessions", "export", log, "-o", tmp_path / "chat.md").exit_code == 0
-    assert "hello" in (tmp_path / "chat.md").read_text()
+    assert "hello" in (tmp_path / "chat.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

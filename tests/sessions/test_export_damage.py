@@ -56,7 +56,7 @@ def test_growth_does_not_hide_a_loss(celestea, tmp_path, form):
     export(celestea, *args)
     celestea.write(celestea.log, b"junk\n" + jsonl(*turn(1, "long " * 500), *turn(2)))
     assert "so it was kept" in " ".join(export(celestea, *args).stderr.split())
-    assert "walnut" in (tmp_path / "chat").read_text()
+    assert "walnut" in (tmp_path / "chat").read_text("utf-8")
 
 
 @each_format
@@ -64,7 +64,7 @@ def test_damage_that_costs_the_file_nothing_does_not_stop_it(celestea, tmp_path,
     for data in (jsonl(*turn(0)), b"junk\n", jsonl(*turn(1, "walnut"))):
         celestea.write(celestea.log, celestea.log.read_bytes() + data)
         assert export(celestea, SESSION_ID, "--format", form, "-o", tmp_path / "chat").exit_code == 0
-    assert "walnut" in (tmp_path / "chat").read_text()
+    assert "walnut" in (tmp_path / "chat").read_text("utf-8")
 
 
 @pytest.mark.parametrize(("target", "status"), [("out/", 1), ("out/all.md", 3)])
@@ -75,7 +75,7 @@ def test_one_unreadable_session_among_several(celestea, tmp_path, target, status
     log.write_bytes(b"\0")
     celestea.write(celestea.log, celestea.log.read_bytes() + jsonl(*turn(9, "hazel")))
     assert export(celestea, *args).exit_code == status
-    kept = "".join(path.read_text() for path in (tmp_path / "out").iterdir())
+    kept = "".join(path.read_text("utf-8") for path in (tmp_path / "out").iterdir())
     assert ("walnut" in kept, "hazel" in kept) == (True, status == 1)
 
 
@@ -85,6 +85,6 @@ def test_a_log_cut_at_the_end_of_a_line_costs_no_messages_silently(celestea, tmp
     celestea.write(celestea.log, jsonl(*turn(0), *turn(1, "walnut " * 50)))
     export(celestea, *args)
     celestea.write(celestea.log, jsonl(*turn(0)))
-    assert (export(celestea, *args).exit_code, "walnut" in (tmp_path / "chat").read_text()) == (3, True)
+    assert (export(celestea, *args).exit_code, "walnut" in (tmp_path / "chat").read_text("utf-8")) == (3, True)
     celestea.write(celestea.log, jsonl(*turn(0), *turn(1, "hazel")))
     assert "the new export lacks" in " ".join(export(celestea, *args).stderr.split())

@@ -103,6 +103,7 @@ def test_a_closed_pipe_ends_it_quietly(celestea):
         assert process.stderr.read() == b""
 
 
+@pytest.mark.posix("a pseudo-terminal")
 def test_a_terminal_gets_the_pager(celestea, tmp_path):
     ours, theirs = os.openpty()
     environment = os.environ | {"PAGER": f"tee '{tmp_path}/paged'", "TERM": "xterm"}
@@ -110,4 +111,4 @@ def test_a_terminal_gets_the_pager(celestea, tmp_path):
     subprocess.run(command, stdout=theirs, env=environment, check=True, timeout=60)
     for end in (ours, theirs):
         os.close(end)
-    assert "Assistant" in (tmp_path / "paged").read_text()
+    assert "Assistant" in (tmp_path / "paged").read_text("utf-8")

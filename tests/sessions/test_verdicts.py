@@ -38,7 +38,7 @@ def test_a_log_written_within_the_tick_is_not_remembered(celestea, reads):
     assert (status(celestea), status(celestea), len(reads)) == ("active", "active", 2)
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs a ctime")
+@pytest.mark.posix("a ctime")
 def test_damage_that_keeps_the_size_and_mtime_is_seen(celestea, cache):
     assert status(celestea) == "active"
     before = celestea.log.stat()

@@ -49,6 +49,7 @@ def test_neither_a_change_nor_its_undo_reaches_a_hard_linked_copy(home, tmp_path
     assert (facts(first), facts(second)) == (first_facts, second_facts)
 
 
+@pytest.mark.posix("extended attributes")
 @pytest.mark.parametrize("is_linked", [False, True])
 @each_step
 def test_attributes_survive_a_change_and_its_undo(home, tmp_path, step, is_linked):
@@ -63,6 +64,7 @@ def test_attributes_survive_a_change_and_its_undo(home, tmp_path, step, is_linke
     assert (home.run("undo").exit_code, facts(home.path)) == (0, before)
 
 
+@pytest.mark.posix("extended attributes")
 def test_a_replaced_or_restored_file_inherits_no_acl(home):
     share(home.path, "system.posix_acl_default")
     apply(home.path, [write(home.path / "a"), on(Remove, home.path / "tree")])
@@ -71,12 +73,14 @@ def test_a_replaced_or_restored_file_inherits_no_acl(home):
     assert {attributes_of(path) for path in home.path.rglob("*")} == {()}
 
 
+@pytest.mark.posix("extended attributes")
 def test_a_new_file_is_no_more_open_than_the_default_acl_allows(home):
     share(home.path, "system.posix_acl_default")
     apply(home.path, [on(Write, home.path / "c", b"new", 0o666)])
     assert snapshot(home.path)["c"] == (0o640, b"new")
 
 
+@pytest.mark.posix("extended attributes")
 def test_a_new_log_takes_the_acl_of_the_segment_whose_mode_it_takes(celestea):
     segment = celestea.log.rename(f"{celestea.log}.1")
     share(segment)
@@ -84,6 +88,7 @@ def test_a_new_log_takes_the_acl_of_the_segment_whose_mode_it_takes(celestea):
     assert os.getxattr(celestea.log, ACL) == os.getxattr(segment, ACL)
 
 
+@pytest.mark.posix("extended attributes")
 def test_a_removed_tree_comes_back_with_its_acls(home):
     paths = [home.path / "tree/deep", home.path / "tree/x"]
     for path in paths:
@@ -93,6 +98,7 @@ def test_a_removed_tree_comes_back_with_its_acls(home):
     assert (home.run("undo").exit_code, list(map(attributes_of, paths))) == (0, before)
 
 
+@pytest.mark.posix("extended attributes")
 def test_a_new_mode_does_not_widen_an_acl(home):
     share(home.path / "a")
     (home.path / "a").chmod(0o600)
@@ -100,6 +106,7 @@ def test_a_new_mode_does_not_widen_an_acl(home):
     assert snapshot(home.path)["a"] == (0o600, b"new")
 
 
+@pytest.mark.posix("extended attributes")
 def test_undo_does_not_bring_back_an_acl_that_was_changed_since(home):
     share(home.path / "a")
     apply(home.path, [write(home.path / "a")])

@@ -16,7 +16,7 @@ from tests.support.crashes import FULL_DISK, KILL, SIGNAL, assert_old_or_new, ea
 from tests.support.homes import Home, snapshot
 from tests.support.plans import apply, on, publish, separate_file_systems, write
 
-pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+pytestmark = pytest.mark.posix("fork")
 
 STORIES = {
     "files": [

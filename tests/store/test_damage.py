@@ -63,15 +63,15 @@ def test_after_a_flipped_bit_undo_restores_the_bytes_or_refuses(home, version, p
 def test_a_wrong_size_in_a_record_without_a_checksum_cuts_no_log(home):
     record = journal_folder() / apply(home.path, [on(Append, home.path / "a", b"more")]).operation / "operation.json"
     as_version_1(record)
-    record.write_text(record.read_text().replace('"size": 6', '"size": 2'))
-    assert (home.run("undo").exit_code, (home.path / "a").read_text()) == (3, "old a\nmore")
+    record.write_text(record.read_text("utf-8").replace('"size": 6', '"size": 2'))
+    assert (home.run("undo").exit_code, (home.path / "a").read_text("utf-8")) == (3, "old a\nmore")
 
 
 @pytest.mark.parametrize("name", ["b", "created"])
 def test_a_lost_record_does_not_send_undo_to_an_earlier_operation(home, name):
     apply(home.path, [write(home.path / "a")])
     (journal_folder() / apply(home.path, [write(home.path / name)]).operation / "operation.json").unlink()
-    assert (home.run("undo").exit_code, (home.path / "a").read_text()) == (3, "new")
+    assert (home.run("undo").exit_code, (home.path / "a").read_text("utf-8")) == (3, "new")
 
 
 def test_a_dry_run_of_undo_is_busy_when_undo_is(home):
@@ -86,7 +86,7 @@ def test_undo_refuses_whole_when_the_folder_of_a_removed_file_is_gone(home):
     apply(home.path, [on(Remove, home.path / "tree/deep/y"), write(home.path / "a")])
     (home.path / "tree/deep").rmdir()
     assert [home.run("undo", *flags).exit_code for flags in (["--dry-run"], [])] == [3, 3]
-    assert (home.path / "a").read_text() == "new"
+    assert (home.path / "a").read_text("utf-8") == "new"
 
 
 @pytest.mark.parametrize("pattern", ["*.original", "operation.json"])

@@ -1,5 +1,4 @@
 import os
-import resource
 import signal
 import subprocess
 import time
@@ -34,7 +33,7 @@ def is_refused(home, *guards, force=False):
 
 
 def flocking(path, kind="LOCK_EX"):
-    return other_process(f"import fcntl; f = open({str(path)!r}, 'a'); fcntl.flock(f, fcntl.{kind})")
+    return other_process(f"import portalocker as p; f = open({str(path)!r}, 'a'); p.lock(f, p.{kind})")
 
 
 def test_a_log_held_open_is_never_replaced(celestea):
@@ -99,8 +98,9 @@ def test_an_open_file_of_the_app_is_proof(home, monkeypatch, platform):
             apply(home.path, [Move(home.path / "tree", home.path / "moved", why="move")])
 
 
+@pytest.mark.posix("file owners")
 def test_hidden_processes_of_the_owner_are_a_suspicion(home, monkeypatch):
-    monkeypatch.setattr(guards, "scan_open_files", lambda: processes.OpenFiles({}, {os.geteuid()}))
+    monkeypatch.setattr(guards, "scan_open_files", lambda _: processes.OpenFiles({}, {os.geteuid()}))
     assert is_refused(home)
     assert not is_refused(home, force=True)
 
@@ -128,6 +128,7 @@ def test_a_shared_lock_with_no_file_is_watched(home):
                 writer.apply(Plan((write(home.path / "a"),)))
 
 
+@pytest.mark.posix("fork")
 def test_locks_inside_what_is_created_do_not_block_going_back(home):
     before, made = snapshot(home.path), home.path / "made"
     guards = [Flock(made / "lock", app="App"), Flock(made / "p/lock", app="App")]
@@ -141,7 +142,10 @@ def test_locks_inside_what_is_created_do_not_block_going_back(home):
     assert (home.run("undo").exit_code, snapshot(home.path)) == (0, before)
 
 
+@pytest.mark.posix("resource limits")
 def test_more_locks_than_the_soft_limit_of_open_files(home):
+    import resource
+
     guards = [Flock(home.write(f"locks/{n}", ""), shared=True, app="App") for n in range(200)]
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (128, limits[1]))

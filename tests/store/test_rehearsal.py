@@ -3,6 +3,8 @@
 import builtins
 import os
 
+import pytest
+
 from celestea_cli.model.plan import Append, Chmod, Edit, Move, Plan, Remove, Splice, Write
 from celestea_cli.model.stamp import Stamp
 from celestea_cli.store.writer import Request, writing
@@ -11,6 +13,7 @@ from tests.support.harness import FIX, UNSAFE_FIX, prove_repair
 from tests.support.homes import jsonl, snapshot
 
 
+@pytest.mark.posix("symlinks")
 def test_every_kind_of_step_is_seen_as_the_real_run_leaves_it(tmp_path):
     root = tmp_path / "home"
     (root / "old/deep").mkdir(parents=True)

@@ -11,10 +11,10 @@ from celestea_cli.store import atomic
 from celestea_cli.store.journal import journal_folder
 from celestea_cli.store.writer import UnfinishedError, WriteError, write_error
 from tests.support.crashes import stop_at, watching
-from tests.support.homes import snapshot
+from tests.support.homes import as_kept, snapshot
 from tests.support.plans import apply, on, publish, separate_file_systems, write
 
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+as_root = pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="needs root")
 
 
 def facts(path):
@@ -22,6 +22,7 @@ def facts(path):
     return status.st_mode, status.st_uid, status.st_gid, status.st_mtime_ns
 
 
+@pytest.mark.posix("symlinks")
 def test_a_fixed_log_keeps_its_mode_owner_mtime_and_symlink(celestea):
     good = celestea.log.read_bytes()
     real = celestea.write("elsewhere/log", b"\0\n" + good, 0o604)
@@ -37,6 +38,7 @@ def test_a_fixed_log_keeps_its_mode_owner_mtime_and_symlink(celestea):
     assert (real.read_bytes(), facts(real), celestea.log.readlink()) == (b"\0\n" + good, before, real)
 
 
+@pytest.mark.posix("file owners")
 @as_root
 def test_what_root_creates_belongs_to_the_owner_of_the_folder(home):
     os.chown(home.path, 4321, 4322)
@@ -47,9 +49,10 @@ def test_what_root_creates_belongs_to_the_owner_of_the_folder(home):
 
 def test_the_journal_is_private(home):
     apply(home.path, [write(home.path / "a")])
-    assert {mode for mode, _ in snapshot(journal_folder()).values()} == {0o700, 0o600}
+    assert {mode for mode, _ in snapshot(journal_folder()).values()} == {as_kept(0o700), as_kept(0o600)}
 
 
+@pytest.mark.posix("symlinks")
 def test_a_fix_does_not_follow_a_symlink_out_of_the_home(celestea, tmp_path):
     outside = celestea.write(tmp_path / "outside/log", b"\0\n" + celestea.log.read_bytes())
     celestea.log.unlink()
@@ -59,6 +62,7 @@ def test_a_fix_does_not_follow_a_symlink_out_of_the_home(celestea, tmp_path):
     assert snapshot(tmp_path) == before
 
 
+@pytest.mark.posix("symlinks")
 def test_a_confined_plan_changes_nothing_outside(home, tmp_path):
     outside = home.write(tmp_path / "outside/f", "theirs").parent
     (home.path / "door").symlink_to(outside)
@@ -73,17 +77,18 @@ def test_a_confined_plan_changes_nothing_outside(home, tmp_path):
         with pytest.raises(CommandError, match="outside the home"):
             apply(home.path, [write(home.path / "a"), step], confined=True)
     apply(home.path, [on(Remove, home.path / "door")], guards=[Flock(outside / "lock", app="App")], confined=True)
-    assert (outside.stat().st_mtime_ns, (outside / "f").read_text()) == (1, "theirs")
+    assert (outside.stat().st_mtime_ns, (outside / "f").read_text("utf-8")) == (1, "theirs")
     assert home.run("undo").exit_code == 0
     assert (home.path / "door").readlink() == outside
 
 
+@pytest.mark.posix("symlinks")
 def test_undo_does_not_follow_a_new_symlink_out_of_the_home(home, tmp_path):
     apply(home.path, [write(home.path / "tree/x")])
     (home.path / "tree").rename(tmp_path / "outside")
     (home.path / "tree").symlink_to(tmp_path / "outside")
     assert home.run("undo").exit_code == 3
-    assert (tmp_path / "outside/x").read_text() == "new"
+    assert (tmp_path / "outside/x").read_text("utf-8") == "new"
 
 
 @pytest.mark.parametrize(
@@ -98,7 +103,7 @@ def test_what_the_app_writes_meanwhile_survives(home, step, victim):
     meddle = publish(home.path / "p", "f", verify=lambda _: home.write(victim, "the app's"))
     with pytest.raises(BusyError, match="changed while"):
         apply(home.path, [write(home.path / "b"), step(home.path), meddle])
-    assert [(home.path / name).read_text() for name in (victim, "b")] == ["the app's", "old b\n"]
+    assert [(home.path / name).read_text("utf-8") for name in (victim, "b")] == ["the app's", "old b\n"]
     assert not list(journal_folder().iterdir())
 
 
@@ -108,7 +113,7 @@ def test_a_source_that_changes_while_it_crosses_file_systems_stays(home, monkeyp
     meddle = publish(home.path / "p", "f", verify=lambda _: home.write("tree/x", "the app's"))
     with pytest.raises(BusyError, match="changed while"):
         apply(home.path, [Move(home.path / "tree", home.path / "far/tree", why="move"), meddle])
-    assert ((home.path / "tree/x").read_text(), os.listdir(home.path / "far")) == ("the app's", [])
+    assert ((home.path / "tree/x").read_text("utf-8"), os.listdir(home.path / "far")) == ("the app's", [])
     assert not list(journal_folder().iterdir())
 
 
@@ -126,7 +131,7 @@ def test_an_app_that_starts_between_rounds_is_told_apart_from_no_change(home):
         apply(home.path, [write(home.path / "a")], app_starts, guards=[PidFiles(home.path, "*.pid", app="App")])
     (home.path / "app.pid").unlink()
     assert apply(home.path).notes == ["first took back the interrupted `celestea trial`"]
-    assert (home.path / "a").read_text() == "old a\n"
+    assert (home.path / "a").read_text("utf-8") == "old a\n"
 
 
 def test_one_folder_that_fails_spares_the_rest(home):
@@ -154,7 +159,7 @@ def test_an_append_that_only_partly_fits_is_cut_off_again(home, monkeypatch):
     monkeypatch.setattr(os, "write", nearly_full)
     with pytest.raises(WriteError, match=r"No space left.*nothing was changed"):
         apply(home.path, [on(Append, home.path / "a", b"more")])
-    assert (home.path / "a").read_text() == "old a\n"
+    assert (home.path / "a").read_text("utf-8") == "old a\n"
 
 
 @pytest.mark.parametrize("code", [errno.EACCES, errno.ENOSPC, errno.EROFS])
@@ -181,10 +186,11 @@ def test_undo_checks_its_permission_before_the_first_change(home, monkeypatch):
     assert "Permission denied" in result.stderr
 
 
+@pytest.mark.posix("symlinks")
 def test_our_own_outputs_are_replaced_whole_through_a_symlink(home):
     (home.path / "link").symlink_to("a")
     atomic.write_file(home.path / "link", [b"x" * 50_000] * 3)
-    assert snapshot(home.path)["a"] == (0o640, b"x" * 150_000)
+    assert snapshot(home.path)["a"] == (as_kept(0o640), b"x" * 150_000)
     assert (home.path / "link").is_symlink()
 
 
@@ -197,13 +203,15 @@ def test_a_folder_that_cannot_be_flushed(home, code, is_tolerated):
         atomic.sync_folder(home.path)
 
 
+@pytest.mark.posix("fork")
 def test_a_fix_of_one_home_does_not_settle_files_outside_it(celestea, tmp_path):
     outside = celestea.write(tmp_path / "outside/f", "old")
     steps = [write(outside), write(celestea.path / "last")]
     stop_at(lambda name, args: name == "replace" and args[1].name == "last", lambda: apply(celestea.path, steps))
-    assert (celestea.doctor("--fix").exit_code, outside.read_text()) == (3, "new")
+    assert (celestea.doctor("--fix").exit_code, outside.read_text("utf-8")) == (3, "new")
 
 
+@pytest.mark.posix("symlinks")
 def test_a_removed_tree_comes_back_with_its_links_and_modes(home):
     (home.path / "tree/link").symlink_to("nowhere")
     (home.path / "tree/deep").chmod(0o500)
@@ -213,6 +221,7 @@ def test_a_removed_tree_comes_back_with_its_links_and_modes(home):
     assert (home.run("undo").exit_code, snapshot(home.path)) == (0, before)
 
 
+@pytest.mark.posix("named pipes")
 def test_a_tree_that_holds_a_pipe_is_refused(home):
     os.mkfifo(home.path / "tree/pipe")
     with pytest.raises(WriteError, match="not a regular file"):
@@ -222,7 +231,7 @@ def test_a_tree_that_holds_a_pipe_is_refused(home):
 
 def test_a_new_file_can_be_copied_from_another(home):
     apply(home.path, [write(home.path / "c", home.path / "a")])
-    assert (home.path / "c").read_text() == "old a\n"
+    assert (home.path / "c").read_text("utf-8") == "old a\n"
 
 
 def test_the_state_folder_follows_the_platform(monkeypatch, machine):

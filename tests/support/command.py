@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -51,7 +52,7 @@ def run_cli(*args, stdin=None):
     """In this process, which is quick. Use `run_process` where a real one matters."""
     args = [str(arg) for arg in args]
     data = stdin.encode() if isinstance(stdin, str) else stdin or b""
-    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
+    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", newline="\n", write_through=True) for _ in range(2))
     with redirect_stdout(out), redirect_stderr(err), mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(data))):
         status = run(args)
     result = Result(args, status, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
@@ -72,7 +73,9 @@ def command_of(args):
 @cache
 def output_validator(name):
     folder = schemas_dir() / "output"
-    registry = jsonschema_rs.Registry([(path.as_uri(), json.loads(path.read_text())) for path in folder.iterdir()])
+    registry = jsonschema_rs.Registry(
+        [(path.as_uri(), json.loads(path.read_text("utf-8"))) for path in folder.iterdir()]
+    )
     entry = {"$ref": (folder / f"{name}.schema.json").as_uri()}
     return jsonschema_rs.validator_for(entry, registry=registry, offline=True)
 
@@ -80,3 +83,11 @@ def output_validator(name):
 def example_args(line):
     """An example's arguments. `--` is left out, so that an option added at the end is still celestea's."""
     return [os.path.expanduser(word) for word in shlex.split(line)[1:] if word != "--"]
+
+
+def advised_args(line):
+    """The arguments of a command that we suggested, as this system's shell would read them."""
+    if os.name == "posix":
+        return shlex.split(line)[1:]
+    words = re.findall(r"""'((?:[^']|'')*)'|"([^"]*)"|(\S+)""", line)
+    return [single.replace("''", "'") + double + bare for single, double, bare in words[1:]]

@@ -7,7 +7,7 @@ from pathlib import Path
 from celestea_cli.manifest.discovery import name_pattern
 from celestea_cli.manifest.spec import load_manifest
 from tests.support.command import command_of
-from tests.support.homes import snapshot
+from tests.support.homes import as_kept, snapshot
 
 FIX = ("doctor", "--fix")
 UNSAFE_FIX = ("doctor", "--fix", "--unsafe")
@@ -62,7 +62,7 @@ def holds(path, content, mode=None):
 
     def check():
         assert path.read_bytes() == (content.encode() if isinstance(content, str) else content)
-        assert mode in (None, stat.S_IMODE(path.stat().st_mode))
+        assert mode is None or stat.S_IMODE(path.stat().st_mode) == as_kept(mode)
 
     return check
 

@@ -15,12 +15,17 @@ def jsonl(*rows):
     )
 
 
+def as_kept(mode):
+    """What `stat` shows for a writable file or folder that was given this mode. Windows keeps no modes."""
+    return mode if os.name == "posix" else 0o777 if mode & stat.S_IXUSR else 0o666
+
+
 def snapshot(root):
     """Every name, byte, mode and link under a folder."""
     entries = {}
     for path in sorted(root.rglob("*")):
         content = os.readlink(path) if path.is_symlink() else path.read_bytes() if path.is_file() else None
-        entries[str(path.relative_to(root))] = (stat.S_IMODE(path.lstat().st_mode), content)
+        entries[path.relative_to(root).as_posix()] = (stat.S_IMODE(path.lstat().st_mode), content)
     return entries
 
 

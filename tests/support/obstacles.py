@@ -28,7 +28,7 @@ OBSTACLES = {
     "half-closed": lambda path: path.chmod(0o400 if path.is_dir() else 0o200),
     "dangling": _replaced(lambda path: path.symlink_to("not-mounted")),
     "loop": _replaced(lambda path: path.symlink_to(path.name)),
-    "fifo": _replaced(os.mkfifo),
+    "fifo": _replaced(lambda path: os.mkfifo(path)),
 }
 
 

@@ -1,8 +1,10 @@
 """Run `migrate v4-to-v5` and hold every run to its promises. The app's formulas are spelled out here afresh."""
 
-import fcntl
+import json
 import os
 from contextlib import contextmanager
+
+import portalocker
 
 from tests.support.crashes import watching, without_flushing
 from tests.support.homes import jsonl, snapshot
@@ -29,15 +31,19 @@ def hashed(*parts):
     return sha("\0".join(map(str, parts)).encode())
 
 
+def root_spelling(path):
+    return str(path) if os.name == "posix" else str(path).lower().replace("\\", "/")
+
+
 def ledger_key(path, head=None):
     """`head` is for any but the primary one."""
     if path.suffix != ".jsonl":
-        return hashed(path.parent, path.name)
-    return hashed(path, "head", head) if head else hashed(path)
+        return hashed(root_spelling(path.parent), path.name)
+    return hashed(root_spelling(path), "head", head) if head else hashed(root_spelling(path))
 
 
 def mapping_key(path, head=""):
-    return hashed(path, head)
+    return hashed(os.path.normcase(path), head)
 
 
 def fingerprint(path):
@@ -56,7 +62,9 @@ def digest(texts):
 def stamp(paths):
     def line(path):
         found = os.path.exists(path) and os.stat(path)
-        return f'"{path}":' + (f"{found.st_mode & 0o777}:{found.st_size}:{found.st_mtime_ns}" if found else "missing")
+        return f"{json.dumps(path, ensure_ascii=False)}:" + (
+            f"{found.st_mode & 0o777}:{found.st_size}:{found.st_mtime_ns}" if found else "missing"
+        )
 
     return "stat-v1-" + hashed("".join(f"{line(path)}\n" for path in sorted(map(str, paths))))
 
@@ -100,7 +108,7 @@ def fork_of(folder):
 def holding(lock):
     lock.parent.mkdir(exist_ok=True)
     with lock.open("a") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        portalocker.lock(file, portalocker.LOCK_EX)
         yield
 
 

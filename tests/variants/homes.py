@@ -76,7 +76,7 @@ def reasonix_home(path):
 
 def codelark_home(path):
     home = CodeLarkHome(path)
-    home.write("config.toml", f"# {WORDS}\n" + (path / "config.toml").read_text())
+    home.write("config.toml", f"# {WORDS}\n" + (path / "config.toml").read_text("utf-8"))
     home.write(SESSIONS, {"s1": home.read(SESSIONS)["s1"] | {"name": WORDS}})
     home.write(
         "data/messages/s1.jsonl", jsonl({"role": "user", "content": WORDS}, {"role": "assistant", "content": "hi"})

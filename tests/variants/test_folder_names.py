@@ -11,12 +11,15 @@ from tests.support.plans import other_process
 from tests.variants.homes import HOMES, resave
 
 ODD = "-a [b]* #%20 '\"{x} 家 e\u0301"
+if os.name == "nt":
+    ODD = ODD.replace("*", "").replace('"', "")
+LINK = pytest.param("link", marks=pytest.mark.posix("symlinks"))
 MIGRATIONS = {"celestea": "session-layout", "reasonix": "v4-to-v5", "codelark": "codelark", "old-codelark": "codelark"}
 RESAVED = {"celestea": "workspaces.json", "reasonix": "sessions/talk.jsonl", "codelark": "data/sessions.json"}
 ONLY_LINUX = pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
 
 
-@pytest.mark.parametrize("name", [ODD, "link", pytest.param(os.fsdecode(b"caf\xe9"), marks=ONLY_LINUX)], ids=ascii)
+@pytest.mark.parametrize("name", [ODD, LINK, pytest.param("caf\udce9", marks=ONLY_LINUX)], ids=ascii)
 @pytest.mark.parametrize("app", HOMES)
 def test_every_command_works_there(cli, app, name):
     build, _, commands = HOMES[app]

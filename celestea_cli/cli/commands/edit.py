@@ -3,7 +3,7 @@
 import io
 import os
 import re
-import shlex
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -22,6 +22,7 @@ from celestea_cli.api.bridge import adopt, writer_of
 from celestea_cli.apps.known_secrets import homes_near, secrets_in
 from celestea_cli.cli.options import user_path
 from celestea_cli.cli.run import Run
+from celestea_cli.common.programs import command_words
 from celestea_cli.common.words import counted, located, quoted
 from celestea_cli.doctor.external import load_apps
 from celestea_cli.doctor.targets import find_targets, home_target, kind_named
@@ -181,14 +182,15 @@ def _editor() -> list[str]:
     if not named:
         raise UsageError("set VISUAL or EDITOR, or give a command after --")
     try:
-        return [word.strip('"') for word in shlex.split(named, posix=os.name == "posix")]
+        return command_words(named)
     except ValueError:
         raise UsageError(f"the editor {quoted(named)} has an unclosed quotation mark") from None
 
 
 def _start(command: list[str], **options: Any) -> subprocess.CompletedProcess[bytes]:
     try:
-        return subprocess.run(command, check=False, **options)
+        # Windows itself finds only an .exe, and `code` is code.cmd.
+        return subprocess.run([shutil.which(command[0]) or command[0], *command[1:]], check=False, **options)
     except OSError as error:
         raise UsageError(f"cannot run {quoted(command[0])}: {error.strerror}; nothing was changed") from None
 

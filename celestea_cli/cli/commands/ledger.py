@@ -1,7 +1,7 @@
 """Run `celestea ledger sum`."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from math import isfinite
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,7 +12,7 @@ from typer import Argument, Option
 from celestea_cli.cli import options
 from celestea_cli.cli.commands.ledger_accounts import home_accounts, named_accounts
 from celestea_cli.cli.run import Run
-from celestea_cli.common.times import parse_period, zone_named
+from celestea_cli.common.times import moment_at, parse_period, zone_named
 from celestea_cli.common.words import counted, is_cut_from, suggestion
 from celestea_cli.costs.budget import Verdict, judge, parse_budgets
 from celestea_cli.costs.reader import Damage
@@ -250,8 +250,8 @@ def _sum_fields(group: Sum, zone: tzinfo) -> dict[str, Any]:
         "unknown_cost_records": sum(group.unknown.values()),
         "unknown_cost_models": sorted(group.unknown),
         "cost_complete": not group.unknown,
-        "first": datetime.fromtimestamp(group.first, zone) if isfinite(group.first) else None,
-        "last": datetime.fromtimestamp(group.last, zone) if isfinite(group.last) else None,
+        "first": moment_at(group.first, zone) if isfinite(group.first) else None,
+        "last": moment_at(group.last, zone) if isfinite(group.last) else None,
     }
 
 
@@ -263,7 +263,7 @@ def remarks_on(summary: Summary, zone: tzinfo) -> Iterator[str]:
         return
     yield f"Cost: {totals.cost_text}, for {counted(totals.records, 'call')}."
     if isfinite(totals.first):
-        first, last = (datetime.fromtimestamp(ts, zone) for ts in (totals.first, totals.last))
+        first, last = (moment_at(ts, zone) for ts in (totals.first, totals.last))
         yield f"Period: {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M}, time zone {zone}."
     else:
         yield f"Period: unknown, time zone {zone}."

@@ -81,6 +81,7 @@ def test_an_open_log_or_ledger_is_proof(home, name):
     assert_fixed(home)
 
 
+@pytest.mark.posix("symlinks")
 def test_a_log_is_guarded_behind_a_symlink(home):
     (home.path / "workspaces/app").rename(home.path / "moved")
     (home.path / "workspaces/app").symlink_to(home.path / "moved")

@@ -15,7 +15,7 @@ from celestea_cli.cli.run import Run
 from celestea_cli.store.ledger_archive import Archive, DamagedArchiveError
 from tests.support.command import CELESTEA
 from tests.support.crashes import FULL_DISK, KILL, each_crash, without_flushing
-from tests.support.homes import jsonl, snapshot
+from tests.support.homes import as_kept, jsonl, snapshot
 
 COUNTERS = ("prompt_tokens", "completion_tokens", "total_tokens", "cache_read", "reasoning_tokens")
 
@@ -73,7 +73,12 @@ def test_rows_are_copied_privately_and_the_home_is_only_read(ledger):
     assert "No new rows" in ledger.run().stdout
     assert snapshot(ledger.home.path) == before
     paths = (ledger.store.folder.parent, ledger.store.folder, ledger.store.rows_path, ledger.store.index_path)
-    assert [stat.S_IMODE(path.stat().st_mode) for path in paths] == [0o700, 0o700, 0o600, 0o600]
+    assert [stat.S_IMODE(path.stat().st_mode) for path in paths] == [
+        as_kept(0o700),
+        as_kept(0o700),
+        as_kept(0o600),
+        as_kept(0o600),
+    ]
 
 
 def test_a_dry_run_writes_nothing(ledger, machine):
@@ -204,6 +209,7 @@ def test_every_row_that_a_run_could_see_is_there_once(ledger, seed):
             assert reading.ledger_sources(ledger.found).warnings
 
 
+@pytest.mark.posix("fork")
 @pytest.mark.parametrize("fault", [KILL, FULL_DISK])
 @pytest.mark.parametrize("first_run", [True, False])
 def test_a_crash_at_any_step_loses_and_repeats_nothing(ledger, fault, first_run):
@@ -366,6 +372,7 @@ def test_a_repair_names_the_rows_that_are_lost_and_repeats_none(ledger):
     assert (report["skipped_lines"], "was damaged" in report["warnings"][0]) == (0, True)
 
 
+@pytest.mark.posix("fork")
 @pytest.mark.parametrize("fault", [KILL, FULL_DISK])
 def test_a_repair_that_crashes_can_be_run_again(ledger, fault):
     ledger.archive()

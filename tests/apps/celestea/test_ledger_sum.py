@@ -69,7 +69,7 @@ def counts(result):
 
 
 def assert_true_totals(result, home):
-    truth, totals = json.loads((home / "truth.json").read_text()), result.json["totals"]
+    truth, totals = json.loads((home / "truth.json").read_text("utf-8")), result.json["totals"]
     assert totals["tokens"] == {name: truth[name] for name in USAGE}
     assert (totals["records"], totals["unknown_cost_records"]) == (truth["steps"], truth["unpriced_steps"])
     assert costs(totals) == {"CNY": truth["cost_micros"] / 1e6}
@@ -335,6 +335,7 @@ def test_the_provider_comes_with_a_remark(total):
     assert "provider that it started with" in total([row()], "--by", "provider").stdout
 
 
+@pytest.mark.posix("symlinks")
 def test_named_files(cli, tmp_path):
     first, second, link = tmp_path / "a", tmp_path / "a.1", tmp_path / "link"
     first.write_bytes(row())

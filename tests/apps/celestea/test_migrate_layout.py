@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.celestea import turn
 from tests.support.harness import prove_repair
-from tests.support.homes import jsonl, snapshot
+from tests.support.homes import as_kept, jsonl, snapshot
 
 MIGRATE = ("migrate", "session-layout")
 RULE = "legacy/session-layout"
@@ -49,7 +49,7 @@ def fill(home):
         for number, (root, shelf) in enumerate(ROOTS.items()):
             log = home.store / shelf / f"s{number}/cli-main.jsonl"
             assert log.read_bytes() == jsonl(*turn(0, root))
-            assert (log.stat().st_mtime, log.stat().st_mode & 0o777) == (1e9, 0o640)
+            assert (log.stat().st_mtime, log.stat().st_mode & 0o777) == (1e9, as_kept(0o640))
         assert home.read(home.store / "prompts.json") == PROMPTS
 
     return own, arrived
@@ -112,6 +112,7 @@ def test_a_folder_without_a_log_does_not_take_a_sessions_place(home, cli):
     assert (home.store / "sessions/s/cli-main.jsonl").is_file()
 
 
+@pytest.mark.posix("named pipes")
 def test_what_a_move_would_harm_stays(home, cli, tmp_path):
     (home.project / "linked").symlink_to(home.add_session("real", turn(0), tmp_path / "elsewhere"))
     (add(home, ".", "leaky") / "spills").symlink_to("../src")
@@ -123,6 +124,7 @@ def test_what_a_move_would_harm_stays(home, cli, tmp_path):
     assert snapshot(tmp_path) == before
 
 
+@pytest.mark.posix("symlinks")
 def test_an_old_root_that_links_to_the_new_one_needs_nothing(home, cli):
     (home.project / ".celestea").symlink_to(home.store)
     result = cli(*MIGRATE, "--json")
@@ -171,6 +173,7 @@ def test_a_session_folder_that_holds_another_project_stays(home, cli):
     assert "it holds a project" in result.json["failures"][0]
 
 
+@pytest.mark.posix("symlinks")
 @pytest.mark.parametrize(("target", "status"), [("cli-main.jsonl", 0), ("elsewhere", 1)])
 def test_copies_are_the_same_only_if_their_links_are(home, cli, target, status):
     (add(home, ".celestea/sessions", "twice") / "link").symlink_to("cli-main.jsonl")

@@ -9,6 +9,7 @@ from celestea_cli.cli.celestea import provider_edits
 from tests.support.celestea import CelesteaHome
 from tests.support.command import run_cli
 from tests.support.harness import holds, prove_repair
+from tests.support.homes import as_kept
 
 OLD, NEW = "old9fK2mQ7xL4pZ8", "new4bN8sW1cV5hJ3"
 
@@ -27,7 +28,7 @@ def home(tmp_path):
 
 def test_only_the_given_field_changes(home):
     path = home.path / "providers.json"
-    expected = path.read_text().replace("https://a.example", "http://proxy", 1)
+    expected = path.read_text("utf-8").replace("https://a.example", "http://proxy", 1)
     prove_repair(home, None, ("providers", "set", " a", "--base-url", "http://proxy "), check=holds(path, expected))
 
 
@@ -46,12 +47,12 @@ def test_a_first_provider_gets_the_apps_defaults_in_a_private_file(home):
     assert home.run("providers", "set", "c", "--base-url", "http://c", "--key-stdin", stdin=NEW).exit_code == 0
     fields = {"note": "", "base_url": "http://c", "request_format": "chat_completions", "api_key": NEW, "models": []}
     assert home.read("providers.json")["providers"] == [{"id": "c", "name": "c", **fields}]
-    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    assert stat.S_IMODE(path.stat().st_mode) == as_kept(0o600)
 
 
 def test_a_new_key_closes_the_file_and_is_never_shown(home):
     (path := home.path / "providers.json").chmod(0o644)
-    check, shown = holds(path, path.read_text().replace(OLD, NEW, 1), 0o600), []
+    check, shown = holds(path, path.read_text("utf-8").replace(OLD, NEW, 1), 0o600), []
 
     def run(*args):
         shown.append(home.run(*args, stdin=f"\ufeff{NEW}\r\n"))
@@ -94,7 +95,10 @@ def test_what_the_app_refuses_changes_nothing(home, args):
 @pytest.mark.parametrize("content", ["{", "[]", '{"providers": 7}'])
 def test_a_broken_file_is_not_overwritten(home, content):
     path = home.write("providers.json", content)
-    assert (home.run("providers", "set", "a", "--base-url", "http://x").exit_code, path.read_text()) == (3, content)
+    assert (home.run("providers", "set", "a", "--base-url", "http://x").exit_code, path.read_text("utf-8")) == (
+        3,
+        content,
+    )
 
 
 @pytest.mark.parametrize(("name", "left", "default"), [("a", row("b", "m2"), None), ("b", row("a", "m1", "m2"), "m1")])

@@ -74,9 +74,9 @@ def test_old_rows_go_unless_something_speaks_for_them(celestea):
     rows = [f"{wid}\t{LONG_AGO}\tFAILED\t{extra}\n" for wid, extra in extras.items()]
     table = celestea.write(TABLE, "".join(rows))
     assert actions(celestea.run(*GC, "--json")) == [("old", "remove"), ("undated", "keep"), ("owned", "keep")]
-    assert table.read_text() == "".join(rows[1:])
+    assert table.read_text("utf-8") == "".join(rows[1:])
     celestea.run(*GC, "--older-than", "4w")
-    assert table.read_text() == "".join(rows[2:])
+    assert table.read_text("utf-8") == "".join(rows[2:])
     assert celestea.run(*GC, "--older-than", "soon").exit_code == 2
 
 
@@ -96,7 +96,7 @@ def test_only_the_bytes_of_those_rows_change(celestea):
 def test_removing_a_row_never_uncovers_an_earlier_one(celestea):
     done = f"W1\t{LONG_AGO}\tDONE\tended_at={LONG_AGO}\n"
     table = celestea.write(TABLE, STALE + done)
-    assert (actions(celestea.run(*GC, "--json")), table.read_text()) == ([("W1", "remove")] * 2, "")
+    assert (actions(celestea.run(*GC, "--json")), table.read_text("utf-8")) == ([("W1", "remove")] * 2, "")
     celestea.write(TABLE, f"W1\tt\tRUNNING\tproc={os.getpid()}\n{done}")
     assert actions(celestea.run(*GC, "--json")) == [("W1", "keep")]
     celestea.write(TABLE, STALE * 2)
@@ -125,7 +125,7 @@ def test_done_needs_this_attempts_own_report_to_say_ok(celestea, tokens, name, t
     table = celestea.write(TABLE, f"{STALE.strip()} {tokens}\n")
     celestea.write(f"worker-results/{name}", text)
     celestea.run(*GC)
-    _, _, written, extra = table.read_text().split("\t")
+    _, _, written, extra = table.read_text("utf-8").split("\t")
     assert (written, "fail=" in extra) == (status, status == "FAILED")
 
 
@@ -133,7 +133,7 @@ def test_an_unreadable_report_keeps_its_row(celestea):
     table = celestea.write(TABLE, STALE)
     (celestea.path / "worker-results" / "W1-W1-a0.md").mkdir(parents=True)
     result = celestea.run(*GC, "--json")
-    assert (result.exit_code, actions(result), table.read_text()) == (1, [("W1", "keep")], STALE)
+    assert (result.exit_code, actions(result), table.read_text("utf-8")) == (1, [("W1", "keep")], STALE)
 
 
 def test_utf16_is_listed_but_not_rewritten(celestea):
@@ -148,27 +148,28 @@ def test_a_held_lock_stops_gc_and_a_lapsed_one_does_not(celestea):
     os.utime(lock, (time.time() + 60,) * 2)
     assert celestea.run(*GC, "--force").exit_code == 4
     assert celestea.run(*GC, "--dry-run").exit_code == 0
-    assert (table.read_text(), lock.read_text()) == (STALE, "1@1@app\n")
+    assert (table.read_text("utf-8"), lock.read_text("utf-8")) == (STALE, "1@1@app\n")
     os.utime(lock, (time.time() - 11,) * 2)
     assert celestea.run(*GC).exit_code == 0
-    assert ("FAILED" in table.read_text(), lock.exists()) == (True, False)
+    assert ("FAILED" in table.read_text("utf-8"), lock.exists()) == (True, False)
 
 
 def test_a_table_that_changes_meanwhile_is_left_alone(celestea, monkeypatch):
     table, newer = celestea.write(TABLE, STALE), STALE + "W2\tt\tRUNNING\t\n"
     meanwhile(monkeypatch, lambda: table.write_text(newer))
-    assert (celestea.run(*GC).exit_code, table.read_text()) == (4, newer)
+    assert (celestea.run(*GC).exit_code, table.read_text("utf-8")) == (4, newer)
     assert list(celestea.path.glob("*.lock")) == []
 
 
 def test_gc_plans_inside_the_lock_and_stops_if_it_loses_it(celestea, monkeypatch):
     table, lock, seen = celestea.write(TABLE, STALE), celestea.path / f"{TABLE}.lock", []
-    meanwhile(monkeypatch, lambda: (seen.append(lock.read_text()), lock.write_text("1@1@app\n")))
+    meanwhile(monkeypatch, lambda: (seen.append(lock.read_text("utf-8")), lock.write_text("1@1@app\n")))
     assert celestea.run(*GC).exit_code == 4
     assert seen[0].startswith(f"{os.getpid()}@")
-    assert (table.read_text(), lock.read_text()) == (STALE, "1@1@app\n")
+    assert (table.read_text("utf-8"), lock.read_text("utf-8")) == (STALE, "1@1@app\n")
 
 
+@pytest.mark.posix("symlinks")
 def test_under_home_nothing_outside_it_changes(celestea, machine):
     outside = celestea.write(machine / "cwd" / "table.tsv", STALE)
     os.utime(celestea.write(machine / "cwd" / "table.tsv.lock", "lapsed"), (1, 1))
@@ -178,12 +179,13 @@ def test_under_home_nothing_outside_it_changes(celestea, machine):
     assert snapshot(outside.parent) == before
 
 
+@pytest.mark.posix("symlinks")
 def test_a_table_elsewhere_needs_no_home(celestea, cli, machine):
     legacy = celestea.write(machine / "tmp" / "celestea-workers-registry.tsv", STALE)
     named = celestea.write(machine / "cwd" / "table.tsv", STALE)
     celestea.write(machine / "cwd" / "worker-results" / "W1-W1-a0.md", report())
     (link := machine / "cwd" / "link.tsv").symlink_to(named)
     assert cli(*GC, "--file", link).exit_code == 0
-    assert ("DONE" in named.read_text(), link.is_symlink(), legacy.read_text()) == (True, True, STALE)
-    assert (cli(*GC, "--legacy", "--quiet").stdout, "FAILED" in legacy.read_text()) == ("", True)
-    assert (cli("undo").exit_code, legacy.read_text()) == (0, STALE)
+    assert ("DONE" in named.read_text("utf-8"), link.is_symlink(), legacy.read_text("utf-8")) == (True, True, STALE)
+    assert (cli(*GC, "--legacy", "--quiet").stdout, "FAILED" in legacy.read_text("utf-8")) == ("", True)
+    assert (cli("undo").exit_code, legacy.read_text("utf-8")) == (0, STALE)

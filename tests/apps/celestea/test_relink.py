@@ -80,8 +80,11 @@ def test_grants_the_ledger_and_broken_sidecars_keep_their_bytes(celestea, tmp_pa
     ledger = celestea.write("usage-ledger.jsonl", f'{{"session":"{SESSION_ID}"}}\n')
     result = celestea.run(*RELINK, "app", folder(tmp_path / "shop"), "--json").json
     moved = celestea.path / "workspaces/shop/sessions" / celestea.session.name
-    assert ((moved / "grants.json").read_bytes(), (moved / "tools.json").read_text()) == (grants, '{"session": "app/')
-    assert SESSION_ID in ledger.read_text()
+    assert ((moved / "grants.json").read_bytes(), (moved / "tools.json").read_text("utf-8")) == (
+        grants,
+        '{"session": "app/',
+    )
+    assert SESSION_ID in ledger.read_text("utf-8")
     assert any("grants of 1 session" in note for note in result["notes"])
 
 

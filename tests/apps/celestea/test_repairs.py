@@ -12,7 +12,7 @@ from celestea_cli.apps.celestea import checks
 from celestea_cli.apps.celestea.app import Celestea
 from tests.support.celestea import SESSION_ID, turn
 from tests.support.harness import FIX, UNSAFE_FIX, holds, prove_repair
-from tests.support.homes import jsonl, snapshot
+from tests.support.homes import as_kept, jsonl, snapshot
 
 START = b'{"type":"turn_start","id":"turn-2"}\n'
 END = b'{"type":"turn_end","id":"turn-2","outcome":"interrupted"}\n'
@@ -60,8 +60,8 @@ def test_a_crashed_turn_is_closed_as_the_app_would(celestea, before, after):
         at = celestea.read(path)["repaired"][-1]["at"]
         assert started <= at <= time.time() * 1000
         entry = f'{{"at":{at},"action":"synthesize_turn_end","turn_id":"turn-2"}}'
-        assert path.read_text() == checkpoint(after.replace("ENTRY", entry), open_turn="null")
-        assert path.stat().st_mode & 0o777 == 0o600
+        assert path.read_text("utf-8") == checkpoint(after.replace("ENTRY", entry), open_turn="null")
+        assert path.stat().st_mode & 0o777 == as_kept(0o600)
         assert (celestea.log.read_bytes(), celestea.log.stat().st_mtime_ns) == (log + END, LONG_AGO_NS)
 
     prove_repair(celestea, "state/open-turn", check=check)
@@ -79,7 +79,7 @@ def test_a_crashed_turn_in_files_that_an_editor_saved(celestea, encoding):
     path = crash(celestea)
     log = celestea.log.read_bytes()
     for file in (path, celestea.log):
-        file.write_bytes(file.read_text().encode(encoding))
+        file.write_bytes(file.read_text("utf-8").encode(encoding))
     prove_repair(celestea, "state/open-turn", check=holds(celestea.log, log + END))
 
 
@@ -112,7 +112,7 @@ def test_the_missing_log_is_made_like_the_newest_segment(celestea):
 
     def check():
         made = celestea.log.stat()
-        assert (made.st_size, made.st_mode & 0o777, made.st_mtime_ns) == (0, 0o600, LONG_AGO_NS)
+        assert (made.st_size, made.st_mode & 0o777, made.st_mtime_ns) == (0, as_kept(0o600), LONG_AGO_NS)
         assert celestea.read("workspaces.json")["active_session"] == SESSION_ID
 
     prove_repair(celestea, "state/missing-log", check=check)
@@ -178,7 +178,7 @@ def test_workspaces_are_registered_where_their_paths_are_on_record(celestea):
     blog, shop, _ = (lose_workspace(celestea, name) for name in ("blog", "shop", "wiki"))
     write_workers(celestea, f"workspace={shop}", f"ws={shop}/", f"ws={blog} brief=go", f"ws={celestea.project}")
     path, rule = celestea.path / "workspaces.json", "link/unregistered-workspace"
-    text = path.read_text().replace("    }\n", f'    }},\n    {{"path":"{blog}"}},\n    {{"path":"{shop}"}}\n')
+    text = path.read_text("utf-8").replace("    }\n", f'    }},\n    {{"path":"{blog}"}},\n    {{"path":"{shop}"}}\n')
     assert [finding["fix"] for finding in celestea.doctor().findings(rule)] == ["unsafe", "unsafe", None]
     prove_repair(celestea, rule, UNSAFE_FIX, remains=[rule], check=holds(path, text))
 

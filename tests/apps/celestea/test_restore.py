@@ -262,6 +262,7 @@ def test_wrong_usage_is_refused(celestea, words, status):
     assert celestea.run("sessions", "restore", *words).exit_code == status
 
 
+@pytest.mark.posix("fork")
 @pytest.mark.parametrize("loss", ["cut", "trashed", "gone"])
 def test_a_kill_at_any_step_loses_nothing(celestea, old, loss):
     celestea.log.write_bytes(talk("AX"))

@@ -33,6 +33,7 @@ def test_the_later_of_two_copies_is_hidden(celestea):
     assert str(celestea.session) in finding["message"]
 
 
+@pytest.mark.posix("symlinks")
 def test_a_symlinked_session_is_hidden_but_can_be_active(celestea):
     celestea.session.symlink_to(celestea.session.rename(celestea.path / "elsewhere"))
     [finding] = celestea.doctor().json["findings"]

@@ -49,7 +49,7 @@ def assert_kept_until_forced(cli, table, reason):
     assert cli("registry", "gc", "--file", table).exit_code == 0
     assert table.read_bytes() == before
     cli("registry", "gc", "--file", table, "--force")
-    assert "FAILED" in table.read_text()
+    assert "FAILED" in table.read_text("utf-8")
 
 
 def quiet_worker():

@@ -1,5 +1,6 @@
 """CodeLark's own rules, and how its home is told from Reasonix's."""
 
+import os
 import shutil
 
 import pytest
@@ -168,7 +169,7 @@ def test_a_config_with_its_version_marks_a_home(tmp_path, cli, encoding):
 
 
 def test_a_config_of_reasonix_is_never_judged_as_codelarks(machine, cli):
-    home = Home(machine / "user" / ".reasonix")
+    home = Home(machine / "user" / (".reasonix" if os.name == "posix" else "AppData/Roaming/reasonix"))
     config = home.write("config.toml", "# schema_version = 2\nlanguage = 'en'\n[plugin]\nschema_version = 2\n")
     assert home.doctor().exit_code == 3
     assert "choose with --as" in cli("doctor", config).stderr

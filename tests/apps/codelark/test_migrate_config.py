@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.codelark import APP_SECRET, CONFIG
 from tests.support.codelark_migration import BACKUPS, LEDGER, MIGRATE, OldHome, v1_channel, v1_config
+from tests.support.homes import as_kept
 
 
 @pytest.fixture
@@ -29,7 +30,7 @@ def test_an_env_file_alone_gives_one_channel(home, encoding, end):
     assert (config["app_id"], config["app_secret"], config["site"]) == ("a=b", APP_SECRET, "lark")
     assert (config["history_message_limit"], len(config), home.toml().keys()) == (3, 11, {"schema_version", "channels"})
     for copy in ("config.env.migrated-v1", f"{BACKUPS}/v1/config.env"):
-        assert ((home.path / copy).read_bytes(), home.mode(copy)) == (data, 0o600)
+        assert ((home.path / copy).read_bytes(), home.mode(copy)) == (data, as_kept(0o600))
     assert (home.has("config.env"), home.mode("config.toml"), home.mode(f"{BACKUPS}/v2/config.toml")) == (
         False,
         0o600,
@@ -50,7 +51,10 @@ def test_v1_files_beside_a_config_toml_stay(home):
     home.write("config.json", "{")
     home.age()
     home.migrate()
-    assert ((home.path / "config.toml").read_text(), (home.path / "config.json").read_text()) == (CONFIG, "{")
+    assert ((home.path / "config.toml").read_text("utf-8"), (home.path / "config.json").read_text("utf-8")) == (
+        CONFIG,
+        "{",
+    )
     assert home.applied() == ["v2"]
 
 
@@ -119,7 +123,7 @@ def test_earlier_backups_and_archives_stay(home):
     earlier = [f"{BACKUPS}/v1/config.json", "config.json.migrated-v1", "config.json.migrated-v1.1"]
     paths = [home.write(name, "first") for name in earlier]
     home.migrate()
-    assert [path.read_text() for path in paths] == ["first"] * 3
+    assert [path.read_text("utf-8") for path in paths] == ["first"] * 3
     assert home.read("config.json.migrated-v1.2") == v1_config()
 
 

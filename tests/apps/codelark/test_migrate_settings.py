@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.codelark import CHATS, SESSIONS, chat_record
 from tests.support.codelark_migration import BACKUPS, LEDGER, OldHome
+from tests.support.homes import as_kept
 
 S1 = "config/sessions/s1.toml"
 
@@ -45,7 +46,7 @@ def test_settings_move_but_the_agent_stays(home):
         "session": {"tmux_capture_lines": 40, "tmux_auto_enter": False},
     }
     assert (home.path / BACKUPS / "v1" / SESSIONS).read_bytes() == original
-    assert (home.mode(S1), home.mode(LEDGER)) == (0o600, 0o600)
+    assert (home.mode(S1), home.mode(LEDGER)) == (as_kept(0o600), as_kept(0o600))
     entries = [(it["id"], it["fromVersion"], it["toVersion"]) for it in home.read(LEDGER)["applied"]]
     assert entries == [("v1", 1, 2), ("v2", 2, 2)]
 
@@ -139,4 +140,4 @@ def test_a_broken_settings_file_stops_the_run_only_if_it_is_needed(home, text, c
     assert cause in home.refusal()
     home.write(CHATS, {})
     home.migrate()
-    assert (home.path / S1).read_text() == text
+    assert (home.path / S1).read_text("utf-8") == text

@@ -75,7 +75,7 @@ def test_a_conflict_copy_is_reported_until_it_is_restored(home, newer, name):
 def test_a_broken_store_is_not_overwritten(home, backup):
     path = home.write(SESSIONS, '{"other": {"id": ')
     done = home.run("sessions", "restore", "s1", "--from", backup.path)
-    assert (done.exit_code, path.read_text()) == (1, '{"other": {"id": ')
+    assert (done.exit_code, path.read_text("utf-8")) == (1, '{"other": {"id": ')
 
 
 def test_messages_that_outlived_their_record_stay_after_the_restored_ones(home, backup):
@@ -96,6 +96,7 @@ def test_every_saved_turn_returns_once_and_in_order(home, seed):
     prove_restores(MessageDriver(home), seed, events=14)
 
 
+@pytest.mark.posix("fork")
 def test_a_killed_restore_is_finished_by_the_next(home, backup):
     home.write(ARRAY, rows("a b x y"))
     (home.path / LOG).unlink()

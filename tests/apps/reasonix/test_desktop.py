@@ -1,9 +1,9 @@
 """The Desktop app's registry and ledger: what doctor finds, and what it mends."""
 
-import fcntl
 import os
 from datetime import UTC, datetime
 
+import portalocker
 import pytest
 
 from celestea_cli.apps.reasonix.formats.desktop.keys import store_key
@@ -193,7 +193,7 @@ def test_a_held_lock_stops_a_generic_fix(home, name, named):
     record(home, status="completed", targetSessionId="a")
     path = home.write(name, b"\xef\xbb\xbf" + (home.path / name).read_bytes())
     with home.write(f"{name}.lock", b"").open() as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        portalocker.lock(lock, portalocker.LOCK_EX)
         assert (run_cli("doctor", "--fix", path) if named else home.doctor("--fix")).exit_code == 4
     assert path.read_bytes().startswith(b"\xef")
 
@@ -202,7 +202,7 @@ def test_a_held_lock_stops_a_generic_fix(home, name, named):
 def test_only_the_registrys_lock_stops_an_attachment(home, held, status):
     home.add_v5("b", TALK, register=False)
     with home.write(held, b"").open() as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        portalocker.lock(lock, portalocker.LOCK_EX)
         assert home.doctor("--fix").exit_code == status
     assert ("b" in members(home)[str(home.global_root)]) == (status == 0)
 

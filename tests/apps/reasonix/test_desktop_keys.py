@@ -42,6 +42,7 @@ def test_slugs():
     assert len(slug_of("/" + "a" * 300)) == 255
 
 
+@pytest.mark.posix("symlinks")
 def test_fingerprint(tmp_path):
     paths = [tmp_path / "a.jsonl", tmp_path / "a.events.jsonl"]
     paths[0].write_bytes(b"{}\n")

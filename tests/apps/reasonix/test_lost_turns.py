@@ -162,6 +162,7 @@ def test_no_file_beside_a_lost_manifest_hides_the_loss(home, ending):
     assert json.loads(path.read_bytes())["sessionId"] == "s"
 
 
+@pytest.mark.posix("symlinks")
 def test_a_session_that_became_a_link_is_not_called_healthy(home, tmp_path):
     folder = home.add_store("s", TALK)
     folder.with_name("alias").symlink_to(home.add_store("other", TALK))

@@ -1,5 +1,4 @@
-import fcntl
-
+import portalocker
 import pytest
 
 from celestea_cli.apps.reasonix.sessions.recovery_copies import unique_turns
@@ -55,6 +54,7 @@ def test_of_nested_copies_one_with_every_turn_stays(home, main):
     assert names(home) - {"s.jsonl"} == {f"s{TWO}.jsonl"}
 
 
+@pytest.mark.posix("symlinks")
 @pytest.mark.parametrize("reason", ["damaged copy", "damaged main", "link", "deleted", "store", "tab"])
 def test_what_is_not_surely_redundant_stays(home, reason):
     copy = home.add_transcript("s" + ONE, [*chat(*"ab"), b"junk\n" * (reason == "damaged copy")])
@@ -77,7 +77,7 @@ def test_what_is_not_surely_redundant_stays(home, reason):
 def test_a_copy_that_is_open_is_busy(home):
     home.add_transcript("s" + ONE)
     with home.write(f"sessions/s{ONE}.jsonl.lease.lock", b"").open() as lease:
-        fcntl.flock(lease, fcntl.LOCK_EX)
+        portalocker.lock(lease, portalocker.LOCK_EX)
         assert home.run(*UNSAFE_FIX).exit_code == 4
     assert f"s{ONE}.jsonl" in names(home)
 

@@ -177,6 +177,7 @@ def test_a_project_from_windows(home, new):
     assert (home.base(new) / "sessions-v4/s").is_dir()
 
 
+@pytest.mark.posix("symlinks")
 def test_what_cannot_follow_is_reported(home, old, new):
     home.add_v5("s", chat("q", "a"), project=old)
     home.add_v5("gone", chat("q", "a"), project=old / "gone")

@@ -382,6 +382,7 @@ SHELVED = ["registry:archived", "registry:deleted", "file:archive/s.jsonl", "fil
 ASIDE = [*SHELVED, "behind:log", "parted:log", "behind:recovery", "parted:transcript"]
 
 
+@pytest.mark.posix("fork")
 @pytest.mark.parametrize("kind", ["cut:v5", "gone:v5", "cut:jsonl", "registry:archived", SHELVED[-1], "parted:log"])
 def test_a_killed_restore_is_finished_by_the_next(home, backup, kind):
     arguments, expected = lose(home, backup, kind)

@@ -73,7 +73,7 @@ def test_a_broken_registry_is_left_alone(home):
     damage(home.add_v5("s"))
     registry = home.write(REGISTRY, "{")
     done = rescue(home, "s")
-    assert (len(done["changes"]), registry.read_text()) == (1, "{")
+    assert (len(done["changes"]), registry.read_text("utf-8")) == (1, "{")
     assert "registry cannot be used" in done["notes"][0]
 
 

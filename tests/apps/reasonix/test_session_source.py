@@ -59,7 +59,7 @@ def test_every_generation_is_listed_shown_searched_and_exported(home, tmp_path):
         assert home.run("sessions", "show", name, "--json").json["messages"] == talk
     assert all(name in home.run("sessions", "search", "a<b 鍵").stdout for name in formats)
     assert home.run("sessions", "export", "--all", "-o", f"{tmp_path}/out/").exit_code == 0
-    assert sum("Here." in path.read_text() for path in (tmp_path / "out").iterdir()) == len(formats)
+    assert sum("Here." in path.read_text("utf-8") for path in (tmp_path / "out").iterdir()) == len(formats)
 
 
 def test_titles_and_models(home):

@@ -1,11 +1,11 @@
 """Doctor on session folders."""
 
 import codecs
-import fcntl
 import json
 import os
 import shutil
 
+import portalocker
 import pytest
 
 from celestea_cli.apps.reasonix.formats.stores import frames
@@ -68,7 +68,7 @@ def only(home, *paths):
 
 
 def change(path, **fields):
-    path.write_text(json.dumps(json.loads(path.read_text()) | fields))
+    path.write_text(json.dumps(json.loads(path.read_text("utf-8")) | fields))
 
 
 def test_every_generation_is_healthy(home):
@@ -283,14 +283,14 @@ def test_a_held_lock_stops_a_repair(home, lock, name):
     data = put(0, b"Q") if name == "events.frames" else codecs.BOM_UTF8 + path.read_bytes()
     path.write_bytes(data)
     with open(home.path / "sessions-v4" / lock, "wb") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        portalocker.lock(file, portalocker.LOCK_EX)
         assert home.run("doctor", "--fix").exit_code == 4
     assert path.read_bytes() == data
 
 
 def test_a_locked_log_is_not_torn(home):
     with open(with_log(home, LOG[:-9]) / "writer.lock", "wb") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        portalocker.lock(file, portalocker.LOCK_EX)
         assert found(home) == []
 
 
@@ -311,7 +311,7 @@ def test_a_held_lock_is_a_note_and_a_tail_under_it_makes_a_fix_busy(home, lock):
     log = with_log(home, LOG) / "events.frames"
     with open(home.path / "sessions-v4" / lock, "wb") as file:
         assert home.doctor().findings("state/session-open") == []
-        fcntl.flock(file, fcntl.LOCK_EX)
+        portalocker.lock(file, portalocker.LOCK_EX)
         held = home.doctor().finding("state/session-open")
         assert (held["severity"], held["path"], home.run("doctor", "--fix").exit_code) == ("note", file.name, 0)
         log.write_bytes(LOG[:-9])

@@ -1,8 +1,8 @@
 import codecs
-import fcntl
 import json
 import random
 
+import portalocker
 import pytest
 
 from celestea_cli.apps.reasonix.checks import transcripts
@@ -170,7 +170,7 @@ def test_sidecars(home, ending, content, rule):
 def test_a_transcript_that_is_open_is_not_torn_and_not_changed(home):
     home.add_transcript("s", [codecs.BOM_UTF8, A, b'{"ro'])
     with home.write("sessions/s.jsonl.lease.lock", b"").open() as lease:
-        fcntl.flock(lease, fcntl.LOCK_EX)
+        portalocker.lock(lease, portalocker.LOCK_EX)
         before = snapshot(home.path)
         assert faults(home.doctor()) == {"syntax/bom"}
         assert home.run(*FIX).exit_code == 4
@@ -218,7 +218,7 @@ def test_samples(shared, tmp_path):
 def test_a_held_lease_is_a_note_and_a_tail_under_it_makes_a_fix_busy(home):
     path = home.add_transcript("s", [A, b'{"ro'])
     with home.write("sessions/s.jsonl.lease.lock", b"").open() as lease:
-        fcntl.flock(lease, fcntl.LOCK_EX)
+        portalocker.lock(lease, portalocker.LOCK_EX)
         notes = {it["path"]: it["severity"] for it in home.doctor().findings("state/session-open")}
         assert notes == {str(path): "note", lease.name: "note"}
         assert home.run("doctor", "--fix").exit_code == 4

@@ -1,11 +1,11 @@
 """`migrate v4-to-v5` when it is killed, refused, undone, or has its sources changed under it."""
 
-import fcntl
 import os
 import shutil
 from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 
+import portalocker
 import pytest
 
 from celestea_cli.store.locks import is_flocked
@@ -55,6 +55,7 @@ def test_it_is_a_repair_like_any_other(mixed):
     prove_repair(mixed, None, MIGRATE)
 
 
+@pytest.mark.posix("fork")
 def test_a_rerun_after_a_kill_at_any_step_ends_as_an_unbroken_run(mixed, monkeypatch):
     monkeypatch.setattr("celestea_cli.store.guards.scan_open_files", lambda: OpenFiles({}, set()))  # For speed.
     original = without_locks(mixed)
@@ -70,6 +71,7 @@ def test_a_rerun_after_a_kill_at_any_step_ends_as_an_unbroken_run(mixed, monkeyp
         assert (mixed.run("undo").exit_code, without_locks(mixed)) == (0, original), crash
 
 
+@pytest.mark.posix("fork")
 @pytest.mark.parametrize("last", [f"{V5}/store", LEDGER])
 def test_a_rerun_needs_no_journal_to_finish_a_killed_run(mixed, last):
     stop_at(lambda name, args: name in ("rename", "replace") and args[1] == mixed.path / last, lambda: migrate(mixed))
@@ -79,6 +81,7 @@ def test_a_rerun_needs_no_journal_to_finish_a_killed_run(mixed, last):
     assert (len(members), sorted(members)) == (4, sorted(it.name for it in mixed.path.glob(f"{V5}/[!.]*")))
 
 
+@pytest.mark.posix("fork")
 def test_a_disk_that_fills_up_leaves_all_as_it_was(mixed):
     original = snapshot(mixed.path)
 
@@ -105,7 +108,7 @@ def test_an_unreadable_or_future_registry_or_ledger_stops_everything(home, name,
     (home.path / name).mkdir(parents=True) if content is None else home.write(name, content)
     original, result = snapshot(home.path), migrate(home)
     assert (result.exit_code, snapshot(home.path)) == (3, original)
-    assert name in result.json["error"]["message"]
+    assert str(home.path / name) in result.json["error"]["message"]
 
 
 @pytest.mark.parametrize("name", [f"{V5}/store/events.frames", REGISTRY, LEDGER])
@@ -119,7 +122,7 @@ def test_undo_is_refused_once_the_app_has_written(mixed, name):
 @contextmanager
 def locked(path):
     with open(path, "ab") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        portalocker.lock(file, portalocker.LOCK_EX)
         yield
 
 

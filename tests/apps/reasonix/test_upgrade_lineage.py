@@ -83,6 +83,7 @@ def test_a_native_pair_does_not_need_a_sound_transcript(home):
     assert home.holds(LONG)
 
 
+@pytest.mark.posix("symlinks")
 def test_a_transcript_that_cannot_be_opened_neither_holds_up_its_pair_nor_spoils_the_registry(home):
     store, path = home.add_store("a", chat(*LONG)), home.add_transcript("a", chat(*SHORT))
     path.symlink_to(path.rename(home.path.parent / "moved"))

@@ -67,7 +67,7 @@ def test_the_records_of_a_store(home):
     home.migrate()
     key, name = ledger_key(source), f"import-{mapping_key(source)}-{fingerprint(source)}"
     ledger = {"records": {key: completed(key, "s1", SHORT, store_stamp(source))}, "version": 1}
-    assert (home.path / LEDGER).read_text() == json.dumps(ledger, indent=2, sort_keys=True) + "\n"
+    assert (home.path / LEDGER).read_text("utf-8") == json.dumps(ledger, indent=2, sort_keys=True) + "\n"
     workspace = {"id": "global", "root": str(home.global_root), "title": "Global", "sessionIds": ["s1"]}
     operation = {"id": name, "kind": "import", "phase": "committed", "lifecycle": "active", "sessionIds": ["s1"]}
     operation |= {"workspaceId": "global", "expectedGeneration": 0, "resultGeneration": 2}
@@ -90,7 +90,7 @@ def test_the_records_of_a_store(home):
 def test_the_records_of_a_bare_transcript(home):
     path = home.add_transcript("a.b c!", chat(*SHORT))
     target, key, revision = home.migrate_one(path), ledger_key(path), transcript_stamp(path)
-    assert target == hashed(path, hashed(path.name, path.read_text(), ""), "", CODEC)[:24]
+    assert target == hashed(path, hashed(path.name, path.read_text("utf-8"), ""), "", CODEC)[:24]
     heads = {"legacyHeads": [""], "legacyHeadsRevision": revision}
     assert home.records == {key: completed(key, target, SHORT, revision) | heads}
     assert home.registry["sourceMappings"] == {mapping_key(path): mapping(path, target)}

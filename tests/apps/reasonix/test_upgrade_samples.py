@@ -49,7 +49,7 @@ def spoken(messages):
 
 def relocate(home, old):
     for path in home.path.glob("**/sessions-v?/*/manifest.json"):
-        path.write_text(path.read_text().replace(old, str(home.path)))
+        path.write_text(path.read_text("utf-8").replace(old, str(home.path)))
 
 
 def check_built(shared, home, rows, wanted):

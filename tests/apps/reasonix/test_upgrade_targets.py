@@ -6,7 +6,7 @@ import os
 import pytest
 
 from celestea_cli.apps.reasonix.formats.stores.store import open_store
-from tests.support.homes import snapshot
+from tests.support.homes import as_kept, snapshot
 from tests.support.reasonix import (
     TIME,
     V3_CODECS,
@@ -105,7 +105,7 @@ def test_a_store_is_copied_to_the_byte_without_its_caches(home):
     assert made["header.json"] == compact(header | {"origin": "canonical-v4-import"}) + b"\n"
     assert (target / "events.frames").stat().st_mtime_ns == LONG_AGO
     ours = [entry for name, entry in snapshot(home.path).items() if name.startswith("desktop")]
-    assert all(mode == (0o700 if data is None else 0o600) for mode, data in ours)
+    assert all(mode == (as_kept(0o700) if data is None else as_kept(0o600)) for mode, data in ours)
 
 
 def test_a_taken_id_changes_the_manifest_and_header_but_not_the_log(home):
@@ -286,6 +286,7 @@ def test_the_real_app_opens_what_no_sample_has(shared, home, build, turns):
     assert len(ask_oracle(shared, imported(home))["conversation"]) == turns
 
 
+@pytest.mark.posix("symlinks")
 @pytest.mark.parametrize("name", ["sessions-v4/s1/events.frames", "sessions-v4/s1/legacy/a", "sessions/s1.jsonl"])
 def test_a_symlink_is_refused(home, tmp_path, name):
     home.add_transcript("s1", HELLO) if name.endswith("jsonl") else home.write(

@@ -1,7 +1,7 @@
-import fcntl
 import json
 import shutil
 
+import portalocker
 import pytest
 
 from tests.support.homes import Home
@@ -103,7 +103,7 @@ def test_damage_is_named_by_the_sum_and_by_doctor(total, home):
 def test_a_torn_row_is_ended_only_under_the_apps_lock(total, home):
     total([call(), call()[:40]])
     with home.write("stats/.append.lock", b"").open() as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        portalocker.lock(lock, portalocker.LOCK_EX)
         assert home.doctor("--fix").exit_code == 4
     home.doctor("--fix")
     assert (home.path / DAY).read_bytes() == call() + call()[:40] + b"\n"

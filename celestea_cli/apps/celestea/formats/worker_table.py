@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from datetime import UTC, datetime
 from pathlib import Path
 
 from msgspec import Struct
 
 from celestea_cli.apps.celestea.layout import both_ends
-from celestea_cli.common.times import iso_seconds
+from celestea_cli.common.times import iso_seconds, moment_at
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.encoding import Encoding, Source, open_text
 from celestea_cli.formats.jsontext import JS_WHITESPACE
@@ -96,7 +95,7 @@ def parse_stamp(stamp: str) -> float | None:
 
 
 def format_stamp(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d_%H:%M:%SZ")
+    return moment_at(seconds).strftime("%Y-%m-%d_%H:%M:%SZ")
 
 
 def ended_row(row: bytes, status: str, tokens: Mapping[str, str]) -> bytes:

@@ -4,7 +4,7 @@ import codecs
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 import msgspec
@@ -13,6 +13,7 @@ from msgspec import Struct, structs
 from celestea_cli.apps.celestea.ledger.archive_matching import Match, Piece, equal_bytes, lines_in, match_files
 from celestea_cli.apps.celestea.ledger.rows import Call, charge, decode_row, recorded
 from celestea_cli.common.folders import subfolders
+from celestea_cli.common.times import moment_at
 from celestea_cli.common.words import counted
 from celestea_cli.costs.reader import Span
 from celestea_cli.costs.summary import Ledgers
@@ -152,7 +153,7 @@ def gap_warning(gap: Gap) -> str:
 
 
 def moment(ts: float | None) -> datetime | None:
-    return datetime.fromtimestamp(ts, UTC) if ts is not None and 0 <= ts < _YEAR_3000 else None
+    return moment_at(ts) if ts is not None and 0 <= ts < _YEAR_3000 else None
 
 
 def first_time(lines: Iterable[bytes]) -> int | None:

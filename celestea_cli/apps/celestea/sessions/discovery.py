@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from enum import Enum, auto
 from pathlib import Path
 
@@ -24,6 +24,7 @@ from celestea_cli.apps.celestea.layout import (
 from celestea_cli.apps.session_restorer import Copy, Standing
 from celestea_cli.common.conflict_copies import original_of
 from celestea_cli.common.folders import list_folder, size_of
+from celestea_cli.common.times import moment_at
 from celestea_cli.common.words import quoted
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Session, Status
@@ -149,6 +150,6 @@ def _measure(path: Path) -> tuple[int, datetime | None]:
         return 0, None
     size = size_of(path, {})
     try:
-        return size, datetime.fromtimestamp(max(stat.st_mtime for stat in stats or [path.stat()]), UTC)
+        return size, moment_at(max(stat.st_mtime for stat in stats or [path.stat()]))
     except (OSError, ValueError, OverflowError):
         return size, None

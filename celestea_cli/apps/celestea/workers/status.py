@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +22,7 @@ from celestea_cli.apps.celestea.formats.worker_table import (
     leading_integer,
     parse_stamp,
 )
+from celestea_cli.common.times import moment_at
 from celestea_cli.common.words import quoted, suggestion
 from celestea_cli.manifest.roots import Scope, has_marker, resolve_homes
 from celestea_cli.manifest.spec import load_manifest
@@ -210,4 +211,4 @@ def _listed(line: Line, worker: Worker, now: float, view: ProcessView) -> Listed
 
 def _time(stamp: str) -> datetime | None:
     seconds = parse_stamp(stamp)
-    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
+    return None if seconds is None else moment_at(seconds)

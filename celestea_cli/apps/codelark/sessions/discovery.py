@@ -13,7 +13,7 @@ from celestea_cli.apps.codelark import layout
 from celestea_cli.apps.codelark.formats.fields import AGENTS, DEFAULT_AGENT, THREAD_FIELDS, address_of, slots_of
 from celestea_cli.common.conflict_copies import originals_among
 from celestea_cli.common.folders import Unreadable, list_folder
-from celestea_cli.common.times import iso_moment
+from celestea_cli.common.times import iso_moment, moment_at
 from celestea_cli.formats.documents import Document, read_document
 from celestea_cli.formats.encoding import Encoding
 from celestea_cli.formats.loose import objects_by_key, text_in, value_under
@@ -68,7 +68,7 @@ def stored_session(name: str, files: list[Path], root: Path) -> Session:
         format="+".join(file.suffix[1:] for file in files) or NO_MESSAGES,
         path=files[-1] if files else root / layout.SESSIONS,
         bytes=sum(stamp.size for stamp in stamps),
-        updated=datetime.fromtimestamp(max(stamp.mtime for stamp in stamps), UTC) if stamps else None,
+        updated=moment_at(max(stamp.mtime for stamp in stamps)) if stamps else None,
     )
 
 

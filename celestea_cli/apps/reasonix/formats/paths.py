@@ -2,6 +2,7 @@
 
 import ntpath
 import os
+import posixpath
 import re
 import sys
 import unicodedata
@@ -22,8 +23,9 @@ _NOT_IN_AN_ID = re.compile(
 
 
 def slug_of(root: str) -> str:
-    """Return a project's folder name under `projects/`. A Windows path is read as there: the home may be a copy."""
-    clean = ntpath.normpath(root).lower() if _WINDOWS_PATH.match(root) else str(absolute(root))
+    """Return a project's folder name under `projects/`. A path keeps its own flavour: the home may be a copy."""
+    whole = root if is_absolute(root) else str(absolute(root))
+    clean = ntpath.normpath(whole).lower() if _WINDOWS_PATH.match(whole) else posixpath.normpath(whole)
     slug = re.sub(r"[/\\:]", "-", clean)
     data = slug.encode(errors="replace")
     if len(data) <= _LONGEST_SLUG:
@@ -35,8 +37,8 @@ def slug_of(root: str) -> str:
 
 
 def is_absolute(root: str) -> bool:
-    """Tell whether a path is absolute here, or on the Windows machine that the home was copied from."""
-    return os.path.isabs(root) or bool(_WINDOWS_PATH.match(root))
+    """Tell whether a path is absolute on any system, since the home may be a copy from another."""
+    return root.startswith("/") or bool(_WINDOWS_PATH.match(root))
 
 
 def stored_path(text: str) -> PurePath:

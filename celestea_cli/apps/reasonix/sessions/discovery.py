@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -31,6 +31,7 @@ from celestea_cli.apps.reasonix.sessions.asides import asides_in
 from celestea_cli.apps.reasonix.sessions.reader import CACHE_FORMAT
 from celestea_cli.apps.reasonix.sessions.visibility import outgrows
 from celestea_cli.common.folders import size_of
+from celestea_cli.common.times import moment_at
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Session
 
@@ -130,5 +131,5 @@ def _updated(paths: Iterable[Path]) -> datetime | None:
     times = []
     for path in paths:
         with suppress(OSError, ValueError, OverflowError):
-            times.append(datetime.fromtimestamp(path.stat().st_mtime, UTC))
+            times.append(moment_at(path.stat().st_mtime))
     return max(times, default=None)

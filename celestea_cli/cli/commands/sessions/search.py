@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from celestea_cli.cli.commands.sessions import session_options
 from celestea_cli.cli.run import Run
+from celestea_cli.common.times import LOCAL
 from celestea_cli.common.words import counted
 from celestea_cli.formats.masker import MASK, Masker
 from celestea_cli.model.advice import sentences
@@ -132,7 +133,7 @@ def print_matches(results: Sequence[Hits], searched: int, *, names_homes: bool) 
 
 def _print_session(page: Page, hits: Hits, names_home: bool) -> None:
     session = hits.session
-    day = session.updated.astimezone().strftime("%Y-%m-%d") if session.updated else ""
+    day = session.updated.astimezone(LOCAL).strftime("%Y-%m-%d") if session.updated else ""
     status = "" if session.status is Status.ACTIVE else f"  {session.status}"
     title = f"  {session.title}" if session.title else ""
     page.line(

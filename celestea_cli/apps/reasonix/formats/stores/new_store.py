@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
 from itertools import count, islice
 
 import msgspec
@@ -17,6 +16,7 @@ from celestea_cli.apps.reasonix.formats.stores.payloads import Config, OneMessag
 from celestea_cli.apps.reasonix.formats.stores.records import CODEC, ZERO_TIME, Event, Record
 from celestea_cli.apps.reasonix.formats.stores.store import StoreManifest
 from celestea_cli.apps.reasonix.layout import CONTENT, FRAME_LOG, HEADER, MANIFEST
+from celestea_cli.common.times import moment_at
 from celestea_cli.model.plan import NewFile
 
 _LARGEST_INLINE = 65536
@@ -41,7 +41,7 @@ class _HashedEvent(Struct, kw_only=True, omit_defaults=True):
 
 
 def go_time(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S.%f").rstrip("0").rstrip(".") + "Z"
+    return moment_at(seconds).strftime("%Y-%m-%dT%H:%M:%S.%f").rstrip("0").rstrip(".") + "Z"
 
 
 def header_file(session_id: str, created_at: str, cwd: str, origin: str) -> NewFile:
