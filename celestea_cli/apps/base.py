@@ -23,9 +23,9 @@ from celestea_cli.model.plan import Plan
 from celestea_cli.model.stamp import Stamp
 
 if TYPE_CHECKING:
-    from celestea_cli.apps.leaks import Sieve
     from celestea_cli.costs.summary import CostSource
     from celestea_cli.formats.jsonl import Decode
+    from celestea_cli.formats.sieve import Sieve
 
 T = TypeVar("T")
 Relinker = Callable[[Home, str, Path], Iterable[Plan]]

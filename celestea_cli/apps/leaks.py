@@ -11,7 +11,7 @@ from celestea_cli.apps.base import adapter_of
 from celestea_cli.common.folders import Unreadable, is_folder, list_folder
 from celestea_cli.formats.encoding import CHUNK, open_text
 from celestea_cli.formats.limits import TOO_LARGE, LimitError
-from celestea_cli.formats.lines import BATCH, numbered_lines
+from celestea_cli.formats.lines import numbered_lines
 from celestea_cli.formats.secret_shapes import escaped_offsets, spellings, unescaped
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import DataFile, Home
@@ -134,31 +134,3 @@ class LeakSearch:
     def _holds(self, data: bytes) -> bool:
         text = data.decode("latin-1") if self.may_hold(data) else ""
         return any(spelling in form for form in (text, unescaped(text)) for spelling in self._spellings)
-
-
-class Sieve:
-    """Takes the text of a file that is being read anyway, and tells whether the search can leave that file out."""
-
-    def __init__(self, search: LeakSearch | None) -> None:
-        self.is_clear = False
-        self._search = search
-        """None once there is no more to learn."""
-        self._texts: list[bytes] = []
-        self._size = 0
-
-    def add(self, text: bytes) -> None:
-        if self._search:
-            self._texts.append(text)
-            self._size += len(text)
-            if self._size >= BATCH:
-                self._sift()
-
-    def close(self) -> None:
-        """Say that all of the file's text has been added."""
-        self._sift()
-        self.is_clear = self._search is not None
-
-    def _sift(self) -> None:
-        if self._search and self._search.may_hold(b"\n".join(self._texts)):
-            self._search = None
-        self._texts, self._size = [], 0

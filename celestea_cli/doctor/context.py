@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from celestea_cli.apps.base import Check
-from celestea_cli.apps.leaks import LeakSearch, Sieve
+from celestea_cli.apps.leaks import LeakSearch
 from celestea_cli.doctor.catalog import Selection
 from celestea_cli.doctor.checks import faults, leftovers, secrets
 from celestea_cli.doctor.checks.documents import check_document
@@ -20,6 +20,7 @@ from celestea_cli.doctor.tally import Omitted, Tally
 from celestea_cli.formats.documents import Document, Fault, FaultKind, fault_of, read_document
 from celestea_cli.formats.encoding import open_regular, open_text
 from celestea_cli.formats.jsonl import Decode, plain_text
+from celestea_cli.formats.sieve import Sieve
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.model import generic_rules
 from celestea_cli.model.findings import Details, Finding
@@ -85,7 +86,7 @@ class _CheckContext:
         return self._scans[file.path]
 
     def sieve(self, file: DataFile) -> Sieve:
-        self.sieves[str(file.path)] = Sieve(self._search)
+        self.sieves[str(file.path)] = Sieve(self._search.may_hold if self._search else None)
         return self.sieves[str(file.path)]
 
     def is_sound(self, file: DataFile) -> bool:

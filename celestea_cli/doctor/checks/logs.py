@@ -7,7 +7,6 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from celestea_cli.apps.leaks import Sieve
 from celestea_cli.common.words import counted
 from celestea_cli.doctor.checks import faults
 from celestea_cli.doctor.tally import Tally
@@ -26,6 +25,7 @@ from celestea_cli.formats.jsonl import (
 from celestea_cli.formats.lines import CR_ENDINGS, line_batches
 from celestea_cli.formats.schema import Breach, Violation
 from celestea_cli.formats.schema_files import schema_of
+from celestea_cli.formats.sieve import Sieve
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.manifest.spec import FileSpec

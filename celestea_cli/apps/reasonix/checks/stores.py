@@ -8,7 +8,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from celestea_cli.apps.base import Check, CheckContext
-from celestea_cli.apps.leaks import Sieve
 from celestea_cli.apps.reasonix.checks.locks import check_open, held_lock, open_tail
 from celestea_cli.apps.reasonix.checks.tool_calls import call_findings
 from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
@@ -27,6 +26,7 @@ from celestea_cli.common.words import counted, quoted, sized
 from celestea_cli.formats.documents import FaultKind, read_document
 from celestea_cli.formats.encoding import open_text
 from celestea_cli.formats.schema_files import schema_of
+from celestea_cli.formats.sieve import Sieve
 from celestea_cli.manifest.discovery import TEMP_SUFFIX
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.model import generic_rules
