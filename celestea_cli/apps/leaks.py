@@ -1,7 +1,10 @@
 """Find where configured secrets have spread in a home. The manifest says where to look."""
 
+import gzip
 import re
+import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +12,7 @@ import stringzilla  # type: ignore[import-not-found]
 
 from celestea_cli.apps.base import adapter_of
 from celestea_cli.common.folders import Unreadable, is_folder, list_folder
-from celestea_cli.formats.encoding import CHUNK, open_text
+from celestea_cli.formats.encoding import CHUNK, open_regular, open_text
 from celestea_cli.formats.limits import TOO_LARGE, LimitError
 from celestea_cli.formats.lines import numbered_lines
 from celestea_cli.formats.secret_shapes import escaped_offsets, spellings, unescaped
@@ -109,7 +112,9 @@ class LeakSearch:
         return _FILE_WEIGHT + (file.size // _PLAIN_SPEED_UP if self._unpacked(app, file) is None else file.size)
 
     def _unpacked(self, app: AppSpec, file: DataFile) -> Iterator[bytes] | None:
-        return adapter_of(app).unpacked(file.path, self._cores) if file.piped is None else None
+        if file.piped is not None:
+            return None
+        return _gunzipped(file.path) if file.path.suffix == ".gz" else adapter_of(app).unpacked(file.path, self._cores)
 
     def _may_hold_file(self, file: DataFile) -> bool:
         """Whether any block may hold a secret.
@@ -134,3 +139,9 @@ class LeakSearch:
     def _holds(self, data: bytes) -> bool:
         text = data.decode("latin-1") if self.may_hold(data) else ""
         return any(spelling in form for form in (text, unescaped(text)) for spelling in self._spellings)
+
+
+def _gunzipped(path: Path) -> Iterator[bytes]:
+    """Yield whole lines of a log that was compressed when it was rotated, as far as it can be read."""
+    with open_regular(path) as file, gzip.open(file) as text, suppress(EOFError, zlib.error, gzip.BadGzipFile):
+        yield from iter(lambda: text.read1(CHUNK) + text.readline(CHUNK), b"")

@@ -1,5 +1,6 @@
 """`secrets scrub` leaves no secret in a home, changes nothing else, and says what it could not reach."""
 
+import gzip
 import json
 import os
 import re
@@ -122,11 +123,12 @@ def test_names_links_and_binary_files_are_listed_and_left(home, tmp_path):
     home.add_session(f"{KEY}-1.0", turn(0, KEY))
     sidecar = home.write(log_in(home).with_name("notes.json"), {"session": f"app/{KEY}-1.0"})
     home.write("worker-results/shot.png", b"\x89PNG\r\n\x1a\n\0\0" + KEY.encode())
+    home.write("worker-results/old.log.gz", gzip.compress(f"{KEY}\n".encode() * 9))
     outside = Home(tmp_path).write("outside.txt", KEY)
     (home.path / "worker-results/link").symlink_to(outside)
     (home.path / "worker-results/settings").symlink_to(home.path / "providers.json")
     result = home.run(*SCRUB, "--json")
-    assert {"[masked]-1.0", "shot.png", "link", sidecar.name} < reasons(result).keys()
+    assert {"[masked]-1.0", "shot.png", "old.log.gz", "link", sidecar.name} < reasons(result).keys()
     assert holders(home.path) == {"providers.json", "settings", "link", "shot.png", sidecar.name}
     assert (result.exit_code, KEY in result.stdout) == (1, False)
 
