@@ -1,7 +1,7 @@
 """Hold what a `Home` and its `Change` share, and mark off the API's own work from the script's."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -40,6 +40,7 @@ class Access:
         *,
         aim: Callable[[Command], Command] | None = None,
         manifest: Path | None = None,
+        named: Mapping[Path, FileSpec] | None = None,
     ) -> None:
         self.home, self.secrets, self.manifest = home, secrets, manifest
         self.writer: HomeWriter | None = None
@@ -48,7 +49,7 @@ class Access:
         self.aim, self._for_command = aim or self._aim, aim is not None
         self._catalog = Catalog([], [])
         self._is_inside = False
-        self._kinds: dict[Path, FileSpec] = {}
+        self._kinds = dict(named or {})
         secrets.add(homes=[home])
 
     @contextmanager
@@ -88,12 +89,8 @@ class Access:
             self._kinds.update(dict.fromkeys(paths, spec))
             return paths
 
-    def adopt(self, path: Path, spec: FileSpec) -> None:
-        """Note the kind of a file, which may lie in no home."""
-        self._kinds[path] = spec
-
     def findings(self) -> list[Finding]:
-        """Run doctor's checks on the home, or else on the adopted files. Only a command may start processes."""
+        """Run doctor's checks on the home, or else on the named files. Only a command may start processes."""
         with self.reading() as home:
             named = (DataFile(spec, path, path.parent, Stamp.of(path)) for path, spec in self._kinds.items())
             target = home_target(home) if home.is_whole else Target(home, FoundFiles(list(named)))

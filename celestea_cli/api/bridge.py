@@ -1,12 +1,10 @@
 """Let our own commands build on the API. Nothing here is public."""
 
 from contextlib import AbstractContextManager
-from pathlib import Path
 
 from celestea_cli.api.change import Change, open_change
 from celestea_cli.api.home import Home
 from celestea_cli.apps.changes import HomeWriter
-from celestea_cli.manifest.spec import FileSpec
 from celestea_cli.model.advice import Command
 
 
@@ -17,7 +15,3 @@ def change_for(home: Home, command: Command, why: str, *, dry_run: bool, force: 
 def writer_of(change: Change) -> HomeWriter:
     """Return the store's writer, whose outcome is what `Run.conclude` reports, with its notes and failures."""
     return change._writer
-
-
-def adopt(home: Home, path: Path, spec: FileSpec) -> None:
-    home._access.adopt(path, spec)

@@ -13,7 +13,7 @@ from celestea_cli.apps.known_secrets import KnownSecrets, homes_near
 from celestea_cli.cli.options import SharedOptions, format_option
 from celestea_cli.manifest.home import Home
 from celestea_cli.manifest.roots import Scope, absolute, distinct_folders, find_homes, folders_for, select_apps
-from celestea_cli.manifest.spec import AppSpec, CommandSpec, load_manifest
+from celestea_cli.manifest.spec import AppSpec, CommandSpec, FileSpec, load_manifest
 from celestea_cli.model.advice import Command, OptionValue, typed_name
 from celestea_cli.model.errors import ExitStatus, UsageError
 from celestea_cli.render.json_output import print_json
@@ -91,13 +91,13 @@ class Run(SharedOptions):
         self.require_one_home()
         return changing(homes, command.line, dry_run=self.dry_run, force=self.force, **more)
 
-    def api_home(self, home: Home) -> "api.Home":
+    def api_home(self, home: Home, named: Mapping[Path, FileSpec] | None = None) -> "api.Home":
         """Give one of this run's homes the public API. Its calls raise our own errors, and its advice is aimed."""
         from celestea_cli.api.access import Access
         from celestea_cli.api.home import Home as PublicHome
 
         manifest = absolute(self.manifest) if self.manifest else None
-        return PublicHome(Access(home, self.secrets, aim=self.aim, manifest=manifest))
+        return PublicHome(Access(home, self.secrets, aim=self.aim, manifest=manifest, named=named))
 
     def change(self, home: "api.Home", command: Command, why: str) -> AbstractContextManager["api.Change"]:
         """Open an API change with this run's --dry-run and --force. Conclude with `writer_of(change).outcome`."""

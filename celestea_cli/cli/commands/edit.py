@@ -18,7 +18,7 @@ from typing import Annotated, Any, TextIO
 from typer import Argument
 
 from celestea_cli import api
-from celestea_cli.api.bridge import adopt, writer_of
+from celestea_cli.api.bridge import writer_of
 from celestea_cli.apps.known_secrets import homes_near, secrets_in
 from celestea_cli.cli.options import user_path
 from celestea_cli.cli.run import Run
@@ -69,8 +69,7 @@ def edit(
         raise UsageError(f"{spec.id} {reason}, so it cannot be edited")
     if not command and len(paths) > 1:
         raise UsageError(f"there are {len(paths):,} files of the kind {spec.id}; name one, or give a command after --")
-    home = run.api_home(data)
-    adopt(home, paths[0], spec)
+    home = run.api_home(data, dict.fromkeys(paths, spec))
     # A filter's arguments may hold a new key, so the journal gets only its name.
     line = Command("edit", file, *(["--", command[0], "..."] if command else []))
     with run.change(home, line, f"filter it through {command[0]}" if command else "save it as edited") as change:
