@@ -1,28 +1,37 @@
-"""`du` of many small sessions, against the system's."""
+"""`du` of many sessions, against the system's in one process or in two, whichever is faster."""
 
 import json
-import shutil
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
+from benchmarks import reasonix_corpus
 from benchmarks.bench import Bench
-from benchmarks.cases.scale import TINY_SESSIONS
-from benchmarks.corpus import Scale
-from benchmarks.measure import Command, celestea, expect
+from benchmarks.cases.scale import TINY_SESSIONS, tiny_home
+from benchmarks.measure import Command, celestea, expect, on_each_core
 from benchmarks.table import Row, Target
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    home = bench.home(Scale(TINY_SESSIONS, turns=1, most_steps=2, text_percent=1))
+    yield _race(bench, "celestea", tiny_home(bench, TINY_SESSIONS), "workspaces/*/sessions/*")
+    scale = reasonix_corpus.Scale()
+    home = bench.cached(reasonix_corpus.name_of(scale), lambda folder: reasonix_corpus.write_home(folder, scale))
+    yield _race(bench, "reasonix", home, "projects/*/sessions-v4/[!.]*")
+
+
+def _race(bench: Bench, app: str, home: Path, pattern: str) -> Row:
+    sessions = list(home.glob(pattern))
     size = sum(path.stat().st_size for path in home.rglob("*") if path.is_file())
 
     def adds_up(output: str) -> None:
-        expect("bytes", sum(row["bytes"] for row in json.loads(output)["rows"] if row["app"] == "celestea"), size)
+        expect("bytes", sum(row["bytes"] for row in json.loads(output)["rows"] if row["app"] == app), size)
 
-    commands = [Command(celestea("du", "--json", "--home", home), adds_up)]
-    if program := shutil.which("du"):
-        commands.append(Command([program, "-s", home], lambda out: expect("du names the home", home.name in out, True)))
-    ours, *peers = bench.race(*commands)
-    peer_seconds = peers[0].seconds if peers else None
-    yield Row(
-        f"`du`, {TINY_SESSIONS:,} tiny sessions", ours, "`du -s`", peer_seconds, Target(slowdown=3, megabytes=150)
-    )
+    with tempfile.TemporaryDirectory(dir=bench.work) as folder:
+        shared_out = on_each_core(["du", "-s"], sessions, Path(folder, "sessions"))
+        ours, *peers = bench.race(
+            Command(celestea("du", "--json", "--home", home), adds_up),
+            Command(["du", "-s", home], lambda out: expect("du names the home", home.name in out, True)),
+            Command(shared_out, lambda out: expect("sessions measured", out.count("\n"), len(sessions))),
+        )
+    what, best = f"`du`, {len(sessions):,} {app.capitalize()} sessions", min(peer.seconds for peer in peers)
+    return Row(what, ours, "`du -s`, alone or under `xargs -P2`", best, Target(slowdown=3, megabytes=150))

@@ -7,16 +7,17 @@ from pathlib import Path
 
 from benchmarks import reasonix_usage
 from benchmarks.bench import Bench
+from benchmarks.cases.scale import LARGE_SESSIONS
 from benchmarks.corpus import Scale
-from benchmarks.measure import Command, celestea, expect, peer_script
+from benchmarks.measure import Command, Timing, celestea, expect, peer_script
 from benchmarks.table import Row, Target
 
-TEN_TIMES = Scale(sessions=10 * Scale().sessions, text_percent=0)
+AHEAD = Target(always_ahead=True, megabytes=150)
 
 
 def run(bench: Bench) -> Iterator[Row]:
     yield _race(bench, bench.home(), Target(speedup=1.25, megabytes=150))
-    yield _race(bench, bench.home(TEN_TIMES), Target(speedup=1, megabytes=150))
+    yield _race(bench, bench.home(Scale(LARGE_SESSIONS)), AHEAD)
     yield _race_reasonix(bench)
 
 
@@ -38,7 +39,7 @@ def _race_reasonix(bench: Bench) -> Row:
         commands.append(Command(peer_script("duckdb_usage", home / "stats"), its_totals))
     ours, *peer = bench.race(*commands)
     what = f"`ledger sum --by model --json`, {reasonix_usage.ROWS:,} Reasonix usage rows"
-    return Row(what, ours, "DuckDB", peer[0].seconds if peer else None, Target(speedup=1, megabytes=150))
+    return _against_duckdb(what, ours, peer, AHEAD)
 
 
 def _race(bench: Bench, home: Path, target: Target) -> Row:
@@ -59,4 +60,10 @@ def _race(bench: Bench, home: Path, target: Target) -> Row:
         commands.append(Command(peer_script("duckdb_ledger", home / "usage-ledger.jsonl"), its_totals))
     ours, *peer = bench.race(*commands)
     what = f"`ledger sum --by model --json`, {truth['steps']:,} calls"
-    return Row(what, ours, "DuckDB", peer[0].seconds if peer else None, target)
+    return _against_duckdb(what, ours, peer, target)
+
+
+def _against_duckdb(what: str, ours: Timing, peer: list[Timing], target: Target) -> Row:
+    if not peer:
+        return Row(what, ours, "DuckDB", None, target)
+    return Row(what, ours, "DuckDB", peer[0].seconds, target, peer[0].rounds)

@@ -12,8 +12,8 @@ from benchmarks.damaged_log import FRAGMENT, DamagedLog
 from benchmarks.measure import BenchmarkError, Command, celestea, expect
 from benchmarks.table import MB, Row, Target
 
-LARGE_SESSIONS, TINY_SESSIONS, BAD_LINES = 3000, 50_000, 1_000_000
-LINEAR = Target(slowdown=1.2, megabytes=300)  # A fifth is allowed for noise.
+LARGE_SESSIONS, TINY_SESSIONS, BAD_LINES = 3000, 50_000, 200_000
+LINEAR = Target(slowdown=1.2, megabytes=150)  # A fifth is allowed for noise.
 MOST_LINES = 40
 
 _TORN = FRAGMENT.rstrip()
@@ -34,18 +34,22 @@ def large_home(bench: Bench, sessions: int) -> Iterator[Row]:
 
 
 def tiny_sessions(bench: Bench, sessions: int) -> Iterator[Row]:
-    counts = (sessions, sessions // 10)
-    homes = {count: bench.home(Scale(count, turns=1, most_steps=2, text_percent=1)) for count in counts}
-    for log in map(_first_log, homes.values()):
-        log.write_bytes(log.read_bytes().removesuffix(_TORN))  # In case an earlier run was interrupted.
-    for what, command in (
-        ("`doctor`", _doctor),
-        ("`doctor --fix` of one fault", _fix_of_one_fault),
-        ("`sessions ls`", _table),
-        ("`sessions ls --json`", _listing),
+    for what, command, most in (
+        ("`doctor`", _doctor, sessions),
+        ("`doctor --fix` of one fault", _fix_of_one_fault, sessions // 10),
+        ("`sessions ls`", _table, sessions),
+        ("`sessions ls --json`", _listing, sessions),
     ):
-        commands = [command(home, count) for count, home in homes.items()]
-        yield growth(bench, f"{what}, {sessions:,} tiny sessions", *commands)
+        commands = [command(tiny_home(bench, count), count) for count in (most, most // 10)]
+        yield growth(bench, f"{what}, {most:,} tiny sessions", *commands)
+
+
+def tiny_home(bench: Bench, sessions: int) -> Path:
+    home = bench.home(Scale(sessions, turns=1, most_steps=2, text_percent=1))
+    log = _first_log(home)
+    if (data := log.read_bytes()).endswith(_TORN):  # An earlier run was interrupted.
+        log.write_bytes(data.removesuffix(_TORN))
+    return home
 
 
 def bad_lines(bench: Bench, lines: int) -> Iterator[Row]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.bench import Bench
-from benchmarks.cases import scale
+from benchmarks.cases import long_files, scale
 from benchmarks.corpus import Scale, write_home
 from benchmarks.measure import BenchmarkError, Command, Timing, celestea, run_once
 from benchmarks.table import Row, Target, render
@@ -35,7 +35,9 @@ def test_the_table_is_printed_even_without_jq(tmp_path, monkeypatch):
     assert "`jq empty`: not installed" in done.stdout
 
 
-@pytest.mark.parametrize(("case", "size", "rows"), [(scale.tiny_sessions, 10, 4), (scale.bad_lines, 2000, 2)])
+@pytest.mark.parametrize(
+    ("case", "size", "rows"), [(scale.tiny_sessions, 100, 4), (scale.bad_lines, 2000, 2), (long_files.run, 20, 2)]
+)
 def test_the_growth_cases_verify_their_work_and_leave_only_their_data(tmp_path, case, size, rows):
     assert len(list(case(Bench(tmp_path, runs=1), size))) == rows
     assert all(path.name.startswith("celestea-") for path in tmp_path.iterdir())

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 from enum import Enum, auto
+from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -96,8 +97,14 @@ def sessions_in(layout: Layout) -> Iterator[Session]:
             updated=updated,
             status=Status.HIDDEN if hidden else _STATUSES[folder.lifecycle],
             hidden_reason="; ".join(cause.reason for cause in hidden) or None,
-            details={"root": _root_kind(folder)} | ({"active": True} if is_active else {}),
+            details=_details(_root_kind(folder), is_active),
         )
+
+
+@cache
+def _details(root: str, is_active: bool) -> dict[str, str | bool]:
+    """Return details that sessions share, since a dictionary for each would be a tenth of a listing's memory."""
+    return {"root": root, "active": True} if is_active else {"root": root}
 
 
 def copies_in(home: Home) -> Iterator[Copy]:
