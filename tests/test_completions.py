@@ -1,9 +1,11 @@
-"""Completions in the real shells. Bash and zsh get a Tab through a terminal; fish is asked with `complete -C`."""
+"""Completions in the real shells. Bash and zsh get a Tab through a terminal; fish and PowerShell are asked."""
 
+import json
 import os
 import re
 import select
 import shlex
+import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -15,7 +17,7 @@ from tests.support.command import CELESTEA
 from tests.support.interface import sample_interface
 from tests.support.programs import program
 from tests.support.reasonix import ReasonixHome, chat, dag_chain, dag_entry
-from tools.completions import bash, fish, zsh
+from tools.completions import bash, fish, powershell, zsh
 from tools.interface import describe
 
 # Lists sessions as the real program does, and otherwise shows the last word that the shell gave it.
@@ -107,7 +109,8 @@ def add_awkward_ids(folder):
 
 
 def install(tmp_path, monkeypatch, interface, source):
-    for name, shell in {"celestea.bash": bash, "_celestea": zsh, "celestea.fish": fish}.items():
+    shells = {"celestea.bash": bash, "_celestea": zsh, "celestea.fish": fish, "completion.ps1": powershell}
+    for name, shell in shells.items():
         (tmp_path / name).write_text(shell.script(interface), encoding="utf-8")
     for name in ("celestea", "celestea-cli"):
         (tmp_path / name).write_text(source)
@@ -169,3 +172,30 @@ def test_fish(expected, tmp_path):
         # Fish also lists loose matches, which Tab passes over when a word starts with what was typed.
         start = line.split()[-1][:2] if line in LEFT_ALONE else expected[line][: len(line.split()[-1])]
         assert [word for word in offered if word.startswith(start)] == ([] if line in LEFT_ALONE else [expected[line]])
+
+
+# Takes each offer as Tab would, and runs the line that results.
+ASK_POWERSHELL = """
+. completion.ps1
+foreach ($line in Get-Content -Raw lines.json | ConvertFrom-Json) {
+    $found = TabExpansion2 $line $line.Length
+    $start = $line.Substring(0, [Math]::Max($found.ReplacementIndex, 0))
+    $shown = foreach ($offer in $found.CompletionMatches) { Invoke-Expression ($start + $offer.CompletionText) }
+    "$shown"
+}
+"""
+
+
+@pytest.mark.posix("Unix programs")
+@pytest.mark.skipif(not shutil.which("pwsh"), reason="needs pwsh")
+def test_powershell(expected, monkeypatch):
+    monkeypatch.setenv("POWERSHELL_TELEMETRY_OPTOUT", "1")
+    # PowerShell has no backslash escapes.
+    lines = [line for line in expected if "\\" not in line]
+    Path("lines.json").write_text(json.dumps(lines), encoding="utf-8")
+    Path("ask.ps1").write_text(ASK_POWERSHELL, encoding="utf-8")
+    command = ["pwsh", "-NoProfile", "-NonInteractive", "-File", "ask.ps1"]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
+    assert done.stderr == ""
+    shown = dict(zip(lines, done.stdout.replace("./", "").splitlines(), strict=True))
+    assert shown == {line: f"<<{expected[line]}>>" for line in lines}

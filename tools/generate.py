@@ -7,7 +7,7 @@ from pathlib import Path
 
 from celestea_cli.doctor.catalog import all_rules
 from tools.api_reference import api_page
-from tools.completions import bash, fish, zsh
+from tools.completions import bash, fish, powershell, zsh
 from tools.interface import Interface, describe
 from tools.man_pages import man_pages
 from tools.reference import commands_page, rules_page
@@ -22,6 +22,7 @@ def generated_files(interface: Interface) -> dict[str, str]:
         "completions/celestea.bash": bash.script(interface),
         "completions/_celestea": zsh.script(interface),
         "completions/celestea.fish": fish.script(interface),
+        "completions/celestea.ps1": powershell.script(interface),
         "docs/api.md": api_page(),
         "docs/commands.md": commands_page(interface),
         "docs/rules.md": rules_page(all_rules()),

@@ -2,7 +2,8 @@
 
 from shlex import quote
 
-from tools.interface import NOTICE, Command, Interface, Kind, Value
+from tools.completions.places import places
+from tools.interface import NOTICE, Interface, Kind, Value
 
 _ENGINE = r"""
 # Sets words, unquoted, and quote if one is still open. COMP_WORDS will not do: it is also split at = : and @.
@@ -100,31 +101,15 @@ def script(interface: Interface) -> str:
         "    case $1 in",
     ]
     for command in interface.root.walk():
-        for place, kind in _kinds(command, interface).items():
-            lines.append(f"        {quote(command.path + ':')}{place}) kind={kind} ;;")
+        for place, value in places(command).items():
+            lines.append(f"        {quote(command.path + ':')}{place}) kind={_kind(value, interface)} ;;")
     return "\n".join([*lines, "        *) kind=; return 1 ;;", "    esac", "}", _ENGINE])
-
-
-def _kinds(command: Command, interface: Interface) -> dict[str, str]:
-    kinds = {"-": _words([name for option in command.options for name in option.names])}
-    for option in command.options:
-        if option.value:
-            kinds |= dict.fromkeys(option.names, _kind(option.value, interface))
-    if command.children:
-        kinds["0"] = _words([child.name for child in command.children])
-    for position, argument in enumerate(command.arguments):
-        kinds["[0-9]*" if argument.repeats else str(position)] = _kind(argument.value, interface)
-    return kinds
 
 
 def _kind(value: Value, interface: Interface) -> str:
     if value.kind in interface.vocabularies:
         return f'"WORDS ${_variable(value.kind)}"'
-    return _words(list(value.choices)) if value.choices else value.kind.name
-
-
-def _words(words: list[str]) -> str:
-    return quote(" ".join(["WORDS", *words]))
+    return quote(" ".join(["WORDS", *value.choices])) if value.choices else value.kind.name
 
 
 def _variable(kind: Kind) -> str:
