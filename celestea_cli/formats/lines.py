@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from itertools import accumulate, count
 
 from celestea_cli.formats.encoding import CHUNK, Text
 from celestea_cli.formats.limits import MAX_BYTES
@@ -15,21 +16,14 @@ _LONE_CR = re.compile(rb"\r[^\r\n]")
 
 def numbered_lines(text: Text) -> Iterator[tuple[int, int, bytes | None]]:
     """Yield (number, offset, line with its ending). The line is None if it is past the size limit."""
-    readline = text.stream.readline
-    number, offset = 0, text.start
-    while line := readline(MAX_BYTES + 1):
-        number += 1
-        size = len(line)
-        if size > MAX_BYTES and not line.endswith(b"\n"):
-            size += _skip_line(text)
-            yield number, offset, None
-        else:
-            yield number, offset, line
-        offset += size
+    for first, offset, lines in line_batches(text):
+        if not lines:
+            yield first, offset, None
+        yield from zip(count(first), accumulate(map(len, lines), initial=offset), lines)
 
 
 def line_batches(text: Text) -> Iterator[tuple[int, int, list[bytes]]]:
-    """Yield the same lines in batches, with the number and offset of the first. An empty one stands for a None."""
+    """Yield lines in batches, with the first one's number and offset. An empty batch is a line past the limit."""
     number, offset = 1, text.start
     while block := text.stream.read(min(BATCH, MAX_BYTES)):
         lines, size = io.BytesIO(block).readlines(), len(block)
@@ -42,17 +36,12 @@ def line_batches(text: Text) -> Iterator[tuple[int, int, list[bytes]]]:
             if lines:
                 yield number, offset, lines
             yield number + len(lines), start, []
-            number, size = number + 1, size + _skip_line(text)
+            while (rest := text.stream.readline(CHUNK)) and not rest.endswith(b"\n"):
+                size += len(rest)
+            number, size = number + 1, size + len(rest)
         else:
             yield number, offset, lines
         number, offset = number + len(lines), offset + size
-
-
-def _skip_line(text: Text) -> int:
-    size = 0
-    while (part := text.stream.readline(CHUNK)) and not part.endswith(b"\n"):
-        size += len(part)
-    return size + len(part)
 
 
 def has_cr_endings(data: bytes) -> bool:

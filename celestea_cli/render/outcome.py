@@ -1,6 +1,6 @@
 """What a writing command did, or would do."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from celestea_cli.common.overlay import shown
 from celestea_cli.common.words import counted
@@ -8,13 +8,15 @@ from celestea_cli.model.advice import Command
 from celestea_cli.model.plan import Change
 from celestea_cli.render.diffs import diff_lines
 from celestea_cli.render.terminal import Page
-from celestea_cli.store.writer import Outcome
+
+if TYPE_CHECKING:
+    from celestea_cli.store.writer import Outcome
 
 _MOST_CHANGES_SHOWN = 200
 _DIFF_STYLES = {"-": "red", "+": "green"}
 
 
-def outcome_document(outcome: Outcome) -> dict[str, Any]:
+def outcome_document(outcome: "Outcome") -> dict[str, Any]:
     return {
         "dry_run": outcome.dry_run,
         "operation": outcome.operation,
@@ -24,7 +26,7 @@ def outcome_document(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def print_changes(page: Page, outcome: Outcome) -> None:
+def print_changes(page: Page, outcome: "Outcome") -> None:
     for index, change in enumerate(outcome.changes[:_MOST_CHANGES_SHOWN]):
         print_change(page, change)
         if outcome.previews:
@@ -41,7 +43,7 @@ def print_change(page: Page, change: Change) -> None:
     page.paragraph(change.why, indent=4)
 
 
-def print_summary(page: Page, outcome: Outcome, *, nothing: str) -> None:
+def print_summary(page: Page, outcome: "Outcome", *, nothing: str) -> None:
     for note in dict.fromkeys(outcome.notes):
         page.paragraph(note, lead="note: ")
     for failure in dict.fromkeys(outcome.failures):

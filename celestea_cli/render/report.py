@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
@@ -19,7 +19,9 @@ from celestea_cli.model.findings import Finding, Fix, Severity
 from celestea_cli.render.outcome import print_changes, print_summary
 from celestea_cli.render.terminal import Page
 from celestea_cli.render.text import aimed, concerning
-from celestea_cli.store.writer import Outcome
+
+if TYPE_CHECKING:
+    from celestea_cli.store.writer import Outcome
 
 SEVERITY_STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.NOTE: "blue"}
 
@@ -56,7 +58,7 @@ def finding_documents(findings: Sequence[Finding], report: Report) -> list[dict[
 
 
 def print_report(
-    report: Report, outcome: Outcome | None = None, *, verbose: bool = False, previews_unsafe: bool = False
+    report: Report, outcome: "Outcome | None" = None, *, verbose: bool = False, previews_unsafe: bool = False
 ) -> None:
     page = Page()
     print_roots(page, report.targets)

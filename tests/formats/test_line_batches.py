@@ -1,4 +1,4 @@
-"""Batches hold the same lines, numbers and offsets as reading line by line."""
+"""Reading in batches changes no line, number or offset."""
 
 import io
 import random
@@ -7,17 +7,15 @@ from celestea_cli.formats import lines
 from celestea_cli.formats.encoding import open_text
 
 
-def test_batches_agree_with_single_lines_around_both_limits(monkeypatch):
+def test_lines_keep_their_places_around_both_limits(monkeypatch):
     monkeypatch.setattr(lines, "BATCH", 5)
     monkeypatch.setattr(lines, "MAX_BYTES", 8)
     rng = random.Random(1)
     for _ in range(2000):
-        data = rng.choice([b"", b"\xef\xbb\xbf"]) + bytes(rng.choices(b"abcd\r\n", k=rng.randrange(40)))
-        batched = []
-        with open_text(io.BytesIO(data)) as text:
-            for first, offset, batch in lines.line_batches(text):
-                for number, line in enumerate(batch or [None], first):
-                    batched.append((number, offset, line))
-                    offset += len(line or b"")
-        with open_text(io.BytesIO(data)) as text:
-            assert batched == list(lines.numbered_lines(text)), data
+        bom, data = rng.choice([b"", b"\xef\xbb\xbf"]), bytes(rng.choices(b"abcd\r\n", k=rng.randrange(40)))
+        expected, offset = [], len(bom)
+        for number, line in enumerate(io.BytesIO(data), 1):
+            expected.append((number, offset, line if len(line.removesuffix(b"\n")) <= 8 else None))
+            offset += len(line)
+        with open_text(io.BytesIO(bom + data)) as text:
+            assert list(lines.numbered_lines(text)) == expected, data

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+import stringzilla  # type: ignore[import-not-found]
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
@@ -126,7 +127,7 @@ class Replay:
                 self._note(replace(flaw, reason=reason))
                 if not data:
                     return None
-        if self._has_images and b'"digest"' in data:
+        if self._has_images and stringzilla.contains(data, b'"digest"'):
             for image in content.refs_within(data):
                 if self.result.refs.setdefault(image.digest, image) is image:
                     self._note(content.load(self.store.content_root, image, keep=False)[1])
