@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from benchmarks.bench import Bench
-from benchmarks.measure import BenchmarkError, Command, celestea, expect, peer_script
+from benchmarks.measure import CORES, BenchmarkError, Command, celestea, expect, on_each_core, peer_script
 from benchmarks.table import MB, Row, Target
 
 SCHEMAS = Path(__file__).resolve().parents[2] / "schemas" / "celestea"
@@ -33,20 +33,24 @@ def run(bench: Bench) -> Iterator[Row]:
     with tempfile.TemporaryDirectory(dir=bench.work) as folder:
         samples, sampled = _write_samples(logs, Path(folder))
         commands = {
-            "doctor": Command(celestea("doctor", "--home", home, "--jobs", "2", "--json"), checked_everything),
+            "doctor": Command(celestea("doctor", "--home", home, "--jobs", str(CORES), "--json"), checked_everything),
             "parse": Command(peer_script("bare_parse", *logs), _counted(records)),
         }
         if shutil.which("jq"):
-            commands["jq"] = Command(["jq", "empty", *files])
+            commands["jq"] = Command(on_each_core(["jq", "empty"], files, Path(folder, "files")))
         if find_spec("jsonschema"):
             commands["loop"] = Command(peer_script("jsonschema_loop", *samples), _counted(sampled))
         timings = dict(zip(commands, bench.race(*commands.values()), strict=True))
 
     what = f"`doctor`, {sum(path.stat().st_size for path in files) / MB:.0f} MB"
     ours, jq, loop = timings["doctor"], timings.get("jq"), timings.get("loop")
-    yield Row(what, ours, "`jq empty`", jq.seconds if jq else None, Target(speedup=2, megabytes=150))
-    scaled = loop.seconds * records / sampled if loop else None
-    yield Row(what, ours, f"a `jsonschema` loop (1 record in {SAMPLE_EVERY}, scaled up)", scaled)
+    yield Row(
+        what, ours, f"`jq empty` under `xargs -P{CORES}`", jq.seconds if jq else None, Target(speedup=3, megabytes=150)
+    )
+    scaled = loop.seconds * records / sampled / CORES if loop else None
+    yield Row(
+        what, ours, f"a `jsonschema` loop (1 record in {SAMPLE_EVERY}, scaled to all and to {CORES} cores)", scaled
+    )
     yield Row(what, ours, "bare `msgspec` parsing", timings["parse"].seconds)
 
 

@@ -32,7 +32,7 @@ def test_the_table_is_printed_even_without_jq(tmp_path, monkeypatch):
     done = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith("| What | Ours | Peer |")
-    assert "`jq empty`: not installed" in done.stdout
+    assert "`jq empty` under `xargs -P2`: not installed" in done.stdout
 
 
 @pytest.mark.parametrize(
