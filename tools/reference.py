@@ -32,7 +32,7 @@ def commands_page(interface: Interface) -> str:
 def rules_page(rules: Sequence[Rule]) -> str:
     blocks = [
         "Every finding of `celestea doctor` names a rule. `celestea explain RULE` prints the same text as this page, "
-        "and `--select` and `--ignore` take a rule's id or its group.",
+        "and `--select` and `--ignore` take a rule's id or its group. The [glossary](glossary.md) explains the terms.",
         _table(
             ("Severity", "Meaning"),
             [

@@ -252,7 +252,7 @@ UNFINISHED = Rule(
     what="A writing command was killed, or the machine stopped, before it had finished. Each file is wholly old or "
     "wholly new, and the journal holds the originals.",
     effect="The app may see half of a repair or migration.",
-    remedy="Run the command again: every writing command first takes an interrupted one back. `celestea undo` only "
+    remedy="Run the command again: any change to that home first takes an interrupted one back. `celestea undo` only "
     "takes it back.",
     hint="run that command again, or take it back with " + Command("undo"),
 )
@@ -302,12 +302,12 @@ ROWS_VANISHED = Rule(
     id="state/rows-vanished",
     severity=Severity.ERROR,
     summary="Usage rows that the baseline remembers are gone",
-    what="With `--baseline`: rows that an earlier run saw are neither in the ledger nor in our archive of it. The "
+    what="With `--baseline`: rows that an earlier run saw are neither in the usage ledger nor in its archive. The "
     "ledger was cut, replaced, or rotated twice before `celestea ledger archive` ran.",
     effect="Sums of cost and tokens are too low.",
-    remedy="Put the ledger back from a backup, or accept the loss with `--update-baseline`. A scheduled "
+    remedy="Put the usage ledger back from a backup, or accept the loss with `--update-baseline`. A scheduled "
     "`celestea ledger archive` prevents it.",
-    hint="put the ledger back from a backup, or accept the loss with --update-baseline",
+    hint="put the usage ledger back from a backup, or accept the loss with --update-baseline",
 )
 HOME_VANISHED = Rule(
     id="state/home-vanished",

@@ -36,7 +36,7 @@ def history(
         bool, Option("--abandon", help="Stop trying to take an interrupted operation back, and keep its originals.")
     ] = False,
 ) -> ExitStatus:
-    """Each writing command that changed something is one operation. With an id, shows it in full: its changes, where
+    """Each command that changed an app's data is one operation. With an id, shows it in full: its changes, where
     the originals are kept, and the bytes that it set aside.
 
     Nothing is pruned unasked. A pruned operation cannot be undone, and what it set aside is gone.

@@ -27,12 +27,12 @@ from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Finding, Rule, Severity
 
 _ROTATED = ".1"
-_NEVER_REWRITTEN = "The ledger is a record of what was spent, so no repair rewrites it. "
+_NEVER_REWRITTEN = "The usage ledger records what was spent, so no repair rewrites it. "
 
 WRONG_COST = Rule(
     id="link/ledger-cost",
     severity=Severity.WARNING,
-    summary="A ledger row's cost does not follow from its price",
+    summary="A usage row's cost does not follow from its price",
     what="The row's tokens, at the prices stored in that same row, do not give its cost, or those prices are "
     "missing or not numbers. Today's pricing.json plays no part.",
     effect="Celestea never works a cost out again, so its totals include the figure as it stands.",
@@ -42,7 +42,7 @@ WRONG_COST = Rule(
 CACHE_CHARGED_TWICE = Rule(
     id="state/cache-charged-twice",
     severity=Severity.NOTE,
-    summary="Old ledger rows charge cached tokens twice",
+    summary="Old usage rows charge cached tokens twice",
     what="Before 2.6.0, Celestea charged cached tokens at the input price as well as at the cache price.",
     effect="Totals that include those rows are too high. What the provider billed is not affected.",
     remedy=_NEVER_REWRITTEN + "Later releases charge new rows correctly.",
@@ -70,7 +70,7 @@ UNPRICED = Rule(
 MISSING_COUNTER = Rule(
     id="state/missing-token-counter",
     severity=Severity.WARNING,
-    summary="A ledger row lacks a token counter",
+    summary="A usage row lacks a token counter",
     what="A step's `usage` has no `cache_read` or no `reasoning_tokens`. Celestea writes both, so something else "
     "wrote or edited the row.",
     effect="Celestea's sum of that counter becomes NaN for every total that covers the row.",

@@ -17,9 +17,9 @@ DAMAGED_ARCHIVE = Rule(
     summary="The ledger archive is damaged or cannot be checked",
     what="The rows that `celestea ledger archive` kept do not match their checksums, or their index is unreadable. It "
     "is a warning if rows from before there were checksums contradict their own prices.",
-    effect="`ledger sum` and `ledger archive` refuse to run, so rotations of the ledger may overwrite rows meanwhile.",
+    effect="`ledger sum` and `ledger archive` refuse to run, so rotations may overwrite usage rows meanwhile.",
     remedy="Restore the archive's folder from a backup. Otherwise `celestea ledger archive --repair` keeps a copy of "
-    "it, restores the rows that the ledger still holds, and records a gap for the others.",
+    "it, restores the rows that the usage ledger still holds, and records a gap for the others.",
     hint="restore the folder from a backup, or run " + Command("ledger archive", repair=True),
 )
 

@@ -33,7 +33,7 @@ HIDDEN_SESSION = Rule(
     "symlink, or it has no `cli-main.jsonl`.",
     effect="The session is missing from the app's list. Two sessions of one name are never merged.",
     remedy="While the app is stopped, rename the hidden folder, put the real folder in the symlink's place, or "
-    "run `celestea sessions restore ID`. `celestea sessions ls` lists hidden sessions too.",
+    "run `celestea sessions restore ID`. `celestea sessions ls --all` lists hidden sessions too.",
     hint="see " + Command("sessions ls"),
 )
 UNREGISTERED_WORKSPACE = Rule(

@@ -34,18 +34,18 @@ MISSING_TARGET = Rule(
     id="link/missing-import-target",
     severity=Severity.WARNING,
     summary="An imported session is gone, though it was never deleted",
-    what="The ledger records an import whose v5 folder does not exist, and the registry has no tombstone for it. "
-    "Version 1 of the registry keeps no tombstones, so there this is a note.",
+    what="The migration ledger records an import whose v5 folder does not exist, and the registry does not mark the "
+    "session as deleted. Version 1 of the registry keeps no such marks, so there this is a note.",
     effect="The Desktop app takes the source for imported, and does not import it again by itself.",
-    remedy="`celestea sessions restore ID` brings it back from a backup. `celestea sessions ls` still lists "
+    remedy="`celestea sessions restore ID` brings it back from a backup. `celestea sessions ls --all` lists "
     "the source, if that exists.",
-    hint="restore its folder from a backup; " + Command("sessions ls") + " still lists the source",
+    hint="restore its folder from a backup; " + Command("sessions ls", all=True) + " still lists the source",
 )
 REPEATED_IMPORT = Rule(
     id="link/repeated-import",
     severity=Severity.WARNING,
     summary="One source was imported into v5 several times",
-    what="Several v5 sessions come from the same state of one source. Separate heads, and later work that was "
+    what="Several v5 sessions come from the same state of one source. Separate branches, and later work that was "
     "imported after review, do not count.",
     effect="The Desktop app shows the conversation more than once, and each copy may have been continued.",
     remedy="Compare them with `celestea sessions show ID`, and delete those that you do not need in the app.",
@@ -121,7 +121,7 @@ def _missing_targets(home: Home, ledger: MigrationLedger, membership: Membership
         if target not in explained and membership.is_gone(target):
             yield MISSING_TARGET.at(
                 ledger.path,
-                f"a source was imported as {quoted(target)}, which has neither a folder nor a tombstone",
+                f"a source was imported as {quoted(target)}, which has no folder and is not marked as deleted",
                 severity=Severity.NOTE if membership.registry.version == 1 else Severity.WARNING,
                 pointer=pointer_to(("records", key)),
                 subject=target,

@@ -84,7 +84,7 @@ LOST_REGISTRY = Rule(
     what="The registry is empty, zeroed or does not parse, while the sessions' headers still name their workspaces.",
     effect="The Desktop app lists none of them.",
     remedy="`celestea doctor --fix --unsafe` takes it from our backups or `--from DIR`. With no copy, it rebuilds it "
-    "from the headers, without its tombstones, archive marks, order and import mappings.",
+    "from the headers, without the marks of deleted and archived sessions, their order or their sources.",
     hint="preview the rebuilding with " + UNSAFE_PREVIEW + "; with a copy of the home, add --from DIR to lose nothing",
 )
 
@@ -96,7 +96,7 @@ def check_membership(context: CheckContext) -> Iterator[Finding]:
         for check in (_unlisted, _roots, _reservations, _operations):
             yield from check(membership)
     elif is_lost(membership.registry) and (count := sum(map(membership.can_attach, membership.folders))):
-        message = f"{counted(count, 'session')} on disk can be listed again by rebuilding it, without its tombstones"
+        message = f"{counted(count, 'session')} on disk can be listed again by rebuilding it, even deleted ones"
         yield LOST_REGISTRY.at(membership.registry.path, message, fix=Fix.UNSAFE, hint=LOST_REGISTRY.hint)
 
 

@@ -47,7 +47,7 @@ BAD_RECORD = Rule(
     severity=Severity.ERROR,
     summary="A line of a Reasonix transcript or event log is not a record",
     what="The line is not JSON, a field has the wrong type, or a record lacks what its type needs.",
-    effect="One such line makes Reasonix refuse a whole transcript. In a schema-1 log it shows only what comes "
+    effect="One such line makes Reasonix refuse a whole transcript. In an unbranched event log it shows what comes "
     "before the line, cuts the rest off at its next save, and does not migrate the session.",
     remedy=f"{_SALVAGE} keeps every good record, moves the rest to the journal and corrects the later indexes.",
     hint=RESCUE,
@@ -55,8 +55,8 @@ BAD_RECORD = Rule(
 HOLE = Rule(
     id="syntax/log-hole",
     severity=Severity.ERROR,
-    summary="A line of a Reasonix schema-2 log cannot be read",
-    what="A damaged line lies among entries that point at each other.",
+    summary="A line of a branching Reasonix event log cannot be read",
+    what="The log has the format schema-2, in which each message points at the one before it, and a line is damaged.",
     effect="The CLI refuses the session. The Desktop app skips the line; if that held a message, it silently drops "
     "all that came before it.",
     remedy=f"{_SALVAGE} moves the damage to the journal, and joins the messages on either side of it.",
@@ -66,8 +66,8 @@ SEQUENCE = Rule(
     id="link/log-sequence",
     severity=Severity.ERROR,
     summary="The records of a Reasonix event log do not add up to a history",
-    what="A schema-1 record appends at the wrong index, because one before it was lost or written twice. "
-    "Or a schema-2 log has no live head.",
+    what="In a log that cannot branch (schema-1), a record appends at the wrong index, because one before it was lost "
+    "or written twice. Or a log that can branch (schema-2) has no live branch.",
     effect="Reasonix does not migrate the session. At a wrong index it stops reading, and its next save cuts the "
     "log there.",
     remedy=f"{_SALVAGE} corrects the index, and drops a record that was written twice.",
