@@ -27,7 +27,7 @@ lint: .venv/.with-dev ## Check style, types and the import layers
 generate: .venv/.installed ## Rewrite man/, completions/, docs/commands.md and docs/rules.md
 	$(BIN)/python -m tools.generate
 
-picture: .venv/.installed ## Redraw docs/demo.svg from a run of the demo
+picture: .venv/.installed ## Redraw docs/demo.svg from a real run
 	$(BIN)/python -m tools.picture
 
 bench: .venv/.with-bench ## Time each command beside its peer; ARGS goes to the runner

@@ -1,6 +1,9 @@
 """`celestea demo`, the commands that it suggests, and its picture."""
 
+import re
 from xml.etree import ElementTree
+
+import pytest
 
 from tests.support.codelark import CONFIG
 from tests.support.command import advised_args
@@ -62,11 +65,11 @@ def test_it_leaves_a_folder_with_data_alone(cli, celestea):
     assert snapshot(celestea.path) == before
 
 
-def test_the_picture_is_reproducible_and_needs_no_network():
-    picture = draw()
-    assert picture == draw()
-    for source in (picture, PICTURE.read_text(encoding="utf-8")):
-        text = "".join(ElementTree.fromstring(source).itertext())
-        assert all(rule in text for _, rule in STORY)
-        assert "/tmp/demo" in text
+@pytest.mark.posix("the picture is drawn in /tmp, with HOME as the only home")
+def test_the_picture_tells_its_story_and_needs_no_network():
+    story = "state/session-vanished.*syntax/bad-line.*write a session.*keep every good record.*Nothing wrong"
+    for source in (draw(), PICTURE.read_text(encoding="utf-8")):
+        text = " ".join("".join(ElementTree.fromstring(source).itertext()).split())
+        assert re.search(story, text)
+        assert "/tmp/" not in text
         assert source.count("://") == 1  # The name of SVG's namespace.
