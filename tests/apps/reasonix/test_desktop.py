@@ -166,7 +166,7 @@ def test_a_lost_registry_is_rebuilt(home, content):
         assert members(home) == {str(home.global_root): ["a"]}
 
     preview = home.run(*UNSAFE_FIX, "--dry-run")
-    assert "no tombstones" in " ".join((preview.stdout + preview.stderr).split())
+    assert "deleted sessions can come back" in " ".join((preview.stdout + preview.stderr).split())
     prove_repair(home, "state/lost-registry", UNSAFE_FIX, check=check)
 
 

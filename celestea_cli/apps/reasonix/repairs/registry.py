@@ -17,7 +17,7 @@ from celestea_cli.model.errors import BusyError
 from celestea_cli.model.plan import Plan
 
 _LOSSES = (
-    "the rebuilt registry has no tombstones, so deleted sessions can come back; archive marks, order, "
+    "the rebuilt registry forgets deletions, so deleted sessions can come back; archive marks, order, "
     "sidebar titles and import mappings are lost too"
 )
 

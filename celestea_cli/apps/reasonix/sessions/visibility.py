@@ -65,7 +65,7 @@ def _in_registry(home: Home, name: str) -> Visibility:
     registry = home.once(read_registry)
     lifecycle, workspace = registry.lifecycles.get(name), registry.members.get(name)
     if lifecycle == "deleted":
-        return Visibility(Status.TRASHED, "it was deleted in the app, and the registry has its tombstone")
+        return Visibility(Status.TRASHED, "it was deleted in the app, whose registry marks it as deleted")
     if workspace is None:
         fault = home.once(registry_fault)
         return Visibility(
