@@ -1,4 +1,4 @@
-"""The baseline file. docs/cron.md describes its format, and every later release must open it."""
+"""The baseline file. docs/formats.md describes its format, and every later release must open it."""
 
 import json
 from collections.abc import Callable, Iterable
