@@ -51,6 +51,7 @@ OTHERS.add("schema/key-case")  # Fired in tests/variants.
 OTHERS.add("syntax/windows-path")  # Needs a TOML file, so it is fired by the tests of Reasonix.
 OTHERS |= {"state/session-shrunk", "state/session-vanished", "state/home-vanished"}  # By those of the baseline.
 OTHERS |= {"state/entry-vanished", "state/rows-vanished"}
+OTHERS.add("state/conflict-copy")  # Fired by each app's tests of restoring.
 GENERIC = {rule.id for rule in declared_in("celestea_cli.model.generic_rules", Rule)}
 
 
