@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import os
+import re
 import shutil
 import struct
 import subprocess
@@ -120,7 +121,7 @@ class ReasonixHome(Home):
         return self.path / "global-workspace"
 
     def base(self, project=None):
-        return self.path / "projects" / str(project).replace("/", "-") if project else self.path
+        return self.path / "projects" / re.sub(r"[/\\:]", "-", os.path.normcase(project)) if project else self.path
 
     def add_store(self, name, messages=(), *, commits=None, project=None, root="sessions-v4", **manifest):
         folder = self.base(project) / root / name
