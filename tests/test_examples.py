@@ -77,7 +77,11 @@ SITUATIONS = {
 
 @pytest.mark.parametrize(
     ("command", "line"),
-    [pytest.param(command, example.run, id=example.run) for command in COMMANDS for example in command.examples],
+    [
+        pytest.param(command, example.run, id=example.run, marks=[pytest.mark.posix("sed")] * (" sed " in example.run))
+        for command in COMMANDS
+        for example in command.examples
+    ],
 )
 def test_an_example_runs(demo_home, command, line):
     for words, arrange in SITUATIONS.items():

@@ -1,5 +1,6 @@
 """Declare the options that commands share. The manifest names those that each command takes."""
 
+import os
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -30,7 +31,7 @@ def user_path(text: str) -> Path:
     """
     if not text.strip():
         raise UsageError("a path is empty")
-    path = Path(text).expanduser() if text.startswith("~/") or text == "~" else Path(text)
+    path = Path(text).expanduser() if text.startswith(("~/", f"~{os.sep}")) or text == "~" else Path(text)
     known_secrets().add(paths=[path])  # Whatever is read there may quote a key of the home around it.
     return path
 

@@ -1,7 +1,6 @@
 """The one way to write: it stops for a running app, and keeps a valid file valid."""
 
 import os
-import sys
 import time
 from contextlib import ExitStack
 
@@ -17,6 +16,7 @@ from celestea_cli.model.stamp import Stamp
 from celestea_cli.store.writer import WriteError
 from tests.support.command import example_args, run_cli
 from tests.support.homes import Home, snapshot
+from tests.support.programs import replacing
 from tests.test_examples import SITUATIONS
 
 WRITERS = [command for command in load_manifest().commands if command.writes]
@@ -25,8 +25,7 @@ ROW = b'{"type":"user_message","text":"hello"}\n'
 
 def example_with_work(command, home):
     if command.path == "edit":  # Its examples need sed or an editor.
-        sed = "import sys; sys.stdout.buffer.write(sys.stdin.buffer.read().replace(b'acme-large', b'acme-xl'))"
-        return ["edit", "celestea.session-meta", "--", sys.executable, "-c", sed]
+        return ["edit", "celestea.session-meta", "--", *replacing("acme-large", "acme-xl")]
     for example in command.examples:
         for words, arrange in SITUATIONS.items():
             if words in example.run:

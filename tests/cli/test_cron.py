@@ -65,6 +65,7 @@ def scheduled(line, **variables):
     return done.returncode, done.stdout + done.stderr
 
 
+@pytest.mark.posix("sh")
 @pytest.mark.parametrize("locale", [{}, {"LANG": "C", "LC_ALL": "C"}])
 def test_an_empty_environment(tmp_path, locale):
     home, baseline = busy_home(tmp_path / "数据"), tmp_path / "基线.json"
@@ -85,11 +86,13 @@ def test_an_empty_environment(tmp_path, locale):
     assert "FAILED" in home.table.read_text("utf-8")
 
 
+@pytest.mark.posix("sh")
 def test_a_closed_standard_input_reads_as_empty(machine):
     line = shlex.join([*CELESTEA, "doctor", "-", "--as", "celestea.session-log", "--quiet"])
     assert scheduled(line, HOME=str(machine / "user")) == (0, "")
 
 
+@pytest.mark.posix("sh")
 def test_the_documented_crontab(machine):
     user = Home(machine / "user")
     home = busy_home(user.path / ".celestea")

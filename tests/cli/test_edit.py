@@ -5,7 +5,6 @@ import os
 import shlex
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -13,6 +12,7 @@ import pytest
 from tests.support.command import run_cli
 from tests.support.harness import holds, prove_repair
 from tests.support.homes import Home, as_kept, jsonl, snapshot
+from tests.support.programs import python, replacing
 from tests.test_examples import describe_another_app
 
 KEY = "demo-key-not-a-real-one"
@@ -23,10 +23,6 @@ needs_jq = pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
 @pytest.fixture
 def meta(demo_home):
     return next(demo_home.glob("workspaces/*/sessions/checkout*/session.json"))
-
-
-def python(code):
-    return [sys.executable, "-S", "-c", f"import os, sys; {code}"]
 
 
 @pytest.fixture
@@ -46,6 +42,7 @@ def editor(tmp_path, monkeypatch):
     return install
 
 
+@pytest.mark.posix("sed")
 def test_a_filter_is_previewed_applied_idle_and_undone(celestea):
     path = celestea.write("providers.json", '{"providers": [], "default_model": null, "x": "old"}', 0o600)
     command = ("edit", "celestea.providers", "sed", "s/old/new/")
@@ -83,10 +80,10 @@ def test_a_record_on_which_jq_fails_is_not_lost(demo_home):
 def test_damage_that_a_log_had_may_stay_or_go(demo_home):
     log = next(demo_home.glob("data/messages/*.jsonl"))
     log.write_bytes(b'{"torn\n' + jsonl({"role": "user", "content": "old"}))
-    assert run_cli("edit", log, "--", "sed", "s/old/new/").exit_code == 0
+    assert run_cli("edit", log, "--", *replacing("old", "new")).exit_code == 0
     assert log.read_bytes() == b'{"torn\n' + jsonl({"role": "user", "content": "new"})
-    assert "line 2" in run_cli("edit", log, "--", "sed", 's/"new"/new/').stderr
-    assert run_cli("edit", log, "--", "sed", "1d").exit_code == 0
+    assert "line 2" in run_cli("edit", log, "--", *replacing('"new"', "new")).stderr
+    assert run_cli("edit", log, "--", *replacing('{"torn\n', "")).exit_code == 0
     assert log.read_bytes() == jsonl({"role": "user", "content": "new"})
 
 
@@ -118,9 +115,9 @@ def test_the_filter_learns_the_file_and_its_session(meta):
 def test_toml_is_rewritten_only_for_a_new_value(tmp_path):
     home = Home(tmp_path)
     path = home.write("config.toml", '# mine\r\nlanguage = "en"\r\n')
-    args = ("edit", "reasonix.config", "--home", home.path, "--app", "reasonix", "--json", "--", "sed")
-    assert run_cli(*args, "1d").json["changes"] == []
-    assert run_cli(*args, 's/"en"/"zh"/').exit_code == 0
+    args = ("edit", "reasonix.config", "--home", home.path, "--app", "reasonix", "--json", "--")
+    assert run_cli(*args, *replacing("# mine", "")).json["changes"] == []
+    assert run_cli(*args, *replacing('"en"', '"zh"')).exit_code == 0
     assert path.read_bytes() == b'# mine\r\nlanguage = "zh"\r\n'
 
 
@@ -155,16 +152,16 @@ def test_no_editor_opens_while_the_app_runs(demo_home, editor):
 
 def test_a_path_finds_the_home_around_it_and_never_leaves_a_named_one(meta, demo_home, tmp_path):
     other = shutil.copytree(demo_home, tmp_path / "copy") / meta.relative_to(demo_home)
-    assert run_cli("edit", other, "--home", demo_home, "--", "sed", "s/bug/fix/").exit_code == 2
-    assert run_cli("edit", other, "--", "sed", "s/bug/fix/").exit_code == 0
+    assert run_cli("edit", other, "--home", demo_home, "--", *replacing("bug", "fix")).exit_code == 2
+    assert run_cli("edit", other, "--", *replacing("bug", "fix")).exit_code == 0
     assert ("fix" in other.read_text("utf-8"), "fix" in meta.read_text("utf-8")) == (True, False)
 
 
 def test_a_file_in_no_home_is_known_by_its_name(tmp_path):
     loose = Home(tmp_path / "mail").write("session.json", '{"model": "old"}')
-    assert run_cli("edit", loose, "--", "sed", 's/"old"/7/').exit_code != 0
-    assert run_cli("edit", loose, "--dry-run", "--", "sed", "s/old/new/").exit_code == 0
-    assert run_cli("edit", loose, "--", "sed", "s/old/new/").exit_code == 0
+    assert run_cli("edit", loose, "--", *replacing('"old"', "7")).exit_code != 0
+    assert run_cli("edit", loose, "--dry-run", "--", *replacing("old", "new")).exit_code == 0
+    assert run_cli("edit", loose, "--", *replacing("old", "new")).exit_code == 0
     assert loose.read_text() == '{"model": "new"}'
     assert (run_cli("undo").exit_code, loose.read_text()) == (0, '{"model": "old"}')
     assert run_cli("edit", loose.rename(loose.with_name("other.json")), "--", "cat").exit_code == 2
@@ -172,5 +169,5 @@ def test_a_file_in_no_home_is_known_by_its_name(tmp_path):
 
 def test_it_edits_the_files_of_an_external_manifest():
     describe_another_app(None)
-    result = run_cli("edit", "jotter.notes", "--manifest", "jotter/manifest.json", "--", "sed", "s/milk/tea/")
+    result = run_cli("edit", "jotter.notes", "--manifest", "jotter/manifest.json", "--", *replacing("milk", "tea"))
     assert (result.exit_code, (Path.home() / ".jotter/today.jsonl").read_text("utf-8")) == (0, '{"text":"tea"}\n')

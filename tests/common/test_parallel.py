@@ -1,9 +1,11 @@
 import multiprocessing
 import os
-import signal
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from celestea_cli.common import parallel
 from celestea_cli.common.parallel import spread
 from celestea_cli.model.errors import CommandError, InputError
 
@@ -19,7 +21,7 @@ def refuse(number):
 
 
 def die(_number):
-    os.kill(os.getpid(), signal.SIGKILL)
+    os._exit(9)
 
 
 @pytest.fixture(autouse=True)
@@ -52,3 +54,27 @@ def test_a_killed_worker_is_an_error():
 def test_it_works_where_forking_is_unsafe(monkeypatch):
     monkeypatch.setattr("sys.platform", "darwin")
     assert dict(spread(abs, [-1, -2], [HEAVY] * 2, jobs=2)) == {0: 1, 1: 2}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "doctor",
+        "doctor --baseline baseline.json --update-baseline",
+        "sessions ls --verify",
+        "sessions search the",
+        "ledger sum --by day",
+        "du",
+        "migrate v4-to-v5 --dry-run",
+    ],
+)
+def test_a_command_says_the_same_with_spawned_workers(cli, demo_home, monkeypatch, line):
+    def answer():
+        Path("baseline.json").unlink(missing_ok=True)
+        return cli(*line.split()).stdout
+
+    alone = answer()
+    monkeypatch.setattr(parallel, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(parallel, "_WORTH_A_PROCESS", 1)
+    monkeypatch.setattr(parallel, "_cores", lambda: 2)
+    assert answer() == alone != ""

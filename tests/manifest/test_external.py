@@ -11,6 +11,7 @@ import pytest
 
 from tests.support.command import advised_args
 from tests.support.homes import Home, jsonl, snapshot
+from tests.support.programs import python
 
 NOTE = {"type": "object", "required": ["text"], "properties": {"text": {"type": "string"}}}
 TOKEN = "plum-4417-harbour"
@@ -88,7 +89,10 @@ def test_a_fix_is_hinted_with_the_manifest_and_undone(jotter, cli):
 
 
 def test_a_file_that_is_open_for_writing_is_not_fixed(jotter):
-    with jotter.write(LOG, b'{"te').open("ab") as log, subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=log):
+    with (
+        jotter.write(LOG, b'{"te').open("ab") as log,
+        subprocess.Popen(python("sys.stdin.read()"), stdin=subprocess.PIPE, stdout=log),
+    ):
         assert jotter.doctor("--fix").exit_code == 4
 
 

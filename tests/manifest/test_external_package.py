@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.codelark import APP_SECRET, CONFIG, SESSIONS, CodeLarkHome
 from tests.support.homes import Home, jsonl
+from tests.support.programs import python
 
 AGENTS = [{"properties": {"agent": {"const": name}, name: {"type": "object"}}} for name in ("codex", "kimi")]
 SESSION = {"not": {"anyOf": [{"required": ["model"]}]}, "properties": {"runtime": {"anyOf": AGENTS}}}
@@ -70,7 +71,7 @@ def test_the_nearest_alternative_words_a_violation(home, manifest):
 def test_a_fix_masks_the_usual_secrets_and_waits_for_the_bridge(home, manifest):
     home.write("data/audit.jsonl", f'{{"summary":"{APP_SECRET}')
     assert '-{"summary":"[masked]' in home.run("doctor", "--manifest", manifest, "--fix", "--dry-run").stdout
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bridge:
+    with subprocess.Popen(python("sys.stdin.read()"), stdin=subprocess.PIPE) as bridge:
         pid_file = home.write("runtime/bridge.pid", str(bridge.pid))
         assert home.doctor("--manifest", manifest, "--fix").exit_code == 4
     pid_file.unlink()

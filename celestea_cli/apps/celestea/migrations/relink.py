@@ -1,9 +1,10 @@
 """Follow a project that was moved or renamed."""
 
 import os
+import posixpath
 import re
 from collections.abc import Iterator
-from pathlib import Path, PurePath, PureWindowsPath
+from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
 from msgspec import Struct
 
@@ -100,9 +101,10 @@ def _below(rows: Rows, old: PurePath, new: Path) -> list[Relocation]:
 
 
 def _pure(path: str) -> PurePath:
-    """Parse a stored path by its own flavour, since the home may come from Windows."""
-    windows = PureWindowsPath(path)
-    return windows if windows.drive and not path.startswith("/") else PurePath(os.path.normpath(path))
+    """Parse a stored path by its own flavour, since the home may come from another system."""
+    if path.startswith("/"):
+        return PurePosixPath(posixpath.normpath(path))
+    return PureWindowsPath(path) if PureWindowsPath(path).drive else PurePath(os.path.normpath(path))
 
 
 def _plan_sidecars(home: Home, workspace: Workspace, name: str) -> Plan:

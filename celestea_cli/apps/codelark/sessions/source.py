@@ -106,7 +106,7 @@ def _is_plain_utf8(path: Path) -> bool:
 
 
 def _folder(name: str) -> Path | None:
-    path = Path(os.path.expanduser(name) if name.partition("/")[0] == "~" else name)
+    path = Path(os.path.expanduser(name) if Path(name).parts[:1] == ("~",) else name)
     return path if path.is_absolute() else None
 
 
