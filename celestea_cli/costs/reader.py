@@ -21,8 +21,8 @@ R = TypeVar("R")
 MOST_EXAMPLES = 10
 
 _STDIN = Path("-")
-_SPAN_BYTES = 1 << 20
-_BLOCK_BYTES = 1 << 18  # With more, glibc gives memory back after each span and pays to get it again.
+_SPAN_BYTES = 1 << 21
+_BLOCK_BYTES = 1 << 20
 
 
 class Span(Struct, frozen=True):
@@ -75,7 +75,7 @@ def open_named(paths: Iterable[Path]) -> list[Span]:
 
 def head_of(span: Span) -> bytes:
     with open_text(span.path if span.piped is None else io.BytesIO(span.piped)) as text:
-        return text.stream.read(_BLOCK_BYTES)
+        return text.stream.read(CHUNK)
 
 
 def lines_of(span: Span) -> list[bytes]:
@@ -85,11 +85,11 @@ def lines_of(span: Span) -> list[bytes]:
 
 
 def split(span: Span) -> Iterator[Span]:
-    """Cut a span into pieces that separate processes can read."""
+    """Cut a span into pieces that separate processes can read. A short rest stays with the last piece."""
     start = span.start
-    if span.piped is None and span.end - start > _SPAN_BYTES:
+    if span.piped is None and span.end - start > 2 * _SPAN_BYTES:
         with open_text(span.path) as text:
-            while not text.encoding.is_wide and start + _SPAN_BYTES < span.end:
+            while not text.encoding.is_wide and span.end - start > 2 * _SPAN_BYTES:
                 text.stream.seek(start + _SPAN_BYTES)
                 _pass_line(text.stream)
                 if not start + _SPAN_BYTES < (cut := text.stream.tell()) < span.end:
@@ -121,7 +121,7 @@ def read_rows(span: Span, decoder: json.Decoder[R], salvage: Callable[[bytes, in
 
 
 def _blocks(span: Span) -> Iterator[memoryview]:
-    """Yield whole lines as UTF-8, few enough at a time for their rows to stay in the processor's cache."""
+    """Yield whole lines as UTF-8, in blocks, so that the rows of a long pipe are not all held at once."""
     data, start = _bytes_of(span), 0
     if not data.startswith(b'{"'):  # It may have a byte order mark, or another encoding.
         with open_text(io.BytesIO(data)) as text:

@@ -162,7 +162,6 @@ def sum_ledgers(accounts: Sequence[Account], query: Query) -> Summary:
     summary, damages = Summary(repeated=sum(piece.repeats.count(1) for _, piece in pieces)), {}
     for index, part in spread(partial(_sum_piece, query), pieces, [piece.end - piece.start for _, piece in pieces]):
         for key, group in part.groups.items():
-            summary.totals.absorb(group)
             summary.add(key, group)
         summary.rows_read += part.rows_read
         summary.undated += part.undated
@@ -172,6 +171,8 @@ def sum_ledgers(accounts: Sequence[Account], query: Query) -> Summary:
     for index, (_, piece) in enumerate(pieces):
         summary.damage.absorb(damages[index], piece)
     summary.groups = dict(sorted(summary.groups.items()))
+    for group in summary.groups.values():
+        summary.totals.absorb(group)
     return summary
 
 

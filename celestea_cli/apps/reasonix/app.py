@@ -5,8 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from celestea_cli.apps.base import App, DemoFile, Relinker
-from celestea_cli.apps.reasonix.formats.desktop.projects import project_folders
-from celestea_cli.apps.reasonix.formats.folders import Place, outlying_sessions, read_layout
 from celestea_cli.apps.reasonix.layout import TRANSCRIPTS, is_framed
 from celestea_cli.common.folders import Unreadable
 from celestea_cli.manifest.discovery import Places
@@ -21,6 +19,8 @@ if TYPE_CHECKING:
 
 class Reasonix(App):
     def places(self, home: Home) -> Places:
+        from celestea_cli.apps.reasonix.formats.folders import Place, read_layout
+
         layout = home.once(read_layout)
         return {
             "base": [base.path for base in layout.bases],
@@ -31,9 +31,13 @@ class Reasonix(App):
         }
 
     def settings_places(self, home: Home) -> Places:
+        from celestea_cli.apps.reasonix.formats.desktop.projects import project_folders
+
         return {"project": home.once(project_folders)}
 
     def outlying(self, home: Home) -> Mapping[Path, str]:
+        from celestea_cli.apps.reasonix.formats.folders import outlying_sessions
+
         return outlying_sessions(home)
 
     def stand_in(self, home: Home, file: Path) -> Finding | None:
@@ -47,6 +51,8 @@ class Reasonix(App):
         return session_locks(path)
 
     def counts(self, home: Home) -> Mapping[str, int]:
+        from celestea_cli.apps.reasonix.formats.folders import read_layout
+
         layout = home.once(read_layout)
         return {"session": len(layout.v5) + len(layout.stores) + len(layout.transcripts)}
 

@@ -21,7 +21,8 @@ from celestea_cli.model.errors import NoDataError, UsageError
 
 def home_accounts(run: Run, estimate: str | None, warnings: list[str]) -> list[Account]:
     """Open the rows of each home in scope. Finding none is an error, except under --quiet."""
-    _sources(run)  # Refuses an --app that keeps no ledger.
+    if run.app:
+        _sources(run)  # Refuses an --app that keeps no ledger.
     accounts, missing = [], []
     for home in run.open_homes():
         if source := adapter_of(home.app).cost_source():
