@@ -8,7 +8,7 @@ import msgspec
 
 from benchmarks.ledger_rows import MODEL_WEIGHTS, PRICES, TARIFF, Record, bill_turn
 
-VERSION = 2  # Raise it when the output changes, so that cached homes are not reused.
+VERSION = 3  # Raise it when the output changes, so that cached homes are not reused.
 FIRST_SECOND = 1_790_000_000
 PROJECTS = ("storefront", "compiler", "研究笔记")
 VOCABULARY = (

@@ -10,6 +10,19 @@ TARIFF = {"version": "2026-10-01", "currency": "CNY", "unit": "per_mtok"}
 PRICES = {"swift-chat": {"in": 2, "out": 5, "cache_read": 1}, "deep-think": {"in": 4, "out": 16, "cache_read": 1}}
 MODEL_WEIGHTS = {"swift-chat": 3, "deep-think": 3, "self-hosted": 1}
 
+# Keys are written in the app's order, since a decoder's speed depends on it.
+_FIRST_KEYS = ("v", "ts", "kind", "session", "turn", "turn_id")
+STEP_KEYS = (
+    *_FIRST_KEYS,
+    *("step", "attempt", "provider", "model", "base_url_host", "usage", "billed_unknown", "error_kind"),
+    *("http_status", "retryable", "price", "cost", "priced_by", "fallback_from"),
+)
+TOTAL_KEYS = (
+    *_FIRST_KEYS,
+    *("steps", "attempts", "usage", "cost", "cost_complete", "priced_by", "unpriced_models"),
+    *("billed_unknown_steps", "outcome"),
+)
+
 
 def bill_turn(random: Random, turn: Record, steps: int, totals: Counter[str]) -> list[Record]:
     """A row per step and the turn's total. `turn` holds the fields that they share."""
@@ -44,17 +57,21 @@ def bill_turn(random: Random, turn: Record, steps: int, totals: Counter[str]) ->
         "cost_complete": price is not None,
         "unpriced_models": [] if price else [model],
     }
-    return [*rows, total]
+    return [*(_in_order(row, STEP_KEYS) for row in rows), _in_order(total, TOTAL_KEYS)]
+
+
+def _in_order(row: Record, keys: tuple[str, ...]) -> Record:
+    return {key: row[key] for key in keys}
 
 
 def _usage(random: Random) -> dict[str, int]:
     fresh, cached, written = random.randint(300, 45_000), random.randint(0, 45_000), random.randint(5, 3000)
     return {
         "prompt_tokens": fresh + cached,
-        "cache_read": cached,
         "completion_tokens": written,
-        "reasoning_tokens": 0,
         "total_tokens": fresh + cached + written,
+        "cache_read": cached,
+        "reasoning_tokens": 0,
     }
 
 

@@ -7,13 +7,15 @@ import duckdb
 
 COUNTERS = ("prompt", "completion", "total", "cache_hit", "reasoning")
 FOLDER = sys.argv[1].replace("'", "''")
+# The app writes local times with their offset, which a plain TIMESTAMP would drop.
 QUERY = f"""
-SELECT model, cost_currency, billing_mode, sum(coalesce(requests, 1)) AS records,
-    count(*) FILTER (cost_complete IS NOT true) AS unknown, epoch(min(ts)) AS first, epoch(max(ts)) AS last,
+SELECT model, cost_currency, billing_mode, sum(coalesce(requests, (total > 0)::INTEGER)) AS records,
+    sum(coalesce(requests, 1)) FILTER (cost_complete IS NOT true OR cost_amount IS NULL) AS unknown,
+    epoch(min(ts)) AS first, epoch(max(ts)) AS last,
     {", ".join(f"sum({name}) AS {name}" for name in COUNTERS)},
     (sum(cost_amount) * 1000000000)::BIGINT AS cost
 FROM read_json('{FOLDER}/*.jsonl', format = 'newline_delimited', columns = {{
-    ts: 'TIMESTAMP', model: 'VARCHAR', turn: 'BOOLEAN', requests: 'BIGINT', billing_mode: 'VARCHAR',
+    ts: 'TIMESTAMPTZ', model: 'VARCHAR', turn: 'BOOLEAN', requests: 'BIGINT', billing_mode: 'VARCHAR',
     cost_amount: 'DECIMAL(18, 9)', cost_currency: 'VARCHAR', cost_complete: 'BOOLEAN',
     {", ".join(f"{name}: 'BIGINT'" for name in COUNTERS)}
 }})
