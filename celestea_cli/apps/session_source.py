@@ -4,7 +4,7 @@ An app declares a `SessionSource` in its `sessions/source.py`, and a `SessionTra
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
@@ -61,6 +61,9 @@ class Roster(Struct, frozen=True):
 class SessionSource(ABC):
     """Finds and reads one app's sessions. It never writes, and gives what it cannot read as `Skipped`."""
 
+    labels = b"-"
+    """The words that `read` may add to the text in `plain_files`. A dash leads each item of a list."""
+
     @abstractmethod
     def find(self, home: Home) -> Iterable[Session | Skipped]:
         """Return every session on disk, listed by the app or not, with a unique id. No log is parsed."""
@@ -106,6 +109,22 @@ class SessionSource(ABC):
     def headings(self, home: Home, session: Session) -> dict[str, str | None]:
         """Return what a search covers besides the transcript, by its kind. A title that a message gave is left out."""
         return {"title": self.describe(home, session).title}
+
+    def searched(
+        self, home: Home, session: Session, wanted: Callable[[str], bool]
+    ) -> Iterator[tuple[int | None, Item]]:
+        """Yield what a search looks into, with each message's index in the transcript, if it has one.
+
+        A message may be left out if none of its parts has a `wanted` text.
+        """
+        index, has_gaps = 0, False
+        for item in self.read(home, session, View.STUDIO):
+            yield (index if isinstance(item, Message) else None), item
+            index += isinstance(item, Message)
+            has_gaps |= isinstance(item, Skipped)
+        if has_gaps:
+            yield from ((None, message) for message in self.refused(home, session))
+        yield from ((None, item) for item in self.earlier(home, session))
 
     def earlier(self, home: Home, session: Session) -> Iterator[Message | Skipped]:
         """Yield messages that are still on disk but no longer in the transcript, as after a compaction."""

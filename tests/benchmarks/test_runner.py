@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.bench import Bench
-from benchmarks.cases import long_files, scale
+from benchmarks.cases import long_files, scale, search
 from benchmarks.corpus import Scale, write_home
 from benchmarks.measure import BenchmarkError, Command, Timing, celestea, run_once
 from benchmarks.table import Row, Target, render
@@ -41,6 +41,11 @@ def test_the_table_is_printed_even_without_jq(tmp_path, monkeypatch):
 def test_the_growth_cases_verify_their_work_and_leave_only_their_data(tmp_path, case, size, rows):
     assert len(list(case(Bench(tmp_path, runs=1), size))) == rows
     assert all(path.name.startswith("celestea-") for path in tmp_path.iterdir())
+
+
+def test_the_search_of_many_heads_verifies_its_work(tmp_path):
+    (row,) = search.many_heads(Bench(tmp_path, runs=1), 10)
+    assert row.what.endswith("10 heads")
 
 
 def test_a_report_that_lists_too_much_is_refused(tmp_path, monkeypatch):

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from enum import Enum, auto
 from functools import cache
@@ -146,16 +147,22 @@ def _root_kind(folder: SessionFolder) -> str:
     return folder.lifecycle.value if folder.tier is Tier.CANONICAL else f"{folder.tier}-{folder.lifecycle}"
 
 
+def _size(entry: os.DirEntry[str]) -> int:
+    with suppress(OSError):
+        return entry.stat().st_size if entry.is_file(follow_symlinks=False) else size_of(entry.path, {})
+    return 0
+
+
 def _measure(path: Path) -> tuple[int, datetime | None]:
     """Return the size of all of a session's files, and when its history was last written."""
     try:
-        try:
-            stats = [os.stat(f"{path}/{name}") for name in os.listdir(path) if is_history_name(name)]
-        except NotADirectoryError:
-            stats = [path.stat()]
+        entries = list(os.scandir(path))
+        stats = [entry.stat() for entry in entries if is_history_name(entry.name)]
+        size = sum(map(_size, entries))
+    except NotADirectoryError:
+        stats, size = [], size_of(path, {})
     except OSError:
         return 0, None
-    size = size_of(path, {})
     try:
         return size, moment_at(max(stat.st_mtime for stat in stats or [path.stat()]))
     except (OSError, ValueError, OverflowError):

@@ -105,6 +105,8 @@ def with_markers(rows: Iterable[Row | Skipped]) -> Iterator[Row | Skipped | Mark
     open_turn: str | None = None
     for row in rows:
         yield row
+        if isinstance(row, Skipped) or not row.fields["type"].startswith(("turn_", "compaction_")):
+            continue  # The patterns below would take a tenth of a search.
         match row:
             case Row({"type": "turn_start", "id": turn}):
                 if open_turn is not None:

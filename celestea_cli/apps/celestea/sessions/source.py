@@ -37,6 +37,8 @@ _COMPRESSED = "compression.json has Celestea send summaries in place of some of 
 
 
 class CelesteaSessions(SessionSource):
+    labels = b"- image budget_ms"
+
     def find(self, home: Home) -> Iterator[Session | Skipped]:
         layout = home.once(read_layout)
         yield from sessions_in(layout)
@@ -141,8 +143,8 @@ class CelesteaSessions(SessionSource):
             files = _files(session)
         except OSError:
             return None  # Reading it will say what is wrong.
-        backup = session.path / PRECOMPACT_NAME
-        return [*files, backup] if os.path.lexists(backup) else files
+        backup = os.path.join(session.path, PRECOMPACT_NAME)  # Far cheaper than a `Path`.
+        return [*files, Path(backup)] if os.path.lexists(backup) else files
 
     def cost(self, home: Home, session: Session) -> str | None:
         if session.workspace is None:

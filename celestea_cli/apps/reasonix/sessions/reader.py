@@ -1,8 +1,9 @@
 """Read all that can be read of one session, in one shape for every generation."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -22,20 +23,42 @@ from celestea_cli.apps.reasonix.formats.transcripts.meta import read_meta
 from celestea_cli.apps.reasonix.formats.transcripts.schema1 import RECORD_KEYS
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript, readable_schema
 from celestea_cli.apps.reasonix.layout import BACKUP, CONTEXT, EVENT_LOG, HEADER, SUPERSEDED, log_of, sidecar, store_of
-from celestea_cli.formats.documents import read_document
+from celestea_cli.formats.documents import Document, read_document
 from celestea_cli.formats.loose import text_in
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Session, Skipped
 
 CACHE_FORMAT = "v4-cache"
 
+_Answers = dict[object, dict[tuple[int, int], tuple[list[int], int]]]
+"""By test, then by a message's identity and index: the indexes that passed, and how many of them lie up to it."""
+
 
 class LoadedSession(Struct, frozen=True):
     conversation: Conversation
     ever_held: list[Message]
     """Every message that has left the history, and maybe those that are still in it."""
-    compacted: list[Message] | None = None
-    """What the model is sent, if a compaction has made that differ from the history."""
+    compact: Callable[[], Iterable[Message] | None] = lambda: None
+    answers: _Answers = {}
+    """What `indexes` has learnt. The heads of one log share it, as they share messages."""
+
+    @property
+    def compacted(self) -> list[Message] | None:
+        """What the model is sent, if a compaction has made that differ from the history."""
+        return None if (messages := self.compact()) is None else list(messages)
+
+    def indexes(self, test: Callable[..., object], *arguments: object) -> list[int]:
+        """Return the index of each message for which `test(message, *arguments)` holds."""
+        known, messages = self.answers.setdefault((test, arguments), {}), self.conversation.messages
+        # Heads that share a message at one index share all before it, but for the system prompt at 0.
+        start = next((it for it in reversed(range(1, len(messages))) if (id(messages[it]), it) in known), 0)
+        shared, length = known[id(messages[start]), start] if start else ([], 0)
+        found = shared[:length]
+        for index in range(start + 1, len(messages)):
+            if test(messages[index], *arguments):
+                found.append(index)
+            known[id(messages[index]), index] = found, len(found)
+        return [0, *found] if messages and test(messages[0], *arguments) else found.copy()
 
 
 class _Snapshot(Struct):
@@ -77,6 +100,7 @@ def _read_heads(path: Path) -> dict[str, LoadedSession]:
     for other in (sidecar(path, ending) for ending in (SUPERSEDED, BACKUP, EVENT_LOG)):
         if os.path.isfile(other) and not readable_schema(other):
             dropped = [*dropped, *(it for it in read_transcript(other).selected.messages if it.role)]
+    answers: _Answers = {}
     return {
         head.id: LoadedSession(
             Conversation(
@@ -87,10 +111,15 @@ def _read_heads(path: Path) -> dict[str, LoadedSession]:
                 flaws=transcript.flaws,
             ),
             dropped if head.is_selected else [],
-            list(compacted_context(context, head.messages) or ()) or None,
+            cache(partial(_compacted, context, head.messages)),
+            answers,
         )
         for head in transcript.heads
     }
+
+
+def _compacted(context: Document, history: list[Message]) -> Iterable[Message] | None:
+    return compacted_context(context, history) or None
 
 
 def _ever_logged(transcript: Path) -> Iterator[Message]:
@@ -103,13 +132,9 @@ def _ever_logged(transcript: Path) -> Iterator[Message]:
 
 def _read_store(home: Home, session: Session) -> LoadedSession:
     if session.format == CACHE_FORMAT:
-        cache = read_cache(store_of(session.path))
-        flaws = [
-            Flaw(Damage.CONTENT, session.path, f"only the start of message {it} is left") for it in cache.shortened
-        ]
-        return LoadedSession(
-            Conversation(cache.messages, cache.title, cache.model_ref, cache.model_identity, flaws), []
-        )
+        kept = read_cache(store_of(session.path))
+        flaws = [Flaw(Damage.CONTENT, session.path, f"only the start of message {it} is left") for it in kept.shortened]
+        return LoadedSession(Conversation(kept.messages, kept.title, kept.model_ref, kept.model_identity, flaws), [])
     store = open_store(session.path)
     replay = _Remembering(store)
     conversation = replay.read(store.commits())
@@ -118,7 +143,7 @@ def _read_store(home: Home, session: Session) -> LoadedSession:
         shown = home.once(_presentation).get(session.path.name, {})
         conversation.title = conversation.title or text_in(shown, "title")
     compacted = None if replay.sent is None else list(replay.sent.values())
-    return LoadedSession(conversation, replay.ever_held, compacted)
+    return LoadedSession(conversation, replay.ever_held, lambda: compacted)
 
 
 def _presentation(home: Home) -> dict[str, dict[str, object]]:

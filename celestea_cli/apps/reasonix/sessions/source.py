@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import takewhile
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from celestea_cli.apps.reasonix.formats.desktop.registry import GLOBAL, read_reg
 from celestea_cli.apps.reasonix.formats.folders import Base, Place, bases_by_path, read_layout
 from celestea_cli.apps.reasonix.formats.message import Message as StoredMessage
 from celestea_cli.apps.reasonix.formats.project_roots import header_cwd, root_of
-from celestea_cli.apps.reasonix.formats.tool_calls import call_flaws, mended_history
+from celestea_cli.apps.reasonix.formats.tool_calls import bad_calls, call_flaws, mended_history
 from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import NO_RESULT
 from celestea_cli.apps.reasonix.formats.transcripts.meta import read_meta
 from celestea_cli.apps.reasonix.layout import V5_FOLDER, global_root
@@ -48,10 +48,13 @@ class ReasonixSessions(SessionSource):
         conversation = loaded.conversation
         aside = home.once(read_layout).asides.get(session.path)
         visibility = Visibility(*standing_of(aside)) if aside else visibility_of(home, session, conversation)
-        refusals = call_flaws(session.path, conversation.messages, loaded.compacted)
+        sent: Iterable[StoredMessage] | None = loaded.compacted
+        if sent is None:
+            sent = map(conversation.messages.__getitem__, loaded.indexes(bad_calls))
+        refusals = call_flaws(session.path, conversation.messages, sent)
         is_damaged = visibility.status is Status.ACTIVE and (conversation.flaws or any(refusals))
         # Turns are counted by their questions, since transcripts and their conversions have no turn events.
-        turns = sum(typed_text(message) is not None for message in conversation.messages)
+        turns = len(loaded.indexes(_is_typed))
         counts = {"messages": len(conversation.messages), "turns": turns}
         return replace(
             session,
@@ -106,6 +109,18 @@ class ReasonixSessions(SessionSource):
     def headings(self, home: Home, session: Session) -> dict[str, str | None]:
         return {"title": read_session(home, session).conversation.title}
 
+    def searched(
+        self, home: Home, session: Session, wanted: Callable[[str], bool]
+    ) -> Iterator[tuple[int | None, Item]]:
+        loaded = read_session(home, session)
+        conversation = loaded.conversation
+        yield from ((None, gap_of(flaw)) for flaw in conversation.flaws)
+        for index in loaded.indexes(_says, wanted):
+            message = conversation.messages[index]
+            yield index, shown(message, stored=conversation.as_stored.get(message.id))
+        if loaded.ever_held:
+            yield from ((None, message) for message in self.earlier(home, session))
+
     def earlier(self, home: Home, session: Session) -> Iterator[Message]:
         loaded = read_session(home, session)
         current = set(map(id, loaded.conversation.messages))
@@ -136,6 +151,14 @@ class ReasonixSessions(SessionSource):
         from celestea_cli.apps.reasonix.sessions.rescue import plan_rescue
 
         return plan_rescue(home, session)
+
+
+def _is_typed(message: StoredMessage) -> bool:
+    return typed_text(message) is not None
+
+
+def _says(message: StoredMessage, wanted: Callable[[str], bool]) -> bool:
+    return any(wanted(part.text) for part in parts_of(message))
 
 
 def turns_in(messages: list[StoredMessage]) -> list[Turn]:

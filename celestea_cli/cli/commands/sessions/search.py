@@ -17,7 +17,7 @@ from celestea_cli.model.advice import sentences
 from celestea_cli.model.errors import ExitStatus
 from celestea_cli.model.sessions import Status
 from celestea_cli.render.json_output import print_json
-from celestea_cli.render.terminal import Page, say_skipped
+from celestea_cli.render.terminal import Page, progress_bar, say_skipped
 from celestea_cli.render.text import concerning
 from celestea_cli.sessions.listing import Filters, select
 from celestea_cli.sessions.search import Excerpt, Hits, Match, Query, search_sessions
@@ -54,7 +54,8 @@ def search(
     # Selecting reads a little of every session, which a plain search can do without.
     sessions = catalog.sessions if filters == Filters() else select(catalog.sessions, filters)
     in_all, of_each = (_SHOWN, _SHOWN_OF_A_SESSION) if limit is None and not run.json else (limit or None,) * 2
-    results = search_sessions(sessions, query, Cutter(query, run.secrets.masker), of_each)
+    with progress_bar("Searching", quiet=run.quiet) as progress:
+        results = search_sessions(sessions, query, Cutter(query, run.secrets.masker), of_each, progress)
     if in_all:
         for hits in results:
             del hits.matches[in_all:]

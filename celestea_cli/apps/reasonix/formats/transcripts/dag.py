@@ -58,6 +58,9 @@ class Dag:
         self.nodes: dict[str, tuple[str, Message]] = {}
         self.redacted: dict[str, Message] = {}
         self._selection = ""
+        self._walked: dict[str, tuple[list[Message], int]] = {}
+        """For each node that a head has reached, a history and how much of it leads up to that node."""
+        self._reached: set[str] = set()
         for line in read_lines(path, piped):
             if flaw := line if isinstance(line, Flaw) else self._take(line):
                 self.flaws.append(replace(flaw, position=len(self.nodes)))
@@ -73,22 +76,32 @@ class Dag:
         return chosen or max(live, key=lambda head: head.active, default=None)
 
     def messages(self, head: DagHead) -> list[Message]:
-        chain: dict[str, Message] = {}
-        node = head.leaf
-        while node in self.nodes and node not in chain:
-            parent, message = self.nodes[node]
-            chain[node] = replace(self.redacted.get(node, message), id=node)
-            node = parent
-        messages = list(reversed(chain.values()))
+        messages = self._chain(head.leaf)
         if head.system and messages and messages[0].role == "system":
             return [replace(head.system, id=messages[0].id), *messages[1:]]
         return [head.system, *messages] if head.system else messages
 
     def unreached(self) -> list[Message]:
         """Return the messages on no live head: rewound, retired, or cut off by a hole."""
-        reached = {message.id for head in self.live_heads() for message in self.messages(head)}
-        lost = ((node, message) for node, (_, message) in self.nodes.items() if node not in reached)
-        return [replace(self.redacted.get(node, message), id=node) for node, message in lost]
+        for head in self.live_heads():
+            self._chain(head.leaf)
+        return [self._message(node) for node in self.nodes if node not in self._reached]
+
+    def _chain(self, node: str) -> list[Message]:
+        """Return the messages that lead up to a node. What heads have in common is walked once, and shared."""
+        own: dict[str, Message] = {}
+        while node in self.nodes and node not in own and node not in self._walked:
+            own[node] = self._message(node)
+            node = self.nodes[node][0]
+        known, length = self._walked.get(node, ([], 0))
+        chain = known[:length] + list(reversed(own.values()))
+        self._reached.update(own)
+        if node not in own:  # Parents that form a loop give another history from each of its nodes.
+            self._walked.update((name, (chain, end)) for end, name in enumerate(reversed(own), length + 1))
+        return chain.copy()
+
+    def _message(self, node: str) -> Message:
+        return replace(self.redacted.get(node, self.nodes[node][1]), id=node)
 
     def _take(self, line: Line) -> Flaw | None:
         if line.data.isspace():
