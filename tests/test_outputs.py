@@ -7,6 +7,7 @@ import json
 import pytest
 
 from celestea_cli.manifest.spec import schemas_dir
+from celestea_cli.render.json_output import json_text
 from tests.support.command import output_validator, run_cli
 from tests.support.homes import snapshot
 from tools.interface import describe
@@ -96,3 +97,9 @@ def test_quiet_prints_nothing_when_all_is_well(demo_home, command):
 def test_every_output_schema_belongs_to_a_command():
     present = {path.name.removesuffix(".schema.json") for path in (schemas_dir() / "output").iterdir()}
     assert present == {"error", *(command.spec.output for command in COMMANDS)}
+
+
+@pytest.mark.parametrize("odd", ['文\n"', "\ud800"])
+def test_long_lists_are_printed_as_short_ones_are(odd):
+    document = {"first": {}, "rows": [{"n": n, "list": [odd]} for n in range(2001)], "ids": [*range(2000)], "last": []}
+    assert json_text(document) == json.dumps(document, indent=2, ensure_ascii=False).replace("\ud800", "\\ud800")

@@ -1,5 +1,6 @@
 """Decide which turns a conversation has lost, and have its app put them back."""
 
+from bisect import bisect_left, insort
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from celestea_cli.model.turns import History, Pair, Turn, holds_all, line_up, me
 from celestea_cli.sessions.copies import Copies, Lineage
 
 _BATCH = 50
+_BATCH_BYTES = 8 << 20
 
 
 class Restored(Struct, frozen=True):
@@ -34,6 +36,29 @@ class _Gain(Struct, frozen=True):
     turns: int
 
 
+class _Batch(Struct):
+    """Plans that wait to be applied as one. Those of small sessions go in thousands, unless each holds a lock."""
+
+    plans: list[tuple[Plan, list[Restored]]] = []
+    ids: list[str] = []
+    size: int = 0
+    guards: int = 0
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.plans) >= _BATCH and (self.size >= _BATCH_BYTES or self.guards >= _BATCH)
+
+    def add(self, plan: Plan, rows: list[Restored], size: int) -> None:
+        self.plans.append((plan, rows))
+        insort(self.ids, rows[0].id)
+        self.size += size
+        self.guards += len(plan.guards)
+
+    def concerns(self, name: str) -> bool:
+        place = bisect_left(self.ids, name)
+        return place < len(self.ids) and self.ids[place].startswith(name)
+
+
 class Restore:
     """Restores conversations of one home, within one operation."""
 
@@ -44,11 +69,11 @@ class Restore:
         self._is_named = is_named
         """The user named the sessions, and so wants back what they trashed or compacted too."""
         self._as_new = as_new
-        self._batch: list[tuple[Plan, list[Restored]]] = []
+        self._batch = _Batch()
 
     def restore(self, lineages: Iterable[Lineage]) -> None:
         for lineage in lineages:
-            if len(self._batch) >= _BATCH or any(rows[0].id.startswith(lineage.head.name) for _, rows in self._batch):
+            if self._batch.is_full or self._batch.concerns(lineage.head.name):
                 self._write_batch()
             self._restore_if_wanted(lineage)
         self._write_batch()
@@ -150,7 +175,7 @@ class Restore:
         is_apart = all(isinstance(it, Publish) or it.path.is_relative_to(origin.session.path) for it in whole.steps)
         is_one = sum(bool(plan.steps) for plan in restoration.plans) == 1
         if is_apart and is_one and restoration.id == origin.name and not self._is_named:
-            self._batch.append((whole, rows))
+            self._batch.add(whole, rows, max(copy.session.bytes for copy in (origin, *(it.copy for it in gains))))
             return
         for plan in restoration.plans:
             for path, reason in self._writer.apply(plan).items():
@@ -158,11 +183,11 @@ class Restore:
         self.restored += rows if whole.steps else []
 
     def _write_batch(self) -> None:
-        failed = self._writer.apply(joined(plan for plan, _ in self._batch))
+        failed = self._writer.apply(joined(plan for plan, _ in self._batch.plans))
         self._writer.outcome.failures += [f"cannot write {path}: {reason}" for path, reason in failed.items()]
-        for plan, rows in self._batch:
+        for plan, rows in self._batch.plans:
             self.restored += rows if failed.keys().isdisjoint(step.path for step in plan.steps) else []
-        self._batch.clear()
+        self._batch = _Batch()
 
 
 def _shown(turns: Sequence[Turn]) -> list[Turn]:

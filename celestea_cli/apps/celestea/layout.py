@@ -121,9 +121,10 @@ class Layout(Struct, frozen=True):
         return isinstance(self.registry.value, dict) and isinstance(self.registry.value.get("workspaces", []), list)
 
     def copies_of(self, session_id: str, lifecycle: Lifecycle) -> list[SessionFolder]:
-        return [
-            session for session in self.sessions.values() if session.lifecycle is lifecycle and session.id == session_id
-        ]
+        key, _, name = session_id.partition("/")
+        roots = (root for it in self.workspaces if it.name == key for root in it.session_roots(lifecycle).values())
+        found = (self.sessions.get(root / name) for root in dict.fromkeys(roots))
+        return [it for it in found if it and it.lifecycle is lifecycle and it.id == session_id]
 
 
 def read_layout(home: Home) -> Layout:
@@ -156,6 +157,7 @@ def outlying_data(home: Home) -> dict[Path, str]:
     """Map the sessions and prompts that lie in projects to their places in the current layout."""
     # Only the projects are listed, which spares a backup of a large home most of its time.
     registry, places = read_document(home.locate("celestea.workspaces") or home.path / REGISTRY_NAME), {}
+    taken: set[Path] = set()
     for workspace in _registered(home, registry):
         prompts, layout = workspace.prompt_files(), Layout(registry, [], {}, {})
         if used := next(filter(os.path.exists, prompts.values()), None):
@@ -163,9 +165,9 @@ def outlying_data(home: Home) -> dict[Path, str]:
         for lifecycle in Lifecycle:
             for session in sessions_of(workspace, lifecycle, layout, skip=Tier.CANONICAL):
                 place = session.canonical_path
-                while os.path.lexists(place) or place in places.values():
+                while os.path.lexists(place) or place in taken:
                     place = place.with_name(f"{place.name}@{session.tier}")
-                places.setdefault(session.path, place)
+                taken.add(places.setdefault(session.path, place))
         # What is out of reach is named too, so that the backup says that it lacks it.
         places |= {
             path: workspace.store for path in layout.unreadable if path not in places and not os.path.isfile(path)
