@@ -1,4 +1,4 @@
-"""Settings and tables with many entries, each against the same run on a tenth of them."""
+"""Documents and tables with many entries, each against the same run on a tenth of them."""
 
 import json
 import tempfile
