@@ -1,8 +1,5 @@
 # PowerShell completion for celestea. Written by `make generate`; do not edit.
 
-using namespace System.Management.Automation
-using namespace System.Management.Automation.Language
-
 Register-ArgumentCompleter -Native -CommandName celestea, celestea-cli -ScriptBlock {
     param($typed, $line, $cursor)
 
@@ -271,10 +268,7 @@ Register-ArgumentCompleter -Native -CommandName celestea, celestea-cli -ScriptBl
     }
 
     function Get-Text($element) {
-        if ($element -is [StringConstantExpressionAst] -or $element -is [ExpandableStringExpressionAst]) {
-            return $element.Value
-        }
-        $element.Extent.Text
+        if ($element.GetType().Name -like '*String*ExpressionAst') { $element.Value } else { $element.Extent.Text }
     }
 
     function Get-SessionIds($program, $folder) {
@@ -293,9 +287,9 @@ Register-ArgumentCompleter -Native -CommandName celestea, celestea-cli -ScriptBl
     # A word may come from a file, so all but the plainest are quoted.
     function New-Offer($word, $label) {
         if ($word -notmatch '^[\w/.-][\w@#/\\.=:-]*$') {
-            $word = "'" + [CodeGeneration]::EscapeSingleQuotedStringContent($word) + "'"
+            $word = "'" + [Management.Automation.Language.CodeGeneration]::EscapeSingleQuotedStringContent($word) + "'"
         }
-        [CompletionResult]::new($word, $label, 'ParameterValue', $label)
+        [Management.Automation.CompletionResult]::new($word, $label, 'ParameterValue', $label)
     }
 
     $command = $option = $folder = $lead = $current = ''
@@ -333,10 +327,10 @@ Register-ArgumentCompleter -Native -CommandName celestea, celestea-cli -ScriptBl
     if ($kind -eq 'PATH') { return }
     if ($kind -eq 'SESSION') { $words = Get-SessionIds (Get-Text $line.CommandElements[0]) $folder }
     $offers = if ($kind -eq 'FOLDER') {
-        foreach ($found in [CompletionCompleters]::CompleteFilename($current)) {
+        foreach ($found in [Management.Automation.CompletionCompleters]::CompleteFilename($current)) {
             if ($found.ResultType -ne 'ProviderContainer') { continue }
-            $name = $found.ListItemText
-            [CompletionResult]::new($lead + $found.CompletionText, $name, 'ProviderContainer', $name)
+            $text, $name = ($lead + $found.CompletionText), $found.ListItemText
+            [Management.Automation.CompletionResult]::new($text, $name, 'ProviderContainer', $name)
         }
     } else {
         foreach ($word in $words) {

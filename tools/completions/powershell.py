@@ -7,10 +7,7 @@ from tools.interface import NOTICE, Interface, Value
 
 _ENGINE = r"""
     function Get-Text($element) {
-        if ($element -is [StringConstantExpressionAst] -or $element -is [ExpandableStringExpressionAst]) {
-            return $element.Value
-        }
-        $element.Extent.Text
+        if ($element.GetType().Name -like '*String*ExpressionAst') { $element.Value } else { $element.Extent.Text }
     }
 
     function Get-SessionIds($program, $folder) {
@@ -29,9 +26,9 @@ _ENGINE = r"""
     # A word may come from a file, so all but the plainest are quoted.
     function New-Offer($word, $label) {
         if ($word -notmatch '^[\w/.-][\w@#/\\.=:-]*$') {
-            $word = "'" + [CodeGeneration]::EscapeSingleQuotedStringContent($word) + "'"
+            $word = "'" + [Management.Automation.Language.CodeGeneration]::EscapeSingleQuotedStringContent($word) + "'"
         }
-        [CompletionResult]::new($word, $label, 'ParameterValue', $label)
+        [Management.Automation.CompletionResult]::new($word, $label, 'ParameterValue', $label)
     }
 
     $command = $option = $folder = $lead = $current = ''
@@ -69,10 +66,10 @@ _ENGINE = r"""
     if ($kind -eq 'PATH') { return }
     if ($kind -eq 'SESSION') { $words = Get-SessionIds (Get-Text $line.CommandElements[0]) $folder }
     $offers = if ($kind -eq 'FOLDER') {
-        foreach ($found in [CompletionCompleters]::CompleteFilename($current)) {
+        foreach ($found in [Management.Automation.CompletionCompleters]::CompleteFilename($current)) {
             if ($found.ResultType -ne 'ProviderContainer') { continue }
-            $name = $found.ListItemText
-            [CompletionResult]::new($lead + $found.CompletionText, $name, 'ProviderContainer', $name)
+            $text, $name = ($lead + $found.CompletionText), $found.ListItemText
+            [Management.Automation.CompletionResult]::new($text, $name, 'ProviderContainer', $name)
         }
     } else {
         foreach ($word in $words) {
@@ -87,9 +84,6 @@ _ENGINE = r"""
 def script(interface: Interface) -> str:
     lines = [
         f"# PowerShell completion for celestea. {NOTICE}",
-        "",
-        "using namespace System.Management.Automation",
-        "using namespace System.Management.Automation.Language",
         "",
         "Register-ArgumentCompleter -Native -CommandName celestea, celestea-cli -ScriptBlock {",
         "    param($typed, $line, $cursor)",
