@@ -34,6 +34,7 @@ def rename_sessions(home, **options):
     return change.outcome
 
 
+@pytest.mark.wine
 def test_a_change_is_one_operation_that_is_previewed_idle_again_and_undone(home, capfd):
     before = snapshot(home.path)
     preview = rename_sessions(home, dry_run=True)
