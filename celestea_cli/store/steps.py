@@ -103,7 +103,8 @@ class Stager:
     def _in_place(self, step: Append | Chmod, path: Path) -> Staged:
         before = state_of(path)
         if isinstance(step, Chmod):
-            after = replace(before, mode=step.mode)
+            on_windows = 0o666 if step.mode & stat.S_IWUSR else 0o444  # It keeps only whether a file is read-only.
+            after = replace(before, mode=step.mode if os.name == "posix" else on_windows)
             return Staged([Entry(path, before, after)], partial(change_mode, path, step.mode, self._scratch))
         digest = digest_of(chain(chunks_of(path), [step.data]))
         after = replace(before, digest=digest, size=before.size + len(step.data))

@@ -37,7 +37,8 @@ def watching(before):
 
     with ExitStack() as stack:
         for name in _CALLS.split():
-            stack.enter_context(mock.patch.object(os, name, wrap(name, getattr(os, name))))
+            if hasattr(os, name):
+                stack.enter_context(mock.patch.object(os, name, wrap(name, getattr(os, name))))
         yield
 
 
