@@ -25,6 +25,7 @@ from celestea_cli.cli import options
 from celestea_cli.cli.run import Run
 from celestea_cli.common.times import parse_age
 from celestea_cli.common.words import counted
+from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import Home
 from celestea_cli.manifest.roots import Scope
 from celestea_cli.model.advice import Command
@@ -121,9 +122,14 @@ def gc(
     locks = table_locks(location)
     # It holds the app's own lock on the table, so the app may be running.
     changing = run.changing([_owner(location)], Command("registry gc"), guarded=False)
-    with changing as writer, writer.holding(locks):
+    with changing as writer:
+        # The lock lapses in seconds, so a long table is judged before it is taken, and again only if it has changed.
+        stamp = location.path and stamp_if_reachable(location.path)
         plan, decisions = plan_collection(location, age, time.time(), force=run.force)
-        writer.apply(plan)
+        with writer.holding(locks):
+            if location.path and stamp_if_reachable(location.path) != stamp:
+                plan, decisions = plan_collection(location, age, time.time(), force=run.force)
+            writer.apply(plan)
     if decisions and not (run.json or run.quiet):
         rows = ((it.line, it.wid, it.action.value, it.status, it.reason) for it in decisions)
         print_table(_DECISION_COLUMNS, rows, Format.TABLE)

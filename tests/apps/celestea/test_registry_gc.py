@@ -161,12 +161,24 @@ def test_a_table_that_changes_meanwhile_is_left_alone(celestea, monkeypatch):
     assert list(celestea.path.glob("*.lock")) == []
 
 
-def test_gc_plans_inside_the_lock_and_stops_if_it_loses_it(celestea, monkeypatch):
-    table, lock, seen = celestea.write(TABLE, STALE), celestea.path / f"{TABLE}.lock", []
-    meanwhile(monkeypatch, lambda: (seen.append(lock.read_text("utf-8")), lock.write_text("1@1@app\n")))
-    assert celestea.run(*GC).exit_code == 4
-    assert seen[0].startswith(f"{os.getpid()}@")
-    assert (table.read_text("utf-8"), lock.read_text("utf-8")) == (STALE, "1@1@app\n")
+@pytest.mark.parametrize("loses_lock", [False, True])
+def test_gc_plans_again_inside_the_lock_and_stops_if_it_loses_it(celestea, monkeypatch, loses_lock):
+    table, lock, locked = celestea.write(TABLE, STALE), celestea.path / f"{TABLE}.lock", []
+    newer = "W2\tt\tRUNNING\t\n" + STALE
+
+    def act_as_the_app():
+        locked.append(lock.exists())
+        if not lock.exists():
+            table.write_bytes(newer.encode())
+        elif loses_lock:
+            lock.write_bytes(b"1@1@app\n")
+
+    meanwhile(monkeypatch, act_as_the_app)
+    assert (celestea.run(*GC).exit_code, locked) == (4 if loses_lock else 0, [False, True])
+    if loses_lock:
+        assert (table.read_text("utf-8"), lock.read_text("utf-8")) == (newer, "1@1@app\n")
+    else:
+        assert [row.split("\t")[2] for row in table.read_text("utf-8").splitlines()] == ["RUNNING", "FAILED"]
 
 
 @pytest.mark.posix("symlinks")

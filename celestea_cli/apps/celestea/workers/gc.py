@@ -61,7 +61,7 @@ def table_locks(location: Location) -> list[LockFile]:
 def plan_collection(location: Location, older_than: float, now: float, *, force: bool) -> tuple[Plan, list[Decision]]:
     """Decide which rows to end or remove, and plan that.
 
-    Call it while holding `table_locks`. Rows that are plainly live, or ended lately, get no decision.
+    The plan holds only while the table is unchanged. Rows that are plainly live, or ended lately, get no decision.
     """
     table, stamp = location.read()
     if location.path is None or stamp is None:
