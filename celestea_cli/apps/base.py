@@ -24,7 +24,7 @@ from celestea_cli.model.stamp import Stamp
 
 if TYPE_CHECKING:
     from celestea_cli.costs.summary import CostSource
-    from celestea_cli.formats.jsonl import Decode
+    from celestea_cli.formats.jsonl import Decode, DecodeBlock
     from celestea_cli.formats.sieve import Sieve
 
 T = TypeVar("T")
@@ -48,11 +48,11 @@ class CheckContext(Protocol):
         """Read a JSON or TOML file. Its faults have been reported, with `remedy` if it does not parse."""
 
     def records(
-        self, file: DataFile, decode: "Decode | None" = None, decode_plain: "Decode | None" = None
+        self, file: DataFile, decode: "Decode | None" = None, decode_plain: "DecodeBlock | None" = None
     ) -> Iterator[tuple[int, Any]]:
         """Yield (line, record) for each record that its schema accepts, past damage. `decode` is given JSON text.
 
-        A line that `decode_plain` takes is not validated, so it must raise ValueError for any that has a fault.
+        Whole lines that `decode_plain` takes are not validated, so it must raise ValueError if any has a fault.
         """
 
     def sieve(self, file: DataFile) -> "Sieve":

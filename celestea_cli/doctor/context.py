@@ -19,7 +19,7 @@ from celestea_cli.doctor.checks.tables import framed_records
 from celestea_cli.doctor.tally import Omitted, Tally
 from celestea_cli.formats.documents import Document, Fault, FaultKind, fault_of, read_document
 from celestea_cli.formats.encoding import open_regular, open_text
-from celestea_cli.formats.jsonl import Decode, plain_text
+from celestea_cli.formats.jsonl import Decode, DecodeBlock, plain_text
 from celestea_cli.formats.sieve import Sieve
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.model import generic_rules
@@ -80,7 +80,7 @@ class _CheckContext:
         return self._documents[file.path]
 
     def records(
-        self, file: DataFile, decode: Decode | None = None, decode_plain: Decode | None = None
+        self, file: DataFile, decode: Decode | None = None, decode_plain: DecodeBlock | None = None
     ) -> Iterator[tuple[int, Any]]:
         self._scans[file.path] = self._scan(file, decode, decode_plain)
         return self._scans[file.path]
@@ -107,7 +107,7 @@ class _CheckContext:
             self._check_temps()
 
     def _scan(
-        self, file: DataFile, decode: Decode | None, decode_plain: Decode | None = None
+        self, file: DataFile, decode: Decode | None, decode_plain: DecodeBlock | None = None
     ) -> Iterator[tuple[int, Any]]:
         try:
             if file.spec.format == "opaque":

@@ -6,18 +6,23 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import stringzilla  # type: ignore[import-not-found]
 from msgspec import Struct
 
 from celestea_cli.formats import jsontext
 from celestea_cli.formats.documents import fault_of
 from celestea_cli.formats.encoding import open_text
-from celestea_cli.formats.limits import TOO_LARGE, LimitError
+from celestea_cli.formats.limits import TOO_DEEP, TOO_LARGE, LimitError
 from celestea_cli.formats.lines import CR_ENDINGS, has_cr_endings, numbered_lines, without_ending
 from celestea_cli.formats.salvage import Piece, find_records
 from celestea_cli.formats.schema import Schema
 from celestea_cli.model.sessions import Skipped
 
 Decode = Callable[[bytes], Any]
+DecodeBlock = Callable[[bytes], list[Any]]
+
+_AS_STRING = bytes(ord(" ") if byte < ord(" ") or byte in b'"\\' else byte for byte in range(256))
+_is_json = Schema({}).accepts_text
 
 
 class Blank(Struct, frozen=True):
@@ -95,6 +100,27 @@ def are_plainly_sound(lines: list[bytes], schema: Schema) -> bool:
     """Whether each of a batch of lines is plainly sound. It runs no Python for a line, so it is faster."""
     try:
         return set(map(itemgetter(0), lines)) == set(b"{") and all(map(schema.accepts_text, lines))
+    except ValueError:
+        return False
+
+
+def decode_block(decoder: "msgspec.json.Decoder[Any]", block: bytes) -> list[Any]:
+    """Decode whole lines in one call. Raises ValueError unless each is exactly one object, ending in a bare LF."""
+    try:
+        records = decoder.decode_lines(block)
+    except RecursionError:
+        raise ValueError(TOO_DEEP) from None
+    # Inside a value `{` never follows `}`, so each such newline parts two records, and the counts leave no other.
+    breaks = stringzilla.count(block, b"}\n{")
+    if not (block.endswith(b"}\n") and len(records) == breaks + 1 == stringzilla.count(block, b"\n")):
+        raise ValueError("not one record to a line")
+    return records
+
+
+def is_utf8(data: bytes) -> bool:
+    """Whether bytes are UTF-8. The validator, given them as one string, tells in a quarter of the time of `decode`."""
+    try:
+        return data.isascii() or _is_json(b"".join((b'"', stringzilla.translate(data, _AS_STRING), b'"')))
     except ValueError:
         return False
 

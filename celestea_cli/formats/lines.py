@@ -24,24 +24,34 @@ def numbered_lines(text: Text) -> Iterator[tuple[int, int, bytes | None]]:
 
 def line_batches(text: Text) -> Iterator[tuple[int, int, list[bytes]]]:
     """Yield lines in batches, with the first one's number and offset. An empty batch is a line past the limit."""
-    number, offset = 1, text.start
+    number = 1
+    for offset, block in line_blocks(text):
+        lines = split_lines(block)
+        yield number, offset, lines
+        number += len(lines) or 1
+
+
+def line_blocks(text: Text) -> Iterator[tuple[int, bytes]]:
+    """Yield blocks of whole lines, each with its offset. An empty block is a line past the limit."""
+    offset = text.start
     while block := text.stream.read(min(BATCH, MAX_BYTES)):
-        lines, size = io.BytesIO(block).readlines(), len(block)
-        if not block.endswith(b"\n"):
-            rest = text.stream.readline(MAX_BYTES + 1 - len(lines[-1]))
-            lines[-1] += rest
-            size += len(rest)
-        if len(lines[-1]) > MAX_BYTES and not lines[-1].endswith(b"\n"):
-            start = offset + size - len(lines.pop())
-            if lines:
-                yield number, offset, lines
-            yield number + len(lines), start, []
+        last = block.rfind(b"\n") + 1
+        if last < len(block):
+            block += text.stream.readline(MAX_BYTES + 1 - (len(block) - last))
+        if len(block) - last > MAX_BYTES and not block.endswith(b"\n"):
+            if last:
+                yield offset, block[:last]
+            yield offset + last, b""
             while (rest := text.stream.readline(CHUNK)) and not rest.endswith(b"\n"):
-                size += len(rest)
-            number, size = number + 1, size + len(rest)
+                offset += len(rest)
+            offset += len(rest)
         else:
-            yield number, offset, lines
-        number, offset = number + len(lines), offset + size
+            yield offset, block
+        offset += len(block)
+
+
+def split_lines(block: bytes) -> list[bytes]:
+    return io.BytesIO(block).readlines()
 
 
 def has_cr_endings(data: bytes) -> bool:

@@ -6,7 +6,6 @@ atomic, which POSIX promises and Windows does not.
 
 import errno
 import os
-import secrets
 import signal
 import stat
 import sys
@@ -59,7 +58,7 @@ def write_file(path: Path, content: bytes | Iterable[bytes], mode: int = 0o600, 
     """
     target = Path(os.path.realpath(path))
     make_folders(target.parent)
-    temp = target.with_name(f"{TEMP_PREFIX}{secrets.token_hex(8)}")
+    temp = target.with_name(f"{TEMP_PREFIX}{os.urandom(8).hex()}")
     metadata = Metadata.of(target, keep_mtime=False) if target.exists() else Metadata(mode)
     try:
         write_new(temp, [content] if isinstance(content, bytes) else content, metadata)

@@ -15,6 +15,7 @@ from celestea_cli.formats.encoding import Text
 from celestea_cli.formats.jsonl import (
     Damaged,
     Decode,
+    DecodeBlock,
     Parsed,
     Unchecked,
     are_plainly_sound,
@@ -22,7 +23,7 @@ from celestea_cli.formats.jsonl import (
     judge_line,
     plain_text,
 )
-from celestea_cli.formats.lines import CR_ENDINGS, line_batches
+from celestea_cli.formats.lines import CR_ENDINGS, line_blocks, split_lines
 from celestea_cli.formats.schema import Breach, Violation
 from celestea_cli.formats.schema_files import schema_of
 from celestea_cli.formats.sieve import Sieve
@@ -44,35 +45,34 @@ class LogScan:
         self._first_stop: tuple[int | None, int] | None = None
         """The finding at which the app stops reading, and the good records before it."""
 
-    def records(self, text: Text, decode: Decode, decode_plain: Decode | None = None) -> Iterator[tuple[int, Any]]:
+    def records(self, text: Text, decode: Decode, decode_plain: DecodeBlock | None = None) -> Iterator[tuple[int, Any]]:
         if finding := faults.encoding_finding(self._file, text.encoding):
             # UTF-16 that stays as it is takes no other fix: even an appended newline would be half a character.
             self._is_mendable = not text.encoding.is_wide or finding.fix is not None
             self._stop_at(finding)
-        last: bytes | None = None
-        number, is_read = 0, True
-        for first, offset, lines in line_batches(text):
-            last, number = (lines[-1], first + len(lines) - 1) if lines else (None, first)
-            self._sieve.add(b"".join(lines))
-            is_read &= bool(lines)
-            if records := self._plain_records(lines, decode, decode_plain):
+        block, first, is_read = b"", 1, True
+        for offset, block in line_blocks(text):
+            self._sieve.add(block)
+            is_read &= bool(block)
+            if records := self._plain_records(block, decode, decode_plain):
                 self._good += len(records)
                 yield from enumerate(records, first)
+                first += len(records)
                 continue
-            for number, line in enumerate(lines or [None], first):
-                yield from self._line_records(line, number, offset, decode)
-                offset += len(line or b"")
+            for line in split_lines(block) or [None]:
+                yield from self._line_records(line, first, offset, decode)
+                first, offset = first + 1, offset + len(line or b"")
         if is_read:
             self._sieve.close()
-        self._finish(last, number)
+        self._finish(block[block.rfind(b"\n") + 1 :], first - 1)
 
-    def _plain_records(self, lines: list[bytes], decode: Decode, decode_plain: Decode | None) -> list[Any]:
-        """Return a batch's records if nothing is wrong with any of its lines, and otherwise none."""
+    def _plain_records(self, block: bytes, decode: Decode, decode_plain: DecodeBlock | None) -> list[Any]:
+        """Return a block's records if nothing is wrong with any of its lines, and otherwise none."""
         with suppress(ValueError):
             if decode_plain:
-                return list(map(decode_plain, lines))
+                return decode_plain(block)
         with suppress(ValueError):
-            if are_plainly_sound(lines, self._schema):
+            if are_plainly_sound(lines := split_lines(block), self._schema):
                 return list(map(decode, lines))
         return []
 
@@ -131,13 +131,14 @@ class LogScan:
         index = self._add(finding)
         self._first_stop = self._first_stop or (index, self._good)
 
-    def _finish(self, last_line: bytes | None, number: int) -> None:
+    def _finish(self, last_line: bytes, number: int) -> None:
+        """Report what only the end shows. `last_line` is what follows the last newline."""
         file = self._file
         if file.spec.stops_at_bad_line and self._first_stop:
             index, good_before = self._first_stop
             if index is not None and (lost := self._good - good_before):
                 self._tally.extend_message(index, f", destroying {counted(lost, 'good record')}")
-        if not file.spec.unterminated or not last_line or last_line.endswith(b"\n") or file.piped is not None:
+        if not file.spec.unterminated or not last_line or file.piped is not None:
             return
         verdict = judge_line(last_line, self._schema)
         holds_record = isinstance(verdict, Parsed) or (isinstance(verdict, Damaged) and verdict.pieces)

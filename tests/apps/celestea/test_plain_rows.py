@@ -6,7 +6,7 @@ import random
 import msgspec
 import pytest
 
-from celestea_cli.apps.celestea.ledger.plain_rows import decode_plain_row
+from celestea_cli.apps.celestea.ledger.plain_rows import decode_plain_rows
 from celestea_cli.apps.celestea.ledger.rows import decode_row
 from celestea_cli.doctor.checks.faults import character_findings
 from celestea_cli.formats.jsonl import Parsed, judge_line
@@ -52,7 +52,7 @@ def mutants():
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row["kind"])
 def test_rows_as_the_app_writes_them_take_the_typed_pass(row):
-    assert decode_plain_row(json.dumps(row).encode()).session == row["session"]
+    assert decode_plain_rows(json.dumps(row).encode() + b"\n")[0].session == row["session"]
 
 
 def test_the_typed_pass_accepts_only_what_the_careful_one_has_nothing_against(tmp_path):
@@ -60,7 +60,7 @@ def test_the_typed_pass_accepts_only_what_the_careful_one_has_nothing_against(tm
     accepted = 0
     for line in set(mutants()):
         try:
-            row = decode_plain_row(line)
+            [row] = decode_plain_rows(line + b"\n")
         except ValueError:
             continue
         accepted += 1

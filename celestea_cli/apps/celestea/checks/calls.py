@@ -36,14 +36,14 @@ class Spot(Struct, frozen=True, gc=False):
     line: int
 
 
-class Step(Struct):
+class Step(Struct, gc=False):
     """One message of tool calls, and the results that follow it."""
 
     is_patched: bool
     """Whether the app answers the calls that are left. It passes over the message after a step that it patches."""
     end: Spot
     """Its last row, after which a missing result belongs."""
-    waiting: dict[str, list[Spot]] = {}
+    waiting: dict[str, list[Spot]]
     """The calls without a result. A provider may give several the same id."""
 
     def answer(self, call_id: str) -> bool:

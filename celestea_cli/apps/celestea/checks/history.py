@@ -11,6 +11,7 @@ from msgspec import Struct
 from celestea_cli.apps.base import CheckContext
 from celestea_cli.apps.celestea.checks.calls import Spot, Step, orphan
 from celestea_cli.apps.celestea.formats.checkpoint import Checkpoint, OpenTurn, judge_open_turn
+from celestea_cli.apps.celestea.formats.plain_rows import decode_plain_rows
 from celestea_cli.apps.celestea.layout import LOG_NAME, PRECOMPACT_NAME, Layout, SessionFolder, segment_number
 from celestea_cli.apps.session_restorer import restore_advice
 from celestea_cli.common.folders import list_folder
@@ -87,7 +88,7 @@ class _Value(Struct, gc=False):
 
 
 class Row(Struct, gc=False):
-    """The few fields that link rows. The long texts are skipped, which is what keeps doctor fast."""
+    """The few fields that link rows. A plain row has, under the same names, those that are read of its type."""
 
     type: str
     id: Any = None
@@ -131,7 +132,7 @@ class History:
         """Take in the next file, and yield the faults in how its rows link up."""
         path = file.path
         self._soundness.append(lambda: context.is_sound(file))
-        for line, row in context.records(file, _skim):
+        for line, row in context.records(file, _skim, decode_plain_rows):
             kind = row.type
             if kind == "tool_call":
                 found = self._take_call(row, Spot(path, line))
@@ -155,8 +156,8 @@ class History:
         step = self.step
         if row.parent_id is None:
             if step is None or not self._is_calling:
-                found = self._unanswered()
-                step = self.step = Step(step is None or not step.is_patched, spot)
+                found = self._unanswered() if step and step.waiting else ()
+                step = self.step = Step(step is None or not step.is_patched, spot, {})
                 self._is_calling = True
             if not self._is_summarised:
                 step.waiting.setdefault(row.id, []).append(spot)
@@ -186,7 +187,7 @@ class History:
         found: Iterable[Finding] = ()
         if kind in ("user_message", "assistant_message"):
             found, self.step = self._unanswered(), None
-            if row.attachments and kind == "user_message":
+            if kind == "user_message" and row.attachments:
                 _note_images(row.attachments, spot, self.unsent_images if self._is_summarised else self.images)
         elif kind in _MARKERS:
             self._note_marker(row, spot)

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.apps.base import Check, CheckContext
-from celestea_cli.apps.celestea.ledger.plain_rows import decode_plain_row
+from celestea_cli.apps.celestea.ledger.plain_rows import decode_plain_rows
 from celestea_cli.apps.celestea.ledger.rows import (
     Call,
     Micros,
@@ -111,18 +111,18 @@ class _History:
     def check(self, file: DataFile) -> Iterator[Finding]:
         unpriced: dict[str | None, _Repeats] = {}
         charged_twice: _Repeats | None = None
-        for line, row in self._context.records(file, decode_row, decode_plain_row):
+        for line, row in self._context.records(file, decode_row, decode_plain_rows):
             cost, usage = recorded(row.cost) if row.cost else None, row.usage
-            if isinstance(row, TurnTotal):
-                if message := self._total_fault(row, cost):
-                    yield WRONG_TOTAL.at(file.path, message, line=line)
-                continue
             if isinstance(row, Step):
                 self._turns.add(row, cost)
                 if usage and (usage.cache_read is None or usage.reasoning_tokens is None):
                     names = " and ".join(name for name in COUNTERS if getattr(usage, name) is None)
                     message = f"usage lacks {names}; Celestea's sum becomes NaN"
                     yield MISSING_COUNTER.at(file.path, message, line=line, pointer="/usage")
+            elif isinstance(row, TurnTotal):
+                if message := self._total_fault(row, cost):
+                    yield WRONG_TOTAL.at(file.path, message, line=line)
+                continue
             if usage is None or row.priced_by == "record":
                 continue
             if cost is None and row.priced_by != "table":

@@ -4,12 +4,13 @@ Each type is at least as strict as the schema, which judges every other row. No 
 since msgspec would not look at the encoding or the depth of its value.
 """
 
-from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Literal
 
 from msgspec import Meta, field, json
 
-from celestea_cli.apps.celestea.ledger.rows import Cost, Extraction, Price, Row, Step, TurnTotal, Usage
+from celestea_cli.apps.celestea.ledger.rows import Cost, Extraction, Price, Step, TurnTotal, Usage
+from celestea_cli.formats.jsonl import decode_block
 
 # Small enough for sums in integers to equal the app's in doubles.
 _Count = Annotated[int, Meta(ge=0, le=2**32)]
@@ -86,4 +87,4 @@ class _TurnTotal(TurnTotal, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     outcome: Literal["completed", "cancelled", "step_limit", "interrupted", "error"]
 
 
-decode_plain_row: Callable[[bytes], Row] = json.Decoder(_Step | _FailedStep | _Extraction | _TurnTotal).decode
+decode_plain_rows = partial(decode_block, json.Decoder(_Step | _FailedStep | _Extraction | _TurnTotal))

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from math import floor
 from typing import Any
 
@@ -100,12 +101,10 @@ Micros = tuple[int, int, int, int]
 
 def to_micros(amount: float) -> int:
     """Round an amount to millionths. Halves go up, as in JavaScript, and not to the even neighbour."""
-    scaled = amount * 1e6
     try:
-        whole = floor(scaled)
+        return (floor(amount * 2e6) + 1) // 2  # Doubling is exact, where adding a half is not.
     except OverflowError:
-        return int(sys.float_info.max) * (1 if scaled > 0 else -1)
-    return whole + (scaled - whole >= 0.5)
+        return int(max(-sys.float_info.max, min(amount * 1e6, sys.float_info.max)))
 
 
 def recorded(cost: Cost) -> Micros:
@@ -117,8 +116,8 @@ def charge(usage: Usage, price: Price, *, cached_twice: bool = False) -> Micros 
     input_rate, output_rate, cache_rate = price.input, price.output, price.cache_read
     if type(input_rate) is not float or type(output_rate) is not float or type(cache_rate) is not float:
         return None
-    cached = usage.cache_read or 0.0
-    fresh = usage.prompt_tokens if cached_twice else max(0.0, usage.prompt_tokens - cached)
+    prompt, cached = usage.prompt_tokens, usage.cache_read or 0.0
+    fresh = prompt if cached_twice else prompt - cached if prompt > cached else 0.0
     # The order of the operations decides the last digit.
     read = to_micros(fresh / 1e6 * input_rate)
     written = to_micros(usage.completion_tokens / 1e6 * output_rate)
@@ -136,7 +135,8 @@ Tokens = tuple[float, float, float, float, float]
 _NO_TOKENS: Tokens = (0, 0, 0, 0, 0)
 
 
-class Turn(Struct, gc=False):
+@dataclass(slots=True)  # Its fields are set for each row, and a Struct's are slower to set.
+class Turn:
     """The sums of the steps that were read."""
 
     first: tuple[float, float] | None = None
@@ -169,9 +169,15 @@ class OpenTurns:
         if step.billed_unknown or step.priced_by == "unpriced":
             turn.billed_unknown += step.billed_unknown
             turn.cost_complete = False
-        if step.usage:
-            a, b = turn.tokens, tokens_of(step.usage)
-            turn.tokens = a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3], a[4] + b[4]
+        if usage := step.usage:
+            prompt, completion, total, cached, reasoning = turn.tokens
+            turn.tokens = (
+                prompt + usage.prompt_tokens,
+                completion + usage.completion_tokens,
+                total + usage.total_tokens,
+                cached + (usage.cache_read or 0),
+                reasoning + (usage.reasoning_tokens or 0),
+            )
         if cost:
             # As in the app, the first cost is taken as it is, and after that the total is the sum of the parts.
             if turn.cost:
