@@ -154,3 +154,7 @@ def test_backups_and_the_ledger_archive_are_made_and_pruned(demo_home):
     assert run_cli("backup", "create").exit_code == 0
     assert run_cli("backup", "prune", "--older-than", "0").exit_code == 0
     assert len(run_cli("backup", "ls", "--json").json["backups"]) == len(first)
+
+
+def test_a_home_is_not_taken_for_another_apps(celestea):
+    assert [backup["app"] for backup in celestea.run("backup", "create", "--json").json["backups"]] == ["celestea"]

@@ -12,6 +12,7 @@ Unreadable = dict[Path, str]
 
 DANGLING = "it is a symlink to something that does not exist"
 _NO_FOLDER = "it is not a folder"
+_INVALID_NAME = 123  # Windows says this of a name with `*` or `?` in it, which nothing there can have.
 
 
 def list_folder(folder: Path | str, unreadable: Unreadable) -> list[os.DirEntry[str]]:
@@ -100,6 +101,8 @@ def is_out_of_reach(path: Path, unreadable: Unreadable) -> bool:
 
 def _note_obstacle(path: str, error: OSError, unreadable: Unreadable) -> None:
     """Blame the last part of a path that can be seen, since what lies below it may not even exist."""
+    if getattr(error, "winerror", None) == _INVALID_NAME:
+        return
     while not os.path.lexists(path) and path != os.path.dirname(path):
         path = os.path.dirname(path)
     if not isinstance(error, FileNotFoundError | NotADirectoryError):

@@ -24,6 +24,7 @@ def test_a_generated_home_is_healthy_and_knows_its_totals(tmp_path):
     assert micros == json.loads((tmp_path / "truth.json").read_bytes())["cost_micros"]
 
 
+@pytest.mark.posix("wait4")
 def test_the_table_is_printed_even_without_jq(tmp_path, monkeypatch):
     write_home(tmp_path / "home", Scale(sessions=2, turns=2))
     monkeypatch.setenv("PATH", str(tmp_path))
@@ -35,6 +36,7 @@ def test_the_table_is_printed_even_without_jq(tmp_path, monkeypatch):
     assert "`jq empty` under `xargs -P2`: not installed" in done.stdout
 
 
+@pytest.mark.posix("wait4")
 @pytest.mark.parametrize(
     ("case", "size", "rows"), [(scale.tiny_sessions, 100, 4), (scale.bad_lines, 2000, 2), (long_files.run, 20, 2)]
 )
@@ -43,17 +45,20 @@ def test_the_growth_cases_verify_their_work_and_leave_only_their_data(tmp_path, 
     assert all(path.name.startswith("celestea-") for path in tmp_path.iterdir())
 
 
+@pytest.mark.posix("wait4")
 def test_the_search_of_many_heads_verifies_its_work(tmp_path):
     (row,) = search.many_heads(Bench(tmp_path, runs=1), 10)
     assert row.what.endswith("10 heads")
 
 
+@pytest.mark.posix("wait4")
 def test_a_report_that_lists_too_much_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(scale, "MOST_LINES", 3)
     with pytest.raises(BenchmarkError, match="at most 3 lines"):
         list(scale.bad_lines(Bench(tmp_path, runs=1), 20))
 
 
+@pytest.mark.posix("wait4")
 def test_a_failing_command_gives_no_timing(tmp_path):
     with pytest.raises(BenchmarkError, match="exited with 3"):
         run_once(Command([sys.executable, "-c", "raise SystemExit(3)"]), tmp_path)
@@ -73,6 +78,7 @@ def test_a_better_best_time_is_not_being_ahead_in_every_run(second, verdict):
     assert ("| yes |" in table) == (second < 1.5)
 
 
+@pytest.mark.posix("flock")
 def test_data_is_built_once_when_two_runs_want_it(tmp_path):
     built = []
     with ThreadPoolExecutor() as pool:

@@ -1,5 +1,6 @@
 """`celestea demo`, the commands that it suggests, and its picture."""
 
+import os
 import re
 from xml.etree import ElementTree
 
@@ -19,6 +20,8 @@ STORY = {
     ("reasonix", "legacy/not-in-v5"),
     ("codelark", "legacy/bindings"),
 }
+if os.name != "posix":
+    STORY.remove(("celestea", "security/open-mode"))
 
 
 def found(report):

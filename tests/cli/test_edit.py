@@ -2,9 +2,8 @@
 
 import json
 import os
-import shlex
 import shutil
-import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -36,7 +35,8 @@ def editor(tmp_path, monkeypatch):
             "print(oct(os.stat(path).st_mode & 0o777), path, file=seen); seen.close(); "
             f"open(path, 'w').write({texts!r}[min(turn, {len(texts) - 1})])"
         )
-        monkeypatch.setenv("VISUAL", (shlex.join if os.name == "posix" else subprocess.list2cmdline)(python(code)))
+        script = Home(tmp_path).write("editor.py", f"import os, sys; {code}")
+        monkeypatch.setenv("VISUAL", f'"{sys.executable}" -S "{script}"')
         return seen
 
     return install

@@ -76,9 +76,9 @@ def test_a_real_signal_in_mid_write_takes_it_back(celestea, tmp_path, number):
     celestea.write(celestea.log, b"\0\n" + celestea.log.read_bytes())
     before = snapshot(celestea.path)
     (tmp_path / "sitecustomize.py").write_text(
-        "import os\nreplace = os.replace\n"
+        "import os, signal\nreplace = os.replace\n"
         "def signalled(source, target):\n    replace(source, target)\n"
-        f"    if str(target).endswith('.jsonl'): os.kill(os.getpid(), {int(number)})\n"
+        f"    if str(target).endswith('.jsonl'): signal.raise_signal({int(number)})\n"
         "os.replace = signalled\n"
     )
     path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
@@ -88,7 +88,7 @@ def test_a_real_signal_in_mid_write_takes_it_back(celestea, tmp_path, number):
     assert celestea.run("history", "--json").json["operations"] == []
 
 
-@pytest.mark.parametrize("platform", ["linux", "darwin"])
+@pytest.mark.parametrize("platform", ["linux", "darwin"] if os.name == "posix" else ["win32"])
 def test_an_open_file_of_the_app_is_proof(home, monkeypatch, platform):
     monkeypatch.setattr(processes, "sys", type("System", (), {"platform": platform}))
     with other_process(f"f = open({str(home.path / 'tree/x')!r}, 'a')"):

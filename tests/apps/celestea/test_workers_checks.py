@@ -74,6 +74,7 @@ def test_a_table_that_lies_in_no_home_may_be_a_copy(celestea, cli, machine):
     assert_kept_until_forced(cli, celestea.write(machine / "copies" / TABLE, quiet_worker()), "a copy")
 
 
+@pytest.mark.posix("a ctime")
 def test_a_table_that_arrived_after_it_was_written_may_be_a_copy(celestea, cli):
     table = celestea.write(TABLE, quiet_worker())
     os.utime(table, (time.time() - 3600,) * 2)

@@ -1,6 +1,7 @@
 """The exact form of what goes into the registry and the ledger."""
 
 import json
+import os
 import shutil
 from unittest.mock import ANY
 
@@ -90,7 +91,7 @@ def test_the_records_of_a_store(home):
 def test_the_records_of_a_bare_transcript(home):
     path = home.add_transcript("a.b c!", chat(*SHORT))
     target, key, revision = home.migrate_one(path), ledger_key(path), transcript_stamp(path)
-    assert target == hashed(path, hashed(path.name, path.read_text("utf-8"), ""), "", CODEC)[:24]
+    assert target == hashed(os.path.normcase(path), hashed(path.name, path.read_text("utf-8"), ""), "", CODEC)[:24]
     heads = {"legacyHeads": [""], "legacyHeadsRevision": revision}
     assert home.records == {key: completed(key, target, SHORT, revision) | heads}
     assert home.registry["sourceMappings"] == {mapping_key(path): mapping(path, target)}

@@ -29,7 +29,9 @@ from tests.support.upgrade import (
     holding,
     ledger_key,
     made_from,
+    mapping_key,
     retire,
+    root_spelling,
     select,
 )
 
@@ -46,7 +48,7 @@ def test_a_v4_store_keeps_its_id_and_joins_its_workspace(home, in_project):
     assert home.migrate().outcomes == ["imported"]
     header = home.read(f"{V5}/s1/header.json")
     assert (header["origin"], header["cwd"]) == ("canonical-v4-import", str(root or home.global_root))
-    assert home.registry["workspaceIds"] == [f"project-{hashed(root)[:24]}" if root else "global"]
+    assert home.registry["workspaceIds"] == [f"project-{hashed(root_spelling(root))[:24]}" if root else "global"]
     assert home.holds(SHORT)
 
 
@@ -180,7 +182,7 @@ def test_with_both_ids_taken_the_source_fails(home):
 def test_a_tombstoned_id_is_never_used_again(home):
     home.register("s1", lifecycle="deleted")
     source = home.add_store("s1", chat(*SHORT))
-    assert home.migrate_one(source) == "migr-" + hashed(hashed(source, ""), "s1", digest(SHORT))[:24]
+    assert home.migrate_one(source) == "migr-" + hashed(mapping_key(source), "s1", digest(SHORT))[:24]
     assert home.registry["sessionStates"]["s1"]["lifecycle"] == "deleted"
 
 
