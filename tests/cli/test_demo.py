@@ -42,7 +42,7 @@ def test_each_suggested_command_works_as_printed_and_in_order(cli, tmp_path):
     results = [cli(*advised_args(line)) for line in lines]
     assert [result.exit_code for result in results] == [0] * 8
     fix, restore, _, search, ledger, upgrade, migrate, undo = (result.stdout for result in results)
-    assert "Made 3 changes" in fix
+    assert f"Made {3 if os.name == 'posix' else 2} changes" in fix
     assert "shop/refunds" in restore
     assert all(app in search for app in ("celestea", "reasonix", "codelark"))
     assert "0.366" in ledger

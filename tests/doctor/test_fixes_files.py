@@ -26,6 +26,7 @@ def test_an_encoding_is_mended_and_the_secret_closed(celestea, providers, rule, 
     prove_repair(celestea, rule, check=holds(providers, good, 0o600))
 
 
+@pytest.mark.posix("file modes")
 def test_an_open_mode_is_closed(celestea, providers):
     providers.chmod(0o444)
     prove_repair(celestea, "security/open-mode", check=holds(providers, providers.read_bytes(), 0o400))

@@ -104,6 +104,7 @@ def test_an_unreadable_file_is_not_empty_and_hides_no_other(celestea, name, make
     assert result.rules & GENERIC == {"syntax/unreadable", "syntax/torn-tail"}
 
 
+@pytest.mark.posix("file modes")
 @pytest.mark.parametrize(("mode", "fires"), [(0o644, True), (0o620, True), (0o400, False), (0o700, False)])
 def test_a_secret_file_must_be_closed_to_others(celestea, mode, fires):
     (celestea.path / "providers.json").chmod(mode)

@@ -22,6 +22,7 @@ def shown(home, text):
     return home.run("sessions", "show", "talk", "--json").json["messages"][-1]["content"]
 
 
+@pytest.mark.posix("file modes")
 @pytest.mark.parametrize(
     ("name", "text", "secret"),
     [
@@ -65,6 +66,7 @@ def test_a_variable_that_settings_name_is_learnt(home, tmp_path, monkeypatch):
     assert shown(home, f"{KEY} {KEY[::-1]}") == "[masked] [masked]"
 
 
+@pytest.mark.posix("file modes")
 @pytest.mark.parametrize("name", ["providers.json.bak", "providers copy.json", ".providers.json.swp"])
 def test_a_stray_copy_is_closed(celestea, name):
     celestea.write(name, {"providers": [{"api_key": KEY}]}, 0o644)

@@ -43,7 +43,7 @@ def test_a_log_held_open_is_never_replaced(celestea):
         for flags in ([], ["--force"]):
             result = celestea.doctor("--fix", *flags)
             assert result.exit_code == 4
-            assert f"process {app.pid}" in result.json["error"]["message"]
+            assert (f"process {app.pid}" if os.name == "posix" else "a process") in result.json["error"]["message"]
     assert celestea.log.read_bytes() == damaged + later
     assert celestea.doctor("--fix").exit_code == 0
     assert celestea.log.read_bytes().endswith(jsonl(*turn(0), *turn(1), *turn(2)))

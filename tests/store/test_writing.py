@@ -194,6 +194,7 @@ def test_our_own_outputs_are_replaced_whole_through_a_symlink(home):
     assert (home.path / "link").is_symlink()
 
 
+@pytest.mark.posix("flushing a folder")
 @pytest.mark.parametrize(("code", "is_tolerated"), [(errno.EINVAL, True), (errno.EIO, False)])
 def test_a_folder_that_cannot_be_flushed(home, code, is_tolerated):
     def refuse(name, args):

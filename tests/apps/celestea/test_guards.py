@@ -76,7 +76,8 @@ def write_checkpoint(home, folder, pid, **changes):
 )
 def test_an_open_log_or_ledger_is_proof(home, name):
     with app_process(home.write(name, b"", 0o600)) as process:
-        assert_refused(home, f"Celestea is running: process {process.pid}", *FIX, "--force")
+        who = f"process {process.pid}" if os.name == "posix" else "a process"
+        assert_refused(home, f"Celestea is running: {who}", *FIX, "--force")
         assert home.run(*FIX, "--dry-run").exit_code != BUSY
     assert_fixed(home)
 

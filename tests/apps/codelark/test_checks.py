@@ -159,6 +159,7 @@ def test_a_secret_in_a_message_is_found_and_not_shown(home, suffix):
     assert APP_SECRET not in result.stdout
 
 
+@pytest.mark.posix("file modes")
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_config_with_its_version_marks_a_home(tmp_path, cli, encoding):
     home = Home(tmp_path / "only")

@@ -19,6 +19,7 @@ def home(tmp_path):
     return CodeLarkHome(tmp_path / "codelark")
 
 
+@pytest.mark.posix("file modes")
 def test_every_file_with_secrets_is_closed(home):
     names = [
         *("config.json", "config.env", "config.json.migrated-v1", "config.env.migrated-v1.2"),

@@ -272,6 +272,7 @@ def test_sources_to_migrate_are_counted_in_one_note(home):
     assert "legacy/not-in-v5" not in home.doctor().rules
 
 
+@pytest.mark.posix("file modes")
 def test_keys_are_closed_and_masked(home):
     home.write(".env", "DEEPSEEK_API_KEY=plain-looking-value\r\nMODEL=deepseek-chat\r\n", 0o644)
     home.add_v5("b", chat("plain-looking-value for deepseek-chat"))
