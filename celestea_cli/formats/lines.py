@@ -8,7 +8,7 @@ from itertools import accumulate, count
 from celestea_cli.formats.encoding import CHUNK, Text
 from celestea_cli.formats.limits import MAX_BYTES
 
-BATCH = 1 << 16
+BATCH = 1 << 18
 """So few bytes stay in the processor's cache from one pass over them to the next."""
 CR_ENDINGS = "lines end in a lone CR instead of LF"
 _LONE_CR = re.compile(rb"\r[^\r\n]")

@@ -85,8 +85,6 @@ _DECODER = json.Decoder(_Thinking | _Answer | _Prompt | _TurnStart | _TurnEnd | 
 
 def decode_plain_rows(block: bytes) -> list[Any]:
     """Decode whole lines into rows with no fault and no image. Raises ValueError if any line may be another."""
-    if not is_utf8(block):
-        raise ValueError("not UTF-8")
     rows = decode_block(_DECODER, block)
     for row in rows:  # One loop, since a `__post_init__` for each type would take twice as long.
         kind = type(row)
@@ -97,6 +95,8 @@ def decode_plain_rows(block: bytes) -> list[Any]:
             _require_plain(row.value)
         elif kind in _TEXTS and memoryview(row.text)[0] != _QUOTE:
             raise ValueError("a text is no string")
+    if not is_utf8(block):
+        raise ValueError("not UTF-8")
     return rows
 
 
