@@ -59,9 +59,9 @@ class LogScan:
                 yield from enumerate(records, first)
                 first += len(records)
                 continue
-            for line in split_lines(block) or [None]:
-                yield from self._line_records(line, first, offset, decode)
-                first, offset = first + 1, offset + len(line or b"")
+            for line in split_lines(block) or [b""]:
+                yield from self._line_records(line or None, first, offset, decode)
+                first, offset = first + 1, offset + len(line)
         if is_read:
             self._sieve.close()
         self._finish(block[block.rfind(b"\n") + 1 :], first - 1)

@@ -120,8 +120,8 @@ class _History:
                     message = f"usage lacks {names}; Celestea's sum becomes NaN"
                     yield MISSING_COUNTER.at(file.path, message, line=line, pointer="/usage")
             elif isinstance(row, TurnTotal):
-                if message := self._total_fault(row, cost):
-                    yield WRONG_TOTAL.at(file.path, message, line=line)
+                if fault := self._total_fault(row, cost):
+                    yield WRONG_TOTAL.at(file.path, fault, line=line)
                 continue
             if usage is None or row.priced_by == "record":
                 continue
