@@ -163,13 +163,26 @@ def _open_lock(path: Path) -> IO[bytes]:
 
 
 def _try_flock(file: IO[bytes], *, shared: bool = False, wait: bool = False) -> bool:
+    if sys.platform == "win32":
+        return _try_windows_lock(file, shared=shared, wait=wait)
+    import fcntl  # Portalocker makes the same call, but importing it adds a sixth to a short command.
+
+    try:
+        fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
+    except (BlockingIOError, PermissionError):
+        return False
+    except OSError as error:
+        raise OSError(None, f"cannot be locked ({error})", file.name) from None
+    return True
+
+
+def _try_windows_lock(file: IO[bytes], *, shared: bool, wait: bool) -> bool:
     import portalocker
 
     flags = portalocker.LockFlags.SHARED if shared else portalocker.LockFlags.EXCLUSIVE
-    # On Windows the default is the C library's lock, which gives up waiting after ten seconds.
-    lock = portalocker.portalocker.Win32Locker().lock if sys.platform == "win32" else portalocker.lock
     try:
-        lock(file, flags if wait else flags | portalocker.LockFlags.NON_BLOCKING)
+        # The default is the C library's lock, which gives up waiting after ten seconds.
+        portalocker.portalocker.Win32Locker().lock(file, flags if wait else flags | portalocker.LockFlags.NON_BLOCKING)
     except portalocker.AlreadyLocked:
         return False
     except portalocker.LockException as error:
