@@ -114,11 +114,14 @@ def copy_whole(source: Path, target: Path) -> State:
 
 def delete(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
-        for folder, _, names in os.walk(path):
-            os.chmod(folder, 0o700)  # A read-only folder cannot be emptied.
-            for name in names:
-                _allow_deletion(os.path.join(folder, name))
-        shutil.rmtree(path)
+        try:
+            shutil.rmtree(path)
+        except PermissionError:
+            for folder, _, names in os.walk(path):
+                os.chmod(folder, 0o700)  # A read-only folder cannot be emptied.
+                for name in names:
+                    _allow_deletion(os.path.join(folder, name))
+            shutil.rmtree(path)
     else:
         _allow_deletion(path)
         path.unlink(missing_ok=True)
