@@ -94,10 +94,6 @@ class SessionSource(ABC):
         """Read an active session to its end for damage, unless `describe` has had to do that already."""
         return False
 
-    def verdict_files(self, home: Home, session: Session) -> list[Path]:
-        """Return every file that `is_damaged` rests on. Its answer is remembered while they stay the same."""
-        return []
-
     def aliases(self, session: Session) -> Iterable[str]:
         """Return the other ids by which a user may know a session."""
         return ()
@@ -135,7 +131,10 @@ class SessionSource(ABC):
         return iter(())
 
     def plain_files(self, home: Home, session: Session) -> list[Path] | None:
-        """Return the JSON files that hold a session's text, for a search to skim, or None if they are compressed."""
+        """Return the JSON files that hold a session's text, or None if they are compressed.
+
+        A search skims them, and the answer of `is_damaged` is remembered while they stay the same.
+        """
         return None
 
     def cost(self, home: Home, session: Session) -> str | None:

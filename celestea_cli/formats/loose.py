@@ -1,12 +1,18 @@
 """Take values from parsed JSON as a lenient app does: one of the wrong type counts as absent."""
 
+import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeGuard
 
 
 def text_in(fields: Mapping[str, Any], key: str) -> str:
     value = fields.get(key)
     return value if isinstance(value, str) else ""
+
+
+def is_number(value: Any) -> TypeGuard[float]:
+    """Tell whether a value is a finite number. To Python, though not to an app, `true` is one too."""
+    return type(value) is int or (type(value) is float and math.isfinite(value))
 
 
 def objects_in(fields: Mapping[str, Any], key: str) -> list[tuple[int, dict[str, Any]]]:

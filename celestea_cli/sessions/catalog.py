@@ -180,7 +180,7 @@ def _at_path(typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> list[Sess
 def _fingerprint(handle: SessionHandle) -> int | None:
     with suppress(OSError):
         if handle.session.status is Status.ACTIVE:
-            return fingerprint(handle.source.verdict_files(handle.home, handle.session))
+            return fingerprint(handle.source.plain_files(handle.home, handle.session) or ())
     return None
 
 

@@ -39,6 +39,7 @@ RENAMABLE_SIDECARS = ("celestea.checkpoint", "celestea.session-permission", "cel
 RENAMABLE_NAMES = tuple(map(bundled_path, RENAMABLE_SIDECARS))
 
 _SEGMENT = re.compile(rf"{re.escape(LOG_NAME)}\.(0*[1-9][0-9]*)")
+_DELETION_TIME = re.compile(r"-[0-9]+\.[0-9]+\Z")
 _UNSAFE_IN_NAME = re.compile(f"[/\\\\\x00-\x1f\x7f-\x9f{JS_WHITESPACE}]")
 
 
@@ -99,6 +100,11 @@ class SessionFolder(Struct, frozen=True):
     @property
     def id(self) -> str:
         return f"{self.workspace.name}/{self.path.name}"
+
+    @property
+    def live_id(self) -> str:
+        """Its id without the time that deleting adds."""
+        return _DELETION_TIME.sub("", self.id) if self.lifecycle is Lifecycle.TRASH else self.id
 
     @property
     def canonical_path(self) -> Path:

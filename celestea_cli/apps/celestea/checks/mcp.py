@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from celestea_cli.apps.base import Check, CheckContext
+from celestea_cli.apps.checked_json import CheckedJson
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.json_edits import Span, Spans
 from celestea_cli.formats.jsontext import pointer_to
@@ -50,21 +51,19 @@ _DOLLAR = re.compile(r"\$(?:\$|\{([A-Za-z_]\w*)\}|([A-Za-z_]\w*))?", re.ASCII)
 
 def check_mcp(context: CheckContext) -> Iterator[Finding]:
     for file in context.files():
-        document = context.document(file)
-        spans = Spans(document.data)
-        servers = spans.find("/servers") if "servers" in document.fields else None
+        checked = CheckedJson(context, file)
+        servers = checked.spans.find("/servers") if "servers" in checked.fields else None
         if not servers:
             continue
-        for keys, span in _repeated_keys(spans, servers, []):
+        for keys, span in _repeated_keys(checked.spans, servers, []):
             message = f"{quoted('.'.join(keys))} is defined again; Celestea refuses the file"
-            line = spans.line_at(span.start)
+            line = checked.spans.line_at(span.start)
             yield DUPLICATE_SERVER.at(file.path, message, pointer=pointer_to(["servers", *keys]), line=line)
-        for name, server in objects_by_key(document.fields["servers"]).items():
+        for name, server in objects_by_key(checked.fields["servers"]).items():
             for rule, severity, keys, fault in _faults(server):
                 if rule is STRAY_DOLLAR or server.get("enabled") is not False:
-                    pointer = pointer_to(["servers", name, *keys])
                     message = f"`{'.'.join(keys)}` of {quoted(name)} {fault}"
-                    yield rule.at(file.path, message, severity=severity, pointer=pointer, line=spans.line_of(pointer))
+                    yield checked.at(rule, pointer_to(["servers", name, *keys]), message, severity=severity)
 
 
 def _repeated_keys(spans: Spans, container: Span, above: list[str]) -> Iterator[tuple[list[str], Span]]:
@@ -80,8 +79,7 @@ def _repeated_keys(spans: Spans, container: Span, above: list[str]) -> Iterator[
 def _faults(server: dict[str, Any]) -> Iterator[tuple[Rule, Severity, list[str], str]]:
     unless = "; Celestea skips the server unless its own environment differs"
     for group in ("env", "headers"):
-        values = server.get(group)
-        for key in values if isinstance(values, dict) else ():
+        for key in server[group] if isinstance(server.get(group), dict) else ():
             for match in _DOLLAR.finditer(text_in(server[group], key)):
                 name = match[1] or match[2]
                 if match[0] == "$":

@@ -18,8 +18,8 @@ from celestea_cli.apps.celestea.formats.prompts import (
     workspace_prompts,
 )
 from celestea_cli.apps.celestea.layout import Lifecycle, Workspace, read_layout
+from celestea_cli.apps.checked_json import CheckedJson
 from celestea_cli.common.words import counted, quoted, suggestion
-from celestea_cli.formats.json_edits import Spans
 from celestea_cli.formats.loose import text_in
 from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.advice import Command
@@ -123,29 +123,24 @@ def check_prompts(context: CheckContext) -> Iterator[Finding]:
 
 
 def _check_file(context: CheckContext, file: DataFile) -> Iterator[Finding]:
-    document = context.document(file)
-    if document.fault:
-        return
-    prompts, spans = parse_prompts(document, file.path), Spans(document.data)
+    checked = CheckedJson(context, file)
+    prompts = parse_prompts(checked.document, file.path)
     for section in prompts.sections:
         if not section.id:
-            message, pointer = "the section has an empty id; Celestea drops it", f"{section.pointer}/id"
-            yield EMPTY_SECTION_ID.at(file.path, message, pointer=pointer, line=spans.line_of(pointer))
+            yield checked.at(
+                EMPTY_SECTION_ID, f"{section.pointer}/id", "the section has an empty id; Celestea drops it"
+            )
     for pointer, template in prompts.templates():
         for rule, message in _template_faults(template):
-            yield rule.at(file.path, message, pointer=pointer, line=spans.line_of(pointer))
+            yield checked.at(rule, pointer, message)
     default = prompts.default_prompt
     for prompt in prompts.prompts:
         if prompt.is_default and prompt.id != default:
             message = f"{quoted(prompt.id)} has is_default, but Celestea goes by default_prompt, which does not name it"
-            pointer = f"{prompt.pointer}/is_default"
-            yield IDLE_FLAG.at(file.path, message, pointer=pointer, line=spans.line_of(pointer))
+            yield checked.at(IDLE_FLAG, f"{prompt.pointer}/is_default", message)
     if not context.home.is_whole and default and prompts.lacks(default):
         message = f"the default prompt {quoted(default)} is not in this file; other prompt files were not consulted"
-        pointer = "/default_prompt"
-        yield DANGLING_PROMPT.at(
-            file.path, message, severity=Severity.NOTE, pointer=pointer, line=spans.line_of(pointer)
-        )
+        yield checked.at(DANGLING_PROMPT, "/default_prompt", message, severity=Severity.NOTE)
 
 
 def _template_faults(template: str) -> Iterator[tuple[Rule, str]]:
@@ -168,19 +163,19 @@ def _check_links(context: CheckContext) -> Iterator[Finding]:
     shared = global_prompts(context.home)
     own = {workspace: workspace_prompts(workspace) for workspace in layout.workspaces}
     if shared.path in files and not layout.registry.is_broken:
-        yield from _check_id(context, files[shared.path], "default_prompt", [shared, *own.values()])
+        yield from _check_id(CheckedJson(context, files[shared.path]), "default_prompt", [shared, *own.values()])
     for workspace, prompts in own.items():
         if prompts.path in files:
-            yield from _check_id(context, files[prompts.path], "default_prompt", [prompts, shared])
+            yield from _check_id(CheckedJson(context, files[prompts.path]), "default_prompt", [prompts, shared])
             yield from _check_shadowed(context, workspace, files[prompts.path], files)
     uses: dict[tuple[Workspace, str], list[DataFile]] = {(it, ""): [] for it in own if it.project}
     for file in context.files(_SESSION):
         session = layout.sessions.get(file.base)
         if session and session.lifecycle is not Lifecycle.TRASH and not session.shadowed_by:
-            document = context.document(file)
-            yield from _check_id(context, file, "prompt", [own[session.workspace], shared])
-            yield from check_session_model(file, document, session, context.home)
-            uses.setdefault((session.workspace, text_in(document.fields, "prompt")), []).append(file)
+            meta = CheckedJson(context, file)
+            yield from _check_id(meta, "prompt", [own[session.workspace], shared])
+            yield from check_session_model(meta, session, context.home)
+            uses.setdefault((session.workspace, text_in(meta.fields, "prompt")), []).append(file)
     # Every workspace shares the global file, and one fault in it is reported once.
     found = [it for (place, bound), metas in uses.items() for it in _check_use(bound, metas, own[place], shared)]
     yield from dict.fromkeys(found if uses else _check_size(shared, PromptFile(), {}))
@@ -210,15 +205,14 @@ def _check_size(shared: PromptFile, own: PromptFile, overrides: dict[str, str]) 
         yield CUT_PROMPT.at(largest.path, message, subject=cut[0].id)
 
 
-def _check_id(context: CheckContext, file: DataFile, key: str, sources: list[PromptFile]) -> Iterator[Finding]:
-    document = context.document(file)
-    prompt_id = text_in(document.fields, key)
+def _check_id(checked: CheckedJson, key: str, sources: list[PromptFile]) -> Iterator[Finding]:
+    prompt_id = text_in(checked.fields, key)
     if prompt_id and all(source.lacks(prompt_id) for source in sources):
         message = (
             f"{key} is {quoted(prompt_id)}, which is in neither the workspace's prompts nor the global ones; "
             "Celestea applies no prompt's overrides"
         )
-        yield DANGLING_PROMPT.at(file.path, message, pointer=f"/{key}", line=Spans(document.data).line_of(f"/{key}"))
+        yield checked.at(DANGLING_PROMPT, f"/{key}", message)
 
 
 def _check_shadowed(

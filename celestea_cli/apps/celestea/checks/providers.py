@@ -1,16 +1,17 @@
 """The ids and addresses in providers.json, and the models that are chosen from it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from typing import Any
 from urllib.parse import urlsplit
 
 from celestea_cli.apps.base import Check, CheckContext
-from celestea_cli.apps.celestea.formats.providers import Model, Provider, Providers, parse_providers
+from celestea_cli.apps.celestea.formats.providers import models_of
 from celestea_cli.apps.celestea.layout import Lifecycle, SessionFolder
+from celestea_cli.apps.checked_json import CheckedJson
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.documents import Document, read_document
-from celestea_cli.formats.json_edits import Spans
-from celestea_cli.formats.loose import text_in
-from celestea_cli.manifest.home import DataFile, Home
+from celestea_cli.formats.loose import objects_in, text_in
+from celestea_cli.manifest.home import Home
 from celestea_cli.model.findings import Finding, Rule, Severity
 
 UNLISTED_DEFAULT = Rule(
@@ -73,22 +74,32 @@ EMPTY_MODEL_ID = Rule(
 
 def check_providers(context: CheckContext) -> Iterator[Finding]:
     for file in context.files():
-        document = context.document(file)
-        if document.fault:
-            continue
-        providers, spans = parse_providers(document), Spans(document.data)
-        default, listed = providers.default_model, providers.model_ids
+        checked = CheckedJson(context, file)
+        default, listed = text_in(checked.fields, "default_model"), _model_ids(checked.document)
         if context.is_sound(file) and default and default not in listed:
             message = f"no provider lists the default model {quoted(default)}, so none is the default provider"
-            severity, line = Severity.WARNING if listed else Severity.NOTE, spans.line_of("/default_model")
-            yield UNLISTED_DEFAULT.at(file.path, message, severity=severity, pointer="/default_model", line=line)
-        for rule, pointer, message in _faulty_ids(providers):
-            yield rule.at(file.path, message, pointer=f"{pointer}/id", line=spans.line_of(f"{pointer}/id"))
-        for row in providers.rows:
-            if row.base_url and not _is_url(row.base_url):
-                message = f"the base_url of provider {quoted(row.id)} is no HTTP URL, so every request to it fails"
-                pointer = f"{row.pointer}/base_url"
-                yield BAD_URL.at(file.path, message, pointer=pointer, line=spans.line_of(pointer))
+            severity = Severity.WARNING if listed else Severity.NOTE
+            yield checked.at(UNLISTED_DEFAULT, "/default_model", message, severity=severity)
+        providers = objects_in(checked.fields, "providers")
+        for index, repeated in _repeated_ids(providers):
+            message = f"an earlier provider also has the id {quoted(repeated)}; Celestea finds only that one"
+            yield checked.at(DUPLICATE_PROVIDER, f"/providers/{index}/id", message)
+        for index, provider in providers:
+            yield from _check_provider(checked, f"/providers/{index}", provider)
+
+
+def _check_provider(checked: CheckedJson, pointer: str, provider: dict[str, Any]) -> Iterator[Finding]:
+    name, models = quoted(text_in(provider, "id")), objects_in(provider, "models")
+    for index, repeated in _repeated_ids(models):
+        message = f"provider {name} lists the model {quoted(repeated)} again; only one entry can apply"
+        yield checked.at(DUPLICATE_MODEL, f"{pointer}/models/{index}/id", message)
+    for index, model in models:
+        if model.get("id") == "":
+            message = f"a model of provider {name} has an empty id; Celestea drops it"
+            yield checked.at(EMPTY_MODEL_ID, f"{pointer}/models/{index}/id", message)
+    if (url := text_in(provider, "base_url")) and not _is_url(url):
+        message = f"the base_url of provider {name} is no HTTP URL, so every request to it fails"
+        yield checked.at(BAD_URL, f"{pointer}/base_url", message)
 
 
 def _is_url(text: str) -> bool:
@@ -99,38 +110,28 @@ def _is_url(text: str) -> bool:
         return False
 
 
-def check_session_model(file: DataFile, document: Document, session: SessionFolder, home: Home) -> Iterator[Finding]:
-    model, known = text_in(document.fields, "model"), home.once(_known_models)
+def check_session_model(meta: CheckedJson, session: SessionFolder, home: Home) -> Iterator[Finding]:
+    model, known = text_in(meta.fields, "model"), home.once(_known_models)
     if model and known and model not in known:
-        is_harmless = session.lifecycle is Lifecycle.ARCHIVE or text_in(document.fields, "base_url")
+        is_harmless = session.lifecycle is Lifecycle.ARCHIVE or text_in(meta.fields, "base_url")
         message = f"no provider lists the model {quoted(model)}, so it may be asked of a host that lacks it"
-        severity, line = Severity.NOTE if is_harmless else Severity.WARNING, Spans(document.data).line_of("/model")
-        yield UNLISTED_MODEL.at(file.path, message, severity=severity, pointer="/model", line=line, subject=model)
+        severity = Severity.NOTE if is_harmless else Severity.WARNING
+        yield meta.at(UNLISTED_MODEL, "/model", message, severity=severity, subject=model)
 
 
 def _known_models(home: Home) -> set[str]:
     """Return the listed models. With none, the file is broken or the app takes its provider from the environment."""
     path = home.locate("celestea.providers")
-    return parse_providers(read_document(path)).model_ids if path else set()
+    return _model_ids(read_document(path)) if path else set()
 
 
-def _faulty_ids(providers: Providers) -> Iterator[tuple[Rule, str, str]]:
-    for repeat in _repeats(providers.rows):
-        message = f"an earlier provider also has the id {quoted(repeat.id)}; Celestea finds only that one"
-        yield DUPLICATE_PROVIDER, repeat.pointer, message
-    for provider in providers.rows:
-        name = quoted(provider.id)
-        for repeat in _repeats(provider.models):
-            message = f"provider {name} lists the model {quoted(repeat.id)} again; only one entry can apply"
-            yield DUPLICATE_MODEL, repeat.pointer, message
-        for model in provider.models:
-            if not model.id:
-                yield EMPTY_MODEL_ID, model.pointer, f"a model of provider {name} has an empty id; Celestea drops it"
+def _model_ids(document: Document) -> set[str]:
+    return {model["id"] for _, row in objects_in(document.fields, "providers") for _, model in models_of(row)}
 
 
-def _repeats(rows: Sequence[Provider | Model]) -> Iterator[Provider | Model]:
-    first: dict[str, Provider | Model] = {}
-    return (row for row in rows if row.id and first.setdefault(row.id, row) is not row)
+def _repeated_ids(rows: list[tuple[int, dict[str, Any]]]) -> Iterator[tuple[int, str]]:
+    first: dict[str, int] = {}
+    return ((at, row["id"]) for at, row in rows if text_in(row, "id") and first.setdefault(row["id"], at) != at)
 
 
 PROVIDERS = Check(check_providers, ("celestea.providers",))

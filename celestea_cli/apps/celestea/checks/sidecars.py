@@ -6,7 +6,7 @@ from celestea_cli.apps.celestea.formats.checkpoint import Checkpoint, is_first_v
 from celestea_cli.apps.celestea.layout import RENAMABLE_SIDECARS
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.documents import Document, read_document
-from celestea_cli.formats.loose import objects_in, text_in
+from celestea_cli.formats.loose import is_number, objects_in, text_in
 from celestea_cli.manifest.home import DataFile, Home
 from celestea_cli.model import generic_rules
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
@@ -86,8 +86,8 @@ def summarised_turns(document: Document) -> Iterator[range]:
     """Yield the numbers of the turns that each block replaces, if the app accepts the block."""
     for _, block in objects_in(document.fields, "blocks") if is_first_version(document) else ():
         turns = [block.get(key) for key in ("from_turn", "to_turn", "created_turn")]
-        is_whole = all(isinstance(it, int | float) and not isinstance(it, bool) and it % 1 == 0 for it in turns)
-        has_ratio = type(block.get("context_ratio")) in (int, float)
+        is_whole = all(is_number(it) and it % 1 == 0 for it in turns)
+        has_ratio = is_number(block.get("context_ratio"))
         if is_whole and has_ratio and text_in(block, "summary").strip() and block["from_turn"] >= 0:
             yield range(int(block["from_turn"]), int(block["to_turn"]) + 1)
 

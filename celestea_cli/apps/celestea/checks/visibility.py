@@ -94,15 +94,13 @@ def check_visibility(context: CheckContext) -> Iterator[Finding]:
     for session in layout.sessions.values():
         if session.shadowed_by and is_same_content(session.path, session.shadowed_by):
             continue  # The original of a copy hides nothing, and has the note on older layouts.
-        for hidden in why_hidden(session, layout):
-            if hidden.cause is Cause.UNREGISTERED:
+        for cause, reason in why_hidden(session, layout).items():
+            if cause is Cause.UNREGISTERED:
                 unregistered[session.workspace.store] += 1
             # Other rules report segments without a log, and a log that is no file.
-            elif hidden.cause is not Cause.NO_LOG or not any(
-                is_history_name(it.name) for it in list_folder(session.path, {})
-            ):
-                message = f"Celestea does not list this session: {hidden.reason}"
-                hint = _HINTS.get(hidden.cause) or restore_advice(home, session.id, is_in_home=_has_copy(session.path))
+            elif cause is not Cause.NO_LOG or not any(is_history_name(it.name) for it in list_folder(session.path, {})):
+                message = f"Celestea does not list this session: {reason}"
+                hint = _HINTS.get(cause) or restore_advice(home, session.id, is_in_home=_has_copy(session.path))
                 yield HIDDEN_SESSION.at(session.path, message, subject=session.id, hint=hint)
     if unregistered and (registry := home.locate("celestea.workspaces")):
         yield from _check_unregistered(unregistered, registry, layout, home.once(recorded_projects))
@@ -135,20 +133,16 @@ def _check_unregistered(
 
 def _check_legacy_roots(layout: Layout) -> Iterator[Finding]:
     old = [session for session in layout.sessions.values() if session.tier is not Tier.CANONICAL]
-    to_move = {session.path.parent for session in old if not _is_copied(session.path, session.canonical_path)}
+    to_move = {session.path.parent for session in old if not is_same_content(session.path, session.canonical_path)}
     for (root, name), count in Counter((session.path.parent, session.workspace.name) for session in old).items():
         message = f"it holds {counted(count, 'session')} in an older layout"
         yield LEGACY_ROOT.at(root, message, subject=name, hint=LEGACY_ROOT.hint if root in to_move else _COPIED)
     for workspace in layout.workspaces:
         for tier, path in workspace.prompt_files().items():
             if tier is not Tier.CANONICAL and os.path.isfile(path):
-                hint = _COPIED if _is_copied(path, workspace.prompt_files()[Tier.CANONICAL]) else LEGACY_ROOT.hint
+                hint = _COPIED if is_same_content(path, workspace.prompt_files()[Tier.CANONICAL]) else LEGACY_ROOT.hint
                 message = "it holds a workspace's prompts in an older layout"
                 yield LEGACY_ROOT.at(path, message, subject=workspace.name, hint=hint)
-
-
-def _is_copied(old: Path, new: Path) -> bool:
-    return os.path.lexists(new) and is_same_content(old, new)
 
 
 def _check_flat_layout(root: Path) -> Iterator[Finding]:

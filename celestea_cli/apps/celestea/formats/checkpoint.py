@@ -1,12 +1,13 @@
 """A session's checkpoint, and what it says of a turn that has no end."""
 
 from enum import Enum, auto
-from typing import Any, TypeGuard
+from typing import Any
 
 from msgspec import Struct
 
 from celestea_cli.formats.documents import Document
 from celestea_cli.formats.limits import MAX_EXACT_INTEGER
+from celestea_cli.formats.loose import is_number
 from celestea_cli.store.processes import is_alive
 
 # The app writes both units. As seconds this is the year 5138, and as milliseconds 1973.
@@ -42,7 +43,7 @@ def read_checkpoint(document: Document, session_id: str | None) -> Checkpoint:
     """Read a checkpoint, with the app's defaults for whatever is absent or of the wrong type."""
     fields = document.fields
     turn, degraded = fields.get("open_turn"), fields.get("degraded")
-    has_turn = isinstance(turn, dict) and isinstance(turn.get("id"), str) and _is_number(turn.get("started_at"))
+    has_turn = isinstance(turn, dict) and isinstance(turn.get("id"), str) and is_number(turn.get("started_at"))
     is_whole = (has_turn or turn is None) and isinstance(fields.get("repaired", []), list)
     time = _positive(fields.get("updated_at"))
     return Checkpoint(
@@ -63,7 +64,7 @@ def owner_of(sidecar: Document) -> str | None:
 
 def is_first_version(document: Document) -> bool:
     version = document.fields.get("version")
-    return _is_number(version) and version == 1
+    return is_number(version) and version == 1
 
 
 def judge_open_turn(checkpoint: Checkpoint, turn_id: str, *, id_ended_before: bool) -> OpenTurn:
@@ -74,9 +75,5 @@ def judge_open_turn(checkpoint: Checkpoint, turn_id: str, *, id_ended_before: bo
     return OpenTurn.CRASHED if tracked and not id_ended_before else OpenTurn.UNTRACKED
 
 
-def _is_number(value: Any) -> TypeGuard[float]:
-    return isinstance(value, int | float) and not isinstance(value, bool)
-
-
 def _positive(value: Any) -> float:
-    return value if _is_number(value) and 0 < value < MAX_EXACT_INTEGER else 0
+    return value if is_number(value) and 0 < value < MAX_EXACT_INTEGER else 0

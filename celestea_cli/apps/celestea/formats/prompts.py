@@ -1,6 +1,5 @@
 """Celestea's prompt files and templates, and the system prompt that it assembles from them."""
 
-import math
 import os
 import re
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from celestea_cli.common.words import quoted, suggestion
 from celestea_cli.formats.documents import Document, read_document
 from celestea_cli.formats.encoding import Encoding
 from celestea_cli.formats.jsontext import JS_WHITESPACE, pointer_to
-from celestea_cli.formats.loose import objects_in, text_in
+from celestea_cli.formats.loose import is_number, objects_in, text_in
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import UsageError
@@ -41,7 +40,6 @@ _PROMPT_ID = re.compile(r"[A-Za-z0-9._-]{1,128}")
 class Section(Struct, frozen=True):
     id: str
     """The app drops a section whose id is empty."""
-    name: str
     template: str
     order: int
     pointer: str
@@ -124,9 +122,8 @@ def placeholders(template: str) -> tuple[list[str], int | None]:
 
 
 def _section(row: dict[str, Any], pointer: str) -> Section:
-    given = row.get("order")
-    order = int(given) if type(given) is int or (type(given) is float and math.isfinite(given)) else DEFAULT_ORDER
-    return Section(row["id"], text_in(row, "name") or row["id"], row["template"], order, pointer)
+    order = int(row["order"]) if is_number(row.get("order")) else DEFAULT_ORDER
+    return Section(row["id"], row["template"], order, pointer)
 
 
 def _prompt(row: dict[str, Any], pointer: str) -> Prompt:
@@ -227,7 +224,7 @@ def choose_prompt(bound: str | None, own: PromptFile, shared: PromptFile) -> tup
 def _lay_over(sections: dict[str, PlacedSection], new: PlacedSection) -> None:
     """Add a section, or replace the one with its id. A known id keeps its place."""
     if old := sections.get(new.id):
-        new = PlacedSection(new.id, old.order, new.level, new.template, new.path, [*old.replaces, old.level])
+        new = replace(new, order=old.order, replaces=[*old.replaces, old.level])
     if new.id:
         sections[new.id] = new
 

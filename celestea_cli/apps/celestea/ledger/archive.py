@@ -21,6 +21,7 @@ from celestea_cli.formats.encoding import CHUNK, encoding_of, open_text
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import InputError
+from celestea_cli.model.stamp import Stamp
 from celestea_cli.store.ledger_archive import Archive, Gap, Index, Rows
 
 _TRIES = 20
@@ -51,7 +52,7 @@ def ledger_sources(home: Home) -> Ledgers:
     archive = archive_of(ledger)
     index = archive.read_index()
     if not index.size:
-        spans = [Span(path, 0, status.st_size) for path in live_paths(ledger) if (status := _stat(path))]
+        spans = [Span(path, 0, stamp.size) for path in live_paths(ledger) if (stamp := Stamp.of(path))]
         return Ledgers(spans, begins_rotated=any(span.path != ledger for span in spans))
     files = read_live(ledger)
     index = proved_index(archive, index, files[0].data, files[1].data)
@@ -109,9 +110,9 @@ def read_live(ledger: Path) -> tuple[LiveFile, LiveFile]:
     """Read both files as they were at one moment. A rotation between the two reads starts them again."""
     rotated, current = live_paths(ledger)
     for _ in range(_TRIES):
-        before = _identity(rotated)
+        before = Stamp.of(rotated)
         files = _read(rotated), _read(current)
-        if _identity(rotated) == before:
+        if Stamp.of(rotated) == before:
             return _without_copied_start(*files), files[1]
     raise InputError(f"{rotated} changed each of the {_TRIES} times that it was read")
 
@@ -175,16 +176,6 @@ def _read(path: Path) -> LiveFile:
         raise InputError(f"{path} is {encoding.family}, so its rows cannot be archived; save it as UTF-8")
     data = raw.removeprefix(codecs.BOM_UTF8)
     return LiveFile(path, data + b"\n" if data and not data.endswith(b"\n") else data, len(raw) - len(data), len(raw))
-
-
-def _stat(path: Path) -> os.stat_result | None:
-    with suppress(FileNotFoundError, NotADirectoryError):
-        return path.stat()
-    return None
-
-
-def _identity(path: Path) -> tuple[int, int, int] | None:
-    return (status.st_ino, status.st_size, status.st_mtime_ns) if (status := _stat(path)) else None
 
 
 _BYTES_PER_FLIP = 4096

@@ -6,15 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from celestea_cli.apps.celestea.layout import (
-    PRECOMPACT_NAME,
-    TRASH_NAMES,
-    Lifecycle,
-    history_files,
-    is_history_name,
-    read_layout,
-)
-from celestea_cli.apps.celestea.sessions.discovery import DELETION_TIME
+from celestea_cli.apps.celestea.layout import PRECOMPACT_NAME, TRASH_NAMES, history_files, is_history_name, read_layout
 from celestea_cli.apps.session_source import Roster, SessionMark, SessionTracker
 from celestea_cli.formats.encoding import open_regular
 from celestea_cli.manifest.home import Home
@@ -30,8 +22,7 @@ class CelesteaTracker(SessionTracker):
 
     def marks(self, home: Home) -> Iterator[SessionMark]:
         for folder in home.once(read_layout).sessions.values():
-            name = DELETION_TIME.sub("", folder.id) if folder.lifecycle is Lifecycle.TRASH else folder.id
-            if mark := _mark_of(folder.path, name):
+            if mark := _mark_of(folder.path, folder.live_id):
                 yield mark
 
     def owner(self, file: Path) -> Path | None:

@@ -9,7 +9,6 @@ from enum import Enum, auto
 from functools import cache
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from celestea_cli.apps.celestea.layout import (
@@ -39,24 +38,19 @@ class Cause(Enum):
     SHADOWED = auto()
 
 
-class Hidden(Struct, frozen=True):
-    cause: Cause
-    reason: str
-
-
-def why_hidden(session: SessionFolder, layout: Layout) -> list[Hidden]:
-    """Return each cause that hides a session, the most basic first. The trash is never listed, so it has none."""
+def why_hidden(session: SessionFolder, layout: Layout) -> dict[Cause, str]:
+    """Word each cause that hides a session, the most basic first. The trash is never listed, so it has none."""
     if session.lifecycle is Lifecycle.TRASH:
-        return []
-    causes = []
+        return {}
+    causes = {}
     if not session.has_log:
-        causes.append(Hidden(Cause.NO_LOG, f"its folder has no {LOG_NAME}"))
+        causes[Cause.NO_LOG] = f"its folder has no {LOG_NAME}"
     if session.workspace.project is None and layout.knows_workspaces:
-        causes.append(Hidden(Cause.UNREGISTERED, f"its workspace {quoted(session.workspace.name)} is not registered"))
+        causes[Cause.UNREGISTERED] = f"its workspace {quoted(session.workspace.name)} is not registered"
     if session.is_link:
-        causes.append(Hidden(Cause.SYMLINK, "its folder is a symlink"))
+        causes[Cause.SYMLINK] = "its folder is a symlink"
     if session.shadowed_by:
-        causes.append(Hidden(Cause.SHADOWED, f"a session of the same name is at {session.shadowed_by}"))
+        causes[Cause.SHADOWED] = f"a session of the same name is at {session.shadowed_by}"
     return causes
 
 
@@ -67,7 +61,6 @@ _LOG_STEM = LOG_NAME.partition(".")[0]
 _STATUSES = {Lifecycle.LIVE: Status.ACTIVE, Lifecycle.ARCHIVE: Status.ARCHIVED, Lifecycle.TRASH: Status.TRASHED}
 _LIFECYCLE_ORDER = {lifecycle: rank for rank, lifecycle in enumerate(Lifecycle)}
 _STANDINGS = {Lifecycle.LIVE: Standing.LIVE, Lifecycle.ARCHIVE: Standing.ARCHIVED, Lifecycle.TRASH: Standing.TRASHED}
-DELETION_TIME = re.compile(r"-[0-9]+\.[0-9]+\Z")
 TIME_SUFFIX = re.compile(r"-[0-9]+\.[0-9]+(-[0-9]+)?\Z")
 
 
@@ -97,7 +90,7 @@ def sessions_in(layout: Layout) -> Iterator[Session]:
             bytes=size,
             updated=updated,
             status=Status.HIDDEN if hidden else _STATUSES[folder.lifecycle],
-            hidden_reason="; ".join(cause.reason for cause in hidden) or None,
+            hidden_reason="; ".join(hidden.values()) or None,
             details=_details(_root_kind(folder), is_active),
         )
 
@@ -113,7 +106,7 @@ def copies_in(home: Home) -> Iterator[Copy]:
     layout = home.once(read_layout)
     for session in sessions_in(layout):
         folder = layout.sessions[session.path]
-        name = DELETION_TIME.sub("", folder.id) if folder.lifecycle is Lifecycle.TRASH else folder.id
+        name = folder.live_id
         names = sorted(entry.name for entry in list_folder(folder.path, {}))
         own = tuple(folder.path / it for it in names if is_history_name(it) or it == PRECOMPACT_NAME)
         copy = Copy(home, session, name, _STANDINGS[folder.lifecycle], own, not TIME_SUFFIX.search(name))

@@ -8,12 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from celestea_cli.apps.celestea.formats.worker_table import read_table
-from celestea_cli.apps.celestea.layout import (
-    REGISTRY_NAME,
-    basename,
-    read_layout,
-    registered_paths,
-)
+from celestea_cli.apps.celestea.layout import REGISTRY_NAME, basename, read_layout, registered_paths
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.documents import Document, read_document
 from celestea_cli.formats.json_edits import JsonEditor, encode

@@ -23,6 +23,8 @@ class Row(Struct, frozen=True):
     fields: dict[str, Any]
     """Valid, so its `type` says which other fields it has."""
     unseen: str | None = None
+    line: bytes | None = None
+    """The line as it is stored, if all of it is this row."""
 
 
 def read_rows(files: Sequence[Path], schema: Schema) -> Iterator[Row | Skipped]:
@@ -41,7 +43,7 @@ def read_rows(files: Sequence[Path], schema: Schema) -> Iterator[Row | Skipped]:
                     if reason:
                         yield Skipped(path, reason, line=number)
                     for fields in rows:
-                        yield Row(fields, unseen)
+                        yield Row(fields, unseen, None if reason else line)
         except OSError as error:
             yield Skipped(path, fault_of(error).reason)
 

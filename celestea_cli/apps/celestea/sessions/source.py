@@ -69,9 +69,6 @@ class CelesteaSessions(SessionSource):
         except OSError:
             return True
 
-    def verdict_files(self, home: Home, session: Session) -> list[Path]:
-        return _files(session)
-
     def effort(self, session: Session) -> int:
         return _SMALL_FILE
 

@@ -1,7 +1,7 @@
 """A session's rows as turns, with those that its last compaction removed."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,10 @@ from msgspec.structs import replace
 
 from celestea_cli.apps.celestea.layout import PRECOMPACT_NAME
 from celestea_cli.apps.celestea.sessions.engine import CANCELLED_ERROR
-from celestea_cli.apps.celestea.sessions.rows import rows_in
+from celestea_cli.apps.celestea.sessions.rows import read_rows
 from celestea_cli.formats import jsontext
-from celestea_cli.formats.documents import fault_of
-from celestea_cli.formats.encoding import open_text
 from celestea_cli.formats.jsonl import plain_text
-from celestea_cli.formats.lines import numbered_lines, without_ending
+from celestea_cli.formats.lines import without_ending
 from celestea_cli.formats.loose import text_in
 from celestea_cli.formats.schema import Schema
 from celestea_cli.model.sessions import Skipped
@@ -80,7 +78,12 @@ def _read(files: Sequence[Path], schema: Schema) -> tuple[History, int | None]:
     calls = set[str]()
     for file in files:
         first = None
-        for fields, row in _stored_rows(file, schema, skipped):
+        for item in read_rows([file], schema):
+            if isinstance(item, Skipped):
+                skipped.append(item)
+                continue
+            fields, stored = item.fields, without_ending(item.line) if item.line else plain_text(item.fields)
+            row = StoredRow(fields["type"], stored, file, text_in(fields, "id"), bool(fields.get("parent_id")))
             said = fields["text"] if row.type == "user_message" else ""
             is_marker = row.type in _MARKERS or said.startswith(_OMISSION)
             opens = row.type in ("turn_start", "compaction_start") or (has_ended and not is_marker)
@@ -107,23 +110,6 @@ def _read(files: Sequence[Path], schema: Schema) -> tuple[History, int | None]:
         groups[-1][1].extend(unsaid)
     turns = [Turn(tuple(steps), rows, follows_compaction=at in gaps) for at, (steps, rows) in enumerate(groups)]
     return History([turn for turn in turns if turn.steps], skipped), summary_at
-
-
-def _stored_rows(file: Path, schema: Schema, skipped: list[Skipped]) -> Iterator[tuple[dict[str, Any], StoredRow]]:
-    try:
-        with open_text(file) as text:
-            for number, _, line in numbered_lines(text):
-                rows, reason, _ = rows_in(line, schema)
-                if reason:
-                    skipped.append(Skipped(file, reason, line=number))
-                for fields in rows:
-                    stored = without_ending(line) if line and not reason else plain_text(fields)
-                    yield (
-                        fields,
-                        StoredRow(fields["type"], stored, file, text_in(fields, "id"), bool(fields.get("parent_id"))),
-                    )
-    except OSError as error:
-        skipped.append(Skipped(file, fault_of(error).reason))
 
 
 def _digest(fields: dict[str, Any]) -> int:

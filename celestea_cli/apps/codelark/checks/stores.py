@@ -5,11 +5,10 @@ from functools import cached_property
 from typing import Any, Unpack
 
 from celestea_cli.apps.base import Check, CheckContext
+from celestea_cli.apps.checked_json import CheckedJson
 from celestea_cli.common.words import quoted
-from celestea_cli.formats.json_edits import Spans
 from celestea_cli.formats.jsontext import pointer_to
 from celestea_cli.formats.loose import objects_by_key, value_under
-from celestea_cli.manifest.home import DataFile
 from celestea_cli.model.findings import Details, Finding, Rule, Severity
 
 MISFILED = Rule(
@@ -23,20 +22,13 @@ MISFILED = Rule(
 )
 
 
-class RecordStore:
-    def __init__(self, context: CheckContext, file: DataFile) -> None:
-        self.file = file
-        self.document = context.document(file)
-        self.records = objects_by_key(self.document.fields)
+class RecordStore(CheckedJson):
+    @cached_property
+    def records(self) -> dict[str, dict[str, Any]]:
+        return objects_by_key(self.fields)
 
     def finding(self, rule: Rule, keys: list[str], message: str, **details: Unpack[Details]) -> Finding:
-        pointer = details["pointer"] = pointer_to(keys)
-        details["line"] = self._spans.line_of(pointer)
-        return rule.at(self.file.path, message, **details)
-
-    @cached_property
-    def _spans(self) -> Spans:
-        return Spans(self.document.data)
+        return self.at(rule, pointer_to(keys), message, **details)
 
 
 def text_at(record: Any, *keys: str) -> str | None:

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from celestea_cli.apps.codelark import layout
@@ -27,19 +26,16 @@ NO_MESSAGES = "none"
 """The format of a session that has no message file."""
 
 
-class Links(Struct):
-    """The chat records that name one session."""
-
-    bound: list[Fields] = []
-    remembering: list[Fields] = []
-    """Those that use another session now, and return to this one with its agent."""
-
-
 def find_sessions(home: Home) -> tuple[list[Session], list[Skipped]]:
     skipped: list[Skipped] = []
     root = home.path
     store = _read(root / layout.SESSIONS, skipped)
-    links = _links_by_session(_read(root / layout.CHATS, skipped).fields, _read(root / layout.BINDINGS, skipped).fields)
+    bound, remembering = defaultdict(list), defaultdict(list)
+    for chat in chats_in_use(*(_read(root / name, skipped).fields for name in (layout.CHATS, layout.BINDINGS))):
+        current, slots = text_in(chat, "bridgeSessionId"), slots_of(chat)
+        bound[current].append(chat)
+        for past in {text_in(slots, agent) for agent in slots} - {current}:  # It returns to these with their agent.
+            remembering[past].append(chat)
     histories = _files_by_id(root / layout.MESSAGES, layout.HISTORY_SUFFIXES, skipped)
     settings_files = _files_by_id(root / layout.SESSION_SETTINGS, (".toml",), skipped)
     sessions = []
@@ -48,7 +44,8 @@ def find_sessions(home: Home) -> tuple[list[Session], list[Skipped]]:
         settings = _read(settings_files[name][0], skipped).fields if name in settings_files else {}
         stored = stored_session(name, histories.get(name, []), root)
         status, reason = _visibility(name, store)
-        sessions.append(replace(_described(stored, record, settings, links[name]), status=status, hidden_reason=reason))
+        described = _described(stored, record, settings, bound[name], remembering[name])
+        sessions.append(replace(described, status=status, hidden_reason=reason))
     return sessions, skipped
 
 
@@ -80,19 +77,11 @@ def chats_in_use(chats: Fields, bindings: Fields) -> list[Fields]:
     return [*current, *(binding for binding in active if address_of(binding) not in taken)]
 
 
-def _links_by_session(chats: Fields, bindings: Fields) -> defaultdict[str, Links]:
-    links: defaultdict[str, Links] = defaultdict(Links)
-    for chat in chats_in_use(chats, bindings):
-        bound, slots = text_in(chat, "bridgeSessionId"), slots_of(chat)
-        links[bound].bound.append(chat)
-        for remembered in {text_in(slots, agent) for agent in slots} - {bound}:
-            links[remembered].remembering.append(chat)
-    return links
-
-
-def _described(stored: Session, record: Fields, settings: Fields, links: Links) -> Session:
+def _described(
+    stored: Session, record: Fields, settings: Fields, bound: list[Fields], remembering: list[Fields]
+) -> Session:
     agent = _agent(record, settings)
-    own, chat = _table(record, "runtime", agent), next(iter(links.bound), {})
+    own, chat = _table(record, "runtime", agent), next(iter(bound), {})
     threads = [(own, "sessionId")]
     if agent == "codex":
         threads = [(own, "threadId"), *((holder, key) for holder in (record, chat) for key in THREAD_FIELDS)]
@@ -112,8 +101,8 @@ def _described(stored: Session, record: Fields, settings: Fields, links: Links) 
             "agent": agent if record or _table(settings, "runtime").get("agent") == agent else None,
             "mode": _first((_table(settings, "runtime", agent), "mode"), (own, "mode")),
             "thread_id": _first(*threads),
-            "chats": _addresses(links.bound),
-            "remembered_by": _addresses(links.remembering),
+            "chats": _addresses(bound),
+            "remembered_by": _addresses(remembering),
             "error": _first((record, "health_reason"))
             if record.get("health_status") in ("failed", "aborted")
             else None,

@@ -74,9 +74,6 @@ class CodeLarkSessions(SessionSource):
         has_gap = any(isinstance(item, Skipped) for item in self.read(home, session, View.STUDIO))
         return has_gap or not all(map(_is_plain_utf8, self.plain_files(home, session)))
 
-    def verdict_files(self, home: Home, session: Session) -> list[Path]:
-        return self.plain_files(home, session)
-
     def headings(self, home: Home, session: Session) -> dict[str, str | None]:
         return {"title": session.title, "error": session.details.get("error")}
 

@@ -12,7 +12,7 @@ from celestea_cli.apps.codelark.formats.fields import (
     trimmed,
 )
 from celestea_cli.apps.codelark.migrations.current_format.startup import agent_of, runtime_part
-from celestea_cli.apps.codelark.migrations.current_format.state import HomeState, ThreadOffer
+from celestea_cli.apps.codelark.migrations.current_format.state import HomeState
 from celestea_cli.common.times import iso_seconds
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.loose import objects_by_key, text_in
@@ -142,6 +142,6 @@ def _fill(target: Record, name: str, sources: list[tuple[Record, str]], convert:
 def _offer_thread(state: HomeState, chat: str, session: str, fields: Record) -> None:
     for name in CHAT_THREAD_FIELDS:
         if thread := trimmed(fields.get(name)):
-            state.offers.append(ThreadOffer(chat, session, thread))
+            state.offers.append((chat, session, thread))
             del fields[name]
             return

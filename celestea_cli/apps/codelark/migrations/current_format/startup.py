@@ -98,16 +98,15 @@ def _move(state: HomeState, key: str, agent: str, field: str, value: Any) -> boo
 
 def adopt_threads(state: HomeState) -> None:
     """Give a Codex session with no thread the one that its chat knew. A chat that survived is asked first."""
-    for offer in sorted(state.offers, key=lambda offer: offer.chat not in state.chats):
-        session = state.sessions.get(offer.session)
+    for chat, key, thread in sorted(state.offers, key=lambda offer: offer[0] not in state.chats):
+        session = state.sessions.get(key)
         if isinstance(session, dict) and agent_of(session) == "codex":
-            codex = runtime_part(state, offer.session, "codex")
+            codex = runtime_part(state, key, "codex")
             if not trimmed(codex.get("threadId")):
-                codex["threadId"] = offer.thread
-            if codex["threadId"] == offer.thread:
+                codex["threadId"] = thread
+            if codex["threadId"] == thread:
                 continue
-        state.drop(f"chat {quoted(offer.chat)}", "the thread id", offer.thread, "its session has no use for it")
-    state.offers = []
+        state.drop(f"chat {quoted(chat)}", "the thread id", thread, "its session has no use for it")
 
 
 def fill_slots(state: HomeState) -> None:

@@ -24,14 +24,6 @@ class V1Config(Struct, frozen=True):
     env_is_older: bool
 
 
-class ThreadOffer(Struct, frozen=True):
-    """A Codex thread id that was found on a chat, where it does not belong."""
-
-    chat: str
-    session: str
-    thread: str
-
-
 class HomeState(Struct, kw_only=True):
     """The contents of a home's files, and what the steps have to report. None stands for a missing file."""
 
@@ -52,7 +44,8 @@ class HomeState(Struct, kw_only=True):
     audit: list[Record] = []
     """The entries that tell how a chat was bound or removed."""
     recovery: list[Record] = []
-    offers: list[ThreadOffer] = []
+    offers: list[tuple[str, str, str]] = []
+    """The chat, session and id of each Codex thread that was found on a chat, where it does not belong."""
     backups: dict[tuple[str, str], Record | None] = {}
     """By ledger id and file: what the file held at that step."""
     notes: list[str] = []
