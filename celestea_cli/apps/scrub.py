@@ -4,7 +4,7 @@ import io
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -59,7 +59,7 @@ class Scrub:
     def replaced(self, record: bytes) -> bytes:
         """Return a record without its secrets, or as it is if that would break its JSON."""
         pieces, position = [], 0
-        kept = [(at, at + len(name)) for name in map(os.fsencode, self.names) for at in _places(record, name)]
+        kept = [it.span() for name in self.names for it in re.finditer(re.escape(os.fsencode(name)), record)]
         for start, end in self.search.spans(record):
             if not any(first <= start and end <= last and last - first > end - start for first, last in kept):
                 mask = "\0".join(MASK) if b"\0" in record[start:end] else MASK
@@ -123,10 +123,6 @@ def _breaks_document(edit: Edit) -> bool:
     if edit.path.suffix not in (".json", ".meta") or read_document(edit.path).fault:
         return False
     return read_document(io.BytesIO(b"".join(edited_chunks(edit)))).fault is not None
-
-
-def _places(data: bytes, part: bytes) -> Iterator[int]:
-    return (match.start() for match in re.finditer(re.escape(part), data))
 
 
 def _is_json(data: bytes) -> bool:

@@ -9,6 +9,7 @@ from msgspec import json
 from celestea_cli.apps.base import DemoFile
 from celestea_cli.apps.celestea import layout
 from celestea_cli.apps.celestea.layout import LOG_NAME, META_NAME
+from celestea_cli.formats.json_edits import encode
 
 _SESSIONS = f"{layout.STORES}/shop/sessions"
 _CHECKOUT = "checkout_bug-1790000000.0"
@@ -41,14 +42,14 @@ def demo_files(home: Path) -> dict[str, DemoFile]:
     steps = [_step(f"shop/{_CHECKOUT}", 0, 2), _step(f"shop/{_CHECKOUT}", 1, 1), _step(f"shop/{_RELEASE}", 0, 0)]
     return {
         "projects/shop/README.md": DemoFile(b"# shop\n"),
-        layout.REGISTRY_NAME: DemoFile(_pretty(registry)),
-        layout.PROVIDERS_NAME: DemoFile(_pretty({"providers": [provider], "default_model": "acme-large"})),
+        layout.REGISTRY_NAME: DemoFile(encode(registry, 2)),
+        layout.PROVIDERS_NAME: DemoFile(encode({"providers": [provider], "default_model": "acme-large"}, 2)),
         layout.WORKER_TABLE_NAME: DemoFile(_WORKER),
         layout.LEDGER_NAME: DemoFile(_lines(steps), 0o600),
         f"{_SESSIONS}/{_CHECKOUT}/{LOG_NAME}": DemoFile(checkout),
-        f"{_SESSIONS}/{_CHECKOUT}/{META_NAME}": DemoFile(_pretty({"title": "checkout bug", "model": "acme-large"})),
+        f"{_SESSIONS}/{_CHECKOUT}/{META_NAME}": DemoFile(encode({"title": "checkout bug", "model": "acme-large"}, 2)),
         f"{_SESSIONS}/{_RELEASE}/{LOG_NAME}": DemoFile(release),
-        f"{_SESSIONS}/{_RELEASE}/{META_NAME}": DemoFile(_pretty({"title": "发布说明"})),
+        f"{_SESSIONS}/{_RELEASE}/{META_NAME}": DemoFile(encode({"title": "发布说明"}, 2)),
         f"{_SESSIONS}/{_REFUNDS}/{LOG_NAME}": DemoFile(asked),
         f"{_SESSIONS}/{_REFUNDS}/{_CONFLICT_COPY}": DemoFile(asked + lost),
     }
@@ -94,7 +95,3 @@ def _step(session: str, turn: int, days_ago: int) -> dict[str, Any]:
         "cost": {part: amount / 1e6 for part, amount in (micros | {"total": sum(micros.values())}).items()},
         "priced_by": "table",
     }
-
-
-def _pretty(document: object) -> bytes:
-    return json.format(json.encode(document), indent=2)

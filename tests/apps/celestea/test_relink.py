@@ -1,3 +1,4 @@
+import os
 import sys
 from subprocess import PIPE, Popen
 
@@ -72,6 +73,15 @@ def test_a_new_name_takes_the_sessions_along(celestea, cli, tmp_path, monkeypatc
     preview = cli(*command, "--dry-run", "--json").json["changes"]
     result = prove_repair(celestea, "link/missing-folder", command, check=check, tree=tmp_path, run=cli)
     assert result.json["changes"] == preview
+
+
+def test_a_checkpoint_keeps_the_mtime_that_may_date_its_pid(celestea, tmp_path):
+    add_sidecars(celestea, celestea.session)
+    os.utime(celestea.session / "checkpoint.json", (1_700_000_000, 1_700_000_000))
+    assert celestea.run(*RELINK, "app", folder(tmp_path / "shop")).exit_code == 0
+    moved = celestea.path / "workspaces/shop/sessions" / celestea.session.name / "checkpoint.json"
+    assert celestea.read(moved)["session"].startswith("shop/")
+    assert moved.stat().st_mtime == 1_700_000_000
 
 
 def test_grants_the_ledger_and_broken_sidecars_keep_their_bytes(celestea, tmp_path):

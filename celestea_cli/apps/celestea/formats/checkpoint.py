@@ -1,13 +1,19 @@
-"""A session's checkpoint, and what it says of a turn that has no end."""
+"""A session's checkpoint, with what it says of a turn that has no end, and the owner that it and its like name."""
 
 from enum import Enum, auto
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
+from celestea_cli.apps.celestea.layout import CHECKPOINT_NAME
+from celestea_cli.common.words import quoted
 from celestea_cli.formats.documents import Document
+from celestea_cli.formats.json_edits import JsonEditor
 from celestea_cli.formats.limits import MAX_EXACT_INTEGER
 from celestea_cli.formats.loose import is_number
+from celestea_cli.model.plan import Edit
+from celestea_cli.model.stamp import Stamp
 from celestea_cli.store.processes import is_alive
 
 # The app writes both units. As seconds this is the year 5138, and as milliseconds 1973.
@@ -60,6 +66,12 @@ def owner_of(sidecar: Document) -> str | None:
     """Return the session that a checkpoint, grants, permission, tools or goal file of the known version names."""
     owner = sidecar.fields.get("session")
     return owner if is_first_version(sidecar) and isinstance(owner, str) else None
+
+
+def owner_edit(path: Path, stamp: Stamp, sidecar: Document, session_id: str) -> Edit:
+    """Plan to make such a file name this session. With no `updated_at`, a checkpoint's mtime dates its pid."""
+    splice, why = JsonEditor(sidecar).replace("/session", session_id), f"make it name its session, {quoted(session_id)}"
+    return Edit(path, stamp, (splice,), keep_mtime=path.name == CHECKPOINT_NAME, why=why)
 
 
 def is_first_version(document: Document) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from msgspec import Struct
 
 from celestea_cli.apps.base import UnknownProjectError
-from celestea_cli.apps.celestea.formats.checkpoint import owner_of
+from celestea_cli.apps.celestea.formats.checkpoint import owner_edit, owner_of
 from celestea_cli.apps.celestea.layout import (
     GRANTS_NAME,
     LOG_NAME,
@@ -155,10 +155,7 @@ def _renamed(path: Path, old: str, new: str) -> Edit | None:
     if document.fault and document.fault.kind is FaultKind.UNREADABLE:
         raise InputError(f"{path} {document.fault}, so its session would lose it; nothing was changed")
     workspace, slash, session = (owner_of(document) or "").partition("/")
-    if workspace != old or not slash:
-        return None
-    splice = JsonEditor(document).replace("/session", f"{new}/{session}")
-    return Edit(path, stamp, (splice,), why="name the session by its new id")
+    return owner_edit(path, stamp, document, f"{new}/{session}") if workspace == old and slash else None
 
 
 def _renamed_workspace(registry: Registry, moved: list[Relocation]) -> Workspace | None:

@@ -24,12 +24,7 @@ from celestea_cli.apps.celestea.layout import (
     Tier,
     Workspace,
 )
-from celestea_cli.apps.celestea.migrations.preconditions import (
-    Registry,
-    is_same_content,
-    open_registry,
-    why_immovable,
-)
+from celestea_cli.apps.celestea.migrations.preconditions import Registry, is_same_content, open_registry, why_immovable
 from celestea_cli.apps.celestea.sessions.discovery import TIME_SUFFIX
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.manifest.home import Home
@@ -51,10 +46,6 @@ class _Item(Struct, frozen=True):
     target: Path
     workspace: Workspace
     noun: str
-
-
-def plan_session_layout(home: Home) -> list[Plan]:
-    return [_survey(home)[0]]
 
 
 def _survey(home: Home) -> tuple[Plan, Counter[str]]:
@@ -159,7 +150,7 @@ def _assess(home: Home) -> Assessment:
 SESSION_LAYOUT = Migration(
     "session-layout",
     _assess,
-    plan_session_layout,
+    lambda home: [_survey(home)[0]],
     help="Older releases kept sessions, archives, trash and prompts inside each project. This moves them under the "
     "home, across file systems too. Session ids stay the same, and .celestea/skills and .celestea/memory are left "
     "alone.\n\n"

@@ -4,6 +4,7 @@ import stat
 import time
 from collections import defaultdict
 from collections.abc import Container, Iterator
+from pathlib import Path
 from typing import Any
 
 from celestea_cli.apps.base import Repair, RepairContext
@@ -11,6 +12,7 @@ from celestea_cli.apps.celestea.checks.attachments import ATTACHMENT_HASH, MISSI
 from celestea_cli.apps.celestea.checks.calls import ORPHAN_RESULT, UNANSWERED_CALL
 from celestea_cli.apps.celestea.checks.history import MISSING_LOG, OPEN_TURN
 from celestea_cli.apps.celestea.checks.sidecars import VOID_SIDECAR
+from celestea_cli.apps.celestea.formats.checkpoint import owner_edit
 from celestea_cli.apps.celestea.layout import ATTACHMENTS, CHECKPOINT_NAME, LOG_NAME, RENAMABLE_SIDECARS, history_files
 from celestea_cli.apps.celestea.sessions.engine import CANCELLED_ERROR
 from celestea_cli.apps.celestea.sessions.images import whole_copy
@@ -31,7 +33,7 @@ def plan_turn_end(context: RepairContext) -> Plan:
     turn_id = context.findings[0].subject or ""
     log, checkpoint = context.path.with_name(LOG_NAME), context.path.with_name(CHECKPOINT_NAME)
     row = encode({"type": "turn_end", "id": turn_id, "outcome": "interrupted"}) + b"\n"
-    splices = _record_recovery(require_document(checkpoint), turn_id)
+    splices = _record_recovery(_document_with(checkpoint, "open_turn"), turn_id)
     turn = f"the crashed turn {quoted(turn_id)}"
     return Plan(
         (
@@ -46,7 +48,7 @@ def _record_recovery(checkpoint: Document, turn_id: str) -> tuple[Splice, ...]:
 
     `updated_at` stays: it tells when the process in `pid` lived, and so whether that pid has been reused.
     """
-    editor, fields = _editor(checkpoint, "open_turn"), checkpoint.fields
+    editor, fields = JsonEditor(checkpoint), checkpoint.fields
     entry = {"at": int(time.time() * 1000), "action": "synthesize_turn_end", "turn_id": turn_id}
 
     def set_key(key: str, value: Any) -> Splice:
@@ -112,18 +114,14 @@ def plan_empty_log(context: RepairContext) -> Plan:
 
 
 def plan_owner(context: RepairContext) -> Plan:
-    session_id = context.findings[0].subject or ""
-    splice = _editor(require_document(context.path), "session").replace("/session", session_id)
-    # With no `updated_at`, a checkpoint's mtime is all that dates its pid.
-    keep_mtime = context.path.name == CHECKPOINT_NAME
-    why = f"make it name its session, {quoted(session_id)}"
-    return Plan((Edit(context.path, context.stamp(context.path), (splice,), keep_mtime=keep_mtime, why=why),))
+    sidecar = _document_with(context.path, "session")
+    return Plan((owner_edit(context.path, context.stamp(context.path), sidecar, context.findings[0].subject or ""),))
 
 
-def _editor(document: Document, key: str) -> JsonEditor:
-    if key not in document.fields:
+def _document_with(path: Path, key: str) -> Document:
+    if key not in (document := require_document(path)).fields:
         raise InputError("it changed after it was checked")
-    return JsonEditor(document)
+    return document
 
 
 TURN_END = Repair(plan_turn_end, (OPEN_TURN,))

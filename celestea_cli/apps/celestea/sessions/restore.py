@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from celestea_cli.apps.celestea import layout
+from celestea_cli.apps.celestea.formats.checkpoint import owner_edit
 from celestea_cli.apps.celestea.layout import ATTACHMENTS, LOG_NAME, Lifecycle, Tier, history_files, read_layout
 from celestea_cli.apps.celestea.sessions.discovery import copies_in, title_from
 from celestea_cli.apps.celestea.sessions.images import images_of, whole_copy, whole_image_in
@@ -92,9 +93,8 @@ class CelesteaRestorer(SessionRestorer):
         if new_id == origin.name and [it.session.path for it in sources] == [old]:  # No turn has another number.
             kept += [old / layout.COMPRESSION_NAME, old / layout.EXTRACTION_NAME]
         files += [NewFile(it.relative_to(old).as_posix(), it) for it in kept if is_gone and os.path.isfile(it)]
-        notes = (f"the grants of {origin.name} are not copied; give them again in the app",) * bool(
-            _grants(old, origin.name)
-        )
+        note = f"the grants of {origin.name} are not copied; give them again in the app"
+        notes = (note,) if _grants(old, origin.name) else ()
         step = Publish(path, lambda: files, why=f"write a session of {counted(len(turns), 'turn')}")
         return Restoration(new_id, (Plan((step,), notes=notes, failures=failures), _registered(home, origin)))
 
@@ -196,8 +196,7 @@ def _stale_sidecars(folder: Path, rows: Sequence[StoredRow]) -> Iterator[Step]:
 def _renamed_sidecars(folder: Path, old_id: str, new_id: str) -> Iterator[Step]:
     for path in (folder / name for name in layout.RENAMABLE_NAMES if old_id != new_id):
         if (stamp := Stamp.of(path)) and (document := read_document(path)).fields.get("session") == old_id:
-            splice = JsonEditor(document).replace("/session", new_id)
-            yield Edit(path, stamp, (splice,), keep_mtime=True, why=f"make it name its session, {quoted(new_id)}")
+            yield owner_edit(path, stamp, document, new_id)
 
 
 def _grants(folder: Path, session_id: str) -> list[str]:

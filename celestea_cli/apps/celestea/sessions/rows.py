@@ -35,7 +35,7 @@ def read_rows(files: Sequence[Path], schema: Schema) -> Iterator[Row | Skipped]:
                 if text.encoding is not Encoding.UTF8:
                     unseen = unseen or f"Celestea cannot read {path.name}, which is not plain UTF-8"
                 for number, _, line in numbered_lines(text):
-                    rows, reason, stops = rows_in(line, schema)
+                    rows, reason, stops = _rows_in(line, schema)
                     if line and not line.endswith(b"\n") and _runs_into_next(path, files):
                         stops = True
                     if stops and not unseen:
@@ -71,7 +71,7 @@ def has_damage(files: Sequence[Path], schema: Schema) -> bool:
 
 
 def _skips_any(lines: list[bytes], schema: Schema) -> bool:
-    return not lines or any(rows_in(line, schema)[1] for line in lines if not is_plainly_sound(line, schema))
+    return not lines or any(_rows_in(line, schema)[1] for line in lines if not is_plainly_sound(line, schema))
 
 
 def _runs_into_next(path: Path, files: Sequence[Path]) -> bool:
@@ -79,7 +79,7 @@ def _runs_into_next(path: Path, files: Sequence[Path]) -> bool:
     return any(os.path.isfile(later) and os.path.getsize(later) for later in files[files.index(path) + 1 :])
 
 
-def rows_in(line: bytes | None, schema: Schema) -> tuple[list[dict[str, Any]], str | None, bool]:
+def _rows_in(line: bytes | None, schema: Schema) -> tuple[list[dict[str, Any]], str | None, bool]:
     """Return a line's valid rows, why any of it is skipped, and whether the app stops at it."""
     if line and is_plainly_sound(line, schema):
         try:

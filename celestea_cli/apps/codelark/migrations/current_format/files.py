@@ -1,6 +1,5 @@
 """Read a home's files into a `HomeState`, and plan the writes that bring the files to a later state."""
 
-import json
 import os
 import stat
 from collections.abc import Iterator
@@ -21,6 +20,7 @@ from celestea_cli.apps.codelark.migrations.current_format.state import HomeState
 from celestea_cli.formats import jsontext
 from celestea_cli.formats.documents import Document, FaultKind, read_document
 from celestea_cli.formats.encoding import converts_without_loss, open_text
+from celestea_cli.formats.json_edits import encode
 from celestea_cli.formats.limits import LimitError
 from celestea_cli.formats.lines import CR_ENDINGS, has_cr_endings, numbered_lines
 from celestea_cli.model.advice import DOCTOR
@@ -188,7 +188,7 @@ def _write(files: Files, name: str, old: Record | None, new: Record | None, why:
 def _log(files: Files, name: str, entries: list[Record], why: str) -> Iterator[Step]:
     if entries:
         path, stamp = files.root / name, files.stamp(name)
-        lines = b"".join(_json(name, entry, separators=(",", ":")) + b"\n" for entry in entries)
+        lines = b"".join(encode(entry) + b"\n" for entry in entries)
         yield Edit(path, stamp, new_lines=lines, why=why) if stamp else Write(path, None, lines, why=why)
 
 
@@ -220,19 +220,12 @@ def _new_mode(name: str) -> int | None:
 def _rendered(name: str, value: Record, old_text: str | None = None) -> bytes:
     """Return a value as a file's bytes. A TOML file that has an `old_text` is edited, so that its comments stay."""
     if not name.endswith(".toml"):
-        return _json(name, value, indent=2)
+        return encode(value, indent=2)
     try:
         fresh = tomli_w.dumps(value).encode()
     except UnicodeEncodeError:
         raise InputError(f"cannot write {name}: one of its values holds half a character, such as \\ud83d") from None
     return fresh if old_text is None else _edited(name, old_text, value).encode()
-
-
-def _json(name: str, value: Record, **style: Any) -> bytes:
-    try:  # Half a character is written as the escape that it was read from.
-        return json.dumps(value, ensure_ascii=False, allow_nan=False, **style).encode(errors="backslashreplace")
-    except ValueError:
-        raise InputError(f"cannot write {name}: one of its numbers is too large to keep") from None
 
 
 def _edited(name: str, text: str, value: Record) -> str:
