@@ -6,7 +6,8 @@ from typing import Annotated
 from msgspec.structs import asdict
 from typer import Option
 
-from celestea_cli.apps.celestea.formats.prompts import MAX_TEMPLATE_BYTES, Applied, Assembly, PlacedSection, assemble
+from celestea_cli.apps.celestea.formats.prompts import MAX_TEMPLATE_BYTES
+from celestea_cli.apps.celestea.formats.system_prompt import Applied, Assembly, PlacedSection, assemble
 from celestea_cli.cli.run import Run
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.jsontext import JS_WHITESPACE

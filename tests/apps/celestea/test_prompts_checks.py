@@ -2,7 +2,8 @@
 
 import pytest
 
-from celestea_cli.apps.celestea.formats.prompts import Prompt, PromptFile, choose_prompt
+from celestea_cli.apps.celestea.formats.prompts import Prompt, PromptFile
+from celestea_cli.apps.celestea.formats.system_prompt import choose_prompt
 
 OWN = "workspaces/app/prompts.json"
 TERSE = {"prompts": [{"id": "terse"}]}

@@ -9,14 +9,12 @@ from celestea_cli.apps.celestea.formats.prompts import (
     MAX_TEMPLATE_BYTES,
     VARIABLES,
     PromptFile,
-    choose_prompt,
     global_prompts,
-    least_size,
     parse_prompts,
-    place_sections,
     placeholders,
     workspace_prompts,
 )
+from celestea_cli.apps.celestea.formats.system_prompt import choose_prompt, least_size, place_sections
 from celestea_cli.apps.celestea.layout import Lifecycle, Workspace, read_layout
 from celestea_cli.apps.checked_json import CheckedJson
 from celestea_cli.common.words import counted, quoted, suggestion
