@@ -133,6 +133,7 @@ def test_known_findings_are_still_fixed_and_a_dry_run_writes_nothing(celestea, f
     assert (result.exit_code, [it["rule"] for it in result.json["fixed"]]) == (0, ["syntax/bad-line"])
 
 
+@pytest.mark.posix("file modes")
 def test_an_update_forgets_only_what_it_looked_for(celestea, cli, file, tmp_path):
     other = CodeLarkHome(tmp_path / "lark")
     other.write("data/channel-chats.json", "{")

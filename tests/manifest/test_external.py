@@ -1,8 +1,8 @@
 """`doctor --manifest` with a manifest of our own shape."""
 
 import json
+import os
 import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -81,8 +81,8 @@ def test_a_fix_is_hinted_with_the_manifest_and_undone(jotter, cli):
     jotter.write("settings.json", "\ufeff{}", 0o644)
     before = snapshot(jotter.path)
     hint = jotter.doctor().finding("syntax/torn-tail")["hint"]
-    fixed = cli(*shlex.split(re.search("`celestea (.*?)`", hint)[1]), "--json").json
-    assert (len(fixed["fixed"]), fixed["findings"]) == (3, [])
+    fixed = cli(*advised_args(re.search("`(celestea .*?)`", hint)[1]), "--json").json
+    assert (len(fixed["fixed"]), fixed["findings"]) == (3 if os.name == "posix" else 2, [])
     assert jotter.doctor("--fix").json["changes"] == []
     cli("undo")
     assert snapshot(jotter.path) == before

@@ -68,7 +68,7 @@ def test_a_writer_keeps_out_those_in_and_around_its_home(home, tmp_path, monkeyp
                 apply(folder)
         assert apply(tmp_path / "other", [write(tmp_path / "other/a")]).operation
         monkeypatch.setenv("CELESTEA_CLI_STATE_DIR", str(tmp_path / "another user"))
-        assert is_refused(home)
+        assert is_refused(home) == (os.name == "posix")  # Windows cannot lock the folder itself.
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

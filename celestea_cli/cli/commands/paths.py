@@ -112,5 +112,5 @@ def _short(home: Home, location: Location) -> str:
         return f"({location.reason})"
     for name, root in home.roots.items():
         if location.reason.startswith(f"in {name} "):
-            return f"<{name}>{location.path.removeprefix(str(root.path))}"
+            return f"<{name}>{location.path.removeprefix(str(root.path))}".replace(os.sep, "/")
     return location.path if location.path.startswith("<") else f"{location.path}  ({location.reason})"

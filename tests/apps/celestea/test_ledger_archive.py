@@ -240,6 +240,7 @@ def test_a_version_1_archive_still_opens(ledger):
     ledger.expect(old + b'{"ts":3}\n', gaps=1)
 
 
+@pytest.mark.posix("a path without a drive")
 def test_the_folder_of_an_archive_never_changes(machine):
     assert Archive.of(Path("/celestea-data/usage-ledger.jsonl")).folder == (
         machine / "state/ledger-archive/5066b5e5aada416d8234ab630829a450"

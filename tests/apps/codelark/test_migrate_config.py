@@ -33,8 +33,8 @@ def test_an_env_file_alone_gives_one_channel(home, encoding, end):
         assert ((home.path / copy).read_bytes(), home.mode(copy)) == (data, as_kept(0o600))
     assert (home.has("config.env"), home.mode("config.toml"), home.mode(f"{BACKUPS}/v2/config.toml")) == (
         False,
-        0o600,
-        0o600,
+        as_kept(0o600),
+        as_kept(0o600),
     )
 
 

@@ -217,7 +217,7 @@ def test_broken_links_are_named(home, tmp_path):
     result = home.doctor()
     assert "ghost" in result.finding("link/missing-session")["message"]
     assert "moved" in result.finding("link/missing-workspace-root")["message"]
-    assert result.finding("link/wrong-workspace")["path"].endswith("/c")
+    assert result.finding("link/wrong-workspace")["path"].endswith(f"{os.sep}c")
     assert result.finding("state/leftover-registry-operation")["severity"] == "warning"
 
 

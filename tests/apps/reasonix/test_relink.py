@@ -94,6 +94,7 @@ def test_a_moved_home(home, tmp_path):
     prove_repair(moved, None, (*RELINK, home.path, moved.path), check=check)
 
 
+@pytest.mark.posix("paths of over 260 characters")
 def test_a_merge_brings_content_and_titles(home, old, new):
     for project, name in ((old, "a"), (new, "b")):
         home.add_store(name, chat("same" * 20_000, name * 70_000), project=project)

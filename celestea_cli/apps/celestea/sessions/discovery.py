@@ -152,10 +152,10 @@ def _measure(path: Path) -> tuple[int, datetime | None]:
         entries = list(os.scandir(path))
         stats = [entry.stat() for entry in entries if is_history_name(entry.name)]
         size = sum(map(_size, entries))
-    except NotADirectoryError:
-        stats, size = [], size_of(path, {})
     except OSError:
-        return 0, None
+        if not os.path.isfile(path):  # Systems differ in what they call an attempt to list a file.
+            return 0, None
+        stats, size = [], size_of(path, {})
     try:
         return size, moment_at(max(stat.st_mtime for stat in stats or [path.stat()]))
     except (OSError, ValueError, OverflowError):

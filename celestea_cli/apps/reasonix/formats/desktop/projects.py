@@ -72,7 +72,8 @@ def folders_with_slug(slug: str) -> Iterator[Path]:
             return
         folder, words = pending.pop()
         if not words and os.path.isabs(folder):
-            yield Path(folder)
+            real = os.path.realpath(folder)  # A slug from Windows has lost its capitals.
+            yield Path(real if Path(real) == Path(folder) else folder)
         for count in range(1, len(words) + 1):
             name = "-".join(words[:count])
             if name.strip(".") and os.path.isdir(child := os.path.join(folder, name)):
