@@ -5,10 +5,9 @@ from itertools import chain, islice
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
-from msgspec import Struct
 
-from celestea_cli.model.sessions import Item, Marker, Message, Voice
-from celestea_cli.render.export.source import HEADINGS, Cleaner, Transcript, gap_words
+from celestea_cli.model.sessions import Voice
+from celestea_cli.render.export.source import Block, Cleaner, Transcript, blocks_of
 from celestea_cli.render.text import safe_block
 
 _LONGEST_PARSED = 100_000
@@ -16,18 +15,6 @@ _LONGEST_PREVIEW = 120
 _MOST_CALLS_HELD = 100
 # A link definition would vanish from the page, and an image would be fetched.
 _MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable(["image", "reference"])
-
-
-class _Block(Struct):
-    """One box of the page. Its texts are clean, but not yet escaped."""
-
-    kind: str
-    text: str
-    heading: str = ""
-    label: str = ""
-    failed: bool = False
-    call_id: str = ""
-    result: "_Block | None" = None
 
 
 def render(transcripts: Iterable[Transcript], *, masked: bool) -> Iterator[str]:
@@ -46,31 +33,15 @@ def render(transcripts: Iterable[Transcript], *, masked: bool) -> Iterator[str]:
     return environment.get_template("page.html").generate(
         title=first[0].title if len(first) == 1 else "Sessions",
         transcripts=chain(first, rest),
-        blocks_of=lambda transcript: _paired(_blocks(transcript.items, clean)),
+        blocks_of=lambda transcript: _paired(blocks_of(transcript.items, clean)),
         longest_parsed=_LONGEST_PARSED,
         masked=masked,
     )
 
 
-def _blocks(items: Iterable[Item], clean: Cleaner) -> Iterator[_Block]:
-    unseen = None
-    for item in items:
-        if isinstance(item, Message):
-            if item.unseen and item.unseen != unseen:
-                yield _Block("gap", clean.line(item.unseen), "Not shown in the app")
-            unseen = item.unseen
-            for part in item.parts:
-                text, label = clean.block(part.text), clean.line(part.label)
-                yield _Block(part.voice, text, HEADINGS[part.voice], label, part.failed, part.call_id)
-        elif isinstance(item, Marker):
-            yield _Block("marker", clean.line(item.text), failed=item.failed)
-        else:
-            yield _Block("gap", clean.line(gap_words(item)), "Gap")
-
-
-def _paired(blocks: Iterable[_Block]) -> Iterator[_Block]:
+def _paired(blocks: Iterable[Block]) -> Iterator[Block]:
     """Put each result with its call, if only calls and results lie between them."""
-    held: list[_Block] = []
+    held: list[Block] = []
     for block in blocks:
         waiting = (call for call in held if call.call_id == block.call_id and not call.result)
         if block.kind == Voice.RESULT and (call := next(waiting, None)):

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from markdown_it import MarkdownIt
 
-from celestea_cli.model.sessions import Marker, Message, Part, Voice
-from celestea_cli.render.export.source import HEADINGS, Cleaner, Transcript, gap_words
+from celestea_cli.model.sessions import Voice
+from celestea_cli.render.export.source import Block, Cleaner, Transcript, blocks_of
 from celestea_cli.render.tables import escape_markdown
 
 # The starts of a tag, an image, a link definition, and a link that is not to the web.
@@ -23,25 +23,16 @@ def render(transcripts: Iterable[Transcript], *, masked: bool) -> Iterator[str]:
     for number, transcript in enumerate(transcripts):
         yield ("\n" if number else "") + f"# {_inline(transcript.title, clean)}\n\n"
         yield "".join(f"- **{name}:** {_inline(value, clean)}\n" for name, value in transcript.facts().items())
-        unseen = None
-        for item in transcript.items:
-            if isinstance(item, Message):
-                if item.unseen and item.unseen != unseen:
-                    yield f"\n**Not shown in the app:** {_inline(item.unseen, clean)}\n"
-                unseen = item.unseen
-                yield from (_part(part, clean) for part in item.parts)
-            elif isinstance(item, Marker):
-                yield f"\n**{'Failed' if item.failed else 'Note'}:** {_inline(item.text, clean)}\n"
-            else:
-                yield f"\n**Gap:** {_inline(gap_words(item), clean)}\n"
+        yield from map(_block, blocks_of(transcript.items, clean))
 
 
-def _part(part: Part, clean: Cleaner) -> str:
-    level = "##" if part.voice in (Voice.USER, Voice.ASSISTANT) else "###"
-    label = f": {_inline(part.label, clean)}" if part.label else ""
-    text = clean.block(part.text)
-    body = _fenced(text) if part.voice in (Voice.CALL, Voice.RESULT) else _prose(text)
-    return f"\n{level} {HEADINGS[part.voice]}{label}{' (failed)' if part.failed else ''}\n\n{body}\n"
+def _block(block: Block) -> str:
+    if not isinstance(block.kind, Voice):
+        return f"\n**{block.heading}:** {escape_markdown(block.text)}\n"
+    level = "##" if block.kind in (Voice.USER, Voice.ASSISTANT) else "###"
+    label = f": {escape_markdown(block.label)}" if block.label else ""
+    body = _fenced(block.text) if block.kind in (Voice.CALL, Voice.RESULT) else _prose(block.text)
+    return f"\n{level} {block.heading}{label}{' (failed)' if block.failed else ''}\n\n{body}\n"
 
 
 def _inline(text: str, clean: Cleaner) -> str:

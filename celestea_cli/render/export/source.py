@@ -1,15 +1,15 @@
 """What every format of an export starts from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
 from celestea_cli.common.words import position
-from celestea_cli.model.sessions import Item, Session, Skipped, Status, Voice
+from celestea_cli.model.sessions import Item, Marker, Message, Session, Status, Voice
 from celestea_cli.render.details import detail_words, updated_words
 from celestea_cli.render.text import safe_block
 
-HEADINGS = {
+_HEADINGS = {
     Voice.USER: "User",
     Voice.ASSISTANT: "Assistant",
     Voice.THINKING: "Reasoning",
@@ -56,7 +56,30 @@ class Cleaner(Struct, frozen=True):
         return " ".join(self.block(text).split())
 
 
-def gap_words(gap: Skipped) -> str:
-    within = position(gap.line, gap.offset)
-    place = f"{gap.path.name}, {within}" if within else gap.path.name
-    return f"{place} was skipped: {gap.reason}"
+class Block(Struct):
+    """A part of a message, a marker or a gap. Its texts are clean, but not yet escaped."""
+
+    kind: str
+    text: str
+    heading: str = ""
+    label: str = ""
+    failed: bool = False
+    call_id: str = ""
+    result: "Block | None" = None
+
+
+def blocks_of(items: Iterable[Item], clean: Cleaner) -> Iterator[Block]:
+    unseen = None
+    for item in items:
+        if isinstance(item, Message):
+            if item.unseen and item.unseen != unseen:
+                yield Block("gap", clean.line(item.unseen), "Not shown in the app")
+            unseen = item.unseen
+            for part in item.parts:
+                text, label = clean.block(part.text), clean.line(part.label)
+                yield Block(part.voice, text, _HEADINGS[part.voice], label, part.failed, part.call_id)
+        elif isinstance(item, Marker):
+            yield Block("marker", clean.line(item.text), "Failed" if item.failed else "Note", failed=item.failed)
+        else:
+            place = ", ".join(filter(None, (item.path.name, position(item.line, item.offset))))
+            yield Block("gap", clean.line(f"{place} was skipped: {item.reason}"), "Gap")
