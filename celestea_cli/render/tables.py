@@ -44,7 +44,7 @@ class Column(Struct, frozen=True):
     explains: bool = False
     """If it is cut, its texts follow the table in full."""
     bar: bool = False
-    """Its cells are shares from 0 to 1, drawn in the room that a terminal has left. It must be the last column."""
+    """Its cells are sizes, drawn to scale in the room that is left. It must be last, and Markdown leaves it out."""
     style: str = ""
 
 
@@ -57,10 +57,11 @@ def print_table(
         return
     cells = [*rows, *([footer] if footer else ())]
     if form is Format.MARKDOWN:
+        columns = [column for column in columns if not column.bar]
         print("| " + " | ".join(column.title for column in columns) + " |")
         print("|" + "|".join(" ---: " if column.right else " --- " for column in columns) + "|")
         for row in cells:
-            print("| " + " | ".join(escape_markdown(_text(cell)) for cell in row) + " |")
+            print("| " + " | ".join(escape_markdown(_text(cell)) for cell in row[: len(columns)]) + " |")
     else:
         _print_aligned(columns, cells, has_footer=bool(footer))
 
@@ -140,7 +141,9 @@ def _print_aligned(columns: Sequence[Column], cells: Sequence[Sequence[Cell]], *
     for index, column in enumerate(columns):
         if column.bar and (room >= _SHORTEST_BAR or not out.is_terminal):
             widths[index] = width = max(room, _SHORTEST_BAR)
-            texts[index][1:] = [_bar(float(row[index] or 0), width) for row in cells]
+            sizes = [float(row[index] or 0) for row in cells]
+            largest = max(sizes, default=0) or 1
+            texts[index][1:] = [_bar(size / largest, width) for size in sizes]
     for number, block in enumerate(table_fit.blocks(widths, out.width) if out.is_terminal else [list(widths)]):
         if number:
             print()

@@ -59,15 +59,10 @@ def _print_rows(rows: list[Row], form: Format, *, with_home: bool) -> None:
         groups[tuple(str(getattr(row, name) or "") for name in names)].append(row)
     sizes = {key: sum(row.bytes for row in group) for key, group in groups.items()}
     keys = sorted(sizes, key=lambda key: -sizes[key])
-    cells: list[list[Cell]] = [[*key, *_figures(groups[key])] for key in keys]
+    cells: list[list[Cell]] = [[*key, *_figures(groups[key]), sizes[key]] for key in keys]
     columns = [Column(name, shrinks=name in ("home", "workspace")) for name in names]
-    columns += [Column("size", right=True), Column("reclaimable", right=True)]
-    footer: list[Cell] = ["Total", *[""] * (len(names) - 1), *_figures(rows)]
-    if form is Format.TABLE:
-        columns.append(Column("", bar=True, style="green"))
-        cells = [[*row, sizes[key] / sizes[keys[0]]] for row, key in zip(cells, keys, strict=True)]
-        footer.append(None)
-    print_table(columns, cells, form, footer)
+    columns += [Column("size", right=True), Column("reclaimable", right=True), Column("", bar=True, style="green")]
+    print_table(columns, cells, form, ["Total", *[""] * (len(names) - 1), *_figures(rows), ""])
 
 
 def _figures(rows: list[Row]) -> list[str]:

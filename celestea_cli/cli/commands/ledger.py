@@ -317,26 +317,16 @@ def _print_readable(summary: Summary, query: Query, form: Format) -> None:
     costs = [safe_line(f"cost {currency}".strip()) for currency in currencies]
     apart = sorted(summary.totals.apart)
     costs += (safe_line(f"{_APART[what]} {currency}") for what, currency in apart)
-    titles = [
-        "calls",
-        *_TOKEN_TITLES,
-        *(map(escape_markdown, costs) if form is Format.MARKDOWN else costs),
-    ]
+    titles = ["calls", *_TOKEN_TITLES, *(map(escape_markdown, costs) if form is Format.MARKDOWN else costs)]
+    by_cost = len(summary.totals.costs) == 1  # Amounts in different currencies have no common scale.
     columns = [Column(name, shrinks=name not in CALENDAR, style="cyan") for name in query.by]
     columns += [Column(title, right=True, optional=title in _TOKEN_TITLES) for title in titles]
+    columns.append(Column("" if by_cost else "tokens", style="green", bar=True))
     rows: list[list[Cell]] = [
-        [*key, *_figures(group, currencies, apart, form)] for key, group in summary.groups.items()
+        [*key, *_figures(it, currencies, apart, form), sum(it.totals.values() if by_cost else it.tokens[:2])]
+        for key, it in summary.groups.items()
     ]
-    footer = ["Total", *[""] * (len(query.by) - 1), *_figures(summary.totals, currencies, apart, form)]
-    if form is Format.TABLE:
-        # Amounts in different currencies have no common scale.
-        by_cost = len(summary.totals.costs) == 1
-        sizes = [sum(it.totals.values() if by_cost else it.tokens[:2]) for it in summary.groups.values()]
-        largest = max(sizes) or 1
-        for row, size in zip(rows, sizes, strict=True):
-            row.append(size / largest)
-        columns.append(Column("" if by_cost else "tokens", style="green", bar=True))
-        footer.append("")
+    footer = ["Total", *[""] * (len(query.by) - 1), *_figures(summary.totals, currencies, apart, form), ""]
     print_table(columns, rows, form, footer)
 
 
