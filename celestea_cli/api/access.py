@@ -10,6 +10,7 @@ from celestea_cli.api.values import FileChange, Outcome
 from celestea_cli.apps.base import adapter_of
 from celestea_cli.apps.changes import HomeWriter, kind_at
 from celestea_cli.apps.known_secrets import KnownSecrets
+from celestea_cli.common.folders import real_path
 from celestea_cli.doctor.catalog import Selection
 from celestea_cli.doctor.run import diagnose
 from celestea_cli.doctor.targets import Target, home_target, kind_named
@@ -117,8 +118,8 @@ class Access:
         """Return the kind of file that belongs at a path, also if a symlink leads there."""
         if spec := self._kinds.get(path) or kind_at(self.home, path):
             return spec
-        real = Path(os.path.realpath(path))
-        roots = {Path(os.path.realpath(folder)): folder for folder in self.home.folders}
+        real = real_path(path)
+        roots = {real_path(folder): folder for folder in self.home.folders}
         spellings = (folder / real.relative_to(root) for root, folder in roots.items() if real.is_relative_to(root))
         return next(filter(None, (kind_at(self.home, spelling) for spelling in spellings)), None)
 

@@ -49,6 +49,11 @@ class Run(SharedOptions):
         return self.homes[0] if self.homes else None
 
     @property
+    def apps(self) -> list[AppSpec]:
+        """The apps that we know, or the one that --app names."""
+        return select_apps(load_manifest().apps, self.app)
+
+    @property
     def scope(self) -> Scope:
         return self._scope_of(self.home)
 
@@ -73,7 +78,7 @@ class Run(SharedOptions):
         apps: Sequence[AppSpec] = load_manifest().apps
         if app_id:
             (app,) = select_apps(apps, app_id)
-            if app not in select_apps(apps, self.app):
+            if app not in self.apps:
                 raise UsageError(f"this command is only for {app.name}, so --app cannot be '{self.app}'")
             apps = [app]
         return self._opened([home for scope in self.scopes(app_id) for home in find_homes(apps, scope)])

@@ -1,6 +1,6 @@
 """Every rule there is, and choosing among them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from msgspec import Struct
 
@@ -41,17 +41,12 @@ def rules_named(name: str) -> list[Rule]:
     return found
 
 
-def choose(select: Iterable[str], ignore: Sequence[str]) -> Selection:
-    selected = _ids(select)
-    unselected = {rule.id for rule in all_rules()} - selected if selected else set()
-    named = (rules_named(name) for name in _names(ignore))
-    waived = {rules[0].id for rules in named if len(rules) == 1}
-    return Selection(frozenset(unselected | _ids(ignore)), frozenset(waived))
+def choose(select: Iterable[str], ignore: Iterable[str]) -> Selection:
+    selected, ignored = _ids_by_name(select), _ids_by_name(ignore)
+    unselected = frozenset(rule.id for rule in all_rules()).difference(*selected) if selected else frozenset()
+    return Selection(unselected.union(*ignored), frozenset(ids[0] for ids in ignored if len(ids) == 1))
 
 
-def _ids(options: Iterable[str]) -> set[str]:
-    return {rule.id for name in _names(options) for rule in rules_named(name)}
-
-
-def _names(options: Iterable[str]) -> list[str]:
-    return [name for option in options for name in option.split(",") if name.strip()]
+def _ids_by_name(options: Iterable[str]) -> list[list[str]]:
+    names = (name for option in options for name in option.split(",") if name.strip())
+    return [[rule.id for rule in rules_named(name)] for name in names]

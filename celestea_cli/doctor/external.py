@@ -1,7 +1,6 @@
 """The apps of `doctor --manifest FILE`: read from that file, and given the generic checks and fixes alone."""
 
 import glob
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from celestea_cli.apps.base import App, adapter_of
+from celestea_cli.common.folders import real_path
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.jsontext import cleaned
 from celestea_cli.formats.schema_files import schema_of
@@ -42,7 +42,7 @@ def load_apps(path: Path) -> list[AppSpec]:
     try:
         if document.fault:
             raise ManifestError(str(document.fault))
-        apps = _apps_in(cleaned(document.value), Path(os.path.realpath(path)).parent)
+        apps = _apps_in(cleaned(document.value), real_path(path).parent)
     except (ManifestError, msgspec.ValidationError) as error:
         raise InputError(f"cannot use the manifest {absolute(path)}: {error}") from None
     for app in apps:

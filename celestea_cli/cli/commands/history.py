@@ -19,7 +19,6 @@ from celestea_cli.render.tables import Column, Format, print_table
 from celestea_cli.render.terminal import Page, warn
 from celestea_cli.render.text import mask_raw
 from celestea_cli.store import history as past
-from celestea_cli.store.history import kept_bytes, set_aside
 from celestea_cli.store.journal import Operation, Status, find_operation, read_operations
 from celestea_cli.store.writer import Outcome, Request
 
@@ -57,7 +56,7 @@ def history(
         if run.json:
             print_json({"operations": [operation_document(it) for it in operations], **outcome_document(outcome)})
         elif not run.quiet:
-            verb, size = "Would prune" if outcome.dry_run else "Pruned", sum(map(kept_bytes, operations))
+            verb, size = "Would prune" if outcome.dry_run else "Pruned", sum(map(past.kept_bytes, operations))
             Page().line(f"{verb} {counted(len(operations), 'operation')}, which kept {sized(size)}.")
     elif operation_id:
         if abandon and not run.dry_run:
@@ -142,7 +141,7 @@ def operation_document(operation: Operation, *, in_full: bool = False) -> dict[s
         "homes": operation.homes,
         "started": operation.started,
         "status": status_of(operation),
-        "kept_bytes": kept_bytes(operation),
+        "kept_bytes": past.kept_bytes(operation),
         "changes": operation.changes,
     }
     if in_full:
@@ -151,7 +150,7 @@ def operation_document(operation: Operation, *, in_full: bool = False) -> dict[s
         document["set_aside"] = [
             {"path": part.path, "offset": part.offset, "size": part.size, "text": _text(part.data)}
             for entry in saved
-            for part in set_aside(operation, entry)
+            for part in past.set_aside(operation, entry)
         ]
     return document
 
@@ -164,7 +163,7 @@ def print_operations(operations: Sequence[Operation], form: Format) -> None:
             operation.id,
             status_of(operation),
             len(operation.changes),
-            kept_bytes(operation) if form is Format.CSV else sized(kept_bytes(operation)),
+            past.kept_bytes(operation) if form is Format.CSV else sized(past.kept_bytes(operation)),
             operation.command.removeprefix("celestea "),
             ", ".join(map(str, operation.homes)),
         )

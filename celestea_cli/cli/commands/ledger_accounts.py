@@ -9,13 +9,8 @@ from celestea_cli.apps.base import adapter_of
 from celestea_cli.cli import options
 from celestea_cli.cli.run import Run
 from celestea_cli.costs.reader import head_of, open_named
-from celestea_cli.costs.summary import (
-    Account,
-    CostSource,
-)
+from celestea_cli.costs.summary import Account, CostSource
 from celestea_cli.manifest.home import Home
-from celestea_cli.manifest.roots import select_apps
-from celestea_cli.manifest.spec import load_manifest
 from celestea_cli.model.errors import NoDataError, UsageError
 
 
@@ -52,10 +47,9 @@ def named_accounts(run: Run, files: Sequence[Path], estimate: str | None) -> Ite
 
 
 def _sources(run: Run) -> dict[str, CostSource[Any]]:
-    apps = select_apps(load_manifest().apps, run.app)
-    if sources := {app.id: source for app in apps if (source := adapter_of(app).cost_source())}:
+    if sources := {app.id: source for app in run.apps if (source := adapter_of(app).cost_source())}:
         return sources
-    raise UsageError(f"{apps[0].name} keeps no usage ledger, so --app cannot be '{run.app}'")
+    raise UsageError(f"{run.apps[0].name} keeps no usage ledger, so --app cannot be '{run.app}'")
 
 
 def _priced(source: CostSource[Any], home: Home | None, estimate: str | None) -> CostSource[Any]:

@@ -9,7 +9,6 @@ from celestea_cli.apps.base import Migration, adapter_of
 from celestea_cli.cli.run import Run
 from celestea_cli.cli.tree import HandlerFactory
 from celestea_cli.manifest.home import Home
-from celestea_cli.manifest.roots import select_apps
 from celestea_cli.manifest.spec import AppSpec, CommandSpec, load_manifest
 from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import CommandError, ExitStatus
@@ -38,7 +37,7 @@ def ls(run: Run) -> ExitStatus:
     """Only reads. Run one with `celestea migrate NAME`, and add --dry-run to see its plan first."""
     homes = run.open_homes()
     rows: list[_Row] = []
-    for app in select_apps(load_manifest().apps, run.app):
+    for app in run.apps:
         rows += [row for home in homes if home.app is app for row in _rows(app, home)] or _rows(app, None)
     if run.format is Format.JSON:
         print_json({"migrations": rows})

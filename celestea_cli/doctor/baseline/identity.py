@@ -2,10 +2,8 @@
 
 import hashlib
 import re
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
-
-from msgspec import Struct
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable
 
 from celestea_cli.doctor.baseline.file import Known, Mask
 from celestea_cli.model import generic_rules
@@ -15,13 +13,6 @@ from celestea_cli.model.findings import Finding
 _DAMAGED_LINE = {generic_rules.TORN_TAIL.id, generic_rules.BAD_LINE.id, generic_rules.GLUED.id, generic_rules.ZEROED.id}
 _NUMBER = re.compile(r"[0-9][0-9,]*")
 _ARRAY_INDEX = re.compile(r"/[0-9]+(?=/|\Z)")
-
-
-class Matching(Struct, frozen=True):
-    new: dict[int, int]
-    """By index among the current entries: how many of the findings that it stands for are new."""
-    used: set[int]
-    """The indexes of the accepted entries that were found again."""
 
 
 def identify(finding: Finding, home: str, mask: Mask, *, in_document: bool) -> Known:
@@ -42,10 +33,13 @@ def identify(finding: Finding, home: str, mask: Mask, *, in_document: bool) -> K
     )
 
 
-def match(accepted: Sequence[Known], current: Sequence[Known], source: Callable[[Known], str]) -> Matching:
-    """Pair each accepted finding with one current one that is no worse. `source` names a finding's history."""
+def match(accepted: list[Known], current: list[Known], source: Callable[[Known], str]) -> tuple[Counter[int], set[int]]:
+    """Pair each accepted finding with one current one that is no worse. `source` names a finding's history.
+
+    Return, by index, how many new findings each current entry stands for, and the accepted ones that were found again.
+    """
     spare = {index: it.omitted or 1 for index, it in enumerate(accepted)}
-    matching = Matching({index: it.omitted or 1 for index, it in enumerate(current)}, set())
+    new, used = Counter({index: it.omitted or 1 for index, it in enumerate(current)}), set()
 
     def pair(detail: Callable[[Known], Hashable], fits: Callable[[Known, Known], bool]) -> None:
         def key(it: Known) -> Hashable:
@@ -54,24 +48,24 @@ def match(accepted: Sequence[Known], current: Sequence[Known], source: Callable[
         offers = defaultdict(list)
         for index in sorted(filter(spare.get, spare), key=lambda index: accepted[index].severity.rank):
             offers[key(accepted[index])].append(index)
-        for index in list(matching.new):
+        for index in list(new):
             now = current[index]
             for offer in offers.get(key(now), ()):
                 then = accepted[offer]
                 if spare[offer] and then.severity.rank >= now.severity.rank and fits(then, now):
-                    taken = min(spare[offer], matching.new[index])
+                    taken = min(spare[offer], new[index])
                     spare[offer] -= taken
-                    matching.new[index] -= taken
-                    matching.used.add(offer)
-                    if not matching.new[index]:
-                        del matching.new[index]
+                    new[index] -= taken
+                    used.add(offer)
+                    if not new[index]:
+                        del new[index]
                         break
 
     pair(lambda it: (it.line, it.offset, it.about, it.wording), _are_listed)
     pair(lambda it: (it.line, it.offset, it.about), _are_listed)
     pair(lambda it: (it.about, it.wording), _has_moved_up)
     pair(lambda it: None, lambda then, now: bool(now.omitted))
-    return matching
+    return new, used
 
 
 def _are_listed(then: Known, now: Known) -> bool:

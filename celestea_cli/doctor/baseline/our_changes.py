@@ -1,7 +1,6 @@
 """What our own operations have done since a baseline was written, which is no loss."""
 
 import math
-import os
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
@@ -10,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from celestea_cli.apps.session_source import SessionTracker
+from celestea_cli.common.folders import real_path
 from celestea_cli.store.journal import Entry, Operation, Status, read_operations
 from celestea_cli.store.states import State
 from celestea_cli.store.steps import MOST_RANGES_NOTED
@@ -44,7 +44,7 @@ class OurChanges:
 
     def fate_of(self, place: str) -> tuple[Path | None, list[Change]]:
         """Return where we left a session or a file, which is None if we removed it, and how we changed it."""
-        path = Path(os.path.realpath(place))
+        path = real_path(Path(place))
         changes: list[Change] = []
         for done in self._rounds:
             changes += done.changes.get(path, ())

@@ -81,17 +81,17 @@ class Watch:
         accepted = [self._follow_move(it) for it in self._baseline.findings]
         unchecked = report.unchecked  # No baseline accepts these: what they hide may be new.
         findings, current = self._identify(report)
-        matching = match(accepted, current, cache(self._source))
+        unmatched, used = match(accepted, current, cache(self._source))
         total = sum(it.omitted or 1 for it in current)
-        new = sum(matching.new.values())
+        new = unmatched.total()
         if not self._updates:
-            news = [(findings[at], current[at], count) for at, count in matching.new.items()]
+            news = [(findings[at], current[at], count) for at, count in unmatched.items()]
             remaining = _only_new(report, losses + unchecked, news)
             if not dry_run:
                 self._remember(Baseline(accepted, list(self._homes.values())), warn)
             return replace(remaining, baseline=BaselineStatus(self._path, total - new))
         was_looked_for = self._coverage(report.targets, gone)
-        kept = [it for index, it in enumerate(accepted) if index not in matching.used and not was_looked_for(it)]
+        kept = [it for index, it in enumerate(accepted) if index not in used and not was_looked_for(it)]
         if not dry_run:
             homes = [home for home in self._homes.values() if home not in gone]
             write_baseline(self._path, Baseline(kept + current, homes), self._mask)

@@ -15,8 +15,7 @@ from celestea_cli.cli import options
 from celestea_cli.cli.run import Run
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.manifest.home import Home
-from celestea_cli.manifest.roots import Scope, absolute, has_marker, resolve_homes, select_apps
-from celestea_cli.manifest.spec import load_manifest
+from celestea_cli.manifest.roots import Scope, absolute, has_marker, resolve_homes
 from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import ExitStatus, NoDataError, UsageError
 from celestea_cli.render.outcome import print_changes, print_summary
@@ -89,7 +88,7 @@ def _homes_with_sources(run: Run, folder: Path | None) -> list[tuple[Home, list[
     with suppress(NoDataError):
         existing = {home.app.id: home for home in run.open_homes()}
     places = []
-    for app in select_apps(load_manifest().apps, run.app):
+    for app in run.apps:
         if app.id not in existing and run.home and existing:
             continue
         home = existing.get(app.id) or resolve_homes([app], replace(run.scope, app=app.id))[0]

@@ -10,8 +10,7 @@ from typer import Argument
 from celestea_cli.cli.options import user_path
 from celestea_cli.cli.run import Run
 from celestea_cli.common.times import parse_period, zone_named
-from celestea_cli.manifest.roots import absolute, homes_around, select_apps
-from celestea_cli.manifest.spec import AppSpec, load_manifest
+from celestea_cli.manifest.roots import absolute, homes_around
 from celestea_cli.model.errors import NoDataError
 from celestea_cli.render.text import safe_line
 from celestea_cli.sessions.catalog import Catalog, SessionHandle, read_catalog, resolve
@@ -32,7 +31,6 @@ def open_catalog(run: Run) -> Catalog:
 
 def open_sessions(run: Run, typed: Sequence[str]) -> list[SessionHandle]:
     """Find and describe the sessions that were named. One named by its path needs no home."""
-    apps = select_apps(load_manifest().apps, run.app)
     for scope in run.scopes():
         scope.require_folders()
     try:
@@ -41,18 +39,18 @@ def open_sessions(run: Run, typed: Sequence[str]) -> list[SessionHandle]:
         if run.has_several_homes or not all(os.path.exists(os.path.expanduser(name)) for name in typed):
             raise
         catalog = Catalog([], [])
-    return [_open_session(run, name, catalog, apps) for name in typed]
+    return [_open_session(run, name, catalog) for name in typed]
 
 
-def _open_session(run: Run, typed: str, catalog: Catalog, apps: Sequence[AppSpec]) -> SessionHandle:
-    handle = resolve(typed, catalog, apps)
+def _open_session(run: Run, typed: str, catalog: Catalog) -> SessionHandle:
+    handle = resolve(typed, catalog, run.apps)
     if handle.home.is_whole:
         return handle
     path = user_path(typed)
     run.paths = [*(run.paths or ()), path]  # So that advice is about it, and not about the user's own home.
     # A path that lies in some other home has that home's id and cost.
     homes = list(homes_around([handle.home.app], [absolute(path).parent]))
-    return resolve(typed, read_catalog(homes), apps) if homes else handle
+    return resolve(typed, read_catalog(homes), run.apps) if homes else handle
 
 
 def print_session_ids(words: Sequence[str]) -> None:
