@@ -39,7 +39,7 @@ def user_path(text: str) -> Path:
 user_path.__name__ = "path"  # Help labels an argument with the name of its parser.
 
 
-def _option(panel: str, usage: str, about: str, **more: Any) -> Any:
+def option(usage: str, about: str, panel: str | None = None, **more: Any) -> Any:
     """Declare an option from its usage, such as `--quiet -q` or `--home DIR`."""
     names = [word for word in usage.split() if word.startswith("-")]
     metavar = None if usage.endswith(names[-1]) else usage.split()[-1]
@@ -50,7 +50,7 @@ def format_option(formats: tuple[str, ...]) -> Any:
     """Declare --format with the choices that the manifest gives a command."""
     about = f"{', '.join(formats[:-1])} or {formats[-1]}."
     choices = StrEnum("Format", list(formats))  # type: ignore[misc]
-    return Annotated[choices, _option(_OUTPUT, "--format FORMAT", about, case_sensitive=False)]
+    return Annotated[choices, option("--format FORMAT", about, _OUTPUT, case_sensitive=False)]
 
 
 class SharedOptions(Struct, kw_only=True):
@@ -60,26 +60,26 @@ class SharedOptions(Struct, kw_only=True):
         list[Path] | None,
         Argument(metavar="PATH", parser=user_path, help="Check only these files or folders; - is stdin."),
     ] = None
-    as_: Annotated[str | None, _option(_WHERE, "--as FILE-ID", _AS)] = None
-    manifest: Annotated[Path | None, _option(_WHERE, "--manifest FILE", _MANIFEST, parser=user_path)] = None
-    homes: Annotated[list[Path] | None, _option(_WHERE, "--home DIR", _HOME, parser=user_path)] = None
-    data_dir: Annotated[Path | None, _option(_WHERE, "--data-dir DIR", _DATA_DIR, parser=user_path)] = None
-    project: Annotated[list[Path] | None, _option(_WHERE, "--project DIR", _PROJECT, parser=user_path)] = None
-    app: Annotated[str | None, _option(_WHERE, "--app APP", "Only this app's data.")] = None
-    workspace: Annotated[
-        str | None, _option(_WHICH, "--workspace NAME", "Only this workspace, by name or by path.")
-    ] = None
-    model: Annotated[str | None, _option(_WHICH, "--model NAME", "Only sessions whose model's name holds this.")] = None
-    since: Annotated[str | None, _option(_WHICH, "--since DATE", "Last written on or after this: 2026-09-20, 7d.")] = (
+    as_: Annotated[str | None, option("--as FILE-ID", _AS, _WHERE)] = None
+    manifest: Annotated[Path | None, option("--manifest FILE", _MANIFEST, _WHERE, parser=user_path)] = None
+    homes: Annotated[list[Path] | None, option("--home DIR", _HOME, _WHERE, parser=user_path)] = None
+    data_dir: Annotated[Path | None, option("--data-dir DIR", _DATA_DIR, _WHERE, parser=user_path)] = None
+    project: Annotated[list[Path] | None, option("--project DIR", _PROJECT, _WHERE, parser=user_path)] = None
+    app: Annotated[str | None, option("--app APP", "Only this app's data.", _WHERE)] = None
+    workspace: Annotated[str | None, option("--workspace NAME", "Only this workspace, by name or by path.", _WHICH)] = (
         None
     )
-    until: Annotated[str | None, _option(_WHICH, "--until DATE", "Last written on or before this.")] = None
-    tz: Annotated[str | None, _option(_WHICH, "--tz ZONE", "The time zone of dates; by default the local one.")] = None
-    dry_run: Annotated[bool, _option(_WRITING, "--dry-run -n", "Show the plan as a diff, and change nothing.")] = False
-    force: Annotated[bool, _option(_WRITING, "--force", _FORCE)] = False
+    model: Annotated[str | None, option("--model NAME", "Only sessions whose model's name holds this.", _WHICH)] = None
+    since: Annotated[str | None, option("--since DATE", "Last written on or after this: 2026-09-20, 7d.", _WHICH)] = (
+        None
+    )
+    until: Annotated[str | None, option("--until DATE", "Last written on or before this.", _WHICH)] = None
+    tz: Annotated[str | None, option("--tz ZONE", "The time zone of dates; by default the local one.", _WHICH)] = None
+    dry_run: Annotated[bool, option("--dry-run -n", "Show the plan as a diff, and change nothing.", _WRITING)] = False
+    force: Annotated[bool, option("--force", _FORCE, _WRITING)] = False
     format: Format = Format.TABLE
-    json: Annotated[bool, _option(_OUTPUT, "--json", "Print one JSON document.")] = False
-    quiet: Annotated[bool, _option(_OUTPUT, "--quiet -q", "Print nothing when all is well.")] = False
+    json: Annotated[bool, option("--json", "Print one JSON document.", _OUTPUT)] = False
+    quiet: Annotated[bool, option("--quiet -q", "Print nothing when all is well.", _OUTPUT)] = False
 
     def __post_init__(self) -> None:
         self.format = Format(self.format)

@@ -4,10 +4,9 @@ import os
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
-
 from celestea_cli.apps.celestea.ledger.archive import gap_warning, live_paths, moment
 from celestea_cli.apps.celestea.ledger.archive_update import Update, update_archive
+from celestea_cli.cli.options import option
 from celestea_cli.cli.run import Run
 from celestea_cli.common.words import counted, sized
 from celestea_cli.model.errors import NoDataError
@@ -18,8 +17,8 @@ from celestea_cli.store.ledger_archive import Archive
 
 def archive(
     run: Run,
-    dry_run: Annotated[bool, Option("--dry-run", "-n", help="Say what would be copied, and write nothing.")] = False,
-    repair: Annotated[bool, Option("--repair", help="If the archive is damaged, go on with its sound rows.")] = False,
+    dry_run: Annotated[bool, option("--dry-run -n", "Say what would be copied, and write nothing.")] = False,
+    repair: Annotated[bool, option("--repair", "If the archive is damaged, go on with its sound rows.")] = False,
 ) -> None:
     """Celestea keeps two ledger files of about 16 MiB, and overwrites the older one at each rotation. This copies
     their new rows to celestea's own state folder, where `celestea ledger sum` finds them.

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Annotated
 
 from msgspec.structs import asdict
-from typer import Option
 
 from celestea_cli.apps.celestea.formats.prompts import MAX_TEMPLATE_BYTES
 from celestea_cli.apps.celestea.formats.system_prompt import Applied, Assembly, PlacedSection, assemble
+from celestea_cli.cli.options import option
 from celestea_cli.cli.run import Run
 from celestea_cli.common.words import quoted
 from celestea_cli.formats.jsontext import JS_WHITESPACE
@@ -28,11 +28,9 @@ _INDENT = " " * 8
 
 def show(
     run: Run,
-    workspace: Annotated[
-        str | None, Option("--workspace", metavar="W", help="For this workspace, by its name or its folder.")
-    ] = None,
+    workspace: Annotated[str | None, option("--workspace W", "For this workspace, by its name or its folder.")] = None,
     session: Annotated[
-        str | None, Option("--session", metavar="SESSION", help="For this session: an id, the start of one, or a path.")
+        str | None, option("--session SESSION", "For this session: an id, the start of one, or a path.")
     ] = None,
 ) -> None:
     """The prompt is the one that the session names, else the workspace's default, else the global default. A

@@ -8,10 +8,11 @@ import sys
 from enum import StrEnum
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from celestea_cli.api.bridge import writer_of
 from celestea_cli.cli.celestea.provider_rules import providers_of, remove_provider, set_provider
+from celestea_cli.cli.options import option
 from celestea_cli.cli.run import Run
 from celestea_cli.formats.encoding import open_text
 from celestea_cli.model.advice import Command
@@ -32,18 +33,20 @@ class RequestFormat(StrEnum):
 def set_(
     run: Run,
     provider: _Id,
-    name: Annotated[str | None, Option(metavar="TEXT", help="The name that the app shows.")] = None,
-    note: Annotated[str | None, Option(metavar="TEXT", help="A note. An empty one clears it.")] = None,
-    base_url: Annotated[str | None, Option(metavar="URL", help="Its address. A new provider needs one.")] = None,
+    name: Annotated[str | None, option("--name TEXT", "The name that the app shows.")] = None,
+    note: Annotated[str | None, option("--note TEXT", "A note. An empty one clears it.")] = None,
+    base_url: Annotated[str | None, option("--base-url URL", "Its address. A new provider needs one.")] = None,
     request_format: Annotated[
         RequestFormat | None,
-        Option(case_sensitive=False, metavar="FORMAT", help="chat_completions, responses or anthropic_messages."),
+        option("--request-format FORMAT", "chat_completions, responses or anthropic_messages.", case_sensitive=False),
     ] = None,
-    add_model: Annotated[list[str] | None, Option(metavar="MODEL", help="List this model. May be repeated.")] = None,
-    remove_model: Annotated[list[str] | None, Option(metavar="MODEL", help="Drop this model. May be repeated.")] = None,
-    default_model: Annotated[str | None, Option(metavar="MODEL", help="Make this model of its the default.")] = None,
+    add_model: Annotated[list[str] | None, option("--add-model MODEL", "List this model. May be repeated.")] = None,
+    remove_model: Annotated[
+        list[str] | None, option("--remove-model MODEL", "Drop this model. May be repeated.")
+    ] = None,
+    default_model: Annotated[str | None, option("--default-model MODEL", "Make this model of its the default.")] = None,
     key_stdin: Annotated[
-        bool, Option("--key-stdin", help="Read the key from standard input, or on a terminal from a hidden prompt.")
+        bool, option("--key-stdin", "Read the key from standard input, or on a terminal from a hidden prompt.")
     ] = False,
 ) -> ExitStatus:
     """Adds a provider, or changes only the fields that are given: the stored key, the models and all else stay.

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Annotated
 
 from msgspec.structs import asdict
-from typer import Option
 
 from celestea_cli.apps.celestea.formats.worker_table import STATUSES
 from celestea_cli.apps.celestea.workers.gc import plan_collection, table_locks
@@ -21,7 +20,7 @@ from celestea_cli.apps.celestea.workers.status import (
     parse_filters,
     skipped_lines,
 )
-from celestea_cli.cli import options
+from celestea_cli.cli.options import option, user_path
 from celestea_cli.cli.run import Run
 from celestea_cli.common.times import parse_age
 from celestea_cli.common.words import counted
@@ -36,8 +35,8 @@ from celestea_cli.render.tables import Cell, Column, Format, print_home_table, p
 from celestea_cli.render.terminal import Page, say_skipped, warn
 from celestea_cli.render.text import aimed
 
-_Legacy = Annotated[bool, Option("--legacy", help="Use the table that older releases kept in the temp folder.")]
-_File = Annotated[Path | None, Option("--file", metavar="PATH", parser=options.user_path, help="Use this table.")]
+_Legacy = Annotated[bool, option("--legacy", "Use the table that older releases kept in the temp folder.")]
+_File = Annotated[Path | None, option("--file PATH", "Use this table.", parser=user_path)]
 _WORKER_COLUMNS = (
     Column("wid", style="cyan"),
     Column("status"),
@@ -60,10 +59,9 @@ def ls(
     run: Run,
     status: Annotated[
         list[str] | None,
-        Option(
-            "--status",
-            metavar="STATUS",
-            help="Only running, done, failed or stopped workers, or live, stale or unknown ones. May be repeated.",
+        option(
+            "--status STATUS",
+            "Only running, done, failed or stopped workers, or live, stale or unknown ones. May be repeated.",
         ),
     ] = None,
     legacy: _Legacy = False,
@@ -105,7 +103,7 @@ def ls(
 def gc(
     run: Run,
     older_than: Annotated[
-        str, Option(metavar="AGE", help="Remove rows that ended longer ago than this, such as 12h or 2w.")
+        str, option("--older-than AGE", "Remove rows that ended longer ago than this, such as 12h or 2w.")
     ] = "30d",
     legacy: _Legacy = False,
     file: _File = None,

@@ -2,8 +2,7 @@
 
 from typing import Annotated
 
-from typer import Option
-
+from celestea_cli.cli.options import option
 from celestea_cli.cli.run import Run
 from celestea_cli.common.folders import Unreadable
 from celestea_cli.common.times import parse_age
@@ -16,7 +15,7 @@ from celestea_cli.model.stamp import Stamp
 from celestea_cli.render.terminal import Page
 
 DEFAULT_AGE = "30d"
-TrashAge = Annotated[str, Option(metavar="AGE", help="Trash may go once it has been in the trash for this long.")]
+TrashAge = Annotated[str, option("--older-than AGE", "Trash may go once it has been in the trash for this long.")]
 
 
 def clean(run: Run, older_than: TrashAge = DEFAULT_AGE) -> ExitStatus:

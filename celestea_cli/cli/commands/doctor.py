@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Annotated
 
 from msgspec.structs import replace
-from typer import Option
 
 from celestea_cli.apps.known_secrets import secrets_in
-from celestea_cli.cli import options
+from celestea_cli.cli.options import option, user_path
 from celestea_cli.cli.run import Run
 from celestea_cli.doctor.catalog import choose
 from celestea_cli.doctor.external import load_apps
@@ -31,26 +30,25 @@ from celestea_cli.render.text import mask
 
 def doctor(
     run: Run,
-    fix: Annotated[bool, Option("--fix", help="Apply the safe fixes, then report what remains.")] = False,
-    unsafe: Annotated[bool, Option("--unsafe", help="With --fix: also the fixes that choose for you.")] = False,
+    fix: Annotated[bool, option("--fix", "Apply the safe fixes, then report what remains.")] = False,
+    unsafe: Annotated[bool, option("--unsafe", "With --fix: also the fixes that choose for you.")] = False,
     source: Annotated[
-        Path | None,
-        Option("--from", metavar="DIR", parser=options.user_path, help="A copy of the home to take settings from."),
+        Path | None, option("--from DIR", "A copy of the home to take settings from.", parser=user_path)
     ] = None,
-    select: Annotated[list[str] | None, Option(metavar="RULE", help="Only this rule or group. Repeatable.")] = None,
-    ignore: Annotated[list[str] | None, Option(metavar="RULE", help="Not this rule or group. Repeatable.")] = None,
+    select: Annotated[list[str] | None, option("--select RULE", "Only this rule or group. Repeatable.")] = None,
+    ignore: Annotated[list[str] | None, option("--ignore RULE", "Not this rule or group. Repeatable.")] = None,
     fail_on: Annotated[
-        Severity, Option(case_sensitive=False, metavar="LEVEL", help="Exit 1 from this up: note, warning or error.")
+        Severity, option("--fail-on LEVEL", "Exit 1 from this up: note, warning or error.", case_sensitive=False)
     ] = Severity.ERROR,
     baseline: Annotated[
         Path | None,
-        Option(metavar="FILE", parser=options.user_path, help="Report only what is new, or lost, since this baseline."),
+        option("--baseline FILE", "Report only what is new, or lost, since this baseline.", parser=user_path),
     ] = None,
     update_baseline: Annotated[
-        bool, Option("--update-baseline", help="With --baseline: accept the current findings and losses.")
+        bool, option("--update-baseline", "With --baseline: accept the current findings and losses.")
     ] = False,
-    jobs: Annotated[int | None, Option(min=1, metavar="N", help="Use at most this many processes.")] = None,
-    verbose: Annotated[bool, Option("--verbose", "-v", help="Do not fold repeated findings.")] = False,
+    jobs: Annotated[int | None, option("--jobs N", "Use at most this many processes.", min=1)] = None,
+    verbose: Annotated[bool, option("--verbose -v", "Do not fold repeated findings.")] = False,
 ) -> ExitStatus:
     """Finds each app's data as that app does, and judges every file as the app would.
 

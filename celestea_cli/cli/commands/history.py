@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
+from celestea_cli.cli.options import option
 from celestea_cli.cli.run import Run
 from celestea_cli.common.times import parse_age
 from celestea_cli.common.words import counted, sized
@@ -29,10 +30,10 @@ def history(
     run: Run,
     operation_id: _Id = None,
     prune: Annotated[
-        str | None, Option(metavar="AGE", help="Delete operations older than this, such as 90d, with their originals.")
+        str | None, option("--prune AGE", "Delete operations older than this, such as 90d, with their originals.")
     ] = None,
     abandon: Annotated[
-        bool, Option("--abandon", help="Stop trying to take an interrupted operation back, and keep its originals.")
+        bool, option("--abandon", "Stop trying to take an interrupted operation back, and keep its originals.")
     ] = False,
 ) -> ExitStatus:
     """Each command that changed an app's data is one operation. With an id, shows it in full: its changes, where

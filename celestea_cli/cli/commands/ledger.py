@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import structs
-from typer import Argument, Option
+from typer import Argument
 
-from celestea_cli.cli import options
 from celestea_cli.cli.commands.ledger_accounts import home_accounts, named_accounts
+from celestea_cli.cli.options import option, user_path
 from celestea_cli.cli.run import Run
 from celestea_cli.common.times import moment_at, parse_period, zone_named
 from celestea_cli.common.words import counted, is_cut_from, suggestion
@@ -56,48 +56,38 @@ def sum_(
     run: Run,
     files: Annotated[
         list[Path] | None,
-        Argument(metavar="[FILE]...", parser=options.user_path, help="Sum these ledgers instead; - is standard input."),
+        Argument(metavar="[FILE]...", parser=user_path, help="Sum these ledgers instead; - is standard input."),
     ] = None,
     by: Annotated[
         _Words,
-        Option(
-            metavar="NAMES",
-            help="Group by day (the default), week, month, model, provider, host, workspace, session, turn, kind, "
+        option(
+            "--by NAMES",
+            "Group by day (the default), week, month, model, provider, host, workspace, session, turn, kind, "
             "status, error, outcome, app or home, or by several joined with commas.",
         ),
     ] = None,
     tz: Annotated[
-        str | None, Option(metavar="ZONE", help="The zone of dates, such as UTC or Asia/Shanghai. Default: local.")
+        str | None, option("--tz ZONE", "The zone of dates, such as UTC or Asia/Shanghai. Default: local.")
     ] = None,
     budget: Annotated[
-        _Words, Option(metavar="AMOUNT", help="Exit 1 if the cost is above this, such as 10 or 10USD. May be repeated.")
+        _Words, option("--budget AMOUNT", "Exit 1 if the cost is above this, such as 10 or 10USD. May be repeated.")
     ] = None,
     estimate: Annotated[
         str | None,
-        Option(
-            metavar="[PRICING]",
-            help="Also price Celestea's unpriced calls, apart, by this table. Default: the home's pricing.json.",
+        option(
+            "--estimate [PRICING]",
+            "Also price Celestea's unpriced calls, apart, by this table. Default: the home's pricing.json.",
         ),
     ] = None,
     since: Annotated[
-        str | None,
-        Option(
-            metavar="DATE",
-            help="From this date on, such as 2026-09-20, today, 'last month' or 7d.",
-            rich_help_panel=_ROWS,
-        ),
+        str | None, option("--since DATE", "From this date on, such as 2026-09-20, today, 'last month' or 7d.", _ROWS)
     ] = None,
-    until: Annotated[str | None, Option(metavar="DATE", help="To the end of this date.", rich_help_panel=_ROWS)] = None,
-    session: Annotated[
-        _Words, Option(metavar="ID", help="Only this session, or those that start so.", rich_help_panel=_ROWS)
-    ] = None,
-    workspace: Annotated[_Words, Option(metavar="NAME", help="Only this workspace.", rich_help_panel=_ROWS)] = None,
-    model: Annotated[_Words, Option(metavar="ID", help="Only this model.", rich_help_panel=_ROWS)] = None,
-    provider: Annotated[_Words, Option(metavar="ID", help="Only this provider.", rich_help_panel=_ROWS)] = None,
-    kind: Annotated[
-        _Words,
-        Option(metavar="KINDS", help="Only these kinds, such as ok,error or subagent.", rich_help_panel=_ROWS),
-    ] = None,
+    until: Annotated[str | None, option("--until DATE", "To the end of this date.", _ROWS)] = None,
+    session: Annotated[_Words, option("--session ID", "Only this session, or those that start so.", _ROWS)] = None,
+    workspace: Annotated[_Words, option("--workspace NAME", "Only this workspace.", _ROWS)] = None,
+    model: Annotated[_Words, option("--model ID", "Only this model.", _ROWS)] = None,
+    provider: Annotated[_Words, option("--provider ID", "Only this provider.", _ROWS)] = None,
+    kind: Annotated[_Words, option("--kind KINDS", "Only these kinds, such as ok,error or subagent.", _ROWS)] = None,
 ) -> ExitStatus:
     """Reads Celestea's ledger with what `celestea ledger archive` has kept, and Reasonix's usage files. Costs are
     exact, and each currency is summed apart. Where a call's cost is unknown, the sum is shown as "at least". A call

@@ -8,12 +8,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
 from celestea_cli.apps.base import adapter_of
 from celestea_cli.apps.changes import HomeWriter
 from celestea_cli.apps.leaks import UNLISTED, LeakSearch, searched_files
 from celestea_cli.apps.scrub import Scrub, Scrubber
+from celestea_cli.cli.options import option
 from celestea_cli.cli.run import Run
 from celestea_cli.common.folders import Unreadable, real_path
 from celestea_cli.common.words import counted
@@ -43,9 +42,7 @@ _UNREPLACED = "the secret is in a damaged part, a name or no text; do as " + DOC
 
 def scrub(
     run: Run,
-    stdin: Annotated[
-        bool, Option("--stdin", help="Also replace each line of standard input, taken literally.")
-    ] = False,
+    stdin: Annotated[bool, option("--stdin", "Also replace each line of standard input, taken literally.")] = False,
 ) -> ExitStatus:
     """Replaces every configured secret wherever it has spread in the home, and leaves the settings that are meant to
     hold it. Scrub first and rotate the key afterwards; give a key that is no longer configured on standard input.

@@ -5,11 +5,9 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.run import Upgrade, upgrade
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import Row, SourceOutcome
-from celestea_cli.cli import options
+from celestea_cli.cli.options import option, user_path
 from celestea_cli.cli.run import Run
 from celestea_cli.common.words import counted, sized
 from celestea_cli.model.advice import Command
@@ -32,7 +30,7 @@ def v4_to_v5(
     run: Run,
     only: Annotated[
         list[Path] | None,
-        Option(metavar="PATH", parser=options.user_path, help="Only the sessions at or below this path. Repeatable."),
+        option("--only PATH", "Only the sessions at or below this path. Repeatable.", parser=user_path),
     ] = None,
 ) -> ExitStatus:
     """Imports every older Reasonix session into the Desktop app's v5 store, attaches it to its workspace, and leaves

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Annotated
 
 from msgspec import Struct
-from typer import Argument, Option
+from typer import Argument
 
-from celestea_cli.cli import options
 from celestea_cli.cli.commands.sessions import session_options
+from celestea_cli.cli.options import option, user_path
 from celestea_cli.cli.run import Run
 from celestea_cli.common.words import counted
 from celestea_cli.manifest.roots import Scope, absolute, resolve_homes
@@ -135,23 +135,21 @@ def export(
         list[str] | None,
         Argument(metavar="[SESSION]...", help="Ids, the starts of ids, or paths of sessions' folders or logs."),
     ] = None,
-    everything: Annotated[bool, Option("--all", "-a", help="Every session, hidden and trashed ones too.")] = False,
+    everything: Annotated[bool, option("--all -a", "Every session, hidden and trashed ones too.")] = False,
     form: Annotated[
         Form | None,
-        Option(
-            "--format",
+        option(
+            "--format FORMAT",
+            "markdown, html or json. By default what PATH ends in, else markdown.",
             case_sensitive=False,
-            metavar="FORMAT",
-            help="markdown, html or json. By default what PATH ends in, else markdown.",
         ),
     ] = None,
     output: Annotated[
-        str | None,
-        Option("--output", "-o", metavar="PATH", help="Write to this file, or into this folder, one file a session."),
+        str | None, option("--output -o PATH", "Write to this file, or into this folder, one file a session.")
     ] = None,
-    no_redact: Annotated[bool, Option("--no-redact", help="Leave keys and tokens unmasked.")] = False,
-    no_tools: Annotated[bool, Option("--no-tools", help="Leave out tool calls and their results.")] = False,
-    turns: Annotated[str | None, Option(metavar="A-B", help="Only these turns, counted from 1: 3-7, 3- or 3.")] = None,
+    no_redact: Annotated[bool, option("--no-redact", "Leave keys and tokens unmasked.")] = False,
+    no_tools: Annotated[bool, option("--no-tools", "Leave out tool calls and their results.")] = False,
+    turns: Annotated[str | None, option("--turns A-B", "Only these turns, counted from 1: 3-7, 3- or 3.")] = None,
 ) -> ExitStatus:
     """Reasoning and tool calls are included. Turns that a compaction removed are marked, as is a gap wherever damage
     was skipped. Configured keys and common token shapes are masked.
@@ -161,7 +159,7 @@ def export(
     emptied log would cost it messages. New files are private to you, and nothing is written among an app's data.
     With -o, --json prints the list of files written.
     """
-    path = None if output in (None, "-") else absolute(options.user_path(output or ""))
+    path = None if output in (None, "-") else absolute(user_path(output or ""))
     excerpt = Excerpt(None if turns is None else parse_turns(turns), has_tools=not no_tools)
     job = _Export(_chosen_form(form, path, run.json), not no_redact, excerpt)
     filters = session_options.filters_of(run)

@@ -8,9 +8,9 @@ from datetime import tzinfo
 from typing import Annotated
 
 from msgspec import structs
-from typer import Option
 
 from celestea_cli.cli.commands.sessions import session_options
+from celestea_cli.cli.options import option
 from celestea_cli.cli.run import Run
 from celestea_cli.common.times import zone_named
 from celestea_cli.common.words import counted, sized
@@ -26,32 +26,28 @@ from celestea_cli.sessions.listing import KNOWN_UNREAD, SHOWN_BY_DEFAULT, Order,
 
 _Sort = Annotated[
     Order,
-    Option(
-        "--sort",
-        metavar="KEY",
+    option(
+        "--sort KEY",
+        "updated (newest first), size (largest first), id, title, workspace or model.",
         case_sensitive=False,
-        help="updated (newest first), size (largest first), id, title, workspace or model.",
     ),
 ]
 _View = Annotated[
     View,
-    Option(
-        "--view",
-        metavar="VIEW",
-        case_sensitive=False,
-        help="studio for what the app shows, or model for what it sends to the model.",
+    option(
+        "--view VIEW", "studio for what the app shows, or model for what it sends to the model.", case_sensitive=False
     ),
 ]
 
 
 def ls(
     run: Run,
-    everything: Annotated[bool, Option("--all", "-a", help="Add archived, trashed and hidden sessions.")] = False,
+    everything: Annotated[bool, option("--all -a", "Add archived, trashed and hidden sessions.")] = False,
     sort: _Sort = Order.UPDATED,
-    reverse: Annotated[bool, Option("--reverse", "-r", help="Turn the order round.")] = False,
-    limit: Annotated[int | None, Option("--limit", "-n", metavar="N", min=0, help="List only the first N.")] = None,
-    verify: Annotated[bool, Option("--verify", help="Read every log again, even an unchanged one.")] = False,
-    long: Annotated[bool, Option("--long", "-l", help="Add the mode, the prompt and which session is active.")] = False,
+    reverse: Annotated[bool, option("--reverse -r", "Turn the order round.")] = False,
+    limit: Annotated[int | None, option("--limit -n N", "List only the first N.", min=0)] = None,
+    verify: Annotated[bool, option("--verify", "Read every log again, even an unchanged one.")] = False,
+    long: Annotated[bool, option("--long -l", "Add the mode, the prompt and which session is active.")] = False,
 ) -> None:
     """Sessions are found on disk, not in the apps' indexes, so --all also lists those that an app has lost sight of,
     each with the reason. Where one session has several copies, the one that the app uses has the plain id.
@@ -101,8 +97,8 @@ def show(
     run: Run,
     session: session_options.SessionArgument,
     view: _View = View.STUDIO,
-    last: Annotated[int | None, Option("--last", metavar="N", min=0, help="Only the last N messages.")] = None,
-    full: Annotated[bool, Option("--full", help="Unfold tool calls, results, reasoning and injected text.")] = False,
+    last: Annotated[int | None, option("--last N", "Only the last N messages.", min=0)] = None,
+    full: Annotated[bool, option("--full", "Unfold tool calls, results, reasoning and injected text.")] = False,
 ) -> None:
     """It reads past damage, marks each gap, and says from where on the app itself shows nothing. Secrets are masked.
 

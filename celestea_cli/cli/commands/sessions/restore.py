@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Annotated
 
 from msgspec.structs import replace
-from typer import Argument, Option
+from typer import Argument
 
 from celestea_cli.apps.base import adapter_of
 from celestea_cli.apps.session_restorer import Copy, SessionRestorer
 from celestea_cli.backups.settings import home_at
-from celestea_cli.cli import options
+from celestea_cli.cli.options import option, user_path
 from celestea_cli.cli.run import Run
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.manifest.home import Home
@@ -36,10 +36,10 @@ def restore(
         list[str] | None, Argument(metavar="[SESSION]...", help="Ids or their starts, in the home or in a copy of it.")
     ] = None,
     everything: Annotated[
-        bool, Option("--all", "-a", help="All that was lost, but nothing that you trashed, deleted or compacted.")
+        bool, option("--all -a", "All that was lost, but nothing that you trashed, deleted or compacted.")
     ] = False,
-    source: Annotated[Path | None, Option("--from", metavar="DIR", parser=options.user_path, help=_FROM)] = None,
-    as_new: Annotated[bool, Option("--as-new", help="Leave the session as it is, and write a new one.")] = False,
+    source: Annotated[Path | None, option("--from DIR", _FROM, parser=user_path)] = None,
+    as_new: Annotated[bool, option("--as-new", "Leave the session as it is, and write a new one.")] = False,
 ) -> ExitStatus:
     """Looks in celestea's backups, the app's trash, archive and caches, what a compaction left, and the conflict
     copies of sync tools. Turns are matched by what they say: lost ones go back in their place, and newer ones stay

@@ -6,9 +6,10 @@ from os.path import commonprefix
 from typing import Annotated, Any
 
 from msgspec import Struct
-from typer import Argument, Option
+from typer import Argument
 
 from celestea_cli.cli.commands.sessions import session_options
+from celestea_cli.cli.options import option
 from celestea_cli.cli.run import Run
 from celestea_cli.common.times import LOCAL
 from celestea_cli.common.words import counted
@@ -29,17 +30,15 @@ _SHOWN_OF_A_SESSION = 5
 def search(
     run: Run,
     text: Annotated[str, Argument(metavar="TEXT", help="What to look for. Put -- before a text that starts with -.")],
-    regex: Annotated[bool, Option("--regex", "-E", help="Read TEXT as a Python regular expression.")] = False,
-    case_sensitive: Annotated[bool, Option("--case-sensitive", "-s", help="Tell upper from lower case.")] = False,
+    regex: Annotated[bool, option("--regex -E", "Read TEXT as a Python regular expression.")] = False,
+    case_sensitive: Annotated[bool, option("--case-sensitive -s", "Tell upper from lower case.")] = False,
     limit: Annotated[
         int | None,
-        Option(
-            "--limit",
-            "-n",
-            metavar="N",
-            min=0,
-            help=f"Show at most N matches, or all for 0. By default {_SHOWN}, {_SHOWN_OF_A_SESSION} to a session; "
+        option(
+            "--limit -n N",
+            f"Show at most N matches, or all for 0. By default {_SHOWN}, {_SHOWN_OF_A_SESSION} to a session; "
             "with --json, all.",
+            min=0,
         ),
     ] = None,
 ) -> ExitStatus:
