@@ -299,6 +299,11 @@ def open_change(access: Access, command: str, why: str, *, dry_run: bool, force:
         access.writer = access.flush = None
 
 
+def writer_of(change: Change) -> HomeWriter:
+    """Return the store's writer, whose outcome our own commands report, with its notes and failures."""
+    return change._writer
+
+
 def _as_json(value: Any) -> Any:
     """Return a copy that holds only what JSON can."""
     try:

@@ -106,9 +106,9 @@ class Run(SharedOptions):
 
     def change(self, home: "api.Home", command: Command, why: str) -> AbstractContextManager["api.Change"]:
         """Open an API change with this run's --dry-run and --force. Conclude with `writer_of(change).outcome`."""
-        from celestea_cli.api.bridge import change_for
+        from celestea_cli.api.change import open_change
 
-        return change_for(home, command, why, dry_run=self.dry_run, force=self.force)
+        return open_change(home._access, command.line, why, dry_run=self.dry_run, force=self.force)
 
     def conclude(self, outcome: "Outcome", *, nothing: str, extra: Mapping[str, Any] | None = None) -> ExitStatus:
         """Report what was written, and return the exit status. `nothing` is said when there was nothing to do."""

@@ -77,6 +77,12 @@ def open_text(source: Source, *, errors: str = "replace") -> Iterator[Text]:
         yield Text(_as_utf8(stream, text.encoding, errors), text.encoding) if text.encoding.is_wide else text
 
 
+def utf8_of(source: Source | bytes) -> bytes:
+    """Return a whole text as UTF-8, with no byte order mark."""
+    with open_text(io.BytesIO(source) if isinstance(source, bytes) else source) as text:
+        return text.stream.read()
+
+
 def converts_without_loss(source: Source) -> bool:
     try:
         with open_text(source, errors="strict") as text:

@@ -6,12 +6,11 @@ import re
 import stat
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from celestea_cli.common.words import counted, sized
-from celestea_cli.formats.encoding import open_regular, open_text
+from celestea_cli.formats.encoding import open_regular, open_text, utf8_of
 from celestea_cli.formats.lines import numbered_lines
 from celestea_cli.formats.splices import edited_chunks, ordered_splices
 from celestea_cli.model.plan import Append, Chmod, Edit, Splice, Step, Write
@@ -113,16 +112,11 @@ def _write_lines(write: Write) -> Iterator[str]:
     if max(size, write.expects.size if write.expects else 0) > _LARGEST_COMPARED:
         yield f"{sized(size)} of new content, too much to show"
         return
-    old = _read(write.path) if write.expects else b""
-    new = write.content if isinstance(write.content, bytes) else _read(write.content)
+    # Only in UTF-8 can a secret be recognised.
+    old = utf8_of(write.path) if write.expects else b""
+    new = write.content if isinstance(write.content, bytes) else utf8_of(write.content)
     diff = difflib.unified_diff(_split(_text(old)), _split(_text(new)), n=1, lineterm="")
     yield from (_clipped(line, 0) for line in islice(diff, 2, None))
-
-
-def _read(path: Path) -> bytes:
-    """Read a file as UTF-8, in which alone a secret can be recognised."""
-    with open_text(path) as text:
-        return text.stream.read()
 
 
 def _changed(old: str, new: str) -> Iterator[str]:

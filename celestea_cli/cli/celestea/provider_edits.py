@@ -1,7 +1,6 @@
 """Run `celestea providers set` and `rm`."""
 
 import getpass
-import io
 import os
 import stat
 import sys
@@ -10,11 +9,11 @@ from typing import Annotated
 
 from typer import Argument
 
-from celestea_cli.api.bridge import writer_of
+from celestea_cli.api.change import writer_of
 from celestea_cli.cli.celestea.provider_rules import providers_of, remove_provider, set_provider
 from celestea_cli.cli.options import option
 from celestea_cli.cli.run import Run
-from celestea_cli.formats.encoding import open_text
+from celestea_cli.formats.encoding import utf8_of
 from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import ExitStatus, UsageError
 from celestea_cli.model.plan import Chmod, Plan
@@ -94,8 +93,7 @@ def rm(run: Run, provider: _Id) -> ExitStatus:
 
 def _read_key(run: Run) -> str:
     typed = getpass.getpass("API key: ").encode() if sys.stdin.isatty() else sys.stdin.buffer.read()
-    with open_text(io.BytesIO(typed)) as text:
-        key = text.stream.read().decode(errors="replace").strip()
+    key = utf8_of(typed).decode(errors="replace").strip()
     if not key.isprintable() or "\ufffd" in key:
         raise UsageError("the key must be one line of text")
     run.secrets.add(secrets=filter(None, [key]))

@@ -18,7 +18,7 @@ from typing import Annotated, Any, TextIO
 from typer import Argument
 
 from celestea_cli import api
-from celestea_cli.api.bridge import writer_of
+from celestea_cli.api.change import writer_of
 from celestea_cli.apps.known_secrets import homes_near, secrets_in
 from celestea_cli.cli.options import user_path
 from celestea_cli.cli.run import Run
@@ -26,7 +26,7 @@ from celestea_cli.common.programs import command_words
 from celestea_cli.common.words import counted, located, quoted
 from celestea_cli.doctor.external import load_apps
 from celestea_cli.doctor.targets import find_targets, home_target, kind_named
-from celestea_cli.formats.encoding import open_text
+from celestea_cli.formats.encoding import utf8_of
 from celestea_cli.formats.filtered import text_after
 from celestea_cli.formats.limits import MAX_BYTES, TOO_LARGE
 from celestea_cli.formats.rewrites import in_place_of
@@ -197,21 +197,16 @@ def _start(command: list[str], **options: Any) -> subprocess.CompletedProcess[by
 def _text_of(change: api.Change, path: Path) -> bytes:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is {TOO_LARGE}; nothing was changed")
-    return _as_utf8(change.read(path))
-
-
-def _as_utf8(data: bytes) -> bytes:
-    with open_text(io.BytesIO(data)) as text:
-        return text.stream.read()
+    return utf8_of(change.read(path))
 
 
 def _save(
     change: api.Change, spec: FileSpec, check_first: Callable[[], object], path: Path, result: bytes, *, as_typed: bool
 ) -> None:
     original = change.read(path)
-    old = _as_utf8(original)
+    old = utf8_of(original)
     try:
-        new = text_after(old, _as_utf8(result), spec.format, as_typed=as_typed)
+        new = text_after(old, utf8_of(result), spec.format, as_typed=as_typed)
         content = original if new == old else in_place_of(original, new)
     except InputError as error:
         raise InputError(f"cannot use the result for {path}: " + str(error)) from None

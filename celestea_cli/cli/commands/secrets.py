@@ -1,6 +1,5 @@
 """Run `celestea secrets scrub`."""
 
-import io
 import os
 import re
 import sys
@@ -18,7 +17,7 @@ from celestea_cli.common.folders import Unreadable, real_path
 from celestea_cli.common.words import counted
 from celestea_cli.doctor.checks.secrets import secrets_to_find
 from celestea_cli.doctor.targets import Target, home_target, private_mode
-from celestea_cli.formats.encoding import open_text
+from celestea_cli.formats.encoding import utf8_of
 from celestea_cli.formats.masker import MASK
 from celestea_cli.formats.secret_shapes import SHORTEST_SECRET
 from celestea_cli.manifest.home import DataFile, Home
@@ -72,8 +71,7 @@ def scrub(
 
 
 def _given_secrets(run: Run) -> set[str]:
-    with open_text(io.BytesIO(sys.stdin.buffer.read())) as text:
-        lines = [line.decode(errors="replace").strip() for line in text.stream]
+    lines = [line.strip() for line in utf8_of(sys.stdin.buffer.read()).decode(errors="replace").split("\n")]
     schemas = "".join(path.read_text(encoding="utf-8") for path in schemas_dir().glob("*/*.json"))
     vocabulary = "\n".join([MASK, *re.findall(r'"([\w/.-]+)"', schemas)])
     for number, line in enumerate(lines, 1):
