@@ -1,8 +1,5 @@
 """A conversation for reading, made piece by piece as its log is read."""
 
-import os
-import subprocess
-import sys
 from collections.abc import Callable, Iterable, Iterator
 
 from rich.cells import cell_len, set_cell_size
@@ -10,13 +7,12 @@ from rich.console import RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from celestea_cli.common.programs import command_words, is_closed_pipe
 from celestea_cli.common.words import counted, located, sized
 from celestea_cli.model.advice import DOCTOR
 from celestea_cli.model.sessions import Item, Marker, Message, Part, Session, Skipped, Status, Voice
 from celestea_cli.render.details import detail_words, updated_words
 from celestea_cli.render.json_output import json_text
-from celestea_cli.render.terminal import console, say
+from celestea_cli.render.terminal import console
 from celestea_cli.render.text import safe_block, safe_line
 from celestea_cli.sessions.catalog import SessionHandle
 
@@ -153,36 +149,3 @@ def json_chunks(handle: SessionHandle, items: Iterable[Item]) -> Iterator[str]:
                 unseen.append({"message_index": index, "reason": item.unseen})
             index += 1
     yield "\n  ]," + json_text({"skipped": skipped, "unseen": unseen}).removeprefix("{") + "\n"
-
-
-# Quit if it all fits, pass colours on, and leave the text on the screen.
-_DEFAULTS = {"LESS": "FRX", "LV": "-c"}
-
-
-def page(chunks: Iterable[str]) -> None:
-    """Show text in the pager. Each chunk is made only as the reader gets near it, and quitting ends the work."""
-    pager = _start() if sys.stdout.isatty() else None
-    if pager is None or pager.stdin is None:
-        sys.stdout.writelines(chunks)
-        return
-    try:
-        with pager.stdin as pipe:
-            pipe.writelines(chunks)
-    except OSError as error:
-        if not is_closed_pipe(error):
-            raise
-    finally:
-        pager.wait()
-
-
-def _start() -> subprocess.Popen[str] | None:
-    command = os.environ.get("PAGER", "less")
-    if not command.strip() or os.environ.get("TERM") == "dumb":
-        return None
-    try:
-        words = command_words(command)
-        return subprocess.Popen(words, stdin=subprocess.PIPE, encoding="utf-8", env=_DEFAULTS | dict(os.environ))
-    except (OSError, ValueError):
-        if "PAGER" in os.environ:
-            say(f"celestea: cannot start the pager '{command}'")
-        return None

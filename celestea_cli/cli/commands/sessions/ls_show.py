@@ -17,10 +17,11 @@ from celestea_cli.common.words import counted, sized
 from celestea_cli.model.sessions import Item, Message, Session, Skipped, Status, View
 from celestea_cli.render.details import detail_words
 from celestea_cli.render.json_output import print_json
+from celestea_cli.render.pager import page
 from celestea_cli.render.tables import Cell, Column, Format, print_home_table
 from celestea_cli.render.terminal import Page, say, say_skipped
 from celestea_cli.render.text import aimed, concerning
-from celestea_cli.render.transcript import TranscriptPrinter, json_chunks, page
+from celestea_cli.render.transcript import TranscriptPrinter, json_chunks
 from celestea_cli.sessions.catalog import SessionHandle, read_catalog
 from celestea_cli.sessions.listing import KNOWN_UNREAD, SHOWN_BY_DEFAULT, Order, ordered, select, select_first
 

@@ -1,11 +1,8 @@
 """Run `celestea sessions search`."""
 
-import re
 from collections.abc import Iterator, Sequence
-from os.path import commonprefix
 from typing import Annotated, Any
 
-from msgspec import Struct
 from typer import Argument
 
 from celestea_cli.cli.commands.sessions import session_options
@@ -13,15 +10,15 @@ from celestea_cli.cli.options import option
 from celestea_cli.cli.run import Run
 from celestea_cli.common.times import LOCAL
 from celestea_cli.common.words import counted
-from celestea_cli.formats.masker import MASK, Masker
 from celestea_cli.model.advice import sentences
 from celestea_cli.model.errors import ExitStatus
 from celestea_cli.model.sessions import Status
+from celestea_cli.render.cutter import Cutter
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.terminal import Page, progress_bar, say_skipped
 from celestea_cli.render.text import concerning
 from celestea_cli.sessions.listing import Filters, select
-from celestea_cli.sessions.search import Excerpt, Hits, Match, Query, search_sessions
+from celestea_cli.sessions.search import Hits, Match, Query, search_sessions
 
 _SHOWN = 40
 _SHOWN_OF_A_SESSION = 5
@@ -68,34 +65,6 @@ def search(
         if not run.quiet:
             print_matches(results, len(sessions), names_homes=run.has_several_homes)
     return ExitStatus.DONE if total else ExitStatus.FINDINGS
-
-
-_BEFORE = 36
-_AFTER = 56
-_LONGEST_MATCH = 200
-_BREAKS = re.compile("[\t\n\r]")
-
-
-class Cutter(Struct, frozen=True):
-    """Cuts an excerpt around a match. It masks first, since half a key would no longer be recognised."""
-
-    query: Query
-    masker: Masker
-
-    def __call__(self, text: str) -> Excerpt:
-        masked = self.masker.mask(text)
-        first = next(self.query.spans(masked), None) or _first_mask(text, masked)
-        start = max(first[0] - _BEFORE, 0)
-        end = min(first[1], first[0] + _LONGEST_MATCH) + _AFTER
-        lead, trail = ("…" if start else ""), ("…" if end < len(masked) else "")
-        shift = len(lead) - start
-        highlights = []
-        for left, right in self.query.spans(masked):
-            if left >= end:
-                break
-            highlights.append((left + shift, min(right, end) + shift))
-        shown = lead + _BREAKS.sub(" ", masked[start:end]) + trail
-        return Excerpt(shown, highlights or [(first[0] + shift, first[1] + shift)])
 
 
 def match_objects(results: Sequence[Hits]) -> list[dict[str, Any]]:
@@ -163,9 +132,3 @@ def _highlighted(match: Match) -> Iterator[str | tuple[str, str]]:
         yield text[start:end], "bold red"
         done = end
     yield text[done:]
-
-
-def _first_mask(text: str, masked: str) -> tuple[int, int]:
-    """Return the span of the first mask, which stands for a match that lay inside a secret."""
-    start = len(commonprefix([text, masked]))  # noqa: RUF071 (not paths)
-    return start, start + len(MASK)
