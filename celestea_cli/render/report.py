@@ -37,9 +37,6 @@ def report_document(report: Report, fail_on: Severity) -> dict[str, Any]:
         for root in target.home.roots.values()
         if not root.machine_wide
     }
-    omitted: Counter[tuple[str, Path]] = Counter()
-    for entry in report.omitted:
-        omitted[entry.rule, entry.path] += entry.count
     return {
         "ok": report.passes(fail_on),
         "version": __version__,
@@ -48,8 +45,15 @@ def report_document(report: Report, fail_on: Severity) -> dict[str, Any]:
         "roots": [{"app": app, "path": path} for app, path in roots],
         "files_checked": report.files_checked,
         "findings": finding_documents(report.findings, report),
-        "omitted": [{"rule": rule, "path": path, "count": count} for (rule, path), count in omitted.items()],
+        "omitted": [{"rule": rule, "path": path, "count": count} for (rule, path), count in _omitted(report).items()],
     } | ({"baseline": report.baseline} if report.baseline else {})
+
+
+def _omitted(report: Report) -> Counter[tuple[str, Path]]:
+    counts: Counter[tuple[str, Path]] = Counter()
+    for entry in report.omitted:
+        counts[entry.rule, entry.path] += entry.count
+    return counts
 
 
 def finding_documents(findings: Sequence[Finding], report: Report) -> list[dict[str, Any]]:
@@ -88,11 +92,8 @@ def print_findings(page: Page, report: Report, *, verbose: bool) -> None:
     by_file: dict[Path, dict[str, list[Finding]]] = defaultdict(lambda: defaultdict(list))
     for finding in report.findings:
         by_file[finding.path][finding.rule].append(finding)
-    omitted: Counter[tuple[Path, str]] = Counter()
-    for entry in report.omitted:
-        omitted[entry.path, entry.rule] += entry.count
     files_with: Counter[str] = Counter()
-    homes = report.homes_of(report.findings)
+    homes, omitted = report.homes_of(report.findings), _omitted(report)
     for path, by_rule in by_file.items():
         files_with.update(by_rule.keys())
         shown = [rule for rule in by_rule if verbose or files_with[rule] <= _FILES_PER_RULE]
@@ -101,7 +102,7 @@ def print_findings(page: Page, report: Report, *, verbose: bool) -> None:
             page.line((short_path(path, report.targets), "bold underline"))
         for rule in shown:
             with concerning(homes[by_rule[rule][0]]):
-                _print_rule(page, by_rule[rule], omitted[path, rule], verbose)
+                _print_rule(page, by_rule[rule], omitted[rule, path], verbose)
     folded = {rule: count - _FILES_PER_RULE for rule, count in files_with.items() if count > _FILES_PER_RULE}
     if folded and not verbose:
         page.line()

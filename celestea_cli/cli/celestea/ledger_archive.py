@@ -10,6 +10,7 @@ from celestea_cli.cli.options import option
 from celestea_cli.cli.run import Run
 from celestea_cli.common.words import counted, sized
 from celestea_cli.model.errors import NoDataError
+from celestea_cli.model.plan import Change
 from celestea_cli.render.json_output import print_json
 from celestea_cli.render.terminal import Page, warn
 from celestea_cli.store.ledger_archive import Archive
@@ -70,8 +71,7 @@ def _document(update: Update, dry_run: bool) -> dict[str, Any]:
     }
 
 
-def _change(path: Path, update: Update) -> dict[str, Any]:
-    if update.repair:
-        return {"action": "write", "path": path, "why": "repair the archive", "source": None}
-    action, why = ("append", "the new rows") if path == update.archive.rows_path else ("write", "how far they reach")
-    return {"action": action, "path": path, "why": why, "source": None}
+def _change(path: Path, update: Update) -> Change:
+    if path == update.archive.rows_path and not update.repair:
+        return Change("append", path, "the new rows")
+    return Change("write", path, "repair the archive" if update.repair else "how far they reach")

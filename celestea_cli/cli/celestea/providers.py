@@ -40,10 +40,8 @@ def ls(run: Run) -> None:
         # `to_builtins` leaves `borrows_key` out where it is false.
         providers = [to_builtins(provider) | ({"home": home} if several else {}) for home, provider in rows]
         defaults = [{"home": home, "default_model": view.default_model} for home, view in views.items()]
-        more = (
-            {"default_model": None, "homes": defaults} if several else {"default_model": defaults[0]["default_model"]}
-        )
-        print_json({"providers": providers, **more})
+        default = None if several else defaults[0]["default_model"]
+        print_json({"providers": providers, "default_model": default} | ({"homes": defaults} if several else {}))
     elif run.quiet:
         return
     elif run.format is Format.TABLE and not rows:

@@ -84,9 +84,8 @@ def paths(run: Run) -> None:
 def print_locations(homes: Sequence[Home], locations: Sequence[Location], form: Format, *, several: bool) -> None:
     if form is not Format.TABLE:
         columns = [Column("id"), Column("found", right=True), Column("path"), Column("why")]
-        print_home_table(
-            columns, [(it.home, (it.id, it.count, it.path, it.reason)) for it in locations], form, several=several
-        )
+        cells = [(it.home, (it.id, it.count, it.path, it.reason)) for it in locations]
+        print_home_table(columns, cells, form, several=several)
         return
     page = Page()
     for number, home in enumerate(homes):
