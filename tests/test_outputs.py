@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import sys
 
 import pytest
 
@@ -15,6 +16,9 @@ from tools.interface import describe
 COMMANDS = describe().root.leaves()
 ARGUMENTS = {
     "backup prune": ["--older-than", "90d"],
+    "providers set": ["acme", "--note", "ours"],
+    "providers rm": ["acme"],
+    "edit": ["celestea.providers"],
     "sessions show": ["checkout"],
     "sessions search": ["whole cents"],
     "sessions export": ["checkout"],
@@ -24,6 +28,11 @@ ARGUMENTS = {
 }
 NEEDS_NO_HOME = ("explain", "demo")
 TABLES = ("explain", "paths", "history", "ledger sum", "migrate v4-to-v5")
+
+
+@pytest.fixture(autouse=True)
+def idle_editor(monkeypatch):
+    monkeypatch.setenv("VISUAL", f'"{sys.executable}" -c pass')
 
 
 def each(condition=lambda command: True):
