@@ -154,6 +154,7 @@ def test_on_windows_the_reasonix_home_is_under_appdata(cli, tmp_path, monkeypatc
     used = ReasonixHome(tmp_path / "reasonix")
     used.add_v5("talk", chat("hello"))
     monkeypatch.setenv("APPDATA", str(tmp_path))
+    monkeypatch.setattr("celestea_cli.manifest.roots.sys", SimpleNamespace(platform="linux"))
     assert cli("doctor").exit_code == 3
     monkeypatch.setattr("celestea_cli.manifest.roots.sys", SimpleNamespace(platform="win32"))
     assert {root["path"] for root in cli("doctor", "--json").json["roots"]} == {str(used.path)}

@@ -107,7 +107,7 @@ def test_one_bad_result_changes_no_file(demo_home, code, words):
 
 
 def test_the_filter_learns_the_file_and_its_session(meta):
-    code = """print('{"title": "%(CELESTEA_CLI_SESSION)s %(CELESTEA_CLI_FILE)s"}' % os.environ)"""
+    code = "import json; print(json.dumps({'title': '%(CELESTEA_CLI_SESSION)s %(CELESTEA_CLI_FILE)s' % os.environ}))"
     assert run_cli("edit", meta, "--", *python(code)).exit_code == 0
     assert json.loads(meta.read_bytes()) == {"title": f"shop/{meta.parent.name} {meta}"}
 

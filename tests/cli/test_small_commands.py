@@ -1,5 +1,7 @@
 """`paths`, `explain`, `--version`, help and suggestions."""
 
+from pathlib import Path
+
 import pytest
 
 from celestea_cli import __version__
@@ -39,7 +41,7 @@ def test_explain_suggests_the_rule_that_was_meant(cli):
 def test_paths_shows_the_usual_place_of_a_kind_that_has_several(cli):
     files = {file["id"]: file["path"] for file in cli("paths", "--json").json["files"]}
     assert files["reasonix.transcript"] == "<base>/sessions/*.jsonl"
-    assert files["celestea.workspace-prompts"].endswith("/workspaces/*/prompts.json")
+    assert Path(files["celestea.workspace-prompts"]).parts[-3:] == ("workspaces", "*", "prompts.json")
 
 
 @pytest.mark.parametrize(

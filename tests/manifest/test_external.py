@@ -49,6 +49,7 @@ def jotter(tmp_path):
     return Jotter(tmp_path)
 
 
+@pytest.mark.posix("sh")
 def test_the_example_in_the_manual(cli):
     page = (Path(__file__).parents[2] / "docs/other-apps.md").read_text("utf-8")
     for name, content in re.findall(r"`(jotter/[^`]+)`:\n\n```json\n(.*?)```", page, re.DOTALL):

@@ -1,6 +1,7 @@
 """Somebody else acts between two of the store's own calls."""
 
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -35,7 +36,7 @@ def test_a_copy_is_not_published_if_its_source_changed_meanwhile(tmp_path):
     source.mkdir()
     (source / "file").write_bytes(b"old")
     copy = Move(source, tmp_path / "copy", keep_source=True, why="try it")
-    with writing_once_copying_starts(source / "new", lambda name: name.endswith("/file")), pytest.raises(BusyError):
+    with writing_once_copying_starts(source / "new", lambda name: Path(name).name == "file"), pytest.raises(BusyError):
         apply(tmp_path, [copy])
     assert list(tmp_path.iterdir()) == [source]
 

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -123,7 +124,7 @@ def test_it_refuses_while_the_bridge_runs(old):
 @pytest.mark.parametrize("content", ["", '{"a": ', "3"])
 def test_a_corrupt_input_stops_everything(old, name, content):
     old.write(name, content)
-    assert name in old.refusal()
+    assert str(Path(name)) in old.refusal()
 
 
 @pytest.mark.parametrize("name", [TARGETS, AUDIT, LEDGER])
