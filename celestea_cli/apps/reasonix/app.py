@@ -26,7 +26,7 @@ class Reasonix(App):
             "base": [base.path for base in layout.bases],
             "tab": sorted({it.path.parent for it in layout.transcripts if it.path.parent.name != TRANSCRIPTS}),
             "aside": sorted({it.path.parent for it in layout.asides.values() if it.place is not Place.CACHE}),
-            "store": [*layout.v5, *(store.path for store in layout.stores), *layout.unreadable],
+            "store": [*layout.folders, *layout.unreadable],
             **self.settings_places(home),
         }
 

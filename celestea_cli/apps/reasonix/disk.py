@@ -6,7 +6,7 @@ from itertools import groupby
 from pathlib import Path
 
 from celestea_cli.apps.reasonix.formats.desktop.projects import read_tabs
-from celestea_cli.apps.reasonix.formats.folders import Place, read_layout
+from celestea_cli.apps.reasonix.formats.folders import Place, read_layout, store_roots
 from celestea_cli.apps.reasonix.formats.stores.cache import read_cache, unreadable_witnesses
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
 from celestea_cli.apps.reasonix.formats.stores.store import open_store
@@ -78,9 +78,7 @@ def _store_areas(home: Home) -> Iterator[Area]:
 
 
 def _stores_by_root(home: Home) -> dict[Path, list[Path]]:
-    layout = home.once(read_layout)
-    stores = (*layout.v5, *(it.path for it in layout.stores))
-    return {Path(root): list(its) for root, its in groupby(stores, os.path.dirname)}
+    return {Path(root): list(its) for root, its in groupby(home.once(read_layout).folders, os.path.dirname)}
 
 
 def _names_in(folder: Path) -> set[str]:
@@ -97,8 +95,7 @@ def clutter(home: Home, before: float) -> Iterator[Clutter]:
     for copy in judge_copies(home):
         if copy.is_redundant:
             yield Clutter(family_of(copy.path), "remove a redundant recovery copy")
-    roots = [state / V5_ROOT, *(base.path / name for base in layout.bases for name in STORE_ROOTS)]
-    for path in (state / CACHE, *(root / QUERY_CACHE for root in roots)):
+    for path in (state / CACHE, *(root / QUERY_CACHE for root in store_roots(layout))):
         yield Clutter([path], "remove a cache that the app rebuilds")
     stores = []
     for root, folders in home.once(_stores_by_root).items():
@@ -106,8 +103,9 @@ def clutter(home: Home, before: float) -> Iterator[Clutter]:
         stores += [it for it in folders if it.name in cached or os.path.lexists(f"{it}/{OFFSET_INDEX}")]
     for index, is_spare in sorted(spread(_has_spare_caches, stores, [_WEIGHT_OF_A_STORE] * len(stores))):
         if is_spare:
-            locks = session_locks(stores[index] / MANIFEST)
-            yield Clutter(_caches_of(stores[index]), "remove a cache of what the session's log holds", [*locks])
+            store = stores[index]
+            caches = list(filter(os.path.lexists, (cache_of(store), store / OFFSET_INDEX)))
+            yield Clutter(caches, "remove a cache of what the session's log holds", [*session_locks(store / MANIFEST)])
 
 
 def _trashed_at(folder: Path) -> float:
@@ -116,10 +114,6 @@ def _trashed_at(folder: Path) -> float:
     if isinstance(noted, int) and _FIRST_TIME_IN_MILLISECONDS < noted < 2**63:
         return noted / 1000
     return stamp.mtime if (stamp := stamp_if_reachable(folder)) else float("inf")
-
-
-def _caches_of(store: Path) -> list[Path]:
-    return list(filter(os.path.lexists, (cache_of(store), store / OFFSET_INDEX)))
 
 
 def _has_spare_caches(folder: Path) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from celestea_cli.common.conflict_copies import original_of
+from celestea_cli.common.folders import size_of
 from celestea_cli.manifest.home import Home
 from celestea_cli.manifest.spec import bundled_path
 
@@ -34,7 +35,6 @@ IDENTITY = "storage.identity.json"
 STORE_CACHES = (OFFSET_INDEX, IDENTITY)
 RECOVERY_CACHE = ".recovery-cache"
 QUERY_CACHE = ".query-cache"
-CATALOGS = "cache"
 MIGRATION_MAP = "migration-map.json"
 RECENT = "recent-v1.json"
 CHECKPOINTS = "recovery-v1.bolt"
@@ -163,6 +163,10 @@ def files_of(session: Path) -> list[Path]:
     transcript = session.with_name(f"{name_of(session)}.jsonl")
     is_anothers = transcript != session and os.path.lexists(transcript)
     return list(dict.fromkeys([session, *([] if is_anothers else family_of(transcript))]))
+
+
+def size_of_session(session: Path) -> int:
+    return sum(size_of(path, {}) for path in files_of(session))
 
 
 def pairs_of(transcript: Path) -> Iterator[Path]:

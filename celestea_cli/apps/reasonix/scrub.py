@@ -61,7 +61,7 @@ class HomeScrub:
         stores = sorted(filter(partial(self._is_free, touched), set(filter(None, map(_store_of, touched)))))
         touched = [path for path in dict.fromkeys(touched) if path not in scrub.left]
         marks = {source: _marks(source) for source in (*transcripts, *stores)}
-        flaws = {store: len(read_store(open_store(store)).flaws) for store in stores}
+        flaws = {store: len(read_store(store).flaws) for store in stores}
         guards = [lock for it in stores for lock in session_locks(it / layout.FRAME_LOG)]
         guards += [lock for it in transcripts if layout.LEGACY not in it.parts for lock in session_locks(it)]
         locked = Plan(guards=tuple(guards), folder_mode=0o700)
@@ -74,7 +74,7 @@ class HomeScrub:
         renewed = scrub.plan_texts((it for it in dict.fromkeys(texts) if it in scrub.files), self._renewed, _RENEW)
         yield joined([locked, renewed, self._plan_logs(path for path in touched if path in logs)])
         for store in stores:
-            if len(read_store(open_store(store)).flaws) > flaws[store]:
+            if len(read_store(store).flaws) > flaws[store]:
                 raise InputError(f"a secret is part of the structure of {store}, so nothing was changed")
         self._learn(marks, marks)
         records = [it for it in (layout.registry_path(scrub.home), layout.ledger_path(scrub.home)) if it in scrub.files]
@@ -96,7 +96,7 @@ class HomeScrub:
             advice = Command("sessions rescue", layout.cache_of(store)) + " saves it; then delete this cache"
             reason = "it is the last copy of a deleted session; " + advice
         else:
-            damage = {flaw.damage for flaw in read_store(open_store(store)).flaws} - {Damage.TORN_TAIL}
+            damage = {flaw.damage for flaw in read_store(store).flaws} - {Damage.TORN_TAIL}
             if Damage.UNSUPPORTED in damage:
                 reason = "a newer Reasonix wrote this session; delete the session in the app"
             elif Damage.LOST_END in damage or (damage and layout.cache_of(store).exists()):
@@ -115,7 +115,7 @@ class HomeScrub:
         caches |= {it.parent for it in touched if it.parent.parent.name == layout.QUERY_CACHE}
         deleted = set(filter(None, map(_store_of, touched))).difference(stores)
         caches |= {layout.cache_of(it) / layout.CHECKPOINTS for it in deleted}
-        if touched and self._scrub.home.may_change(catalogs := self._scrub.home.root("state") / layout.CATALOGS):
+        if touched and self._scrub.home.may_change(catalogs := self._scrub.home.root("state") / layout.CACHE):
             caches.add(catalogs)
         steps = tuple(Remove(it, Stamp.of(it), why="set the stale cache aside") for it in sorted(caches) if it.exists())
         return joined([Plan(steps), *map(plan_stale_caches, stores)])
@@ -128,11 +128,10 @@ class HomeScrub:
             if new == old or not old.startswith(b"{") or hashlib.sha256(old).hexdigest() != path.name:
                 self._scrub.left[path] = "it is an attachment or is damaged; delete its session in the app, and then it"
                 continue
-            digest, size = hashlib.sha256(new).hexdigest(), content.BLOCK_BYTES
-            index = content.index_of(new[at : at + size] for at in range(0, len(new), size))
-            self._objects[path.name.encode()] = len(new), hashlib.sha256(index).hexdigest()
-            self._renames[path.name.encode()] = digest.encode()
-            for name, data in ((content.object_name(digest), new), (content.index_name(digest), index)):
+            ref, files = content.stored(new)
+            self._objects[path.name.encode()] = ref.bytes, ref.index_digest
+            self._renames[path.name.encode()] = ref.digest.encode()
+            for name, data in files.items():
                 if not (target := path.parents[3] / name).exists():
                     steps[target] = Write(target, None, data, 0o600, path.stat().st_mtime_ns, shown=False, why=WHY)
         return Plan(tuple(steps.values()))
@@ -192,7 +191,7 @@ def _marks(source: Path) -> _Marks:
         if isinstance(context, dict) and type(count := context.get("covered_count")) is int:
             marks |= {("context", head): prefix_hash(messages[:count]) for head, messages in histories.items()}
     else:
-        histories = {"": read_store(open_store(source)).messages}
+        histories = {"": read_store(source).messages}
     for head, messages in histories.items():
         running, chained = hashlib.sha256(), ""
         for index, message in enumerate(messages):

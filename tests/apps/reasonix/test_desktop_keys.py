@@ -78,3 +78,12 @@ def test_ancestry(tmp_path, is_copy):
     assert origin_of(open_store(v4)) == Origin(transcript, 2, True, "h", v3 / "legacy")
     assert [origin_of(open_store(folder)) for folder in (fork, loop)] == [Origin(fork), Origin(loop)]
     assert [descends_from_recovery_copy(open_store(folder)) for folder in (v4, fork)] == [is_copy, False]
+
+
+@pytest.mark.parametrize("source", ["/home/ada/.reasonix/sessions-v4/draft", r"C:\reasonix\sessions-v4\draft"])
+def test_a_converted_draft_is_no_fork_whichever_system_wrote_its_source(tmp_path, source):
+    home = ReasonixHome(tmp_path)
+    folder = home.add_store("converted", source={"path": source, "version": CODEC})
+    assert open_store(folder).is_fork
+    home.write(folder / "legacy/prototype/manifest.json", {"sessionId": "draft"})
+    assert not open_store(folder).is_fork

@@ -7,8 +7,9 @@ from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.reasonix.formats.folders import Place
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript, readable_schema
 from celestea_cli.apps.reasonix.layout import BACKUP, EVENT_LOG, log_of
-from celestea_cli.apps.reasonix.sessions.asides import REASONS, asides_in
+from celestea_cli.apps.reasonix.sessions.discovery import asides_in
 from celestea_cli.apps.reasonix.sessions.keepers import keeper_of
+from celestea_cli.apps.reasonix.sessions.visibility import ASIDE_REASONS
 from celestea_cli.model.advice import Command
 from celestea_cli.model.findings import Finding, Rule, Severity
 
@@ -29,7 +30,7 @@ _NOT_ASKED_FOR = (Place.TRASH, Place.SUBAGENT, Place.ARCHIVE, Place.CONFLICT_COP
 
 def check_asides(context: CheckContext) -> Iterator[Finding]:
     for aside in asides_in(context.home):
-        path, message = aside.path, REASONS[aside.place]
+        path, message = aside.path, ASIDE_REASONS[aside.place]
         hint = "to have it in the app, run " + Command("sessions rescue", path)
         flaws = read_transcript(path).flaws if _has_no_check(path) else []
         if keeper_of(context.home, path):

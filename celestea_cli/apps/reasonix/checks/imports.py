@@ -90,8 +90,7 @@ def check_imports(context: CheckContext) -> Iterator[Finding]:
 
 
 def _failures(home: Home, ledger: MigrationLedger, layout: Layout) -> Iterator[Finding]:
-    records = {key: row for key, row in ledger.records.items() if row.get("status") in ("failed", "pending")}
-    if not records:
+    if not (records := ledger.unfinished):
         return
     sources = {store_key(source.path): source.path for source in layout.stores}
     sources |= {transcript_key(transcript.path): transcript.path for transcript in layout.transcripts}
@@ -114,10 +113,9 @@ def _failures(home: Home, ledger: MigrationLedger, layout: Layout) -> Iterator[F
 
 
 def _missing_targets(home: Home, ledger: MigrationLedger, membership: Membership) -> Iterator[Finding]:
-    keys = {receipt.target: receipt.key for receipts in ledger.receipts.values() for receipt in receipts}
     # A member without a folder has its own finding.
     explained = {*membership.buried, *membership.busy, *membership.registry.members}
-    for target, key in keys.items():
+    for target, key in ledger.targets.items():
         if target not in explained and membership.is_gone(target):
             yield MISSING_TARGET.at(
                 ledger.path,
@@ -136,8 +134,7 @@ def _repeats(ledger: MigrationLedger, membership: Membership) -> Iterator[Findin
     for key, row in mappings.items():
         if REVIEW not in key and row.get("path") and row["sessionId"] in live:
             copies[row["path"], row.get("headId") or ""].add(row["sessionId"])
-    recorded = {row["sessionId"] for row in mappings.values()}
-    recorded |= {receipt.target for receipts in ledger.receipts.values() for receipt in receipts}
+    recorded = {row["sessionId"] for row in mappings.values()} | ledger.targets.keys()
     imported = {name for name, owner in membership.owners.items() if owner.origin in IMPORT_ORIGINS} & live
     # Conversions that went separate ways share a source too, but then each has a record of its own.
     if unrecorded := imported - recorded - membership.busy:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from celestea_cli.apps.base import Check, CheckContext
-from celestea_cli.apps.reasonix.sessions.recovery_copies import Copy, family_size, judge_copies
+from celestea_cli.apps.reasonix.layout import size_of_session
+from celestea_cli.apps.reasonix.sessions.recovery_copies import Copy, judge_copies
 from celestea_cli.common.words import counted, sized
 from celestea_cli.model.advice import Command
 from celestea_cli.model.findings import Finding, Fix, Rule, Severity
@@ -32,7 +33,7 @@ RECOVERY_COPY = Rule(
 
 def check_copies(context: CheckContext) -> Iterator[Finding]:
     for copy in judge_copies(context.home):
-        size = f"with its sidecars it takes {sized(family_size(copy.path))}"
+        size = f"with its sidecars it takes {sized(size_of_session(copy.path))}"
         if copy.unique_turns and copy.covers is None:
             message = f"this recovery copy holds {counted(copy.unique_turns, 'turn')} that no ordinary session has, "
             hint = "keep it as an ordinary session with " + Command("sessions rescue", copy.path)

@@ -11,20 +11,20 @@ from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.apps.reasonix.checks.locks import check_open, held_lock, open_tail
 from celestea_cli.apps.reasonix.checks.tool_calls import call_findings
 from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
-from celestea_cli.apps.reasonix.formats.folders import read_layout
+from celestea_cli.apps.reasonix.formats.folders import read_layout, store_roots
 from celestea_cli.apps.reasonix.formats.stores import content, frames, v3
 from celestea_cli.apps.reasonix.formats.stores.cache import read_cache, unreadable_witnesses
 from celestea_cli.apps.reasonix.formats.stores.frames import restored_headers
 from celestea_cli.apps.reasonix.formats.stores.records import ZERO_TIME, Commit
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store, store_of
-from celestea_cli.apps.reasonix.layout import HEADER, MANIFEST, OWN_FILES, STORE_ROOTS, V5_FOLDER, V5_ROOT, locks_of
+from celestea_cli.apps.reasonix.formats.textlog import is_wide
+from celestea_cli.apps.reasonix.layout import HEADER, MANIFEST, OWN_FILES, STORE_ROOTS, V5_FOLDER, locks_of
 from celestea_cli.apps.reasonix.sessions.discovery import ids_by_path
 from celestea_cli.apps.session_restorer import restore_advice
 from celestea_cli.common.folders import subfolders
 from celestea_cli.common.words import counted, quoted, sized
 from celestea_cli.formats.documents import FaultKind, read_document
-from celestea_cli.formats.encoding import open_text
 from celestea_cli.formats.schema_files import schema_of
 from celestea_cli.formats.sieve import Sieve
 from celestea_cli.manifest.discovery import TEMP_SUFFIX
@@ -181,7 +181,8 @@ class LogCheck:
             elif flaw.damage in (Damage.FRAME, Damage.FALSE_TAIL):
                 yield self._frame(flaw, commits_before)
             elif flaw.damage is Damage.ENCODING:
-                yield self._encoding(flaw)
+                rule = generic_rules.UTF16 if is_wide(flaw.path) else generic_rules.BOM
+                yield rule.at(flaw.path, f"{flaw.reason}; {REFUSED}", line=1, fix=Fix.SAFE)
             elif flaw.damage not in (Damage.CONTENT, Damage.CONTENT_INDEX):
                 yield finding_of(flaw, self._store.folder)
             elif flaw.path not in objects:
@@ -221,9 +222,8 @@ class LogCheck:
         effect = "Reasonix cuts it off when it next opens the session, and the migration refuses it"
         if self._file.spec.id == LINE_LOG:
             details["severity"], effect = Severity.WARNING, "Reasonix drops it and reads the rest"
-            with open_text(flaw.path) as text:
-                if text.encoding.is_wide:  # Converting it comes first.
-                    details |= {"fix": None}
+            if is_wide(flaw.path):  # Converting it comes first.
+                details |= {"fix": None}
             if v3.ends_in_whole_commit(flaw.path, self._store.v3_codec):
                 return generic_rules.NO_FINAL_NEWLINE.at(flaw.path, f"{flaw.reason}, so Reasonix ignores it", **details)
         message = f"the last commit breaks off after {sized(end - start)}; {effect}"
@@ -239,11 +239,6 @@ class LogCheck:
         remedy: Details = {"fix": Fix.SAFE} if is_proven else {"hint": rescue_hint(self._store.folder)}
         remedy["offset"] = flaw.offset
         return _DAMAGE_RULES[flaw.damage].at(flaw.path, f"{flaw.reason}; {effect}", **remedy)
-
-    def _encoding(self, flaw: Flaw) -> Finding:
-        with open_text(flaw.path) as text:
-            rule = generic_rules.UTF16 if text.encoding.is_wide else generic_rules.BOM
-        return rule.at(flaw.path, f"{flaw.reason}; {REFUSED}", line=1, fix=Fix.SAFE)
 
     def _content(self, flaw: Flaw, offset: int) -> Finding:
         digest = flaw.path.stem
@@ -371,8 +366,7 @@ def _has_spare(home: Home, path: Path, file_id: str) -> bool:
 
 def check_bare_folders(context: CheckContext) -> Iterator[Finding]:
     """Report each session folder that has none of a session's files, and so never reaches `check_folder`."""
-    layout = context.home.once(read_layout)
-    for folder in (*layout.v5, *(store.path for store in layout.stores)):
+    for folder in context.home.once(read_layout).folders:
         if not any(os.path.lexists(f"{folder}/{name}") for name in OWN_FILES) and os.access(folder, os.X_OK):
             message = "the session's folder holds neither a manifest nor a log, so Reasonix cannot open it"
             hint = restore_advice(context.home, folder.name) + ", or remove the folder"
@@ -381,8 +375,7 @@ def check_bare_folders(context: CheckContext) -> Iterator[Finding]:
 
 def check_linked_folders(context: CheckContext) -> Iterator[Finding]:
     """Report each session that is there only as a symlink, which no other check follows."""
-    layout = context.home.once(read_layout)
-    roots = [context.home.root("state") / V5_ROOT, *(base.path / root for base in layout.bases for root in STORE_ROOTS)]
+    roots = store_roots(context.home.once(read_layout))
     for link in (Path(entry.path) for root in roots for entry in subfolders(root, {}) if entry.is_symlink()):
         if link.resolve().parent != link.parent.resolve() and any(os.path.lexists(link / name) for name in OWN_FILES):
             message = "it is a symlink, which Reasonix does not take for a session, so it was not checked"

@@ -15,7 +15,7 @@ from celestea_cli.apps.reasonix.formats.conversation import REPEATED_ID_REASON, 
 from celestea_cli.apps.reasonix.formats.folders import Base, bases_by_path, read_layout
 from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.paths import folder_name, is_same_folder, slug_of, usable_path
-from celestea_cli.apps.reasonix.formats.textlog import UNSEARCHED, Line, is_json, read_lines
+from celestea_cli.apps.reasonix.formats.textlog import UNSEARCHED, Line, is_json, is_wide, read_lines
 from celestea_cli.apps.reasonix.formats.tool_calls import call_flaws
 from celestea_cli.apps.reasonix.formats.transcripts.bare import read_bare
 from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
@@ -32,7 +32,7 @@ from celestea_cli.apps.reasonix.formats.transcripts.transcript import (
 from celestea_cli.apps.reasonix.layout import EVENT_LOG, LEASE, global_root, log_of, sidecar, transcript_of
 from celestea_cli.apps.reasonix.sessions.visibility import is_imported
 from celestea_cli.common.words import quoted
-from celestea_cli.formats.encoding import converts_without_loss, open_text
+from celestea_cli.formats.encoding import converts_without_loss
 from celestea_cli.formats.key_case import lowered
 from celestea_cli.manifest.discovery import stamp_if_reachable
 from celestea_cli.manifest.home import DataFile, Home
@@ -264,12 +264,13 @@ def _findings(scan: _Scan) -> Iterator[Finding]:
     may_change = (
         file.piped is None
         and all(flaw.damage not in (Damage.UNSUPPORTED, Damage.PAST_LIMIT) for flaw in scan.flaws)
-        and (scan.flaws[0].damage is not Damage.ENCODING or not _is_wide(file) or converts_without_loss(file.path))
+        and (scan.flaws[0].damage is not Damage.ENCODING or not is_wide(file.path) or converts_without_loss(file.path))
     )
     for flaw in scan.flaws:
         if is_growing and flaw.damage is Damage.TORN_TAIL:
             continue
-        rule = generic_rules.UTF16 if flaw.damage is Damage.ENCODING and _is_wide(file) else _rule_of(flaw)
+        is_utf16 = flaw.damage is Damage.ENCODING and is_wide(file.path, file.piped)
+        rule = generic_rules.UTF16 if is_utf16 else _rule_of(flaw)
         fix = _fix_for(flaw, scan) if may_change else None
         if _is_being_written(flaw, transcript_of(file.path)):
             yield open_tail(flaw, fix)
@@ -283,11 +284,6 @@ def _findings(scan: _Scan) -> Iterator[Finding]:
 
 def _is_being_written(flaw: Flaw, transcript: Path) -> bool:
     return flaw.damage is Damage.TORN_TAIL and held_lock([sidecar(transcript, LEASE)]) is not None
-
-
-def _is_wide(file: DataFile) -> bool:
-    with open_text(file.source()) as text:
-        return text.encoding.is_wide
 
 
 def _rule_of(flaw: Flaw) -> Rule:
@@ -330,14 +326,11 @@ def check_meta(context: CheckContext) -> Iterator[Finding]:
     for file in context.files():
         root = usable_path(lowered(context.document(file).fields).get("workspace_root"))
         transcript = transcript_of(file.path)
-        base = (
-            home.once(bases_by_path).get(transcript)
-            if os.path.lexists(transcript) and not _is_aside(home, file)
-            else None
-        )
-        if root and base and not _is_workspace_of(home, base, root) and not is_recovery_copy(transcript):
-            if is_imported(home, transcript):
-                continue
+        is_listed = root and os.path.lexists(transcript) and not _is_aside(home, file)
+        base = home.once(bases_by_path).get(transcript) if is_listed else None
+        if not (root and base) or _is_workspace_of(home, base, root):
+            continue
+        if not (is_recovery_copy(transcript) or is_imported(home, transcript)):
             message = f"it names the workspace {quoted(root)} but lies in another's folder; "
             yield WORKSPACE.at(file.path, message + "the Desktop app will not import it", pointer="/workspace_root")
 

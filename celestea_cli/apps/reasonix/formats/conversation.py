@@ -5,6 +5,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.formats.message import Message, Ref
 from celestea_cli.common.words import quoted
@@ -64,6 +65,18 @@ class Conversation(Struct):
     """The content objects that it needs, by digest."""
     as_stored: dict[str, bytes] = {}
     """The JSON of each message that has keys unknown to us, by id."""
+
+    @property
+    def is_whole(self) -> bool:
+        """Tell whether nothing is wrong but, at most, a last write that never finished."""
+        return all(flaw.damage is Damage.TORN_TAIL for flaw in self.flaws)
+
+    def has(self, *kinds: Damage) -> bool:
+        return any(flaw.damage in kinds for flaw in self.flaws)
+
+    def note(self, flaw: Flaw) -> None:
+        """Add a flaw that follows the messages read so far."""
+        self.flaws.append(replace(flaw, position=len(self.messages)))
 
 
 def unreadable(path: Path, error: OSError) -> Flaw:

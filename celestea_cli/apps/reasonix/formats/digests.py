@@ -21,6 +21,10 @@ def hash_of(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="surrogateescape")).hexdigest()
 
 
+def short_hash(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()[:16]
+
+
 def identity(message: Message) -> bytes:
     return gojson.encode(replace(message, id="", created_at=0))
 
@@ -54,7 +58,7 @@ def comparable(message: Message) -> Message:
 def comparable_history(messages: Iterable[Message], *, with_ids: bool = True) -> tuple[bytes, ...]:
     """Return a short hash for each message, so that many histories can be compared without holding them."""
     forms = (comparable(message) for message in messages if not message.local_only)
-    return tuple(hashlib.sha256(gojson.encode(form) if with_ids else identity(form)).digest()[:16] for form in forms)
+    return tuple(short_hash(gojson.encode(form) if with_ids else identity(form)) for form in forms)
 
 
 def is_prefix(shorter: Sequence[bytes], longer: Sequence[bytes]) -> bool:

@@ -77,6 +77,11 @@ class Layout(Struct, frozen=True):
     """Transcripts that are gone, though an event log of their name is left. The app does not find these."""
     asides: dict[Path, Aside] = {}
 
+    @property
+    def folders(self) -> list[Path]:
+        """Return the folder of every store, those of v5 first."""
+        return [*self.v5, *(store.path for store in self.stores)]
+
 
 def read_layout(home: Home) -> Layout:
     """List every session's folder and transcript in a home. Call it as `home.once(read_layout)`."""
@@ -102,12 +107,17 @@ def read_layout(home: Home) -> Layout:
             layout.bases.append(base)
             for root in STORE_ROOTS:
                 layout.stores.extend(Located(path, base) for path in _session_folders(base.path / root, layout))
-    roots = {base.path / root: base for base in layout.bases for root in STORE_ROOTS} | {state / V5_ROOT: bases[0]}
-    for stores, base in roots.items():
+    for stores, base in store_roots(layout).items():
         caches = _session_folders(stores / RECOVERY_CACHE, layout)
         layout.asides.update({it: Aside(it, base, Place.CACHE) for it in caches if not os.path.lexists(store_of(it))})
     _add_transcripts(state / ARCHIVE, bases[0], layout, Place.ARCHIVE)
     return layout
+
+
+def store_roots(layout: Layout) -> dict[Path, Base]:
+    """Return each folder of a whole home that may hold stores."""
+    state = layout.bases[0]
+    return {state.path / V5_ROOT: state} | {base.path / root: base for base in layout.bases for root in STORE_ROOTS}
 
 
 def outlying_sessions(home: Home) -> dict[Path, str]:
@@ -179,7 +189,7 @@ def _may_hold_messages(path: Path) -> bool:
     """Tell whether a file has a message, or is one that cannot be read and that no other check would report."""
     transcript = read_transcript(path)
     is_closed = not path.name.endswith(EVENT_LOG) and any(it.damage is Damage.UNREADABLE for it in transcript.flaws)
-    return is_closed or any(message.role for message in transcript.selected.messages)
+    return is_closed or transcript.has_messages
 
 
 def _is_blank(transcript: Path) -> bool:

@@ -2,14 +2,14 @@
 
 import os
 import time
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
 from celestea_cli.apps.reasonix.formats.desktop.registry import Registry, read_registry
 from celestea_cli.apps.reasonix.formats.folders import read_layout
-from celestea_cli.apps.reasonix.formats.paths import is_session_id, usable_path
+from celestea_cli.apps.reasonix.formats.paths import is_absolute, is_session_id, usable_path
 from celestea_cli.apps.reasonix.formats.stores.store import ORIGINS, open_store
 from celestea_cli.apps.reasonix.layout import HEADER, V5_ROOT
 from celestea_cli.common.folders import is_out_of_reach
@@ -100,8 +100,7 @@ def _owner(folder: Path) -> Owner | None:
         and fields.get("origin") in ORIGINS
         and _seconds(fields.get("createdAt")) is not None
     )
-    is_absolute = cwd and (cwd.startswith("/") or PureWindowsPath(cwd).is_absolute())
-    return Owner(cwd, fields["origin"]) if cwd and is_absolute and is_accepted else None
+    return Owner(cwd, fields["origin"]) if cwd and is_absolute(cwd) and is_accepted else None
 
 
 def _seconds(value: Any) -> float | None:

@@ -60,6 +60,11 @@ def descends_from_recovery_copy(store: SessionStore) -> bool:
     return False
 
 
+def is_of_recovery(session: Path) -> bool:
+    """Tell whether a transcript is a recovery copy, or a store was made from one."""
+    return descends_from_recovery_copy(open_store(session)) if os.path.isdir(session) else is_recovery_copy(session)
+
+
 def _ancestry(store: SessionStore) -> Iterator[tuple[Path, SessionStore]]:
     """Yield a store, then its parents, each with the path that it had. A parent that is gone is read from its copy."""
     path, seen = store.folder, set[Path]()

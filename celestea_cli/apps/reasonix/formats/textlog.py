@@ -45,6 +45,11 @@ def read_lines(path: Path, piped: bytes | None = None) -> Iterator[Line | Flaw]:
                 yield Line(path, number, offset, data)
 
 
+def is_wide(path: Path, piped: bytes | None = None) -> bool:
+    with open_text(path if piped is None else io.BytesIO(piped)) as text:
+        return text.encoding.is_wide
+
+
 def read_values(path: Path, keys: tuple[str, ...], piped: bytes | None = None) -> Iterator[Line | Flaw]:
     """Yield a log's JSON values, however they are laid out. One with these keys is also found in a damaged line."""
     return _values(read_lines(path, piped), keys, may_nest=True)

@@ -1,5 +1,7 @@
 """Mend a session folder's log, manifest and content indexes. The log keeps its mtime, the last activity."""
 
+from collections.abc import Iterable
+
 from celestea_cli.apps.base import Repair, RepairContext
 from celestea_cli.apps.reasonix.checks import stores
 from celestea_cli.apps.reasonix.checks.locks import SESSION_OPEN
@@ -24,23 +26,23 @@ from celestea_cli.model.stamp import Stamp
 def plan_headers(context: RepairContext) -> Plan:
     gaps = [entry.lost for entry in read_commits(context.path) if isinstance(entry, Flaw) and entry.lost]
     splices = tuple(splice for gap in gaps for splice in restored_headers(context.path, *gap))
-    return _edit(context, f"restore {counted(len(splices), 'frame header')}", splices) if splices else Plan()
+    return plan_edit(context, f"restore {counted(len(splices), 'frame header')}", splices) if splices else Plan()
 
 
 def plan_tail(context: RepairContext) -> Plan:
     start = context.findings[0].offset
     assert start is not None
     tail = Splice(start, context.stamp(context.path).size)
-    return _edit(context, "move the unfinished commit to the journal", (tail,))
+    return plan_edit(context, "move the unfinished commit to the journal", (tail,))
 
 
 def plan_newline(context: RepairContext) -> Plan:
-    return _edit(context, "end the last commit with a newline", (), b"")
+    return plan_edit(context, "end the last commit with a newline", (), b"")
 
 
 def plan_indexes(context: RepairContext) -> Plan:
     store = open_store(context.path.parent)
-    refs = read_store(store, keep_messages=False).refs
+    refs = read_store(store.folder, keep_messages=False).refs
     steps = []
     for ref in filter(None, (refs.get(finding.subject or "") for finding in context.findings)):
         path = store.content_root / content.index_name(ref.digest)
@@ -82,11 +84,10 @@ def plan_manifest(context: RepairContext) -> Plan:
     return Plan((Write(path, stamp, manifest_text(manifest), None if stamp else 0o600, why="rebuild the manifest"),))
 
 
-def _edit(context: RepairContext, why: str, splices: tuple[Splice, ...], new_lines: bytes | None = None) -> Plan:
-    binary = context.file.spec.id == FRAME_LOG
-    return Plan(
-        (Edit(context.path, context.stamp(context.path), splices, new_lines, keep_mtime=True, binary=binary, why=why),)
-    )
+def plan_edit(context: RepairContext, why: str, splices: Iterable[Splice] = (), new_lines: bytes | None = None) -> Plan:
+    """Plan to edit a log or a transcript. Its mtime stays, since that is the date of the session."""
+    stamp, binary = context.stamp(context.path), context.file.spec.id == FRAME_LOG
+    return Plan((Edit(context.path, stamp, tuple(splices), new_lines, keep_mtime=True, binary=binary, why=why),))
 
 
 HEADERS = Repair(plan_headers, (stores.BAD_FRAME, stores.FALSE_TAIL), (FRAME_LOG,))

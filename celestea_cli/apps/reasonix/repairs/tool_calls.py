@@ -9,22 +9,23 @@ from celestea_cli.apps.base import Repair, RepairContext
 from celestea_cli.apps.reasonix.checks.stores import FRAME_LOG
 from celestea_cli.apps.reasonix.checks.tool_calls import BAD_ARGUMENTS, REPEATED_CALL
 from celestea_cli.apps.reasonix.checks.transcripts import LOG
-from celestea_cli.apps.reasonix.formats import gojson
+from celestea_cli.apps.reasonix.formats.conversation import Flaw
 from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.stores.append import mending_events, plan_append
 from celestea_cli.apps.reasonix.formats.stores.new_store import go_time
 from celestea_cli.apps.reasonix.formats.stores.replay import replay_of
 from celestea_cli.apps.reasonix.formats.stores.store import open_store
-from celestea_cli.apps.reasonix.formats.textlog import Line, members_of, read_values
+from celestea_cli.apps.reasonix.formats.textlog import members_of
 from celestea_cli.apps.reasonix.formats.tool_calls import mended_history
-from celestea_cli.apps.reasonix.formats.transcripts.bare import MESSAGE_KEYS, read_bare
+from celestea_cli.apps.reasonix.formats.transcripts.bare import message_lines
 from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
 from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import as_loaded
 from celestea_cli.apps.reasonix.formats.transcripts.salvage import key_splice
-from celestea_cli.apps.reasonix.formats.transcripts.schema1 import read_schema1
+from celestea_cli.apps.reasonix.formats.transcripts.schema1 import read_schema1, replacing_line
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import schema_of_log
-from celestea_cli.apps.reasonix.layout import name_of, transcript_of
-from celestea_cli.model.plan import Edit, Plan, Splice
+from celestea_cli.apps.reasonix.layout import name_of
+from celestea_cli.apps.reasonix.repairs.stores import plan_edit
+from celestea_cli.model.plan import Plan, Splice
 
 _WHY = "mend the tool calls that Reasonix refuses"
 
@@ -33,10 +34,9 @@ def plan_calls(context: RepairContext) -> Plan:
     path, stamp = context.path, context.stamp(context.path)
     renames = any(finding.rule == REPEATED_CALL.id for finding in context.findings)
     if context.file.spec.id == LOG:
-        lines = b"".join(_records(path, go_time(stamp.mtime), renames))
-        return Plan((Edit(path, stamp, (), lines, keep_mtime=True, why=_WHY),))
+        return plan_edit(context, _WHY, new_lines=b"".join(_records(path, go_time(stamp.mtime), renames)))
     if context.file.spec.id != FRAME_LOG:
-        return Plan((Edit(path, stamp, tuple(_splices(path, renames)), keep_mtime=True, why=_WHY),))
+        return plan_edit(context, _WHY, _splices(path, renames))
     replay = replay_of(open_store(path.parent))
     return plan_append(replay, stamp, mending_events(replay, renames=renames), _WHY)
 
@@ -44,8 +44,7 @@ def plan_calls(context: RepairContext) -> Plan:
 def _records(log: Path, time: str, renames: bool) -> Iterator[bytes]:
     """Yield the records that give each head of an event log its mended messages."""
     if schema_of_log(log) == 1:
-        mended = mended_history(as_loaded(read_schema1(log)[0].messages, name_of(transcript_of(log))))
-        yield b'{"schema_version":1,"type":"replace","messages":%s}\n' % gojson.encode(mended)
+        yield replacing_line(mended_history(as_loaded(read_schema1(log)[0].messages, name_of(log))))
         return
     dag, changed = Dag(log), dict[str, list[Message]]()
     for stored in map(dag.messages, dag.live_heads()):
@@ -60,9 +59,8 @@ def _records(log: Path, time: str, renames: bool) -> Iterator[bytes]:
 
 def _splices(path: Path, renames: bool) -> Iterator[Splice]:
     """Yield the changes to a bare transcript, which leave every other key as it is."""
-    lines = (value for value in read_values(path, MESSAGE_KEYS) if isinstance(value, Line))
-    stored = read_bare(path).messages
-    for line, old, new in zip(lines, stored, mended_history(stored, renames=renames), strict=True):
+    stored = [entry for entry in message_lines(path) if not isinstance(entry, Flaw)]
+    for (line, old), new in zip(stored, mended_history([it for _, it in stored], renames=renames), strict=True):
         if old.tool_call_id != new.tool_call_id:
             yield key_splice(line, "tool_call_id", new.tool_call_id)
         for index, (before, after) in enumerate(zip(old.tool_calls, new.tool_calls, strict=True)):

@@ -41,10 +41,9 @@ class ReasonixTracker(SessionTracker):
 
     def marks(self, home: Home) -> Iterator[SessionMark]:
         layout = home.once(read_layout)
-        older = [source.path for source in (*layout.stores, *layout.transcripts)]
         # Another session holds all of such a copy, and `clean` removes it.
         spare = {str(copy.path) for copy in judge_copies(home) if copy.is_redundant}
-        marks = filter(None, map(self.mark_at, [*layout.v5, *older]))
+        marks = filter(None, map(self.mark_at, [*layout.folders, *(it.path for it in layout.transcripts)]))
         return (replace(it, disposable=True) if it.path in spare else it for it in marks)
 
     def owner(self, file: Path) -> Path | None:
@@ -61,7 +60,7 @@ class ReasonixTracker(SessionTracker):
     def was_discarded(self, home: Home, mark: SessionMark) -> bool:
         """Tell whether the session has a tombstone in the registry, or a place in the trash."""
         path = Path(mark.path)
-        if home.once(read_registry).lifecycles.get(stem_of(path)) == "deleted":
+        if home.once(read_registry).is_deleted(stem_of(path)):
             return True
         return any(os.path.lexists(path.parent / TRASH / name) for name in (path.name, stem_of(path)) if name)
 

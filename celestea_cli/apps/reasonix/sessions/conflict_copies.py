@@ -18,7 +18,7 @@ from celestea_cli.manifest.home import Home
 def conflict_copies(home: Home) -> dict[Path, Path]:
     """Map each conflict copy to the session that it was made from. Call it as `home.once(conflict_copies)`."""
     layout, found = home.once(read_layout), dict[Path, Path]()
-    stores = dict.fromkeys([*layout.v5, *(store.path for store in layout.stores)])
+    stores = dict.fromkeys(layout.folders)
     for folder in stores:
         logs = (it for it in list_folder(folder, {}) if it.name != FRAME_LOG and it.name.endswith(".frames"))
         found |= {Path(log): folder for log in logs if original_of(log.name, FRAME_LOG) == FRAME_LOG}

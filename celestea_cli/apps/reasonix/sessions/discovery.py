@@ -8,7 +8,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from celestea_cli.apps.reasonix.formats.folders import Place, read_layout
+from celestea_cli.apps.reasonix.formats.folders import Aside, Place, read_layout
+from celestea_cli.apps.reasonix.formats.stores.cache import read_cache
 from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import format_of, read_transcript, readable_schema
@@ -21,16 +22,15 @@ from celestea_cli.apps.reasonix.layout import (
     RECENT,
     STORE_ROOTS,
     TRASH,
-    files_of,
     is_transcript_name,
     log_of,
     name_of,
+    size_of_session,
+    store_of,
     transcript_of,
 )
-from celestea_cli.apps.reasonix.sessions.asides import asides_in
 from celestea_cli.apps.reasonix.sessions.reader import CACHE_FORMAT
 from celestea_cli.apps.reasonix.sessions.visibility import outgrows
-from celestea_cli.common.folders import size_of
 from celestea_cli.common.times import moment_at
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Session
@@ -64,6 +64,16 @@ def sessions_in(home: Home) -> Iterator[Session]:
             yield replace(head, id=name + ending)
 
 
+def asides_in(home: Home) -> list[Aside]:
+    """Return the conversations outside the app's usual places. A cache in which nobody said anything is none."""
+    return [
+        aside
+        for aside in home.once(read_layout).asides.values()
+        if aside.place is not Place.CACHE
+        or any(it.role != "system" for it in read_cache(store_of(aside.path)).messages)
+    ]
+
+
 def ids_by_path(home: Home) -> dict[Path, str]:
     """Return the id of the session at each path, or of its selected head. Call it as `home.once(ids_by_path)`."""
     return {session.path: session.id for session in reversed(list(sessions_in(home)))}
@@ -79,7 +89,7 @@ def sessions_at(path: Path) -> list[Session]:
     if path.name.endswith(EVENT_LOG) and readable_schema(path):
         return _transcript_sessions(transcript_of(path))
     is_named_so = is_transcript_name(path.name.removesuffix(".bak")) or log_of(path) == path
-    is_ours = os.path.isfile(path) and is_named_so and (readable_schema(path) or _holds_messages(path))
+    is_ours = os.path.isfile(path) and is_named_so and (readable_schema(path) or read_transcript(path).has_messages)
     return _transcript_sessions(path) if is_ours else []
 
 
@@ -94,20 +104,20 @@ def _store_session(folder: Path, *, is_v5: bool = False) -> Session:
         id=folder.name,
         format="v5" if is_v5 else store.format,
         path=folder,
-        bytes=_size(folder),
+        bytes=size_of_session(folder),
         updated=_updated([store.log]) or _updated([folder]),
     )
 
 
 def _cache_session(folder: Path) -> Session:
-    size, updated = _size(folder), _updated([folder / RECENT, folder / CHECKPOINTS])
+    size, updated = size_of_session(folder), _updated([folder / RECENT, folder / CHECKPOINTS])
     return Session(app=APP, id=folder.name, format=CACHE_FORMAT, path=folder, bytes=size, updated=updated)
 
 
 def _transcript_sessions(path: Path) -> list[Session]:
     """Return a session for each live head of a transcript, the selected one first."""
     schema, log = readable_schema(path), log_of(path)
-    size, updated = _size(path), _updated({path, log} if schema else [path])
+    size, updated = size_of_session(path), _updated({path, log} if schema else [path])
     session = Session(app=APP, id=name_of(path), format=format_of(schema), path=path, bytes=size, updated=updated)
     with suppress(OSError):
         if schema == 2 and (selected := (dag := Dag(log)).selected()):
@@ -117,14 +127,6 @@ def _transcript_sessions(path: Path) -> list[Session]:
                 *(replace(session, id=f"{session.id}#{it}", details={"head": it, "selected": False}) for it in others),
             ]
     return [session]
-
-
-def _holds_messages(path: Path) -> bool:
-    return any(message.role for message in read_transcript(path).selected.messages)
-
-
-def _size(session: Path) -> int:
-    return sum(size_of(path, {}) for path in files_of(session))
 
 
 def _updated(paths: Iterable[Path]) -> datetime | None:

@@ -10,7 +10,6 @@ from celestea_cli.apps.reasonix.formats.folders import read_layout
 from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.stores.cache import read_cache
 from celestea_cli.apps.reasonix.formats.stores.replay import read_store
-from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.apps.reasonix.formats.transcripts.meta import read_meta
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
 from celestea_cli.apps.reasonix.layout import RECOVERY_CACHE, RESCUED, pairs_of, store_of
@@ -30,7 +29,7 @@ def keeper_of(home: Home, path: Path) -> Path | None:
     for head in _heads(path) if keepers else ():
         said = _said(head.messages)
         keeper = next((folder for folder, held in keepers.items() if said and said <= held), None)
-        if keeper is None or any(flaw.damage in _MAY_HIDE_MORE for flaw in head.flaws):
+        if keeper is None or head.has(*_MAY_HIDE_MORE):
             return None
         found.append(keeper)
     return found[0] if found else None
@@ -45,15 +44,13 @@ def is_superseded(home: Home, path: Path) -> bool:
 
 
 def _rescued(home: Home) -> dict[Path, Counter[int]]:
-    layout, lifecycles = home.once(read_layout), home.once(read_registry).lifecycles
-    folders = (*layout.v5, *(store.path for store in layout.stores))
-    return {it: _held(it) for it in folders if it.name.startswith(RESCUED) and lifecycles.get(it.name) != "deleted"}
+    folders, registry = home.once(read_layout).folders, home.once(read_registry)
+    return {it: _held(it) for it in folders if it.name.startswith(RESCUED) and not registry.is_deleted(it.name)}
 
 
 def _held(folder: Path) -> Counter[int]:
-    conversation = read_store(open_store(folder))
-    is_sound = all(flaw.damage is Damage.TORN_TAIL for flaw in conversation.flaws)
-    return _said(conversation.messages if is_sound else [])
+    conversation = read_store(folder)
+    return _said(conversation.messages if conversation.is_whole else [])
 
 
 def _heads(path: Path) -> list[Conversation]:
@@ -62,8 +59,8 @@ def _heads(path: Path) -> list[Conversation]:
     if not os.path.isdir(path):
         transcript = read_transcript(path)
         return [Conversation(head.messages, flaws=transcript.flaws) for head in transcript.heads]
-    conversation = read_store(open_store(path))
-    if any(flaw.damage is Damage.LOST_END for flaw in conversation.flaws):
+    conversation = read_store(path)
+    if conversation.has(Damage.LOST_END):
         newest = {it.id: it for it in (*conversation.messages, *read_cache(path).messages)}
         conversation.messages = list(newest.values())
     return [conversation]

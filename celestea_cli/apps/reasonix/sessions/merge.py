@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from celestea_cli.apps.reasonix.formats import gojson
-from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage
+from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage, Flaw
 from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.stores import payloads
 from celestea_cli.apps.reasonix.formats.stores.append import history_events, plan_append, plan_stale_caches
@@ -13,9 +13,9 @@ from celestea_cli.apps.reasonix.formats.stores.frames import restored_headers
 from celestea_cli.apps.reasonix.formats.stores.new_store import event_of, go_time, setting_events
 from celestea_cli.apps.reasonix.formats.stores.replay import replay_of
 from celestea_cli.apps.reasonix.formats.stores.store import open_store
-from celestea_cli.apps.reasonix.formats.textlog import Line, read_values
-from celestea_cli.apps.reasonix.formats.transcripts.bare import MESSAGE_KEYS
+from celestea_cli.apps.reasonix.formats.transcripts.bare import message_lines
 from celestea_cli.apps.reasonix.formats.transcripts.dag import Dag
+from celestea_cli.apps.reasonix.formats.transcripts.schema1 import replacing_line
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
 from celestea_cli.apps.reasonix.layout import log_of
 from celestea_cli.apps.reasonix.sessions.objects import Objects
@@ -42,7 +42,7 @@ def merge_into_store(folder: Path, whole: Conversation, objects: Objects) -> Pla
     if store.format != "v4" or not all(is_mended) or not all(map(objects.keep, found.refs.values())):
         return None
     events = history_events(found.messages, whole.messages)
-    if any(flaw.damage is Damage.CONTENT for flaw in found.flaws):  # Its content brings messages of its own back.
+    if found.has(Damage.CONTENT):  # Its content brings messages of its own back.
         events = [event_of("history/replace", payloads.Replacement(messages=tuple(whole.messages)))]
     title, model = "" if found.title else whole.title, "" if found.model else whole.model
     appending = plan_append(replay, stamp, events + setting_events(title, model, whole.model_identity), _WHY)
@@ -60,7 +60,7 @@ def merge_into_transcript(path: Path, head: str, messages: list[Message]) -> Pla
     if not (stamp and stamps[path]) or log == path or any(it.damage is not Damage.TORN_TAIL for it in transcript.flaws):
         return None
     if transcript.format == "jsonl":
-        lines = [value.data.strip() for value in read_values(path, MESSAGE_KEYS) if isinstance(value, Line)]
+        lines = [entry[0].data.strip() for entry in message_lines(path) if not isinstance(entry, Flaw)]
         if len(lines) != len(held):  # The app adds or folds messages on loading it.
             return None
         stored = {message.id: line for message, line in zip(held, lines, strict=True)}
@@ -68,7 +68,7 @@ def merge_into_transcript(path: Path, head: str, messages: list[Message]) -> Pla
         rows = (stored[it.id] if same.get(it.id) == it else gojson.encode(it) for it in messages)
         return Plan((Write(path, stamp, b"".join(row + b"\n" for row in rows), why=_WHY),))
     if transcript.format == "schema-1":
-        added = b'{"schema_version":1,"type":"replace","messages":%s}\n' % gojson.encode(messages)
+        added = replacing_line(messages)
     elif messages[: len(held)] == held and Dag(log).nodes.keys().isdisjoint(it.id for it in messages[len(held) :]):
         entry = {"schema_version": 2, "type": "message", "head": head, "at": go_time(stamp.mtime)}
         parents = ["", *(message.id for message in messages)]

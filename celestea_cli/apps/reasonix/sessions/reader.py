@@ -13,7 +13,8 @@ from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage
 from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
 from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.stores import payloads
-from celestea_cli.apps.reasonix.formats.stores.cache import read_cache
+from celestea_cli.apps.reasonix.formats.stores.cache import Cache, read_cache
+from celestea_cli.apps.reasonix.formats.stores.lost_turns import Recovered, with_cached
 from celestea_cli.apps.reasonix.formats.stores.records import Commit, Event
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
 from celestea_cli.apps.reasonix.formats.stores.store import ORIGINS, SessionStore, open_store
@@ -23,7 +24,7 @@ from celestea_cli.apps.reasonix.formats.transcripts.meta import read_meta
 from celestea_cli.apps.reasonix.formats.transcripts.schema1 import RECORD_KEYS
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript, readable_schema
 from celestea_cli.apps.reasonix.layout import BACKUP, CONTEXT, EVENT_LOG, HEADER, SUPERSEDED, log_of, sidecar, store_of
-from celestea_cli.formats.documents import Document, read_document
+from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.loose import text_in
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.sessions import Session, Skipped
@@ -46,6 +47,11 @@ class LoadedSession(Struct, frozen=True):
     def compacted(self) -> list[Message] | None:
         """What the model is sent, if a compaction has made that differ from the history."""
         return None if (messages := self.compact()) is None else list(messages)
+
+    def with_cache(self, cache: Cache, messages: list[Message]) -> Recovered:
+        """Add to a history of this session what its recovery cache holds, but not what was taken out on purpose."""
+        gone = {message.id for message in self.ever_held}
+        return with_cached(messages, cache, is_newer=self.conversation.has(Damage.LOST_END), gone=gone)
 
     def indexes(self, test: Callable[..., object], *arguments: object) -> list[int]:
         """Return the index of each message for which `test(message, *arguments)` holds."""
@@ -111,15 +117,11 @@ def _read_heads(path: Path) -> dict[str, LoadedSession]:
                 flaws=transcript.flaws,
             ),
             dropped if head.is_selected else [],
-            cache(partial(_compacted, context, head.messages)),
+            cache(partial(compacted_context, context, head.messages)),
             answers,
         )
         for head in transcript.heads
     }
-
-
-def _compacted(context: Document, history: list[Message]) -> Iterable[Message] | None:
-    return compacted_context(context, history) or None
 
 
 def _ever_logged(transcript: Path) -> Iterator[Message]:

@@ -1,6 +1,5 @@
 """Judge recovery copies by what they hold. Ids are left out, since they may be derived from a file's name."""
 
-import hashlib
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,17 +9,15 @@ from msgspec import Struct
 
 from celestea_cli.apps.reasonix.formats.desktop.projects import read_tabs
 from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
-from celestea_cli.apps.reasonix.formats.digests import comparable_history
+from celestea_cli.apps.reasonix.formats.digests import comparable_history, short_hash
 from celestea_cli.apps.reasonix.formats.folders import read_layout
 from celestea_cli.apps.reasonix.formats.message import Message
-from celestea_cli.apps.reasonix.formats.provenance import descends_from_recovery_copy
+from celestea_cli.apps.reasonix.formats.provenance import is_of_recovery
 from celestea_cli.apps.reasonix.formats.stores.replay import read_store
-from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import NO_RESULT
 from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
-from celestea_cli.apps.reasonix.layout import DAMAGED_LOG, EVENT_LOG, family_of, pairs_of, sidecar, stem_of
-from celestea_cli.common.folders import size_of
+from celestea_cli.apps.reasonix.layout import DAMAGED_LOG, EVENT_LOG, pairs_of, sidecar, stem_of
 from celestea_cli.manifest.home import Home
 
 
@@ -65,14 +62,14 @@ class _Outline(Struct):
         so_far, turn = b"", b""
         asked: Counter[bytes] = Counter()
         for message, mark in zip(said, comparable_history(said, with_ids=False), strict=True):
-            so_far = _hash(so_far + mark)
+            so_far = short_hash(so_far + mark)
             self.starts.add(so_far)
             if message.is_from_user:
                 self.turns.add(turn)
                 asked[mark] += 1  # A second "go on" is another turn than the first.
-                turn = _hash(b"%d" % asked[mark] + mark)
+                turn = short_hash(b"%d" % asked[mark] + mark)
             elif turn and message.role != "user":
-                turn = _hash(turn + mark)
+                turn = short_hash(turn + mark)
             self.turn_starts.add(turn)
         self.ends.add(so_far)
         self.turns.add(turn)
@@ -108,10 +105,6 @@ def judge_copies(home: Home) -> list[Copy]:
     return copies
 
 
-def family_size(transcript: Path) -> int:
-    return sum(size_of(member, {}) for member in family_of(transcript))
-
-
 def _search(home: Home, copies: list[_Outline], *, wants_covers: bool) -> tuple[set[bytes], dict[bytes, Cover]]:
     """Return the turns that no ordinary session holds, and the heads that one covers, reading no more than needed."""
     missing = {turn for copy in copies for turn in copy.turns}
@@ -135,21 +128,20 @@ def _cover_with(outline: _Outline, uncovered: set[bytes], covers: dict[bytes, Co
 
 def _ordinary_sessions(home: Home, copies: list[Path]) -> Iterator[Path]:
     """Yield the sessions to compare the copies with. Those that the copies are named after come first."""
-    layout, lifecycles = home.once(read_layout), home.once(read_registry).lifecycles
+    layout, registry = home.once(read_layout), home.once(read_registry)
     names = {path.name.partition("-recovery-")[0] for path in copies}
     files = {os.path.realpath(file) for path in copies for file in (path, sidecar(path, EVENT_LOG))}
     paths = [source.path for source in (*layout.transcripts, *layout.stores)]
-    paths += [path for path in layout.v5 if lifecycles.get(path.name) != "deleted"]
+    paths += [path for path in layout.v5 if not registry.is_deleted(path.name)]
     for path in sorted(paths, key=lambda path: stem_of(path) not in names):
-        is_copy = descends_from_recovery_copy(open_store(path)) if os.path.isdir(path) else is_recovery_copy(path)
         is_link = not files.isdisjoint(map(os.path.realpath, (path, sidecar(path, EVENT_LOG))))
-        if not is_link and (not is_copy or path in layout.v5):
+        if not is_link and (not is_of_recovery(path) or path in layout.v5):
             yield path
 
 
 def _outline(path: Path) -> _Outline:
     if os.path.isdir(path):
-        conversation = read_store(open_store(path))
+        conversation = read_store(path)
         outline = _Outline(path, not conversation.flaws)
         outline.add(conversation.messages)
         return outline
@@ -171,7 +163,3 @@ def _kept_because(outline: _Outline, in_tabs: set[str]) -> str | None:
     if any(map(os.path.lexists, pairs_of(path))):
         return "a session's folder of the same name continues it"
     return "a saved tab has it open" if path.name in in_tabs else None
-
-
-def _hash(data: bytes) -> bytes:
-    return hashlib.sha256(data).digest()[:16]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage
+from celestea_cli.apps.reasonix.formats.conversation import Conversation
 from celestea_cli.apps.reasonix.formats.desktop.registry import GLOBAL, read_registry
 from celestea_cli.apps.reasonix.formats.desktop.registry_edits import PRIVATE_FOLDER, RegistryEditor
 from celestea_cli.apps.reasonix.formats.digests import content_digest, hash_of
@@ -18,7 +18,6 @@ from celestea_cli.apps.reasonix.formats.folders import read_layout
 from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.project_roots import header_cwd
 from celestea_cli.apps.reasonix.formats.stores.cache import read_cache
-from celestea_cli.apps.reasonix.formats.stores.lost_turns import with_cached
 from celestea_cli.apps.reasonix.formats.stores.new_store import (
     Batch,
     go_time,
@@ -70,8 +69,8 @@ def plan_rescue(home: Home, session: Session) -> Rescue:
         found = replace(found, messages=_across_holes(session) or found.messages)
     notes = []
     if not is_transcript(session) and found.flaws:
-        cache, is_cut = read_cache(session.path), any(flaw.damage is Damage.LOST_END for flaw in found.flaws)
-        recovered = with_cached(found.messages, cache, is_newer=is_cut, gone={it.id for it in loaded.ever_held})
+        cache = read_cache(session.path)
+        recovered = loaded.with_cache(cache, found.messages)
         found = replace(found, messages=recovered.messages, title=found.title or cache.title)
         if recovered.added:
             notes += [f"took {counted(recovered.added, 'message')} from the recovery cache", *recovered.doubts]
@@ -150,7 +149,7 @@ def _new_id(home: Home, session: Session, rescued: Conversation) -> str:
     """Derive the new session's id from its content. An id that the app has tombstoned is never reused."""
     seed = (session.path.name, head_of(session), content_digest(rescued.messages))
     names = (RESCUED + hash_of(*seed, str(attempt))[:16] for attempt in count())
-    return next(name for name in names if home.once(read_registry).lifecycles.get(name) != "deleted")
+    return next(name for name in names if not home.once(read_registry).is_deleted(name))
 
 
 def cwd_of(home: Home, session: Session, origin: Home) -> str:

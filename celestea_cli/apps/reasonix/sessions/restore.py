@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage
+from celestea_cli.apps.reasonix.formats.conversation import Conversation
 from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
 from celestea_cli.apps.reasonix.formats.desktop.registry_edits import PRIVATE_FOLDER, RegistryEditor
 from celestea_cli.apps.reasonix.formats.folders import Place, read_layout
@@ -100,8 +100,10 @@ class ReasonixRestorer(SessionRestorer):
             conversation = read_log_copy(copy.session.path)
             history = History(turns_in(conversation.messages), list(map(gap_of, conversation.flaws)))
         else:
-            messages, doubts = _with_cache(copy.home, own, read_session(copy.home, own).conversation.messages)
-            history = History(turns_in(messages), [Skipped(copy.session.path, doubt) for doubt in doubts])
+            loaded = read_session(copy.home, own)
+            recovered = loaded.with_cache(read_cache(own.path), loaded.conversation.messages)
+            gaps = [Skipped(copy.session.path, doubt) for doubt in recovered.doubts if recovered.added]
+            history = History(turns_in(recovered.messages), gaps)
         return replace(history, turns=[_without_lost_image(turn, copy) for turn in history.turns])
 
     def was_discarded(self, home: Home, copy: Copy) -> bool:
@@ -111,7 +113,7 @@ class ReasonixRestorer(SessionRestorer):
         is_only_cached = copy.session.format == CACHE_FORMAT and not any(map(os.path.isdir, saved))
         has_traces = os.path.isdir(cache_of(folder)) and os.path.isdir(folder.parent / TRASH)
         is_deleted = (is_only_cached or has_traces) and not os.path.lexists(folder.parent / QUERY_CACHE / folder.name)
-        return is_deleted or home.once(read_registry).lifecycles.get(copy.name) == "deleted"
+        return is_deleted or home.once(read_registry).is_deleted(copy.name)
 
     def plan_return(self, home: Home, target: Copy) -> Restoration | None:
         session, registry = target.session, home.once(read_registry)
@@ -132,13 +134,10 @@ class ReasonixRestorer(SessionRestorer):
         return self.plan_new(home, turns, [target], is_gone=session.format == CACHE_FORMAT)
 
     def plan_content(self, home: Home, target: Copy, sources: Sequence[Copy]) -> Plan:
-        if (
-            all(it.files for it in sources)
-            or not (conversation := read_session(home, target.session).conversation).flaws
-        ):
+        if all(it.files for it in sources) or not (found := read_session(home, target.session).conversation).flaws:
             return Plan()
         objects = _objects([target, *sources])
-        for ref in conversation.refs.values():
+        for ref in found.refs.values():
             objects.keep(ref)
         return Plan(tuple(objects.steps_into(rescue.content_root(home, target.session))), folder_mode=PRIVATE_FOLDER)
 
@@ -146,14 +145,14 @@ class ReasonixRestorer(SessionRestorer):
         self, home: Home, target: Copy, turns: Sequence[Turn], sources: Sequence[Copy]
     ) -> Restoration | None:
         session, objects = target.session, _objects([target, *sources])
-        if session.format == CACHE_FORMAT or home.once(read_registry).lifecycles.get(session.path.name) == "deleted":
+        if session.format == CACHE_FORMAT or home.once(read_registry).is_deleted(session.path.name):
             return None
         if os.path.isdir(session.path) and set(os.listdir(session.path)) <= {WRITER_LOCK, *STORE_CACHES}:
             emptying = Plan((Remove(session.path, Stamp.of(session.path), why="clear its empty folder away"),))
             return Restoration(target.name, (emptying, *_plan_whole(home, turns, sources, session.path).plans))
         whole = _conversation(turns, [target, *sources])
-        if not is_transcript(session):
-            whole.messages = _with_cache(home, session, whole.messages)[0]  # The cache is about to be set aside.
+        if not is_transcript(session):  # The cache is about to be set aside.
+            whole.messages = read_session(home, session).with_cache(read_cache(session.path), whole.messages).messages
         whole.messages = rescue.made_sound(whole.messages, objects)
         if not is_transcript(session):
             plan = merge_into_store(session.path, whole, objects)
@@ -165,7 +164,7 @@ class ReasonixRestorer(SessionRestorer):
 
     def plan_new(self, home: Home, turns: Sequence[Turn], sources: Sequence[Copy], *, is_gone: bool) -> Restoration:
         place = _place_in(home, sources[0])
-        is_buried = home.once(read_registry).lifecycles.get(place.name) == "deleted"
+        is_buried = home.once(read_registry).is_deleted(place.name)
         is_free = is_gone and not is_buried and not os.path.lexists(place) and name_of(place) == sources[0].name
         return _plan_whole(home, turns, sources, place if is_free else None)
 
@@ -221,15 +220,6 @@ def _own_session(copy: Copy) -> Session:
     if session.path.parent.name == RECOVERY_CACHE:
         return replace(session, path=store_of(session.path))
     return session if os.path.isdir(session.path) else replace(session, path=session.path.parent)
-
-
-def _with_cache(home: Home, session: Session, messages: list[Message]) -> tuple[list[Message], list[str]]:
-    loaded = read_session(home, session)
-    is_cut = any(flaw.damage is Damage.LOST_END for flaw in loaded.conversation.flaws)
-    recovered = with_cached(
-        messages, read_cache(session.path), is_newer=is_cut, gone={it.id for it in loaded.ever_held}
-    )
-    return recovered.messages, recovered.doubts if recovered.added else []
 
 
 def _without_lost_image(turn: Turn, copy: Copy) -> Turn:

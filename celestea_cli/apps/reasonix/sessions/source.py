@@ -18,11 +18,10 @@ from celestea_cli.apps.reasonix.formats.tool_calls import bad_calls, call_flaws,
 from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import NO_RESULT
 from celestea_cli.apps.reasonix.formats.transcripts.meta import read_meta
 from celestea_cli.apps.reasonix.layout import V5_FOLDER, global_root
-from celestea_cli.apps.reasonix.sessions.asides import standing_of
 from celestea_cli.apps.reasonix.sessions.discovery import APP, sessions_at, sessions_in
 from celestea_cli.apps.reasonix.sessions.parts import is_summary, parts_of, shown, title_from, typed_text
 from celestea_cli.apps.reasonix.sessions.reader import gap_of, read_session
-from celestea_cli.apps.reasonix.sessions.visibility import Visibility, registry_fault, visibility_of
+from celestea_cli.apps.reasonix.sessions.visibility import registry_fault, visibility_of
 from celestea_cli.apps.session_source import Rescue, SessionSource
 from celestea_cli.formats.loose import text_in
 from celestea_cli.manifest.home import Home
@@ -46,8 +45,7 @@ class ReasonixSessions(SessionSource):
     def describe(self, home: Home, session: Session) -> Session:
         loaded = read_session(home, session)
         conversation = loaded.conversation
-        aside = home.once(read_layout).asides.get(session.path)
-        visibility = Visibility(*standing_of(aside)) if aside else visibility_of(home, session, conversation)
+        visibility = visibility_of(home, session, conversation)
         sent: Iterable[StoredMessage] | None = loaded.compacted
         if sent is None:
             sent = map(conversation.messages.__getitem__, loaded.indexes(bad_calls))
@@ -88,11 +86,8 @@ class ReasonixSessions(SessionSource):
     def read_with_compacted(self, home: Home, session: Session) -> Iterator[Item]:
         loaded = read_session(home, session)
         if summary := next(filter(is_summary, reversed(loaded.conversation.messages)), None):
-            seen = {tuple(parts_of(message)) for message in loaded.conversation.messages}
-            for message in takewhile(lambda it: it.content != summary.content, loaded.ever_held):
-                if (parts := tuple(parts_of(message))) not in seen:
-                    seen.add(parts)
-                    yield shown(message, unseen="a compaction replaced it with a summary")
+            before = takewhile(lambda it: it.content != summary.content, loaded.ever_held)
+            yield from _unseen(before, loaded.conversation.messages, "a compaction replaced it with a summary")
         yield from self.read(home, session, View.STUDIO)
 
     def history(self, home: Home, session: Session) -> History:
@@ -101,7 +96,7 @@ class ReasonixSessions(SessionSource):
         messages = loaded.conversation.messages
         turns = turns_in(messages)
         current = set(map(id, messages))
-        is_torn = any(flaw.damage is Damage.HOLE for flaw in loaded.conversation.flaws)  # That is no rewind.
+        is_torn = loaded.conversation.has(Damage.HOLE)  # That is no rewind.
         gone = (Message({}, list(parts_of(it))) for it in loaded.ever_held if id(it) not in current and not is_torn)
         withdrawn = {step for message in gone for step in steps_of(message)} - {turn.steps[0] for turn in turns}
         return History(turns, list(map(gap_of, loaded.conversation.flaws)), frozenset(withdrawn))
@@ -124,12 +119,8 @@ class ReasonixSessions(SessionSource):
     def earlier(self, home: Home, session: Session) -> Iterator[Message]:
         loaded = read_session(home, session)
         current = set(map(id, loaded.conversation.messages))
-        others = [message for message in loaded.ever_held if id(message) not in current]
-        seen = {tuple(parts_of(message)) for message in loaded.conversation.messages} if others else set()
-        for message in others:
-            if (parts := tuple(parts_of(message))) not in seen:
-                seen.add(parts)
-                yield shown(message, unseen=_DROPPED)
+        if others := [message for message in loaded.ever_held if id(message) not in current]:
+            yield from _unseen(others, loaded.conversation.messages, _DROPPED)
 
     def workspaces(self, home: Home) -> list[Workspace]:
         layout, registry = home.once(read_layout), home.once(read_registry)
@@ -151,6 +142,15 @@ class ReasonixSessions(SessionSource):
         from celestea_cli.apps.reasonix.sessions.rescue import plan_rescue
 
         return plan_rescue(home, session)
+
+
+def _unseen(others: Iterable[StoredMessage], history: list[StoredMessage], why: str) -> Iterator[Message]:
+    """Yield, once each, the messages that say something which a history does not."""
+    seen = {tuple(parts_of(message)) for message in history}
+    for message in others:
+        if (parts := tuple(parts_of(message))) not in seen:
+            seen.add(parts)
+            yield shown(message, unseen=why)
 
 
 def _is_typed(message: StoredMessage) -> bool:

@@ -10,24 +10,25 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage
+from celestea_cli.apps.reasonix.formats.conversation import Conversation
 from celestea_cli.apps.reasonix.formats.desktop import keys
 from celestea_cli.apps.reasonix.formats.desktop.ledger import Receipt, read_ledger
 from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
 from celestea_cli.apps.reasonix.formats.desktop.validity import refusal
 from celestea_cli.apps.reasonix.formats.digests import comparable_history, content_digest, is_prefix
-from celestea_cli.apps.reasonix.formats.folders import bases_by_path, read_layout
+from celestea_cli.apps.reasonix.formats.folders import Place, bases_by_path, read_layout
 from celestea_cli.apps.reasonix.formats.imports import read_imports
 from celestea_cli.apps.reasonix.formats.paths import stored_path
-from celestea_cli.apps.reasonix.formats.provenance import descends_from_recovery_copy, origin_of
+from celestea_cli.apps.reasonix.formats.provenance import is_of_recovery, origin_of
 from celestea_cli.apps.reasonix.formats.stores.replay import read_store
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
 from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import as_loaded
-from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy
+from celestea_cli.apps.reasonix.formats.transcripts.meta import read_meta
 from celestea_cli.apps.reasonix.formats.transcripts.transcript import read_transcript
 from celestea_cli.apps.reasonix.layout import FRAME_LOG, pairs_of, stem_of, transcript_beside
 from celestea_cli.apps.reasonix.sessions.reader import head_of, is_transcript, read_session
 from celestea_cli.common.folders import size_of
+from celestea_cli.formats.loose import text_in
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.advice import Command
 from celestea_cli.model.sessions import Session, Status
@@ -39,6 +40,19 @@ _RECOVERY = (
 )
 
 
+ASIDE_REASONS = {
+    Place.TRASH: "it was moved to the app's trash",
+    Place.SUBAGENT: "it is a sub-agent's transcript",
+    Place.ARCHIVE: "it holds messages that a compaction took out of some session",
+    Place.V0_FOLDER: "it lies in a folder below sessions, as those of Reasonix 0.x did, where the app does not list it",
+    Place.V0_LOG: "it is an event log of Reasonix 0.x, which the app lists only once it has imported it",
+    Place.BACKUP: "it is a backup of a transcript that is gone",
+    Place.CONFLICT_COPY: "it is a sync tool's conflict copy of an event log, whose turns the app does not read",
+    Place.CACHE: "its session was deleted or cleared, and only this cache of its last messages is left",
+}
+_STATUSES = {Place.TRASH: Status.TRASHED, Place.CACHE: Status.TRASHED, Place.ARCHIVE: Status.ARCHIVED}
+
+
 class Visibility(Struct, frozen=True):
     status: Status = Status.ACTIVE
     reason: str | None = None
@@ -48,10 +62,14 @@ class Visibility(Struct, frozen=True):
 def visibility_of(home: Home, session: Session, conversation: Conversation) -> Visibility:
     if not home.is_whole:
         return Visibility()
+    if aside := home.once(read_layout).asides.get(session.path):
+        parent = text_in(read_meta(aside.path).plain, "parentSession")
+        reason = ASIDE_REASONS[aside.place] + (f"; the session {parent} started it" if parent else "")
+        return Visibility(_STATUSES.get(aside.place, Status.HIDDEN), reason)
     if session.format == "v5":
         return _in_registry(home, session.path.name)
     path = session.path
-    if is_recovery_copy(path) if is_transcript(session) else descends_from_recovery_copy(open_store(path)):
+    if is_of_recovery(path):
         return Visibility(Status.HIDDEN, _RECOVERY)
     if is_transcript(session) and not os.path.lexists(path):
         return Visibility(Status.HIDDEN, f"only its event log is left; an empty {path.name} beside that brings it back")
@@ -67,10 +85,8 @@ def _in_registry(home: Home, name: str) -> Visibility:
     if lifecycle == "deleted":
         return Visibility(Status.TRASHED, "it was deleted in the app, whose registry marks it as deleted")
     if workspace is None:
-        fault = home.once(registry_fault)
-        return Visibility(
-            Status.HIDDEN, "the registry cannot be used" if fault else "no workspace in the registry lists it"
-        )
+        why = "the registry cannot be used" if home.once(registry_fault) else "no workspace in the registry lists it"
+        return Visibility(Status.HIDDEN, why)
     if lifecycle == "archived":
         return Visibility(Status.ARCHIVED)
     return Visibility() if workspace.visible else Visibility(Status.HIDDEN, "its workspace is hidden in the app")
@@ -93,7 +109,7 @@ def _as_imported(home: Home, session: Session, conversation: Conversation) -> Vi
     if not found:
         return Visibility(details={"changed_since_import_as": earlier[0]})
     target = found[1]
-    if home.once(read_registry).lifecycles.get(target) == "deleted":
+    if home.once(read_registry).is_deleted(target):
         return Visibility(Status.HIDDEN, f"it was imported into v5 as {target}, which was then deleted")
     if folder := home.once(_v5_folders).get(target):
         return _replaced(f"it was imported into v5 as {target}", folder)
@@ -127,7 +143,7 @@ def outgrows(home: Home, copy: Session, other: Session) -> bool:
     conversations = [read_session(home, it).conversation for it in (copy, other)]
     ours, theirs = (comparable_history(it.messages) for it in conversations)
     is_ahead = is_prefix(theirs, ours) or (is_newer and ours[:2] == theirs[:2])
-    return is_ahead and not is_prefix(ours, theirs) and all(map(_is_whole, conversations))
+    return is_ahead and not is_prefix(ours, theirs) and all(it.is_whole for it in conversations)
 
 
 def _receipts_of(home: Home, session: Session) -> list[Receipt]:
@@ -170,8 +186,8 @@ def _replaced(reason: str, by: Path) -> Visibility:
 
 def _covers(store: SessionStore, conversation: Conversation) -> bool:
     """Tell whether a store holds all of a conversation. Damage on either side might hide work, so it means no."""
-    theirs = read_store(store)
-    if not (_is_whole(theirs) and _is_whole(conversation)):
+    theirs = read_store(store.folder)
+    if not (theirs.is_whole and conversation.is_whole):
         return False
     return is_prefix(comparable_history(conversation.messages), comparable_history(theirs.messages))
 
@@ -179,18 +195,14 @@ def _covers(store: SessionStore, conversation: Conversation) -> bool:
 def _is_sound_and_newer(store: SessionStore, session: Session) -> bool:
     with suppress(OSError):
         is_newer = session.updated is None or store.log.stat().st_mtime >= session.updated.timestamp()
-        return is_newer and _is_whole(read_store(store, keep_messages=False))
+        return is_newer and read_store(store.folder, keep_messages=False).is_whole
     return False
 
 
 def _is_outgrown(store: SessionStore, path: Path) -> bool:
-    stored, transcript = read_store(store), read_transcript(path)
+    stored, transcript = read_store(store.folder), read_transcript(path)
     theirs, ours = comparable_history(stored.messages), comparable_history(transcript.selected.messages)
-    return _is_whole(stored) and not transcript.flaws and len(theirs) < len(ours) and is_prefix(theirs, ours)
-
-
-def _is_whole(conversation: Conversation) -> bool:
-    return all(flaw.damage is Damage.TORN_TAIL for flaw in conversation.flaws)
+    return stored.is_whole and not transcript.flaws and len(theirs) < len(ours) and is_prefix(theirs, ours)
 
 
 def _pair_of(home: Home, transcript: Path) -> SessionStore | None:

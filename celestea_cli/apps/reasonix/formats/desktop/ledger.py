@@ -41,6 +41,15 @@ class MigrationLedger(Struct, frozen=True):
     """The receipts by source key: the first import's, then those of later work."""
 
     @property
+    def targets(self) -> dict[str, str]:
+        """Return the key of a receipt for each session that was imported."""
+        return {receipt.target: receipt.key for receipts in self.receipts.values() for receipt in receipts}
+
+    @property
+    def unfinished(self) -> dict[str, dict[str, Any]]:
+        return {key: row for key, row in self.records.items() if row.get("status") in ("failed", "pending")}
+
+    @property
     def refusal(self) -> str | None:
         """Return why the app would refuse the ledger and import nothing, or None."""
         return first_refusal(self.document, self._faults())

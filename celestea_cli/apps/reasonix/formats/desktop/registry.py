@@ -41,6 +41,9 @@ class Registry(Struct, frozen=True):
         version = self.document.fields.get("version")
         return version if type(version) is int else 0
 
+    def is_deleted(self, session_id: str) -> bool:
+        return self.lifecycles.get(session_id) == "deleted"
+
     def table(self, key: str) -> dict[str, dict[str, Any]]:
         """Return one of the registry's maps of objects, such as `sourceMappings`."""
         return objects_by_key(self.document.fields.get(key))

@@ -22,8 +22,7 @@ _PURGE_PHASES = (*_PHASES, "tombstoned", "content_removed")
 
 class Breach(Enum):
     SHAPE = auto()
-    """A value of the wrong type, which the schema reports too."""
-    FUTURE = auto()
+    """A later version or a value of the wrong type, which the schema reports too."""
     NO_STATE = auto()
     """A member without an entry in `sessionStates`."""
     RULE = auto()
@@ -53,7 +52,7 @@ def first_refusal(document: Document, reasons: Iterator[str]) -> str | None:
 def invalidities(registry: Registry) -> Iterator[Invalidity]:
     """Yield each thing for which the app rejects a registry that parses."""
     if registry.version > NEWEST_VERSION:
-        yield Invalidity(Breach.FUTURE, "/version", f"it is of version {registry.version}, from a newer app")
+        yield Invalidity(Breach.SHAPE, "/version", f"it is of version {registry.version}, from a newer app")
     elif faults := misshapen("reasonix.registry", registry.document):
         yield from (Invalidity(Breach.SHAPE, pointer, reason) for pointer, reason in faults)
     else:

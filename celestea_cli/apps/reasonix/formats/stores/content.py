@@ -51,6 +51,20 @@ def index_of(blocks: Iterable[bytes]) -> bytes:
     return head.encode() + gojson.encode(hashes) + b"}"
 
 
+def stored(data: bytes) -> tuple[Ref, dict[str, bytes]]:
+    """Return the reference to a JSON payload as an object, and the files that it takes in a content store."""
+    digest = hashlib.sha256(data).hexdigest()
+    index = index_of(data[start : start + BLOCK_BYTES] for start in range(0, len(data), BLOCK_BYTES))
+    ref = Ref(
+        digest=digest,
+        bytes=len(data),
+        media_type="application/json",
+        index_digest=hashlib.sha256(index).hexdigest(),
+        integrity_block_bytes=BLOCK_BYTES,
+    )
+    return ref, {object_name(digest): data, index_name(digest): index}
+
+
 def load(root: Path, ref: Ref, *, keep: bool = True) -> tuple[bytes, Flaw | None]:
     """Return an object's bytes, if they are sound and wanted, and what the app would refuse it for."""
     if not is_digest(ref.digest):

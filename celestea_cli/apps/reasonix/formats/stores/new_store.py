@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.formats import gojson
 from celestea_cli.apps.reasonix.formats.digests import hash_of
-from celestea_cli.apps.reasonix.formats.message import Message, Ref
+from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.stores import content, frames
 from celestea_cli.apps.reasonix.formats.stores.payloads import Config, OneMessage, Title
 from celestea_cli.apps.reasonix.formats.stores.records import CODEC, ZERO_TIME, Event, Record
@@ -137,20 +137,10 @@ class Encoder:
         elif event.kind == "message/retract":
             self.revision = max(self.revision, 2)
         event = replace(event, seq=seq, id=event.id or hash_of("event", self._manifest.session_id, str(seq))[:32])
-        return event if len(data) <= _LARGEST_INLINE else replace(event, payload=b"", payload_ref=self._store(data))
-
-    def _store(self, data: bytes) -> Ref:
-        digest, step = hashlib.sha256(data).hexdigest(), content.BLOCK_BYTES
-        index = content.index_of(data[start : start + step] for start in range(0, len(data), step))
-        if digest not in self._stored:
-            self._stored.add(digest)
-            self.new_files.append(NewFile(f"{CONTENT}/{content.object_name(digest)}", data))
-            self.new_files.append(NewFile(f"{CONTENT}/{content.index_name(digest)}", index))
-        index_digest = hashlib.sha256(index).hexdigest()
-        return Ref(
-            digest=digest,
-            bytes=len(data),
-            media_type="application/json",
-            index_digest=index_digest,
-            integrity_block_bytes=step,
-        )
+        if len(data) <= _LARGEST_INLINE:
+            return event
+        ref, files = content.stored(data)
+        if ref.digest not in self._stored:
+            self._stored.add(ref.digest)
+            self.new_files += (NewFile(f"{CONTENT}/{name}", text) for name, text in files.items())
+        return replace(event, payload=b"", payload_ref=ref)

@@ -13,7 +13,7 @@ from celestea_cli.apps.reasonix.formats.message import Message
 from celestea_cli.apps.reasonix.formats.stores import content, payloads
 from celestea_cli.apps.reasonix.formats.stores.cache import witnessed_sequence
 from celestea_cli.apps.reasonix.formats.stores.records import Commit, Event
-from celestea_cli.apps.reasonix.formats.stores.store import SessionStore
+from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
 from celestea_cli.apps.reasonix.formats.tool_calls import call_flaws, outline
 from celestea_cli.common.words import quoted
 
@@ -21,8 +21,9 @@ _FIRST_REVISION_WITH_IMAGES = 3
 _WRITING_HISTORY = ("message/complete", "message/upsert", "history/replace", "legacy/import")
 
 
-def read_store(store: SessionStore, *, keep_messages: bool = True) -> Conversation:
+def read_store(folder: Path, *, keep_messages: bool = True) -> Conversation:
     """Read all that is readable of a store. Without `keep_messages` it is only checked, in constant memory."""
+    store = open_store(folder)
     return Replay(store, keep_messages=keep_messages).read(store.commits())
 
 

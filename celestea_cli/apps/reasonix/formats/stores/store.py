@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from celestea_cli.apps.reasonix.formats import gojson
 from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw, unreadable
+from celestea_cli.apps.reasonix.formats.paths import stored_path
 from celestea_cli.apps.reasonix.formats.stores import frames, v3
 from celestea_cli.apps.reasonix.formats.stores.payloads import Provenance
 from celestea_cli.apps.reasonix.formats.stores.records import CODEC, PROTOTYPE_CODEC, Commit
@@ -66,7 +67,7 @@ class SessionStore(Struct, frozen=True):
         if source is None or source.version != self.manifest.codec:
             return False
         original = read_document(self.folder / PROTOTYPE / MANIFEST).fields
-        return original.get("sessionId") != Path(source.path).name
+        return original.get("sessionId") != stored_path(source.path).name
 
     @property
     def log(self) -> Path:

@@ -66,7 +66,7 @@ def compacted_context(document: Document, history: list[Message]) -> tuple[Messa
         return None
     stale, fresh = (list(takewhile(lambda it: it.role == "system", side)) for side in (projection.messages, history))
     summary = [*fresh, *projection.messages[len(stale) :]] if stale and fresh else projection.messages
-    return tuple(_model_view([*summary, *history[count:]]))
+    return tuple(_model_view([*summary, *history[count:]])) or None
 
 
 def prefix_hash(covered: Sequence[Message]) -> str:

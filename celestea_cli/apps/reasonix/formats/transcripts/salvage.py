@@ -14,7 +14,7 @@ from celestea_cli.apps.reasonix.formats.textlog import (
     read_values,
     split_values,
 )
-from celestea_cli.apps.reasonix.formats.transcripts.bare import MESSAGE_KEYS, read_message
+from celestea_cli.apps.reasonix.formats.transcripts.bare import message_lines
 from celestea_cli.apps.reasonix.formats.transcripts.dag import MAIN, Entry, read_entry
 from celestea_cli.apps.reasonix.formats.transcripts.schema1 import (
     RECORD_KEYS,
@@ -43,16 +43,14 @@ def holds_whole_entry(path: Path, flaw: Flaw) -> bool:
 
 
 def _bare(path: Path) -> Iterator[Splice]:
-    messages, lines = [], []
-    for value in read_values(path, MESSAGE_KEYS):
-        message = value if isinstance(value, Flaw) else read_message(value)
-        if isinstance(message, Flaw):
-            yield from _cut(message)
-        elif isinstance(value, Line):
-            messages.append(message)
-            lines.append(value)
-    for position in repeats(messages):
-        yield key_splice(lines[position], "id", "")
+    sound = []
+    for entry in message_lines(path):
+        if isinstance(entry, Flaw):
+            yield from _cut(entry)
+        else:
+            sound.append(entry)
+    for position in repeats([message for _, message in sound]):
+        yield key_splice(sound[position][0], "id", "")
 
 
 def _schema1(path: Path) -> Iterator[Splice]:

@@ -5,7 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.formats import gojson
 from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage, Flaw, repeat_flaws
@@ -37,15 +36,14 @@ def read_schema1(path: Path, piped: bytes | None = None) -> tuple[Conversation, 
     places: list[tuple[int, int]] = []
     for value in read_values(path, RECORD_KEYS, piped):
         records += isinstance(value, Line)
-        position = len(messages)
         record = value if isinstance(value, Flaw) else read_record(value)
         if isinstance(record, Flaw):
-            result.flaws.append(replace(record, position=position))
+            result.note(record)
             record = _newer_record(value) or record
         if isinstance(record, Record) and isinstance(value, Line):
             # One lost record shifts every later index, and is reported once.
-            if flaw := _refusal(value, record, written_end if record.message_index == written_end else position):
-                result.flaws.append(replace(flaw, position=position))
+            if flaw := _refusal(value, record, written_end if record.message_index == written_end else len(messages)):
+                result.note(flaw)
             if record.type == "replace":
                 del messages[:], places[:]
             added = record.messages or ()
@@ -65,6 +63,10 @@ def read_record(line: Line) -> Record | Flaw:
     if record.schema_version != 1 or record.type not in RECORD_TYPES:
         return unknown(line, record)
     return record
+
+
+def replacing_line(messages: list[Message]) -> bytes:
+    return b'{"schema_version":1,"type":"replace","messages":%s}\n' % gojson.encode(messages)
 
 
 def _newer_record(value: Line | Flaw) -> Record | None:

@@ -39,7 +39,6 @@ class Head(Struct, frozen=True):
 
 
 class Transcript(Struct, frozen=True):
-    path: Path
     format: str
     """One of `jsonl`, `schema-1` and `schema-2`, or a later schema."""
     heads: list[Head]
@@ -50,6 +49,10 @@ class Transcript(Struct, frozen=True):
     @property
     def selected(self) -> Head:
         return next(head for head in self.heads if head.is_selected)
+
+    @property
+    def has_messages(self) -> bool:
+        return any(message.role for message in self.selected.messages)
 
 
 def log_schema(transcript: Path) -> int:
@@ -94,7 +97,7 @@ def read_transcript(path: Path) -> Transcript:
             dag = Dag(log)
             selected = dag.selected()
             heads = [Head(head.id, head.name, head is selected, dag.messages(head)) for head in dag.live_heads()]
-            return Transcript(path, format_of(2), heads or [Head("", "", True, [])], dag.flaws, dag.unreached())
+            return Transcript(format_of(2), heads or [Head("", "", True, [])], dag.flaws, dag.unreached())
         stored = read_schema1(log)[0] if schema in (1, *NEWER_SCHEMAS) else Conversation()
         if schema != 1 and not stored.messages:
             stored = read_v0_log(log) if log == path else read_bare(path)
@@ -103,7 +106,7 @@ def read_transcript(path: Path) -> Transcript:
     except OSError as error:
         stored = Conversation(flaws=[unreadable(Path(error.filename or path), error)])
     messages = as_loaded(stored.messages, name_of(path))
-    return Transcript(path, format_of(schema), [Head("", "", True, messages)], stored.flaws)
+    return Transcript(format_of(schema), [Head("", "", True, messages)], stored.flaws)
 
 
 def is_other_data(path: Path) -> bool:

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.formats import gojson
 from celestea_cli.apps.reasonix.formats.conversation import Conversation, Damage, Flaw
@@ -49,14 +48,13 @@ def read_v0_log(path: Path) -> Conversation:
     result, names = Conversation(), dict[str, str]()
     for value in read_values(path, ("type",)):
         if isinstance(value, Flaw):
-            result.flaws.append(replace(value, position=len(result.messages)))
+            result.note(value)
             continue
         try:
             is_said = gojson.decode(value.data, Header).type in ("user.message", "model.final", "tool.result")
             event = gojson.decode(value.data, _Event) if is_said else _Event()
         except gojson.GoError as error:
-            flaw = value.flaw(Damage.PAYLOAD, f"not a record: {error}")
-            result.flaws.append(replace(flaw, position=len(result.messages)))
+            result.note(value.flaw(Damage.PAYLOAD, f"not a record: {error}"))
             continue
         if event.type == "user.message" and event.text:
             result.messages.append(Message(role="user", content=event.text))

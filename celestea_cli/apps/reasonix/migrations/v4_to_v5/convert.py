@@ -61,10 +61,8 @@ def _batches(path: Path, messages: list[Message], prefix: str) -> Iterator[Batch
     yield from message_batches(prefix, mended_history(messages))
     document = read_document(sidecar(path, CONTEXT))
     if context := compacted_context(document, messages):
-        payload = Replacement(
-            messages=tuple(mended_history(context, renames=any(repeated_results(messages)))),
-            reason="legacy-import-projection",
-        )
+        sent = mended_history(context, renames=any(repeated_results(messages)))
+        payload = Replacement(messages=tuple(sent), reason="legacy-import-projection")
         yield Batch(f"{prefix}model-context", [event_of("model/context-replace", payload)])
     elif not document.is_missing:
         note = {"code": "legacy_context_projection_ignored", "detail": "it does not match this history"}
@@ -104,10 +102,8 @@ def _commit_batches(store: SessionStore, facts: SourceFacts, target: str) -> Ite
         yield Batch(f"turn-finalize:{turn.id}", list(turn.ending()), turn_id=turn.id)
     if facts.needs_mending:
         replay = replay_of(store)
-        yield Batch(
-            f"mend-calls:{facts.fingerprint}",
-            mending_events(replay, renames=any(repeated_results(replay.result.messages))),
-        )
+        renames = any(repeated_results(replay.result.messages))
+        yield Batch(f"mend-calls:{facts.fingerprint}", mending_events(replay, renames=renames))
 
 
 def _inline(event: Event, store: SessionStore) -> Event:

@@ -12,9 +12,9 @@ from celestea_cli.apps.reasonix.formats.desktop.registry import read_registry
 from celestea_cli.apps.reasonix.formats.folders import read_layout
 from celestea_cli.apps.reasonix.formats.paths import file_key, is_absolute, slug_of, usable_path
 from celestea_cli.apps.reasonix.formats.project_roots import root_of
-from celestea_cli.apps.reasonix.formats.provenance import Origin, descends_from_recovery_copy, origin_of
+from celestea_cli.apps.reasonix.formats.provenance import Origin, is_of_recovery, origin_of
 from celestea_cli.apps.reasonix.formats.stores.store import SessionStore, open_store
-from celestea_cli.apps.reasonix.formats.transcripts.meta import is_recovery_copy, read_meta
+from celestea_cli.apps.reasonix.formats.transcripts.meta import read_meta
 from celestea_cli.apps.reasonix.layout import EVENT_LOG, FRAME_LOG, LINE_LOG, sidecar
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import SourceFacts, read_facts
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import Conversion, Row, Settled, Source, find_sources
@@ -118,21 +118,17 @@ def _narrowed(sources: list[Source], only: Sequence[Path]) -> list[Source]:
     return [source for source in sources if not only or source in chosen]
 
 
-def _is_excluded(home: Home, source: Source, store: SessionStore | None = None) -> bool:
-    if is_superseded(home, source.path):
-        return True
-    if source.is_transcript:
-        return is_recovery_copy(source.path)
-    return descends_from_recovery_copy(store or open_store(source.path))
+def _is_excluded(home: Home, source: Source) -> bool:
+    return is_superseded(home, source.path) or is_of_recovery(source.path)
 
 
 def _families(home: Home, sources: list[Source]) -> list[Family]:
     families: dict[str, Family] = defaultdict(Family)
     owners: dict[str, str] = {}
     """The transcript of each paired store, whose own relatives join that transcript's family."""
-    stores = {source.path: open_store(source.path) for source in sources if not source.is_transcript}
-    kept = {source.path: source for source in sources if not _is_excluded(home, source, stores.get(source.path))}
-    origins = {path: origin_of(store) for path, store in stores.items() if path in kept}
+    kept = {source.path: source for source in sources if not _is_excluded(home, source)}
+    stores = {path: open_store(path) for path, source in kept.items() if not source.is_transcript}
+    origins = {path: origin_of(store) for path, store in stores.items()}
     pairs: set[Path] = set()
     for source in (source for source in kept.values() if source.is_transcript):
         name = file_key(source.path)

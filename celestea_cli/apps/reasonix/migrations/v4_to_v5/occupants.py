@@ -59,7 +59,7 @@ class Occupants:
         return None
 
     def holds(self, name: str, history: History) -> bool:
-        return _starts_with(open_store(self._root / name), history)
+        return _starts_with(self._root / name, history)
 
     @cached_property
     def _unrecorded(self) -> dict[str, list[SessionStore]]:
@@ -74,7 +74,7 @@ class Occupants:
 
     def _read(self, name: str) -> Occupant | None:
         session = open_store(self._root / name)
-        conversation = read_store(session)
+        conversation = read_store(session.folder)
         is_damaged = any(flaw.damage is not Damage.UNKNOWN_KEY for flaw in conversation.flaws)
         if is_damaged or not (session.folder / HEADER).is_file():
             return None
@@ -94,11 +94,11 @@ def _is_made_from(store: SessionStore, part: ClaimPart) -> bool:
     if keys.source_fingerprint(kept, is_transcript=facts.source.is_transcript) == facts.fingerprint:
         return True
     # The files also change when only another head grows.
-    return _starts_with(store, history)
+    return _starts_with(store.folder, history)
 
 
-def _starts_with(store: SessionStore, history: History) -> bool:
-    return history.length > 0 and content_digest(read_store(store).messages[: history.length]) == history.target_digest
+def _starts_with(folder: Path, history: History) -> bool:
+    return history.length > 0 and content_digest(read_store(folder).messages[: history.length]) == history.target_digest
 
 
 def _start_digest(path: Path, size: int) -> str:

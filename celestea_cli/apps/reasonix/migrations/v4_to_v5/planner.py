@@ -63,22 +63,20 @@ class Planner:
     ) -> None:
         """Note the ids that are taken. `present` has the names in the v5 store."""
         self._ledger = ledger
-        self._lifecycles = registry.lifecycles
+        self._registry = registry
         self._imports = imports
         self._present = present
         self._occupants = occupants
-        receipts = [receipt for receipts in ledger.receipts.values() for receipt in receipts]
         self._unfinished: dict[str, dict[str, str]] = defaultdict(dict)
         """The target of each import that was begun, by mapping key."""
         for name, operation in unfinished_operations(registry).items():
-            if operation.get("kind") == "import" and (
-                ids := list(filter(is_session_id, texts_in(operation, "sessionIds")))
-            ):
+            ids = list(filter(is_session_id, texts_in(operation, "sessionIds")))
+            if ids and operation.get("kind") == "import":
                 self._unfinished[name.removeprefix("import-")[:64]][name] = ids[0]
         promised = [it for row in registry.table("pendingOperations").values() for it in texts_in(row, "sessionIds")]
         names = (*present, *registry.lifecycles, *registry.table("pendingCreates"), *promised)
         # Folded, since the file system may not tell letter case apart.
-        self._taken = {name.casefold() for name in (*names, *(receipt.target for receipt in receipts))}
+        self._taken = {name.casefold() for name in (*names, *ledger.targets)}
 
     def decide(self, group: list[Claim]) -> list[Decision]:
         decisions = [self._recognise(claim) for claim in group]
@@ -111,7 +109,7 @@ class Planner:
             key = claim.key + mark + fingerprint
             return Decision(claim=claim, outcome=SourceOutcome.UNCHANGED, key=key, target=found[1])
         for operation, target in self._begun(claim).items():
-            if claim.content.facts.fingerprint in operation and self._lifecycles.get(target) == "deleted":
+            if claim.content.facts.fingerprint in operation and self._registry.is_deleted(target):
                 return Decision(claim=claim, outcome=SourceOutcome.UNCHANGED, key=claim.key, target=target)
         is_new_work = (
             bool(claim.receipts)
@@ -157,7 +155,7 @@ class Planner:
         return {name: it for part in claim.parts for name, it in self._unfinished.get(part.mapping_key, {}).items()}
 
     def _sound(self, target: str) -> Occupant | None:
-        is_there = target in self._present and self._lifecycles.get(target) != "deleted"
+        is_there = target in self._present and not self._registry.is_deleted(target)
         return self._occupants.named(target) if is_there else None
 
     def _holds(self, claim: Claim, operation: str, target: str) -> bool:
@@ -169,7 +167,7 @@ class Planner:
 
     def _interrupted_target(self, decision: Decision) -> str | None:
         for operation, target in self._begun(decision.claim).items():
-            is_unused = target not in self._present and target not in self._lifecycles
+            is_unused = target not in self._present and target not in self._registry.lifecycles
             if is_unused or self._holds(decision.claim, operation, target):
                 return target
         return None
@@ -188,7 +186,7 @@ class Planner:
     def _free_target(self, decision: Decision) -> str | None:
         history = decision.claim.content.history
         fallback = keys.collision_id(decision.key, history.digest)
-        if self._lifecycles.get(history.preferred_id) == "deleted":
+        if self._registry.is_deleted(history.preferred_id):
             fallback = f"migr-{hash_of(decision.claim.part.mapping_key, history.preferred_id, history.digest)[:24]}"
         for target in filter(None, (history.preferred_id, fallback)):
             if target.casefold() not in self._taken or self._is_ours(target, decision, by_name=target == fallback):

@@ -10,17 +10,13 @@ from msgspec.structs import replace
 from celestea_cli.apps.reasonix.formats.digests import content_digest
 from celestea_cli.apps.reasonix.formats.stores import content
 from celestea_cli.apps.reasonix.formats.stores.new_store import go_time, header_file
-from celestea_cli.apps.reasonix.formats.stores.replay import read_store
+from celestea_cli.apps.reasonix.formats.stores.replay import replay_of
 from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.apps.reasonix.layout import CONTENT, FRAME_LOG, MANIFEST
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.claims import Claim
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.convert import transcript_files, v3_files
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.planner import Decision
-from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import (
-    copied_files,
-    is_open_in_app,
-    substance_of,
-)
+from celestea_cli.apps.reasonix.migrations.v4_to_v5.read_source import copied_files, is_open_in_app, substance_of
 from celestea_cli.apps.reasonix.migrations.v4_to_v5.sources import revision_of
 from celestea_cli.formats.documents import read_document
 from celestea_cli.formats.json_edits import encode
@@ -51,26 +47,23 @@ def current_revision(claim: Claim) -> str | None:
 
 def _files(decision: Decision, cwd: str) -> Iterator[NewFile]:
     """Yield a target's files. An unreadable source fails alone, whereas a failure to write ends the run."""
-    part = decision.claim.content
+    part, target = decision.claim.content, decision.target
     facts, path = part.facts, part.facts.source.path
     try:
         if facts.source.is_transcript:
-            created, files = transcript_files(part, decision.target)
+            created, files = transcript_files(part, target)
         else:
             store = open_store(path)
             created = store.manifest.created_at
             created = created if created[:4] > "0001" else go_time(path.stat().st_mtime)
-            if facts.is_copied:
-                files = _copy(path, decision.target)
-            else:
-                files = v3_files(store, facts, decision.target, created)
+            files = _copy(path, target) if facts.is_copied else v3_files(store, facts, target, created)
             files = chain(content.files_of(store.content_root, facts.refs), files)
         for file in files:
             yield replace(file, content=_chunks(file.content)) if isinstance(file.content, Path) else file
     except (OSError, InputError) as error:
         raise StepError(f"cannot be read: {error}") from None
     origin = "legacy-import" if decision.claim.part.facts.source.is_transcript else "canonical-v4-import"
-    yield header_file(decision.target, created, cwd, origin)
+    yield header_file(target, created, cwd, origin)
 
 
 def _chunks(path: Path) -> Iterator[bytes]:
@@ -101,7 +94,7 @@ def _verify(decision: Decision, on_staged: Callable[[], None], staged: Path) -> 
         flaws = [store.flaw] if store.flaw else content.flaws_of(store.content_root, facts.refs)
         is_same = digest_of(chunks_of(store.log)) == facts.log_digest
     else:
-        replayed = read_store(store)
+        replayed = replay_of(store).result
         flaws, is_same = replayed.flaws, content_digest(replayed.messages) == claim.content.history.target_digest
     if flaws:
         raise StepError(f"its copy does not replay: {flaws[0].reason}")

@@ -1,7 +1,6 @@
 """Read one source, and keep only what the planner needs to know of it."""
 
 import errno
-import hashlib
 import os
 import re
 import stat
@@ -14,13 +13,13 @@ from msgspec.structs import replace
 
 from celestea_cli.apps.reasonix.formats.conversation import Damage, Flaw
 from celestea_cli.apps.reasonix.formats.desktop import keys
-from celestea_cli.apps.reasonix.formats.digests import comparable_history, content_digest, hash_of
+from celestea_cli.apps.reasonix.formats.digests import comparable_history, content_digest, hash_of, short_hash
 from celestea_cli.apps.reasonix.formats.message import Message, Ref
 from celestea_cli.apps.reasonix.formats.paths import file_key, folder_name, is_same_folder, is_session_id
 from celestea_cli.apps.reasonix.formats.stores import content
 from celestea_cli.apps.reasonix.formats.stores.payloads import Provenance
 from celestea_cli.apps.reasonix.formats.stores.records import CODEC
-from celestea_cli.apps.reasonix.formats.stores.replay import Replay
+from celestea_cli.apps.reasonix.formats.stores.replay import replay_of
 from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.apps.reasonix.formats.tool_calls import mended_history
 from celestea_cli.apps.reasonix.formats.transcripts.load_fixes import as_loaded
@@ -167,8 +166,8 @@ def _obstacle(source: Source) -> Problem | None:
 
 def _read_store(facts: SourceFacts) -> Problem | None:
     store = open_store(facts.source.path)
-    replay = Replay(store)
-    conversation = replay.read(store.commits())
+    replay = replay_of(store)
+    conversation = replay.result
     has_manifest = os.path.lexists(store.folder / MANIFEST)
     facts.is_native, facts.refs = has_manifest and store.format == "v4", list(conversation.refs.values())
     facts.has_conversation = bool(replay.kinds - _SETTINGS) or (has_manifest and bool(conversation.flaws))
@@ -261,7 +260,7 @@ def _history(
         length=len(messages),
         title=title_from(messages) or "",
         comparable=comparable_history(compared),
-        questions=tuple(hashlib.sha256(text.encode()).digest()[:16] for text in asked),
+        questions=tuple(short_hash(text.encode()) for text in asked),
         preferred_id=preferred_id,
     )
 

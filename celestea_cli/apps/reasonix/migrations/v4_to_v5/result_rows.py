@@ -28,7 +28,7 @@ def rows_of(decision: Decision, registry: Registry, present: Collection[str]) ->
         elif decision.covered_by or part is not claim.content:
             outcome = SourceOutcome.COVERED
             reasons.insert(0, f"its session is made from {name_of((decision.covered_by or claim).content)}")
-            if registry.lifecycles.get(decision.target) == "deleted":
+            if registry.is_deleted(decision.target):
                 reasons.insert(1, fate_of(decision.target, registry, present))
         elif not decision.is_published:
             reasons.insert(0, "its session was there already, and is recorded again")
@@ -67,7 +67,7 @@ def excluded_rows(home: Home, sources: Sequence[Source]) -> Iterator[Row]:
 
 
 def fate_of(target: str, registry: Registry, present: Collection[str]) -> str | None:
-    if registry.lifecycles.get(target) == "deleted":
+    if registry.is_deleted(target):
         return "its session was deleted, and stays so"
     if target in present:
         return None

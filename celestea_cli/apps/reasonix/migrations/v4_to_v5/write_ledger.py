@@ -25,9 +25,8 @@ class LedgerEditor:
         """The head that was paired, by source key. The app pairs the one that the ledger calls selected."""
         self._unfinished: dict[str, list[str]] = defaultdict(list)
         """The keys of failed and pending records, review keys included, by source key."""
-        for key, record in ledger.records.items():
-            if record.get("status") in ("failed", "pending"):
-                self._unfinished[key.partition(keys.REVIEW)[0]].append(key)
+        for key in ledger.unfinished:
+            self._unfinished[key.partition(keys.REVIEW)[0]].append(key)
 
     def begin(self, decision: Decision) -> None:
         """Record an import as pending, which promises its id where the registry is too old to hold an operation."""
