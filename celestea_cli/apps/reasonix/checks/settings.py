@@ -1,4 +1,4 @@
-"""Check what Reasonix's settings mean, and whether it can read its keys. No finding quotes a value from either."""
+"""Check what Reasonix's settings mean. No finding quotes a value from them."""
 
 import re
 from collections.abc import Iterator
@@ -9,10 +9,8 @@ from msgspec import Struct
 
 from celestea_cli.apps.base import Check, CheckContext
 from celestea_cli.formats.documents import Document
-from celestea_cli.formats.encoding import open_text
 from celestea_cli.formats.jsontext import pointer_to
 from celestea_cli.formats.key_case import lowered
-from celestea_cli.formats.limits import MAX_BYTES
 from celestea_cli.formats.loose import objects_in, text_in, texts_in
 from celestea_cli.formats.toml import TomlPositions
 from celestea_cli.manifest.home import DataFile
@@ -38,16 +36,6 @@ UNKNOWN_CHOICE = Rule(
     remedy="Choose one of the values that the finding lists.",
     hint="choose one of these values, unless a newer Reasonix knows yours",
 )
-KEYS_DROPPED = Rule(
-    id="syntax/env-dropped",
-    severity=Severity.ERROR,
-    summary="Reasonix cannot parse its .env",
-    what="A line is neither a comment, `NAME=value` nor `NAME: value`, or a quote is never closed. A name consists "
-    "of letters, digits, `_` and `.`. A backslash before a quote keeps the quote open.",
-    effect="Reasonix silently drops every key in the file, so its providers have none.",
-    remedy="Correct the line, or put `#` before it. A quote left open on an earlier line may be the cause.",
-    hint="correct this line or put # before it, and look for a quote left open above it",
-)
 
 _CONFIG, _PROJECT_CONFIG = "reasonix.config", "reasonix.project-config"
 _KINDS = ("openai", "anthropic", "responses", "dashscope-responses")
@@ -59,13 +47,6 @@ _MODES = {
 }
 # The app has these without any provider, and maps them to a DeepSeek provider of another name.
 _DEEPSEEK_NAME = re.compile(r"(deepseek(-flash|-pro)?/)?deepseek(-(v4-)?(flash|pro)|-chat|-reasoner)?")
-# All that the app's parser takes. It also lets a bare word pass, if not even a line ending follows it.
-_ENV_STATEMENTS = re.compile(
-    r"""(?: \s+ | \#[^\n]* | [A-Za-z0-9_.\ \t\v\f\r\xa0]*+ (?: \Z | [=:] [\ \t\v\f\r\xa0]*+
-        (?: "(?:[^"]|(?<=\\)")*+" | '(?:[^']|(?<=\\)')*+' | (?!["'])[^\r\n]* ) ) )*+""",
-    re.VERBOSE,
-)
-_ENV_OPEN_QUOTE = re.compile(r"""[\w. \t]*[=:]\s*["']""", re.ASCII)
 
 
 class _Provider(Struct, frozen=True):
@@ -161,22 +142,4 @@ def _check_choice(
         yield settings.finding(UNKNOWN_CHOICE, keys, complaint, severity=Severity.WARNING)
 
 
-def check_keys(context: CheckContext) -> Iterator[Finding]:
-    for file in context.files():
-        try:
-            with open_text(file.source()) as opened:
-                text = opened.stream.read(MAX_BYTES).decode(errors="replace")
-        except OSError:  # The generic checks report it.
-            continue
-        parsed = _ENV_STATEMENTS.match(text)
-        end = parsed.end() if parsed else 0
-        effect = "Reasonix silently drops every key in the file"
-        if opened.encoding.family == "UTF-32":
-            yield KEYS_DROPPED.at(file.path, f"the file is encoded as UTF-32; {effect}", hint="save it as UTF-8")
-        elif end < len(text):
-            cause = "a quote is never closed" if _ENV_OPEN_QUOTE.match(text, end) else "the line is not NAME=value"
-            yield KEYS_DROPPED.at(file.path, f"{cause}; {effect}", line=text.count("\n", 0, end) + 1)
-
-
 SETTINGS = Check(check_settings, (_CONFIG, _PROJECT_CONFIG), per="home")
-KEYS = Check(check_keys, ("reasonix.credentials",))
