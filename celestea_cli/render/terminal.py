@@ -29,7 +29,9 @@ def console(*, stderr: bool = False) -> "Console":
         def on_broken_pipe(self) -> None:
             raise BrokenPipeError  # Left to the error boundary, like any other write's.
 
-    return PipeAwareConsole(stderr=stderr, markup=False, emoji=False, highlight=False)
+    # On Windows, Rich would take a pipe for an old console, which is a column narrower.
+    legacy = None if (sys.stderr if stderr else sys.stdout).isatty() else False
+    return PipeAwareConsole(stderr=stderr, legacy_windows=legacy, markup=False, emoji=False, highlight=False)
 
 
 class Page:

@@ -155,7 +155,7 @@ def test_a_running_app_stops_a_change_and_no_option_is_named(demo_home):
             change.json("codelark.sessions").set([], {})
         return change.outcome
 
-    Home(demo_home).write("runtime/bridge.pid", str(os.getppid()))
+    Home(demo_home).write("runtime/bridge.pid", str(os.getpid()))
     with pytest.raises(api.BusyError, match=r"seems to be running.*quit it$"):
         clear()
     assert clear(force=True).operation

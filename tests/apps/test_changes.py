@@ -48,7 +48,7 @@ def test_a_command_that_writes_exits_4_while_its_app_runs(demo_home, command, ou
     if command.path.startswith("migrate"):
         leave_older_celestea_data(demo_home)
     args = example_with_work(command, demo_home)
-    Home(demo_home).write("runtime/bridge.pid", str(os.getppid()))
+    Home(demo_home).write("runtime/bridge.pid", str(os.getpid()))
     table_lock = Home(demo_home).write("worker-registry.tsv.lock", str(os.getppid()))
     os.utime(table_lock, (time.time() + 5,) * 2)
     with ExitStack() as stack:

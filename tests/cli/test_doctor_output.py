@@ -66,6 +66,7 @@ def test_the_report_fits_80_columns_with_chinese(celestea):
     assert not [line for line in lines if cell_len(line) > 80 and str(celestea.path) not in line]
 
 
+@pytest.mark.posix("control characters in a name")
 @pytest.mark.parametrize("form", [[], ["--json"]])
 def test_escapes_markup_and_secrets_never_reach_the_output(celestea, form):
     kinds = ["\x1b[2J\x9b\u202e", "[bold]x[/nope]", API_KEY]

@@ -145,7 +145,7 @@ def test_leaving_a_fault_as_it_is_gives_up(meta, editor):
 
 
 def test_no_editor_opens_while_the_app_runs(demo_home, editor):
-    Home(demo_home).write("runtime/bridge.pid", str(os.getppid()))
+    Home(demo_home).write("runtime/bridge.pid", str(os.getpid()))
     seen = editor("{}")
     assert (run_cli("edit", "codelark.sessions").exit_code, seen.read_text("utf-8")) == (4, "")
 

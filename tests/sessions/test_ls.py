@@ -111,7 +111,8 @@ def test_a_title_stays_text(celestea, form):
 
 
 def test_completion_lists_ids_and_fails_in_silence(cli, celestea):
-    celestea.add_session("two\nlines")
+    if os.name == "posix":  # Windows refuses such a name.
+        celestea.add_session("two\nlines")
     assert cli("--complete-sessions", "--home", celestea.path).stdout == f"{SESSION_ID}\n"
     for words in ([], ["--home"], ["--home", celestea.path / "absent"]):
         result = cli("--complete-sessions", *words)

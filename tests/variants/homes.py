@@ -12,7 +12,7 @@ from tests.support.reasonix import ReasonixHome, chat
 WORDS = "résumé 简历"
 SESSION = "workspaces/app/sessions/main-1790000000.0"
 # A converted session's id follows from the bytes of its source, and a worker's `extra` is passed on untrimmed.
-_UNSTEADY = ("age_seconds", "line", "changes", "target", "extra")
+_UNSTEADY = ("checked_at", "age_seconds", "line", "changes", "target", "extra")
 MOMENT = 1_790_000_000
 LEDGER_ROW = {
     "v": 1,

@@ -1,4 +1,5 @@
 import ast
+import json
 import os
 import shutil
 import time
@@ -125,7 +126,9 @@ def test_no_empty_log_hides_a_session_of_the_same_name(celestea):
 
 
 def test_a_dangling_active_session_is_cleared(celestea):
-    text = f'{{"active_session" :\t"app/gone",\r\n"x":1.0, "workspaces":[{{"path":"{celestea.project}"}}]}}'
+    text = (
+        f'{{"active_session" :\t"app/gone",\r\n"x":1.0, "workspaces":[{{"path":{json.dumps(str(celestea.project))}}}]}}'
+    )
     path = celestea.write("workspaces.json", text)
     prove_repair(celestea, "link/dangling-active-session", check=holds(path, text.replace('"app/gone"', "null")))
 
@@ -178,7 +181,8 @@ def test_workspaces_are_registered_where_their_paths_are_on_record(celestea):
     blog, shop, _ = (lose_workspace(celestea, name) for name in ("blog", "shop", "wiki"))
     write_workers(celestea, f"workspace={shop}", f"ws={shop}/", f"ws={blog} brief=go", f"ws={celestea.project}")
     path, rule = celestea.path / "workspaces.json", "link/unregistered-workspace"
-    text = path.read_text("utf-8").replace("    }\n", f'    }},\n    {{"path":"{blog}"}},\n    {{"path":"{shop}"}}\n')
+    rows = "".join(f',\n    {{"path":{json.dumps(str(project))}}}' for project in (blog, shop))
+    text = path.read_text("utf-8").replace("    }\n", f"    }}{rows}\n")
     assert [finding["fix"] for finding in celestea.doctor().findings(rule)] == ["unsafe", "unsafe", None]
     prove_repair(celestea, rule, UNSAFE_FIX, remains=[rule], check=holds(path, text))
 
@@ -199,7 +203,7 @@ def test_a_lost_registry_is_filled_again(celestea, before, after):
     path = celestea.write("workspaces.json", before or "")
     if before is None:
         path.unlink()
-    expected = after.replace("PATH", str(celestea.project))
+    expected = after.replace('"PATH"', json.dumps(str(celestea.project)))
     prove_repair(celestea, "link/no-workspaces", UNSAFE_FIX, check=holds(path, expected))
 
 
@@ -207,7 +211,7 @@ def test_an_unfinished_save_tells_the_path(celestea):
     path = celestea.path / "workspaces.json"
     shutil.copy(path, f"{path}.tmp")
     celestea.write(path, '{"workspaces": []}')
-    expected = f'{{"workspaces": [{{"path":"{celestea.project}"}}]}}'
+    expected = f'{{"workspaces": [{{"path":{json.dumps(str(celestea.project))}}}]}}'
     prove_repair(celestea, "link/no-workspaces", UNSAFE_FIX, check=holds(path, expected))
 
 

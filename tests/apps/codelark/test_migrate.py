@@ -115,7 +115,7 @@ def test_ls_says_whether_it_applies(old):
 
 
 def test_it_refuses_while_the_bridge_runs(old):
-    old.write("runtime/bridge.pid", str(os.getppid()))
+    old.write("runtime/bridge.pid", str(os.getpid()))
     before = snapshot(old.path)
     assert (old.run(*MIGRATE).exit_code, snapshot(old.path)) == (4, before)
 

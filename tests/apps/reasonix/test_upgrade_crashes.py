@@ -3,6 +3,7 @@
 import os
 import shutil
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 
 import portalocker
@@ -86,7 +87,7 @@ def test_a_disk_that_fills_up_leaves_all_as_it_was(mixed):
     original = snapshot(mixed.path)
 
     def at_a_header(name, args):
-        return name == "open" and str(args[0]).endswith("header.json")
+        return name == "open" and Path(args[0]).as_posix().endswith("header.json")
 
     assert stop_at(at_a_header, lambda: migrate(mixed), FULL_DISK) == 3
     assert snapshot(mixed.path) == original
@@ -156,7 +157,7 @@ def meanwhile(act, when="header.json"):
     waiting = [act]
 
     def before(name, args):
-        if waiting and name in ("open", "rename") and str(args[name == "rename"]).endswith(when):
+        if waiting and name in ("open", "rename") and Path(args[name == "rename"]).as_posix().endswith(when):
             waiting.pop()()
 
     with watching(before):

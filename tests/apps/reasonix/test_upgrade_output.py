@@ -1,6 +1,7 @@
 """What `migrate v4-to-v5` prints."""
 
 import csv
+import os
 import re
 from contextlib import nullcontext
 
@@ -41,7 +42,7 @@ def test_the_preflight_accounts_for_every_source_and_the_run_repeats_it(home):
         ["imported", "v4", "0123456789abcdef" * 2],
     ]
     table, needed = preflight.stdout.split("It needs about ")
-    assert "failed: sessions/broken.jsonl\n  damaged" in table
+    assert f"failed: sessions{os.sep}broken.jsonl\n  damaged" in table
     assert table.endswith("6 sources: 3 imported, 1 covered, 1 excluded, 1 failed.\n")
     assert "is free" in needed
     assert run.stdout.startswith(f"{table}Made ")
@@ -88,7 +89,7 @@ def test_csv_has_the_rows_of_json_and_keeps_notes_apart(home):
 def test_quiet_speaks_only_of_failure(home):
     assert home.run(*MIGRATE, "--quiet").stdout == ""
     home.write("sessions/broken.jsonl", "{")
-    assert "failed: sessions/broken.jsonl" in home.run(*MIGRATE, "--quiet").stdout
+    assert f"failed: sessions{os.sep}broken.jsonl" in home.run(*MIGRATE, "--quiet").stdout
 
 
 def test_a_home_without_older_sessions(tmp_path):

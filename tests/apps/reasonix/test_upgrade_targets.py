@@ -22,7 +22,7 @@ from tests.support.reasonix import (
 
 HELLO = chat("Hello", "Hi")
 LARGE = chat("x" * 70_000, "y" * (2 << 20))
-LONG_AGO = 1_700_000_000_123_456_789
+LONG_AGO = 1_700_000_000_123_456_700  # Windows counts in steps of 100 ns.
 CALLS = [{"id": "a", "name": "ls", "arguments": "{}"}, {"id": "b", "name": "cat", "arguments": '{"p":"<x>"}'}]
 WORK = [
     {"role": "system", "id": "s", "content": "Be brief."},
