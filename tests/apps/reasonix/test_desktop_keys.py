@@ -62,7 +62,7 @@ def test_revision():
         return mock.Mock(st_mode=0o100600, st_size=size, st_mtime_ns=1790000000000000000 + later)
 
     with mock.patch("os.stat", stat):
-        stamp = keys.revision(f"{HOME}/sessions-v4/s1/{name}" for name in OWN_FILES)
+        stamp = keys.revision(f"{HOME.as_posix()}/sessions-v4/s1/{name}" for name in OWN_FILES)
     assert stamp == "stat-v1-f188dda74f02d68fc94984d5647712df6d39e13aeab0a1721ca35e0bde94d013"
     assert keys.go_quoted('é"\n\x7f\xa0\udcff') == r'"é\"\n\x7f\u00a0\xff"'
 
