@@ -131,7 +131,7 @@ def test_each_lock_is_held_for_its_own_write_and_not_while_sessions_are_staged(m
     held = []
 
     def note(name, args):
-        path = str(args[1] if name == "replace" else args[0])
+        path = str(args[1] if name == "replace" else args[0]).replace("\\", "/")
         if name in ("replace", "open") and path.endswith((REGISTRY, LEDGER, "header.json")):
             held.append([it for it in (REGISTRY, LEDGER) if is_flocked(mixed.path / f"{it}.lock")])
 
