@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from celestea_cli.formats.lines import numbered_lines
+from celestea_cli.formats.lines import line_blocks
 from tests.support.celestea import turn
 from tests.support.codelark import SESSIONS, CodeLarkHome
 from tests.support.homes import jsonl, snapshot
@@ -141,12 +141,12 @@ def test_a_log_that_is_still_growing_is_not_torn(celestea, monkeypatch):
     assert celestea.doctor().rules == {"syntax/torn-tail"}
 
     def read_while_the_app_writes(text):
-        for line in list(numbered_lines(text)):
+        for block in list(line_blocks(text)):
             with celestea.log.open("ab") as log:
                 log.write(b"a")
-            yield line
+            yield block
 
-    monkeypatch.setattr("celestea_cli.doctor.checks.logs.numbered_lines", read_while_the_app_writes)
+    monkeypatch.setattr("celestea_cli.doctor.checks.logs.line_blocks", read_while_the_app_writes)
     assert celestea.doctor().rules == set()
 
 

@@ -58,7 +58,7 @@ def test_it_is_a_repair_like_any_other(mixed):
 
 @pytest.mark.posix("fork")
 def test_a_rerun_after_a_kill_at_any_step_ends_as_an_unbroken_run(mixed, monkeypatch):
-    monkeypatch.setattr("celestea_cli.store.guards.scan_open_files", lambda: OpenFiles({}, set()))  # For speed.
+    monkeypatch.setattr("celestea_cli.store.guards.scan_open_files", lambda *_: OpenFiles({}, set()))  # For speed.
     original = without_locks(mixed)
     with without_flushing():
         migrate(mixed)
