@@ -94,4 +94,5 @@ def own_copies(homes: Sequence[Home], search: LeakSearch) -> Iterator[tuple[Path
             (copy,) = map(home_target, resolve_homes([home.app], Scope(backup.path, app=home.app.id)))
             if Scrub(copy.home, search, searched_files(copy.home, copy.found.files, {})).leaking:
                 prune = Command("backup prune", older_than="0s")
-                yield backup.path, "it is a backup; after " + Command("backup create") + ", " + prune + " removes it"
+                advice = "after " + Command("backup create") + ", " + prune + " removes it"
+                yield backup.path, "it is a backup; " + (advice if backup.may_be_removed else "delete it yourself")

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -39,6 +40,12 @@ class Backup(Struct, frozen=True):
     def path(self) -> Path:
         return Path(self.folder)
 
+    @property
+    def may_be_removed(self) -> bool:
+        """Whether it has the names that we gave it. One that was renamed or copied out is the user's own."""
+        names = f"{self.path.parent.name}/{self.path.name}"
+        return bool(re.fullmatch(re.escape(self.app) + r"-[0-9a-f]{8}/[0-9]{8}-[0-9]{6}-[0-9]{6}", names))
+
 
 def default_place() -> Path:
     return state_folder() / "backups"
@@ -52,7 +59,10 @@ def all_backups(also: Path | None = None) -> list[Backup]:
     folders = (
         it for place in distinct.values() for series in subfolders(place, {}) for it in subfolders(series.path, {})
     )
-    return sorted(filter(None, (_read(it.path) for it in folders)), key=lambda it: it.taken, reverse=True)
+    found = sorted(filter(None, (_read(it.path) for it in folders)), key=lambda it: it.may_be_removed)
+    # A symlink such as `latest` is no second copy, so each real folder counts once, under our name if it has one.
+    real = {real_path(backup.path): backup for backup in found}
+    return sorted(real.values(), key=lambda it: it.taken, reverse=True)
 
 
 def backups_of(home: Home, also: Path | None = None) -> list[Backup]:

@@ -180,6 +180,35 @@ def test_prune_names_what_goes_and_keeps_the_newest(home, tmp_path):
     assert listed() == [last]
 
 
+@pytest.mark.posix("symlinks")
+@pytest.mark.parametrize("name", ["latest", "0-latest"])
+def test_a_link_to_a_backup_does_not_pass_for_a_second_copy(home, name):
+    first = create(home)
+    first.with_name(name).symlink_to(first)
+    HARMS["cut"](home)
+    last = create(home)
+    assert (first / LOG).read_text("utf-8") == turns("a", "b")
+    assert listed() == [last, first]
+
+
+@pytest.mark.posix("symlinks")
+def test_prune_keeps_the_newest_backup_that_a_link_also_leads_to(home, tmp_path):
+    only = create(home, "--to", tmp_path / "disk")
+    (tmp_path / "disk/agent").symlink_to(only.parent)
+    assert run_cli("backup", "prune", "--older-than", "0s").exit_code == 0
+    assert listed() == [only]
+
+
+def test_a_backup_that_was_copied_out_or_renamed_is_never_removed(home, tmp_path):
+    first = create(home, "--to", tmp_path / "disk")
+    in_use = Home(Path(shutil.copytree(first, tmp_path / "disk/restored/celestea")))
+    in_use.write(LOG, turns("a", "b", "said only here"))
+    renamed = first.rename(first.with_name("before-the-upgrade"))
+    last = create(home, "--to", tmp_path / "disk")
+    assert run_cli("backup", "prune", "--older-than", "0s").exit_code == 0
+    assert set(listed()) == {last, renamed, in_use.path}
+
+
 def test_a_fix_in_one_backup_changes_no_other(home):
     home.write(LOG, turns("a") + '{"type":"us')
     home.write("usage-ledger.jsonl", "{}", 0o644)

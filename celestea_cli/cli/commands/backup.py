@@ -47,7 +47,7 @@ def create(run: Run, to: Place = None, dry_run: DryRun = False) -> ExitStatus:
             changes.append(("create", series, f"a backup of {home.path}"))
             continue
         with backups.hold_series(series):
-            earlier = [it for it in backups.backups_of(home, place) if lies_in(it.path, series)]
+            earlier = [it for it in backups.backups_of(home, place) if it.may_be_removed and lies_in(it.path, series)]
             backup, unreadable = contents.create(home, series, earlier[0] if earlier else None)
             made.append(backup)
             changes.append(("create", backup.path, f"{sized(backup.bytes)} from {home.path}"))
@@ -92,9 +92,10 @@ def prune(
     run.require_one_home()
     cutoff, found = time.time() - parse_age(older_than), _in_scope(run, to)
     changes = []
-    for app, home in dict.fromkeys((it.app, it.home) for it in found):
-        own = [it for it in found if (it.app, it.home) == (app, home)]
-        doomed = [it for it in own[1:] if it.taken.timestamp() <= cutoff]
+    ours = [it for it in found if it.may_be_removed]
+    for app, home in dict.fromkeys((it.app, it.home) for it in ours):
+        own = [it for it in ours if (it.app, it.home) == (app, home)]
+        doomed = [it for it in own if it.taken < own[0].taken and it.taken.timestamp() <= cutoff]
         (spec,) = select_apps(load_manifest().apps, app)
         staying = [Holdings(spec, it) for it in reversed(own) if it not in doomed]
         for backup in doomed:
