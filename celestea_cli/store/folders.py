@@ -51,6 +51,13 @@ def empty_folder(wanted: Path | None) -> Path:
     return wanted
 
 
+def kept_copy(name: str, content: bytes) -> Path:
+    """Write a file in a private temporary folder that stays."""
+    path = Path(tempfile.mkdtemp(prefix="celestea-edit-"), name)
+    write_new(path, [content])
+    return path
+
+
 @contextmanager
 def private_copy(name: str, content: bytes) -> Iterator[Path]:
     """Give a file in a private temporary folder, which goes afterwards with all that an editor has left in it."""

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from functools import cache, partial
 from itertools import count
@@ -38,7 +38,7 @@ from celestea_cli.model.errors import ExitStatus, InputError, NoDataError, Usage
 from celestea_cli.render.terminal import Page, say, warn
 from celestea_cli.render.text import mask_raw
 from celestea_cli.sessions.catalog import read_catalog
-from celestea_cli.store.folders import private_copy
+from celestea_cli.store.folders import kept_copy, private_copy
 
 _Save = Callable[[Path, bytes], None]
 
@@ -72,13 +72,14 @@ def edit(
     home = run.api_home(data, dict.fromkeys(paths, spec))
     # A filter's arguments may hold a new key, so the journal gets only its name.
     line = Command("edit", file, *(["--", command[0], "..."] if command else []))
-    with run.change(home, line, f"filter it through {command[0]}" if command else "save it as edited") as change:
+    why = f"filter it through {command[0]}" if command else "save it as edited"
+    with _kept_on_failure() as unsaved, run.change(home, line, why) as change:
         before = cache(home.check)  # A large home takes long to check, so that waits until a file is to change.
         save = partial(_save, change, spec, before, as_typed=not command)
         if command:
             _filter_all(change, spec, paths, command, _sessions_by_place(data) if data.is_whole else {}, save)
         else:
-            _edit_by_hand(change, paths[0], save, output=sys.__stderr__ if run.json else None)
+            _edit_by_hand(change, paths[0], save, unsaved, output=sys.__stderr__ if run.json else None)
         caused = _caused(before(), home.check()) if before.cache_info().currsize else []
     extra = {"findings": [asdict(finding) for finding in caused]}
     run.conclude(writer_of(change).outcome, nothing=f"Nothing changed in {counted(len(paths), 'file')}.", extra=extra)
@@ -156,7 +157,21 @@ def _lines_in(text: bytes) -> int:
     return sum(not line.isspace() for line in io.BytesIO(text))
 
 
-def _edit_by_hand(change: api.Change, path: Path, save: _Save, output: TextIO | None) -> None:
+@contextmanager
+def _kept_on_failure() -> Iterator[dict[str, bytes]]:
+    """Give a place for typed text, by its file's name. If the block fails, each is left in a file that is named."""
+    unsaved: dict[str, bytes] = {}
+    try:
+        yield unsaved
+    except BaseException:
+        for name, text in unsaved.items():
+            say(f"What you typed is kept in {kept_copy(name, text)}")
+        raise
+
+
+def _edit_by_hand(
+    change: api.Change, path: Path, save: _Save, unsaved: dict[str, bytes], output: TextIO | None
+) -> None:
     editor, text = _editor(), _text_of(change, path)
     writer_of(change).require_idle(path)
     with private_copy(path.name, text) as copy:
@@ -164,10 +179,12 @@ def _edit_by_hand(change: api.Change, path: Path, save: _Save, output: TextIO | 
             if status := _start([*editor, str(copy)], stdout=output).returncode:
                 raise InputError(f"{editor[0]} failed with status {status}; nothing was changed")
             last, text = text, copy.read_bytes()
+            unsaved[path.name] = text
             try:
                 save(path, text)
                 return
             except InputError as error:
+                unsaved.clear()
                 if text == last or (attempt >= _MOST_UNATTENDED_TRIES and not sys.stdin.isatty()):
                     raise InputError(str(error) + "; nothing was changed") from None
                 warn(error)
