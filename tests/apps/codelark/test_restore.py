@@ -103,3 +103,13 @@ def test_a_killed_restore_is_finished_by_the_next(home, backup):
     for _ in each_crash(lambda: home.run("sessions", "restore", "s1", "--from", backup.path), [home.path]):
         assert home.run("sessions", "restore", "s1", "--from", backup.path).exit_code == 0
         assert home.run("sessions", "show", "s1", "--json").json["messages"] == rows("a b c d x y")
+
+
+@pytest.mark.parametrize("line", [b'{"role": "user", "content": "torn', b"x" * 900], ids=["torn", "long"])
+def test_lines_that_cannot_be_read_stay_in_the_home(home, backup, monkeypatch, line):
+    monkeypatch.setattr("celestea_cli.formats.lines.MAX_BYTES", 500)
+    old = jsonl(*rows("a b")) + line + b"\n"
+    home.write(LOG, old)
+    restores(home, "a b c d", "--all", "--from", backup.path)
+    assert home.run("sessions", "restore", "--all", "--from", backup.path).exit_code == 0
+    assert old in [path.read_bytes() for path in (home.path / LOG).parent.iterdir()]

@@ -3,12 +3,13 @@
 import os
 import uuid
 from collections.abc import Iterator, Sequence
+from itertools import count, filterfalse
 from pathlib import Path
 from typing import Any
 
 from celestea_cli.apps.codelark import layout
 from celestea_cli.apps.codelark.sessions.discovery import chats_in_use, conflict_copies, find_sessions
-from celestea_cli.apps.codelark.sessions.source import SESSION_SOURCE
+from celestea_cli.apps.codelark.sessions.source import SESSION_SOURCE, has_unread_lines
 from celestea_cli.apps.session_restorer import Copy, Restoration, SessionRestorer, Standing
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.documents import Document, read_document
@@ -87,6 +88,10 @@ def _messages(folder: Path, name: str, rows: list[Any]) -> Iterator[Step]:
         rows = rows[len(older) :]
     elif isinstance(older, list):
         yield Remove(array, array_stamp, why="move its messages to the log")
+    if rows and stamp and has_unread_lines(log):
+        names = (log.with_name(f"{log.name}.before-restore-{number}") for number in count(1))
+        kept = next(filterfalse(os.path.lexists, names))
+        yield Write(kept, None, log, 0o600, shown=False, why="keep the old log, which has lines that cannot be read")
     if rows:
         text = b"".join(encode(row) + b"\n" for row in rows)
         yield Write(log, stamp, text, None if stamp else 0o600, why=f"write {counted(len(rows), 'message')}")

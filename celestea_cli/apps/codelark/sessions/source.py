@@ -48,6 +48,10 @@ def _lines(path: Path) -> Iterator[Message | Skipped]:
     yield from gaps
 
 
+def has_unread_lines(log: Path) -> bool:
+    return any(isinstance(item, Skipped) for item in _lines(log))
+
+
 @cache
 def _row_shape() -> Schema:
     return Schema({"type": "object", "required": ["role", "content"]})
