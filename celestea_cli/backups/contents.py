@@ -1,7 +1,6 @@
 """Decide what a backup of a home holds and under which names, and make one."""
 
 import fnmatch
-import os
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -15,7 +14,7 @@ from celestea_cli.manifest.discovery import find_files
 from celestea_cli.manifest.home import BACKUP_RECORD, Home
 from celestea_cli.model.errors import CommandError
 from celestea_cli.store.atomic import TEMP_PREFIX
-from celestea_cli.store.backups import Backup, draft_in, publish
+from celestea_cli.store.backups import Backup, default_place, draft_in, publish
 from celestea_cli.store.folders import state_folder
 from celestea_cli.store.mirror import Mirror
 
@@ -55,12 +54,13 @@ def create(home: Home, series: Path, earlier: Backup | None) -> tuple[Backup, Un
     taken = datetime.now(UTC)
     folder = series / f"{taken:%Y%m%d-%H%M%S-%f}"
     disposable = any_of([*home.app.disposable, BACKUP_RECORD, f"*{TEMP_PREFIX}*"])
-    ours = {os.fspath(spell(path)) for path in (state_folder(), series.parent) for spell in (Path, real_path)}
+    # The place itself may hold the app's data too, so only the series in it are left out.
+    records = series.parent.glob(f"*-{'[0-9a-f]' * 8}/*/{BACKUP_RECORD}")
     backup = Backup(1, home.app.id, str(real_path(home.path)), origins_of(home), taken, 0, str(folder))
     try:
         with draft_in(series) as draft:
-            ours.add(os.fspath(draft))
-            mirror = Mirror(draft, earlier, lambda path, name: path in ours or bool(disposable.match(name)))
+            ours = {state_folder(), default_place(), series, *(record.parents[1] for record in records)}
+            mirror = Mirror(draft, earlier, disposable.match, ours)
             mirror.fill(sources_of(home))
             publish(draft, backup := replace(backup, bytes=mirror.size))
     except OSError as error:

@@ -3,7 +3,7 @@
 import filecmp
 import os
 import stat
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,8 +20,11 @@ _COARSEST_CLOCK_SECONDS = 2
 class Mirror:
     """One copy in the making. A failure to read is noted in `unreadable`, and a failure to write is raised."""
 
-    def __init__(self, target: Path, earlier: Backup | None, omits: Callable[[str, str], bool]) -> None:
-        """`omits` is given the live path and the name in the copy of all that is found inside a source."""
+    def __init__(
+        self, target: Path, earlier: Backup | None, omits: Callable[[str], object], ours: Iterable[Path]
+    ) -> None:
+        """Inside a source, leave out each name in the copy that `omits` accepts, and the folders `ours` by any path."""
+        self._ours = {(status.st_dev, status.st_ino) for status in map(os.stat, filter(os.path.isdir, ours))}
         self._target, self._earlier, self._omits = str(target), earlier, omits
         self._settled = earlier.taken.timestamp() - _COARSEST_CLOCK_SECONDS if earlier else 0
         self._copied: dict[str, tuple[int, int]] = {}
@@ -55,13 +58,14 @@ class Mirror:
             self._note(path, error)
             return
         if stat.S_ISDIR(status.st_mode):
-            if (identity := (status.st_dev, status.st_ino)) not in above:
+            identity = status.st_dev, status.st_ino
+            if not above or (identity not in above and identity not in self._ours):
                 self._listed[path] = status.st_mtime_ns
                 with suppress(FileExistsError):
                     os.mkdir(f"{self._target}/{name}", PRIVATE)
                 for entry in list_folder(path, self.unreadable):
                     inner = f"{name}/{entry.name}" if name else entry.name
-                    if not self._omits(entry.path, inner):
+                    if not self._omits(inner):
                         self._add(entry.path, inner, (*above, identity))
         elif stat.S_ISREG(status.st_mode):
             if name not in self._claimed and self._copied.get(name) != (status.st_size, status.st_mtime_ns):

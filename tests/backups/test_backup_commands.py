@@ -244,3 +244,25 @@ def test_the_turns_of_every_app_are_compared(tmp_path, app, name, texts, stays):
     home = Home(tmp_path / app)
     first, last = backup_of("ab"), backup_of(texts)
     assert listed() == ([last, first] if stays else [last])
+
+
+@pytest.mark.posix("symlinks")
+@pytest.mark.parametrize("target", ["disk", "disk/place"])
+def test_backups_do_not_nest_through_a_symlink(home, tmp_path, target):
+    Home(tmp_path).write("disk/place/mine.txt", "x")
+    (home.path / "link").symlink_to(tmp_path / target)
+    create(home, "--to", tmp_path / "disk/place")
+    backup = create(home, "--to", tmp_path / "disk/place")
+    assert [len(list(backup.rglob(name))) for name in (RECORD, "providers.json", "mine.txt")] == [1, 1, 1]
+
+
+def test_backups_do_not_nest_in_a_separate_state_folder(home, tmp_path, monkeypatch):
+    Home(tmp_path).write("config/config.toml", "")
+    Home(tmp_path).write("apart/mine.txt", "x")
+    monkeypatch.setenv("REASONIX_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("REASONIX_STATE_HOME", str(tmp_path / "apart"))
+    create(home, "--to", tmp_path / "apart")
+    for _ in range(2):
+        result = run_cli("backup", "create", "--app", "reasonix", "--json", "--to", tmp_path / "apart")
+    backup = Path(result.json["backups"][0]["path"])
+    assert [len(list(backup.rglob(name))) for name in (RECORD, "mine.txt")] == [1, 1]
