@@ -91,6 +91,8 @@ class Scrub:
                 codec += "-le" if head.startswith(b"\xff") else "-be"
                 at = len("\ufeff".encode(codec))
             for _, offset, line in numbered_lines(text):
+                if line is None and is_wide:  # Its length is not known, so nothing after it can be placed.
+                    break
                 old = line or b""
                 new = change(old)
                 if is_wide:
