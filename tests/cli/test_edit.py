@@ -162,8 +162,8 @@ def test_a_file_in_no_home_is_known_by_its_name(tmp_path):
     assert run_cli("edit", loose, "--", *replacing('"old"', "7")).exit_code != 0
     assert run_cli("edit", loose, "--dry-run", "--", *replacing("old", "new")).exit_code == 0
     assert run_cli("edit", loose, "--", *replacing("old", "new")).exit_code == 0
-    assert loose.read_text() == '{"model": "new"}'
-    assert (run_cli("undo").exit_code, loose.read_text()) == (0, '{"model": "old"}')
+    assert loose.read_text("utf-8") == '{"model": "new"}'
+    assert (run_cli("undo").exit_code, loose.read_text("utf-8")) == (0, '{"model": "old"}')
     assert run_cli("edit", loose.rename(loose.with_name("other.json")), "--", "cat").exit_code == 2
 
 

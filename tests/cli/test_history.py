@@ -43,7 +43,7 @@ def listed(home):
     "meddle",
     [
         lambda home: home.write("a", "newer"),
-        lambda home: (home.path / "a").chmod(0o600),
+        lambda home: (home.path / "a").chmod(0o400),
         lambda home: (home.path / "a").unlink(),
         lambda home: home.write("b", "back again"),
         lambda home: home.write("made/stranger", ""),
@@ -93,6 +93,7 @@ def test_undo_names_what_it_undoes_and_goes_back_one_at_a_time(home, cli, tmp_pa
     assert home.run("undo", "--quiet").stdout == ""
 
 
+@pytest.mark.posix("names that are bytes, and times in nanoseconds")
 def test_undo_restores_times_and_names_that_are_not_unicode(home):
     odd = home.write(os.fsdecode(b"caf\xe9"), "old")
     for path in home.path.iterdir():

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 import stat
 
 import pytest
@@ -165,7 +166,12 @@ def test_the_file_is_private_and_holds_no_secret(celestea, file):
 
 def test_version_1_still_opens(celestea, file):
     append(celestea.log, BAD, {"type": "user_message", "text": 5})
-    Home(file.parent).write(file, VERSION_1.replace("LOG", str(celestea.log)).replace("HOME", str(celestea.path)))
+    places = {"LOG": celestea.log, "HOME": celestea.path}
+
+    def spelled(match):
+        return json.dumps(str(places[match[1]] / match[2]))
+
+    Home(file.parent).write(file, re.sub(r'"(LOG|HOME)/?([^"]*)"', spelled, VERSION_1))
     assert new(celestea, file) == [("state/session-vanished", None)]
 
 

@@ -142,7 +142,7 @@ def test_an_unknown_text_is_scrubbed_unless_it_may_need_the_key(home):
     assert (KEY in preview.stdout, snapshot(home.path)) == (False, before)
     result = home.run(*SCRUB, "--json")
     assert holders(home.path) == {Path(name).name for name in meant} < reasons(result).keys()
-    assert (result.exit_code, (home.path / "nohup.out").read_text()) == (0, '"[masked]"')
+    assert (result.exit_code, (home.path / "nohup.out").read_text("utf-8")) == (0, '"[masked]"')
     assert (home.run("undo").exit_code, snapshot(home.path)) == (0, before)
 
 

@@ -159,14 +159,14 @@ def test_a_secret_in_a_message_is_found_and_not_shown(home, suffix):
     assert APP_SECRET not in result.stdout
 
 
-@pytest.mark.posix("file modes")
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_config_with_its_version_marks_a_home(tmp_path, cli, encoding):
     home = Home(tmp_path / "only")
     config = home.write("config.toml", f"# [mine]\n\n{CONFIG}".replace("\n", "\r\n").encode(encoding), 0o600)
     assert [root["app"] for root in home.doctor().json["roots"]] == ["codelark"]
-    config.chmod(0o644)
-    assert cli("doctor", "--json", config).finding("security/open-mode")["app"] == "codelark"
+    if os.name == "posix":
+        config.chmod(0o644)
+        assert cli("doctor", "--json", config).finding("security/open-mode")["app"] == "codelark"
 
 
 def test_a_config_of_reasonix_is_never_judged_as_codelarks(machine, cli):
