@@ -4,6 +4,7 @@ import csv
 import os
 import re
 from contextlib import nullcontext
+from pathlib import Path
 
 import pytest
 
@@ -63,7 +64,7 @@ def test_it_fits_a_terminal_of_80_columns(home, monkeypatch):
     _, _, source, target = rows_in(text)[0]
     assert source == f"{STEM}.jsonl#main"
     shown = home.run("sessions", "show", target.removesuffix("…"), "--json").json["session"]
-    assert V5 in shown["path"]
+    assert (home.path / V5) in Path(shown["path"]).parents
 
 
 def test_many_unchanged_sources_are_counted_and_the_rest_listed(tmp_path):
