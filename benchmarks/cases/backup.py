@@ -29,7 +29,7 @@ def run(bench: Bench) -> Iterator[Row]:
         seconds = peer[0].seconds if peer else None
         yield Row("`backup create`, nothing changed", again, "`rsync -a --link-dest`", seconds, _within(3))
         if bench.runs:  # It works on the copy that the race left.
-            yield _restore(bench, home, copy)
+            yield from _restore_rows(bench, home, copy, tenth, shutil.copytree(tenth, Path(folder, "tenth")))
 
 
 def _within(times: float) -> Target:
@@ -51,17 +51,25 @@ def _create(home: Path, place: Path, is_first: bool) -> Command:
     )
 
 
-def _restore(bench: Bench, source: Path, home: Path) -> Row:
+def _restore_rows(bench: Bench, source: Path, home: Path, small_source: Path, small_home: Path) -> Iterator[Row]:
+    (session, restore), (_, restore_small) = _restore(source, home), _restore(small_source, small_home)
+    ours, shown, small = bench.race(
+        restore, Command(celestea("sessions", "show", session, "--home", home)), restore_small
+    )
+    yield Row("`sessions restore`, one session", ours, "`sessions show`", shown.seconds, _within(3))
+    yield Row("`sessions restore`, one session", ours, "10 times a run on a tenth", 10 * small.seconds, LINEAR)
+
+
+def _restore(source: Path, home: Path) -> tuple[str, Command]:
+    """Return a session's id, and the command that restores it after it has been cut to its first turn."""
     log = next(home.glob("workspaces/*/sessions/job_0-*/cli-main.jsonl"))
     whole, session = log.read_bytes(), f"{log.parents[2].name}/{log.parent.name}"
 
     def cut() -> None:
         log.write_bytes(whole[: whole.index(b"\n", whole.index(b'"turn_end"')) + 1])
 
-    restore = Command(
+    return session, Command(
         celestea("sessions", "restore", session, "--home", home, "--from", source),
         lambda _: expect("rows", log.read_bytes().count(b"\n"), whole.count(b"\n")),
         cut,
     )
-    ours, shown = bench.race(restore, Command(celestea("sessions", "show", session, "--home", home)))
-    return Row("`sessions restore`, one session", ours, "`sessions show`", shown.seconds, _within(3))
