@@ -5,45 +5,31 @@ from pathlib import Path
 
 import pytest
 
-from celestea_cli.apps.reasonix.formats.stores.frames import read_commits
-from celestea_cli.apps.reasonix.formats.stores.records import Commit
 from tests.apps.reasonix.test_lost_turns import add_cache
-from tests.support.crashes import each_crash
 from tests.support.harness import prove_repair
 from tests.support.homes import jsonl
 from tests.support.reasonix import (
     REGISTRY,
     V5,
     ReasonixHome,
-    ask_oracle,
     chat,
-    commit_frames,
-    copy_sample,
-    dag_chain,
     one_commit_each,
     said,
     store_content,
 )
-from tests.support.restores import Driver, LineDriver, exchange, prove_restores
+from tests.support.reasonix_restores import (
+    FORMATS,
+    NEWER,
+    TALK,
+    add_copy,
+    listed,
+    restored_session,
+    shown,
+    snapshot_record,
+    texts,
+)
 
-TALK = chat("one", "two", "three", "four", "five", "six")
-NEWER = [{"role": "user", "id": "n0", "content": "still there?"}, {"role": "assistant", "id": "n1", "content": "yes"}]
 CONFLICT = "state/conflict-copy"
-MARK = ".sync-conflict-20260102-030405-ABCDEFG"
-
-
-def snapshot_record(messages):
-    return {"schema_version": 1, "type": "replace", "messages": messages}
-
-
-FORMATS = {
-    "v4": lambda home, messages: home.add_store("s", messages),
-    "v5": lambda home, messages: home.add_v5("s", messages),
-    "v3": lambda home, messages: home.add_v3("s", messages),
-    "jsonl": lambda home, messages: home.add_transcript("s", messages),
-    "schema-1": lambda home, messages: home.add_transcript("s", log=[snapshot_record(messages)]),
-    "schema-2": lambda home, messages: home.add_transcript("s", log=list(dag_chain(messages))),
-}
 
 
 @pytest.fixture
@@ -54,18 +40,6 @@ def home(tmp_path):
 @pytest.fixture
 def backup(tmp_path):
     return ReasonixHome(tmp_path / "backup")
-
-
-def texts(messages):
-    return [message.get("content") for message in messages]
-
-
-def listed(home):
-    return {it["id"]: it for it in home.run("sessions", "ls", "--all", "--json").json["sessions"]}
-
-
-def shown(home, name):
-    return home.run("sessions", "show", name, "--json").json["messages"]
 
 
 def restores(home, expected, *arguments, rule=None, in_place=True, remains=(), check=None):
@@ -213,16 +187,6 @@ def test_the_registry_lists_a_restored_session(home, lifecycle):
     restores(home, TALK, "s", in_place=lifecycle == "archived", check=is_unarchived)
 
 
-def add_copy(home, kind, messages):
-    if kind == "log":
-        return home.write(f"sessions-v4/s/events{MARK}.frames", b"".join(commit_frames(one_commit_each(messages))))
-    if kind == "folder":
-        return home.add_store(f"s{MARK}", messages, sessionId="s")
-    if kind == "event log":
-        return home.write(f"sessions/s.events{MARK}.jsonl", jsonl(snapshot_record(messages)))
-    return home.add_transcript(f"s{MARK}" if kind == "transcript" else "s-recovery-0123456789abcdef", messages)
-
-
 @pytest.mark.parametrize("newer", [[], NEWER], ids=["behind", "parted"])
 @pytest.mark.parametrize(
     ("kind", "form"),
@@ -309,96 +273,6 @@ def test_the_hint_names_the_restore_once_there_is_a_backup(home):
     restores(home, TALK, "s", rule="link/lost-turns")
 
 
-class StoreDriver(Driver):
-    session_id = "s"
-
-    def __init__(self, home):
-        self.home, self.log = home, home.add_store("s") / "events.frames"
-
-    def add(self, *events):
-        commits = [it for it in read_commits(self.log) if isinstance(it, Commit)]
-        padding = [[("diagnostic", {})] * len(commit.events) for commit in commits]
-        whole = self.log.read_bytes()[: commits[-1].end if commits else 0]  # The app cuts a torn tail off.
-        self.log.write_bytes(whole + list(commit_frames([*padding, events]))[-1])
-
-    def say(self, question):
-        self.add(*map(said, exchange(question)))
-
-    def cut(self, chance):
-        self.log.write_bytes(self.log.read_bytes()[: chance.randint(0, self.log.stat().st_size)])
-
-    def clear(self):
-        self.log.write_bytes(b"")
-
-    def compact(self):
-        self.add(("model/context-replace", {"messages": []}))
-
-    def questions(self, session_id=None):
-        return [it["content"] for it in shown(self.home, session_id or "s") if it["role"] == "user"]
-
-
-class TranscriptDriver(LineDriver):
-    session_id = "s"
-
-    def __init__(self, home):
-        self.home, self.log = home, home.add_transcript("s")
-
-
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("driver", [StoreDriver, TranscriptDriver])
-def test_every_saved_turn_returns_once_and_in_order(home, driver, seed):
-    prove_restores(driver(home), seed, events=14)
-
-
-def lose(home, backup, kind):
-    """Leave `s` in need of one kind of restore. Return the command's arguments, and what it should then show."""
-    place, _, form = kind.partition(":")
-    if place in ("cut", "gone"):
-        FORMATS[form](backup, TALK)
-        if place == "cut":
-            FORMATS[form](home, TALK[:2] + NEWER)
-        return ("s", "--from", backup.path), TALK + NEWER * (place == "cut")
-    if place in ("behind", "parted"):
-        FORMATS[{"log": "v4", "transcript": "jsonl", "recovery": "jsonl"}[form]](
-            home, TALK[:2] + NEWER * (place == "parted")
-        )
-        add_copy(home, form, TALK)
-    elif place == "registry":
-        home.add_v5("s", TALK)
-        home.register("s", lifecycle=form)
-    else:
-        home.write(form, jsonl(*TALK))
-    return ("s",), TALK + NEWER * (place == "parted")
-
-
-def restored_session(home):
-    """The newest session that the app lists, of which there must be no twin."""
-    active = {name: row for name, row in listed(home).items() if row["status"] == "active"}
-    (name,) = [name for name in active if name.startswith("rescued-")] or ["s"]
-    return active[name]
-
-
-SHELVED = ["registry:archived", "registry:deleted", "file:archive/s.jsonl", "file:sessions/.trash/s.jsonl/s.jsonl"]
-ASIDE = [*SHELVED, "behind:log", "parted:log", "behind:recovery", "parted:transcript"]
-
-
-@pytest.mark.posix("fork")
-@pytest.mark.parametrize("kind", ["cut:v5", "gone:v5", "cut:jsonl", "registry:archived", SHELVED[-1], "parted:log"])
-def test_a_killed_restore_is_finished_by_the_next(home, backup, kind):
-    arguments, expected = lose(home, backup, kind)
-    for _ in each_crash(lambda: home.run("sessions", "restore", *arguments), [home.path]):
-        assert home.run("sessions", "restore", *arguments).exit_code == 0
-        assert texts(shown(home, restored_session(home)["id"])) == texts(expected)
-
-
-@pytest.mark.shared
-@pytest.mark.parametrize("kind", ["gone:schema-2", *ASIDE])
-def test_the_app_continues_what_returns_from_each_place(shared, home, backup, kind):
-    arguments, expected = lose(home, backup, kind)
-    assert home.run("sessions", "restore", *arguments).exit_code == 0
-    assert seen_by_the_app(shared, Path(restored_session(home)["path"])) == texts(expected)
-
-
 @pytest.mark.parametrize("form", ["jsonl", "schema-2"])
 def test_a_damaged_transcripts_hint_names_the_restore_that_ends_it(home, form):
     FORMATS[form](home, TALK)
@@ -410,54 +284,6 @@ def test_a_damaged_transcripts_hint_names_the_restore_that_ends_it(home, form):
     assert all(f"celestea sessions restore s --home {home.path}" in hint for hint in hints)
     assert home.run("sessions", "restore", "s").exit_code == home.doctor().exit_code == 0
     assert texts(shown(home, restored_session(home)["id"])) == texts(TALK)
-
-
-def seen_by_the_app(shared, path):
-    return [it["text"] for it in ask_oracle(shared, path)["conversation"]]
-
-
-@pytest.mark.shared
-def test_the_app_continues_restored_sessions_that_it_wrote(shared, tmp_path):
-    backup, expected = copy_sample(shared, "with-caches", tmp_path / "backup")
-    home, _ = copy_sample(shared, "with-caches", tmp_path / "home")
-    cut, gone, *others = sorted(
-        home.path.glob("projects/*/sessions-v4/*/events.frames"), key=lambda it: -it.stat().st_size
-    )
-    for log in (cut, *others):
-        log.write_bytes(log.read_bytes()[: log.stat().st_size // 3])
-    shutil.rmtree(gone.parent)
-    for content in home.path.glob("projects/*/sessions-v4/.content-v1"):
-        shutil.rmtree(content)
-    assert home.run("sessions", "restore", "--all", "--from", backup.path).exit_code == 0
-    for folder in (log.parent for log in (cut, gone, *others)):
-        assert seen_by_the_app(shared, folder) == seen_by_the_app(shared, backup.path / folder.relative_to(home.path))
-    deleted = home.path / expected["deleted"][0]["path"]
-    assert home.run("sessions", "restore", deleted.name).exit_code == 0
-    assert seen_by_the_app(shared, deleted.parent.parent / deleted.name)
-    assert home.run("doctor", "--fail-on", "error").exit_code == 0
-
-
-@pytest.mark.shared
-@pytest.mark.parametrize(
-    ("form", "newer"),
-    [("v4", NEWER), ("v5", NEWER), ("v3", NEWER), ("jsonl", NEWER), ("schema-1", NEWER), ("schema-2", [])],
-)
-def test_the_app_continues_each_format_with_the_turns_in_place(shared, home, backup, form, newer):
-    FORMATS[form](backup, TALK)
-    FORMATS[form](home, TALK[:2] + newer)
-    (row,) = home.run("sessions", "restore", "s", "--from", backup.path, "--json").json["restored"]
-    assert seen_by_the_app(shared, Path(listed(home)[row["id"]]["path"])) == texts(TALK + newer)
-
-
-@pytest.mark.shared
-def test_the_app_takes_turns_that_go_before_its_own_while_its_cache_is_there(shared, tmp_path):
-    home, _ = copy_sample(shared, "with-caches", tmp_path / "home")
-    log = max(home.path.glob("projects/*/sessions-v4/*/events.frames"), key=lambda it: it.stat().st_size)
-    backup = ReasonixHome(tmp_path / "backup")
-    backup.add_store(log.parent.name, TALK, root=log.parents[1].relative_to(home.path))
-    before = seen_by_the_app(shared, log.parent)
-    assert home.run("sessions", "restore", "--all", "--from", backup.path).exit_code == 0
-    assert seen_by_the_app(shared, log.parent) == texts(TALK) + before
 
 
 @pytest.mark.parametrize("lost", [{2}, {1, 2}, {2, 3, 4}, {4}])
