@@ -1,7 +1,7 @@
 """`ledger sum` against the same query in DuckDB, as whole processes."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from benchmarks import reasonix_usage
 from benchmarks.bench import Bench
 from benchmarks.cases.scale import LARGE_SESSIONS
 from benchmarks.corpus import Scale
-from benchmarks.measure import Command, Timing, celestea, expect, peer_script
+from benchmarks.measure import Command, celestea, expect, peer_script
 from benchmarks.table import Row, Target
 
 AHEAD = Target(always_ahead=True, megabytes=150)
@@ -25,45 +25,39 @@ def _race_reasonix(bench: Bench) -> Row:
     home = bench.cached(f"reasonix-usage-{reasonix_usage.ROWS}", reasonix_usage.write_home)
     truth = json.loads((home / "truth.json").read_text())
 
-    def our_totals(output: str) -> None:
-        totals = json.loads(output)["totals"]
-        counts = totals["records"], totals["unknown_cost_records"], totals["tokens"]["total_tokens"]
-        expect("our totals", [*counts, round(totals["cost"]["CNY"]["total"] * 1e9)], truth)
-
-    def its_totals(output: str) -> None:
-        rows, names = json.loads(output), ("records", "unknown", "total", "cost")
-        expect("DuckDB's totals", [sum(row[name] or 0 for row in rows) for name in names], truth)
-
-    commands = [Command(celestea("ledger", "sum", "--by", "model", "--json", "--home", home), our_totals)]
-    if find_spec("duckdb"):
-        commands.append(Command(peer_script("duckdb_usage", home / "stats"), its_totals))
-    ours, *peer = bench.race(*commands)
-    what = f"`ledger sum --by model --json`, {reasonix_usage.ROWS:,} Reasonix usage rows"
-    return _against_duckdb(what, ours, peer, AHEAD)
+    peer, names = peer_script("duckdb_usage", home / "stats"), ("records", "unknown", "total", "cost")
+    what = f"{reasonix_usage.ROWS:,} Reasonix usage rows"
+    return _against_duckdb(bench, what, _our_sum(home, truth, 1e9), _its_sum(peer, names, truth), AHEAD)
 
 
 def _race(bench: Bench, home: Path, target: Target) -> Row:
     truth = json.loads((home / "truth.json").read_text())
     wanted = [truth[name] for name in ("steps", "unpriced_steps", "total_tokens", "cost_micros")]
+    peer = peer_script("duckdb_ledger", home / "usage-ledger.jsonl")
+    theirs = _its_sum(peer, ("records", "unknown", "total_tokens", "total"), wanted)
+    return _against_duckdb(bench, f"{truth['steps']:,} calls", _our_sum(home, wanted, 1e6), theirs, target)
 
-    def our_totals(output: str) -> None:
+
+def _our_sum(home: Path, wanted: list[int], parts_of_a_yuan: float) -> Command:
+    def verify(output: str) -> None:
         totals = json.loads(output)["totals"]
         counts = totals["records"], totals["unknown_cost_records"], totals["tokens"]["total_tokens"]
-        expect("our totals", [*counts, round(totals["cost"]["CNY"]["total"] * 1e6)], wanted)
+        expect("our totals", [*counts, round(totals["cost"]["CNY"]["total"] * parts_of_a_yuan)], wanted)
 
-    def its_totals(output: str) -> None:
-        rows, names = json.loads(output), ("records", "unknown", "total_tokens", "total")
-        expect("DuckDB's totals", [sum(row[name] or 0 for row in rows) for name in names], wanted)
-
-    commands = [Command(celestea("ledger", "sum", "--by", "model", "--json", "--home", home), our_totals)]
-    if find_spec("duckdb"):
-        commands.append(Command(peer_script("duckdb_ledger", home / "usage-ledger.jsonl"), its_totals))
-    ours, *peer = bench.race(*commands)
-    what = f"`ledger sum --by model --json`, {truth['steps']:,} calls"
-    return _against_duckdb(what, ours, peer, target)
+    return Command(celestea("ledger", "sum", "--by", "model", "--json", "--home", home), verify)
 
 
-def _against_duckdb(what: str, ours: Timing, peer: list[Timing], target: Target) -> Row:
-    if not peer:
-        return Row(what, ours, "DuckDB", None, target)
-    return Row(what, ours, "DuckDB", peer[0].seconds, target, peer[0].rounds)
+def _its_sum(argv: Sequence[str | Path], columns: Sequence[str], wanted: list[int]) -> Command:
+    def verify(output: str) -> None:
+        rows = json.loads(output)
+        expect("DuckDB's totals", [sum(row[name] or 0 for row in rows) for name in columns], wanted)
+
+    return Command(argv, verify)
+
+
+def _against_duckdb(bench: Bench, size: str, our_sum: Command, its_sum: Command, target: Target) -> Row:
+    what = f"`ledger sum --by model --json`, {size}"
+    if not find_spec("duckdb"):
+        return Row(what, bench.race(our_sum)[0], "DuckDB", None, target)
+    ours, peer = bench.race(our_sum, its_sum)
+    return Row(what, ours, "DuckDB", peer.seconds, target, peer.rounds)
