@@ -11,7 +11,7 @@ from typing import BinaryIO, TypeVar
 import stringzilla  # type: ignore[import-not-found]
 from msgspec import Struct, json, structs
 
-from celestea_cli.formats.encoding import CHUNK, open_regular, open_text
+from celestea_cli.formats.encoding import CHUNK, open_regular, open_text, utf8_of
 from celestea_cli.formats.limits import MAX_BYTES
 from celestea_cli.model.errors import InputError
 from celestea_cli.model.sessions import Skipped
@@ -124,8 +124,7 @@ def _blocks(span: Span) -> Iterator[memoryview]:
     """Yield whole lines as UTF-8, in blocks, so that the rows of a long pipe are not all held at once."""
     data, start = _bytes_of(span), 0
     if not data.startswith(b'{"'):  # It may have a byte order mark, or another encoding.
-        with open_text(io.BytesIO(data)) as text:
-            data = text.stream.read()
+        data = utf8_of(data)
     while start < len(data):
         end = data.find(b"\n", start + _BLOCK_BYTES) + 1 or len(data)
         yield memoryview(data)[start:end]

@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
-
 from celestea_cli.backups import contents
 from celestea_cli.backups.thinning import Holdings, only_in, surplus
-from celestea_cli.cli.options import user_path
+from celestea_cli.cli.options import option, user_path
 from celestea_cli.cli.run import Run
 from celestea_cli.common.folders import real_path
 from celestea_cli.common.times import parse_age
@@ -25,8 +23,8 @@ from celestea_cli.render.terminal import Page, say, warn
 from celestea_cli.store import backups
 from celestea_cli.store.backups import Backup
 
-Place = Annotated[Path | None, Option(metavar="DIR", parser=user_path, help="A folder for backups besides our own.")]
-DryRun = Annotated[bool, Option("--dry-run", "-n", help="Say what would be done, and write nothing.")]
+Place = Annotated[Path | None, option("--to DIR", "A folder for backups besides our own.", parser=user_path)]
+DryRun = Annotated[bool, option("--dry-run -n", "Say what would be done, and write nothing.")]
 
 
 def create(run: Run, to: Place = None, dry_run: DryRun = False) -> ExitStatus:
@@ -84,7 +82,7 @@ def ls(run: Run, to: Place = None) -> None:
 
 def prune(
     run: Run,
-    older_than: Annotated[str, Option(metavar="AGE", help="Remove those older than this, such as 90d.")],
+    older_than: Annotated[str, option("--older-than AGE", "Remove those older than this, such as 90d.")],
     to: Place = None,
     dry_run: DryRun = False,
 ) -> ExitStatus:
