@@ -150,12 +150,14 @@ class Restore:
         sources = [*([target] if target else []), *(gain.copy for gain in gains)]
         notes, original = self._writer.outcome.notes, sources[0].session.id
         if target and (holder := next(self._holders(target, turns, gains), None)):
-            notes += [f"the turns of {original} are in {holder.session.id} already"] * self._is_named
+            if self._is_named:
+                notes.append(f"the turns of {original} are in {holder.session.id} already")
             return
         if gains or target:
             restoration = self._app.plan_new(self._home, _shown(turns), sources, is_gone=not (target or self._as_new))
             self._carry_out(restoration, sources[0], gains or [_whole(sources[0], _shown(turns))])
-            notes += [f"the new session {restoration.id} holds all the turns of {original}, {why}"] * bool(target)
+            if target:
+                notes.append(f"the new session {restoration.id} holds all the turns of {original}, {why}")
 
     def _holders(self, target: Copy, turns: list[Turn], gains: Sequence[_Gain]) -> Iterator[Copy]:
         """Yield the other sessions that hold what a new one would add, as one that an earlier run made does."""

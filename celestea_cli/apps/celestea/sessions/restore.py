@@ -149,7 +149,7 @@ def _registered(home: Home, source: Copy, *, is_needed: bool = True) -> Plan:
     project = next((it for it in paths if layout.basename(it) == key), None) or home.once(recorded_projects).get(key)
     if project is None or not now.knows_workspaces:
         failure = f"Celestea lists {source.name} only once you add a folder named {quoted(key)} as a workspace in it"
-        return Plan(failures=(failure,) * is_needed)
+        return Plan(failures=(failure,) if is_needed else ())
     note = f"{project} is not there; if it has moved, run " + Command("workspaces relink", key, "NEW")
     return replace(registration(home, [project]), notes=() if os.path.isdir(project) else (note,))
 

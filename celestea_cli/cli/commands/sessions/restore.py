@@ -92,9 +92,10 @@ def _homes_with_sources(run: Run, folder: Path | None) -> list[tuple[Home, list[
         if app.id not in existing and run.home and existing:
             continue
         home = existing.get(app.id) or resolve_homes([app], replace(run.scope, app=app.id))[0]
-        folders = (
-            [folder] * bool(run.app or has_marker(app, folder)) if folder else [it.path for it in backups_of(home)]
-        )
+        if folder:
+            folders = [folder] if run.app or has_marker(app, folder) else []
+        else:
+            folders = [backup.path for backup in backups_of(home)]
         sources = [replace(home_at(app, it), is_source=True) for it in folders]
         run.secrets.add(homes=sources)
         if sources or (app.id in existing and not folder):
