@@ -13,21 +13,23 @@ from benchmarks.measure import Command, celestea, expect, peer_script
 from benchmarks.table import Row, Target
 
 AHEAD = Target(always_ahead=True, megabytes=150)
+TUNED = "DuckDB, told the columns"
 
 
 def run(bench: Bench) -> Iterator[Row]:
     yield _race(bench, bench.home(), Target(speedup=1.25, megabytes=150))
     yield _race(bench, bench.home(Scale(LARGE_SESSIONS)), AHEAD)
-    yield _race_reasonix(bench)
+    yield _race_reasonix(bench, TUNED)
+    yield _race_reasonix(bench, "DuckDB, finding the columns", "--infer")
 
 
-def _race_reasonix(bench: Bench) -> Row:
-    home = bench.cached(f"reasonix-usage-{reasonix_usage.ROWS}", reasonix_usage.write_home)
+def _race_reasonix(bench: Bench, peer_name: str, *options: str) -> Row:
+    home = bench.cached(f"reasonix-usage-{reasonix_usage.VERSION}-{reasonix_usage.ROWS}", reasonix_usage.write_home)
     truth = json.loads((home / "truth.json").read_text())
 
-    peer, names = peer_script("duckdb_usage", home / "stats"), ("records", "unknown", "total", "cost")
+    peer, names = peer_script("duckdb_usage", home / "stats", *options), ("records", "unknown", "total", "cost")
     what = f"{reasonix_usage.ROWS:,} Reasonix usage rows"
-    return _against_duckdb(bench, what, _our_sum(home, truth, 1e9), _its_sum(peer, names, truth), AHEAD)
+    return _against_duckdb(bench, what, _our_sum(home, truth, 1e9), _its_sum(peer, names, truth), AHEAD, peer_name)
 
 
 def _race(bench: Bench, home: Path, target: Target) -> Row:
@@ -55,9 +57,11 @@ def _its_sum(argv: Sequence[str | Path], columns: Sequence[str], wanted: list[in
     return Command(argv, verify)
 
 
-def _against_duckdb(bench: Bench, size: str, our_sum: Command, its_sum: Command, target: Target) -> Row:
+def _against_duckdb(
+    bench: Bench, size: str, our_sum: Command, its_sum: Command, target: Target, name: str = TUNED
+) -> Row:
     what = f"`ledger sum --by model --json`, {size}"
     if not find_spec("duckdb"):
-        return Row(what, bench.race(our_sum)[0], "DuckDB", None, target)
+        return Row(what, bench.race(our_sum)[0], name, None, target)
     ours, peer = bench.race(our_sum, its_sum)
-    return Row(what, ours, "DuckDB", peer.seconds, target, peer.rounds)
+    return Row(what, ours, name, peer.seconds, target, peer.rounds)

@@ -21,7 +21,7 @@ Progress = Callable[[int, int], None]
 """Told the work done and the work in all."""
 
 _WORTH_A_PROCESS = 8 << 20
-_BATCH_WEIGHT = 4 << 20
+_BATCH_WEIGHT = 16 << 20
 _MOST_BY_DEFAULT = 8
 
 

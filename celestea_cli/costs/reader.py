@@ -22,7 +22,7 @@ MOST_EXAMPLES = 10
 
 _STDIN = Path("-")
 _SPAN_BYTES = 1 << 21
-_BLOCK_BYTES = 1 << 20
+_BLOCK_BYTES = 2 * _SPAN_BYTES  # A piece is one block, since each batch has a fixed cost.
 
 
 class Span(Struct, frozen=True):

@@ -1,11 +1,13 @@
 """Sum any app's ledgers, a piece to each process. The app gives only its rows, through a `CostSource`."""
 
 from abc import ABC, abstractmethod
+from bisect import bisect
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, tzinfo
 from functools import lru_cache, partial
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
@@ -39,6 +41,11 @@ class Query(Struct, frozen=True):
     only: dict[str, Sequence[str]] = {}
     """For some dimensions, the values to keep."""
 
+    @property
+    def filtered(self) -> list[str]:
+        """The dimensions by which rows are kept or left out."""
+        return ["kind", *self.only] if self.kinds else [*self.only]
+
     def keeps(self, labels: Mapping[str, str]) -> bool:
         if self.kinds and labels["kind"] not in self.kinds:
             return False
@@ -62,6 +69,8 @@ def check_choices(option: str, words: Iterable[str], known: Sequence[str]) -> No
 
 
 Key = tuple[str, ...]
+_Stretch = tuple[bool, bool, bool, date | None]
+"""A stretch of time within which a query treats all rows alike. A later one compares greater."""
 
 
 class Row(Protocol):
@@ -114,6 +123,8 @@ class CostSource(ABC, Generic[R]):
     """The dimensions of which its rows tell."""
     remarks: ClassVar[Mapping[str, str]] = {}
     """What to know before trusting a dimension."""
+    time_field: ClassVar[str] = "ts"
+    """The attribute by which dated rows are quickest to put in order."""
     signature: ClassVar[bytes] = b""
     """A pattern that the start of its files holds. A named file goes to the last app whose pattern fits."""
 
@@ -143,6 +154,16 @@ class CostSource(ABC, Generic[R]):
     @abstractmethod
     def total(self, rows: list[R]) -> Sum:
         """Add up some of the rows of one batch, and note their first and last times."""
+
+
+def split_by(rows: list[R], fields: Collection[str]) -> Iterable[list[R]]:
+    """Group the rows that agree in these attributes, in their order."""
+    if not fields:
+        return [rows]
+    parts: defaultdict[object, list[R]] = defaultdict(list)
+    for key, run in groupby(rows, attrgetter(*fields)):
+        parts[key] += run
+    return parts.values()
 
 
 class Account(Struct, frozen=True):
@@ -192,33 +213,41 @@ def _pieces(accounts: Sequence[Account]) -> Iterator[tuple[Account, Span]]:
 
 def _sum_piece(query: Query, piece: tuple[Account, Span]) -> Summary:
     (account, span), summary, day_of = piece, Summary(), _calendar(query)
-    source, period, dimensions = account.source, query.period, {"kind", *query.by, *query.only} - CALENDAR.keys()
+    source, period, dimensions = account.source, query.period, {*query.by, *query.filtered} - CALENDAR.keys()
     given = dict.fromkeys(dimensions, NOT_RECORDED) | {"app": account.app, "home": account.home}
 
-    def add(labels: dict[str, str], day: date | None, part: Sum) -> None:
-        summary.add(tuple([labels[name] if name in labels else _date_label(name, day) for name in query.by]), part)
+    def stretch_of(ts: float) -> _Stretch:
+        return ts != UNDATED, ts >= period.start, ts >= period.end, day_of(ts)
 
     for own, batch in source.batches(span, dimensions & source.recorded - {"app", "home"}, summary):
         labels = given | own
-        for name in ("kind", *query.only):
+        for name in query.filtered:
             summary.seen.add((name, labels[name]))
-        if (query.kinds or query.only) and not query.keeps(labels):
+        if not query.keeps(labels):
             continue
-        whole = source.total(batch)
-        summary.currencies.update(whole.costs, [currency for _, currency in whole.apart])
-        if not whole.has_undated:  # Most batches lie in one day, and then no row's time need be looked at.
-            if whole.last < period.start or whole.first >= period.end:
-                continue
-            if period.holds(whole.first) and period.holds(whole.last) and day_of(whole.first) == day_of(whole.last):
-                add(labels, day_of(whole.first), whole)
-                continue
-        if period != Period():
-            dated = [row for row in batch if row.ts != UNDATED]
-            summary.undated += len(batch) - len(dated)
-            batch = [row for row in dated if period.holds(row.ts)]
-        for day, rows in groupby(batch, lambda row: day_of(row.ts)):
-            add(labels, day, source.total(list(rows)))
+        for count, part in _totals_by_time(source, batch, stretch_of):
+            summary.currencies.update(part.costs, [currency for _, currency in part.apart])
+            if part.has_undated and period != Period():
+                summary.undated += count
+            elif part.has_undated or period.holds(part.first):
+                day = None if part.has_undated else day_of(part.first)
+                summary.add(tuple([labels[it] if it in labels else _date_label(it, day) for it in query.by]), part)
     return summary
+
+
+def _totals_by_time(
+    source: CostSource[R], batch: list[R], stretch_of: Callable[[float], _Stretch]
+) -> Iterator[tuple[int, Sum]]:
+    """Yield the number of rows and the sum for each stretch of time. Most batches lie within one."""
+    whole = source.total(batch)
+    if not whole.has_undated and stretch_of(whole.first) == stretch_of(whole.last):
+        yield len(batch), whole
+        return
+    rows, start = sorted(batch, key=attrgetter("ts" if whole.has_undated else source.time_field)), 0
+    while start < len(rows):
+        end = bisect(rows, stretch_of(rows[start].ts), start, key=lambda row: stretch_of(row.ts))
+        yield end - start, source.total(rows[start:end])
+        start = end
 
 
 @lru_cache(4096)

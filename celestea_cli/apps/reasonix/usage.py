@@ -15,7 +15,7 @@ from msgspec import Meta, Struct, field, json
 
 from celestea_cli.apps.reasonix.layout import USAGE_FOLDER
 from celestea_cli.costs.reader import Damage, Span, read_rows
-from celestea_cli.costs.summary import LAST_SECOND, CostSource, Ledgers, Summary
+from celestea_cli.costs.summary import LAST_SECOND, CostSource, Ledgers, Summary, split_by
 from celestea_cli.costs.totals import BILLION, FLAT_RATE, UNDATED, UNKNOWN_MODEL, WHOLE, Sum, currency_code
 from celestea_cli.formats import jsontext
 from celestea_cli.formats.limits import MAX_EXACT_INTEGER, LimitError
@@ -39,7 +39,6 @@ class Usage(Struct, gc=False):
     cache_hit: _Count = 0
     total: _Count = 0
     requests: _Count = 0
-    usage_source: str = ""
     cost_amount: Annotated[float, Meta(ge=0, le=1e9)] = -1.0
     """Negative if the row has none."""
     cost_currency: str = ""
@@ -52,14 +51,29 @@ class Usage(Struct, gc=False):
     def ts(self) -> float:
         return seconds if 0 <= (seconds := self.at.timestamp()) <= LAST_SECOND else UNDATED
 
+    @property
+    def labels(self) -> dict[str, str]:
+        provider, slash, _ = self.model.partition("/")
+        return {"model": self.model or UNKNOWN_MODEL, "provider": provider if slash else "default"}
 
-_DECODER = json.Decoder(Usage, strict=False)  # An amount is a number in quotes.
+
+class UsageWithKind(Usage, gc=False):
+    """A row for a query that asks about kinds. Other queries are spared decoding and comparing one more field."""
+
+    usage_source: str = ""
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return super().labels | {"kind": self.usage_source or "(unknown kind)"}
+
+
 _NO_TIME = {"ts": "0001-01-01T00:00:00Z"}
 
 
 class ReasonixCosts(CostSource[Usage]):
     kinds = ("executor", "subagent", "compaction")
     recorded = frozenset(("model", "provider", "kind"))
+    time_field = "at"
     signature = rb'"(?:usage_)?source"\s*:|"cost_amount"'
 
     def home_ledgers(self, home: Home) -> Ledgers:
@@ -83,39 +97,40 @@ class ReasonixCosts(CostSource[Usage]):
     def batches(
         self, span: Span, dimensions: set[str], summary: Summary
     ) -> Iterator[tuple[dict[str, str], list[Usage]]]:
-        for rows in read_rows(span, _DECODER, partial(_salvage, span.path, summary.damage)):
+        shape, fields = (UsageWithKind, ["usage_source"]) if "kind" in dimensions else (Usage, [])
+        decoder = json.Decoder(shape, strict=False)  # An amount is a number in quotes.
+        for rows in read_rows(span, decoder, partial(_salvage, span.path, summary.damage)):
             summary.rows_read += len(rows)
             for batch in _calls_alike(rows):
-                provider, slash, _ = (model := batch[0].model).partition("/")
-                labels = {"model": model or UNKNOWN_MODEL, "provider": provider if slash else "default"}
-                yield labels | {"kind": batch[0].usage_source or "(unknown kind)"}, batch
+                yield from ((part[0].labels, part) for part in split_by(batch, fields))
 
     def total(self, rows: list[Usage]) -> Sum:
-        """Add up rows of one of the `_calls_alike`. Every row passes through this loop, so it calls nothing of ours."""
-        calls = prompt = completion = tokens = cached = reasoning = costless = 0
-        running = WHOLE
+        """Add up rows of one of the `_calls_alike`. Every row passes through these loops, so they call nothing."""
+        requests, idle, reasoning, costless, running = len(rows), 0, 0, 0, WHOLE
         for row in rows:
-            calls += row.requests or row.total > 0
-            prompt += row.prompt
-            completion += row.completion
-            tokens += row.total
-            cached += row.cache_hit
-            reasoning += row.reasoning
+            if row.requests != 1:  # An older release left the number out, and then only tokens show a call.
+                requests += (row.requests or 1) - 1
+                idle += not (row.requests or row.total)
+            if row.reasoning:
+                reasoning += row.reasoning
             if row.cost_amount < 0.0:
                 costless += row.requests or 1
             else:
                 running += row.cost_amount * 1e9
-        result, sample = Sum(calls, (prompt, completion, tokens, cached, reasoning)), rows[0]
+        # Unlike `+=`, `sum` makes no new object at each step.
+        prompt, completion = sum([row.prompt for row in rows]), sum([row.completion for row in rows])
+        tokens, cached = sum([row.total for row in rows]), sum([row.cache_hit for row in rows])
+        result, sample = Sum(requests - idle, (prompt, completion, tokens, cached, reasoning)), rows[0]
         if (amount := int(running - WHOLE)) > _SAFE_BILLIONTHS:
             amount = sum(round(Decimal(repr(row.cost_amount)) * BILLION) for row in rows if row.cost_amount > 0)
         currency = currency_code(sample.cost_currency)
-        has_cost = currency and (amount or (sample.cost_complete and any(row.cost_amount == 0 for row in rows)))
+        has_cost = currency and (amount or (sample.cost_complete and costless < requests))
         if sample.billing_mode == FLAT_RATE:
             result.apart = {(FLAT_RATE, currency): amount} if has_cost else {}
         else:
             if has_cost:
                 result.costs[currency], result.unsplit = (0, 0, 0, amount), frozenset((currency,))
-            if unknown := costless if sample.cost_complete and currency else sum(row.requests or 1 for row in rows):
+            if unknown := costless if sample.cost_complete and currency else requests:
                 result.unknown[sample.model or UNKNOWN_MODEL] = unknown
         times = sorted([row.at for row in rows])
         result.first, result.last = times[0].timestamp(), times[-1].timestamp()
@@ -128,7 +143,7 @@ def _calls_alike(rows: list[Usage]) -> Iterable[list[Usage]]:
     """Group the calls that are labelled and costed alike. They come in runs, and to compare is cheaper than a key."""
     batches: defaultdict[object, list[Usage]] = defaultdict(list)
     batch: list[Usage] = []
-    model = kind = currency = mode = ""
+    model = currency = mode = ""
     complete = None
     for row in rows:
         if row.turn:
@@ -136,13 +151,11 @@ def _calls_alike(rows: list[Usage]) -> Iterable[list[Usage]]:
         if (
             row.cost_complete is not complete
             or row.model != model
-            or row.usage_source != kind
             or row.cost_currency != currency
             or row.billing_mode != mode
         ):
-            model, kind, currency, mode = row.model, row.usage_source, row.cost_currency, row.billing_mode
-            complete = row.cost_complete
-            batch = batches[model, kind, currency, mode, complete]
+            model, currency, mode, complete = row.model, row.cost_currency, row.billing_mode, row.cost_complete
+            batch = batches[model, currency, mode, complete]
         batch.append(row)
     return batches.values()
 
@@ -168,6 +181,6 @@ def _salvage(path: Path, damage: Damage, line: bytes, number: int) -> list[Usage
 
 def _usage(fields: dict[str, Any]) -> Usage | None:
     try:
-        return msgspec.convert(_NO_TIME | fields, Usage, strict=False)
+        return msgspec.convert(_NO_TIME | fields, UsageWithKind, strict=False)
     except msgspec.ValidationError:
         return None

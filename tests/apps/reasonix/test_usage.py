@@ -1,5 +1,9 @@
 import json
+import random
 import shutil
+from collections import Counter
+from datetime import UTC, datetime, timedelta, timezone
+from zoneinfo import ZoneInfo
 
 import portalocker
 import pytest
@@ -129,3 +133,35 @@ def test_every_app_that_is_found_is_summed(cli, demo_home):
     Home(demo_home).write(DAY, call())
     rows = cli("ledger", "sum", "--by", "app", "--json").json["rows"]
     assert [it["key"]["app"] for it in rows] == ["celestea", "reasonix"]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_rows_in_any_order_and_zone_fall_on_their_own_day_and_side_of_the_period(total, seed):
+    chance, lines, wanted, undated = random.Random(seed), [], Counter(), 0
+    zone, since, until = ZoneInfo("Europe/Berlin"), "2026-10-24 07:30:00", "2026-10-27 18:00:00"
+    start, end = (datetime.fromisoformat(it).replace(tzinfo=zone) for it in (since, until))
+    for _ in range(300):
+        moment = datetime(2026, 10, 23, tzinfo=UTC) + timedelta(seconds=chance.randrange(6 * 86400))
+        written = moment.astimezone(timezone(timedelta(hours=chance.choice([-10, 0, 8])))).isoformat()
+        ts = chance.choice(["1960-01-01T00:00:00Z", "9999-12-31T23:00:00Z", *[written] * 30]) if seed % 2 else written
+        model, kind, requests = (
+            chance.choice("ab"),
+            chance.choice(["executor", "subagent"]),
+            chance.choice([None, 1, 3]),
+        )
+        lines.append(call(ts=ts, model=model, usage_source=kind, requests=requests))
+        if ts != written:
+            undated += 1
+        elif start <= moment <= end:
+            wanted[f"{moment.astimezone(zone):%Y-%m-%d}", model, kind] += requests or 1
+
+    document = total(lines, "--by", "day,model,kind", "--tz", zone.key, "--since", since, "--until", until).json
+
+    assert {tuple(it["key"].values()): it["records"] for it in document["rows"]} == wanted
+    assert document["warnings"] == ([f"left out {undated} rows with no usable time"] if undated else [])
+
+
+def test_an_old_row_is_a_call_only_if_it_has_tokens(total):
+    lines = [call(requests=None), call(None, requests=None, prompt=None, completion=None, total=None), call(requests=2)]
+    totals = total(lines).json["totals"]
+    assert (totals["records"], totals["unknown_cost_records"], costs(totals)) == (3, 1, {"CNY": 0.000000002})

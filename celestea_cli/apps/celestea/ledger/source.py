@@ -4,8 +4,6 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import groupby
-from operator import attrgetter
 from pathlib import Path
 from typing import ClassVar
 
@@ -23,7 +21,7 @@ from celestea_cli.apps.celestea.ledger.rows import (
     to_micros,
 )
 from celestea_cli.costs.reader import Damage, Span, read_rows
-from celestea_cli.costs.summary import Account, CostSource, Ledgers, Query, Summary, sum_ledgers
+from celestea_cli.costs.summary import Account, CostSource, Ledgers, Query, Summary, split_by, sum_ledgers
 from celestea_cli.costs.totals import ESTIMATE, UNKNOWN_MODEL, WHOLE, Sum, currency_code
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.errors import CommandError, NoDataError, UsageError
@@ -109,7 +107,7 @@ class CelesteaCosts(CostSource[Entry]):
             for entry, turn in zip(entries, turns, strict=False):
                 entry.outcome = turn.outcome
             for batch in _calls_alike(entries):
-                yield from ((_labels(part[0]), part) for part in _split_by(batch, needed - {"kind", "model"}))
+                yield from ((_labels(part[0]), part) for part in split_by(batch, needed - {"kind", "model"}))
 
     def total(self, rows: list[Entry]) -> Sum:
         """Add up rows of one of the `_calls_alike`. Every row passes through this loop, so it calls nothing of ours."""
@@ -182,15 +180,6 @@ def _calls_alike(entries: list[Entry]) -> Iterable[list[Entry]]:
             batch = batches[kind, model, currency, unknown, priced_by, status]
         batch.append(entry)
     return batches.values()
-
-
-def _split_by(entries: list[Entry], fields: frozenset[str]) -> Iterable[list[Entry]]:
-    if not fields:
-        return [entries]
-    parts: defaultdict[object, list[Entry]] = defaultdict(list)
-    for key, run in groupby(entries, attrgetter(*fields)):
-        parts[key] += run
-    return parts.values()
 
 
 def _labels(entry: Entry) -> dict[str, str]:
