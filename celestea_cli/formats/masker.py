@@ -26,7 +26,7 @@ _TOKEN_SHAPES = (
     r"A[KS]IA[A-Z0-9]{16}\b",
     r"AIza[\w-]{35}",
     r"eyJ[\w-]{8,2000}+\.eyJ[\w-]{8,}+\.[\w-]{8,}",
-    r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[\w\s+/=:,\\]|-(?!-))*+(?:-----END [A-Z ]*PRIVATE KEY-----)?",
+    r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[\w\s+/=:,\\]++|-(?!-))*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
     r"Bearer (?P<bearer>[\w.~+/=-]{20,})",
     r"://[^\s/:@\"']{0,100}+:(?P<password>[^\s/@\"']{1,200}+)(?=@)",
 )

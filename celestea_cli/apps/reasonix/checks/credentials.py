@@ -20,9 +20,10 @@ KEYS_DROPPED = Rule(
 )
 
 # All that the app's parser takes. It also lets a bare word pass, if not even a line ending follows it.
+# No group is repeated with `*+`, which before Python 3.11.5 keeps what a failed repetition has read.
 _ENV_STATEMENTS = re.compile(
     r"""(?: \s+ | \#[^\n]* | [A-Za-z0-9_.\ \t\v\f\r\xa0]*+ (?: \Z | [=:] [\ \t\v\f\r\xa0]*+
-        (?: "(?:[^"]|(?<=\\)")*+" | '(?:[^']|(?<=\\)')*+' | (?!["'])[^\r\n]* ) ) )*+""",
+        (?: "(?>(?:[^"]++|(?<=\\)")*)" | '(?>(?:[^']++|(?<=\\)')*)' | (?!["'])[^\r\n]* ) ) )*""",
     re.VERBOSE,
 )
 _ENV_OPEN_QUOTE = re.compile(r"""[\w. \t]*[=:]\s*["']""", re.ASCII)
