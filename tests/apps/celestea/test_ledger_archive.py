@@ -252,3 +252,34 @@ def test_a_hard_linked_backup_of_the_archive_does_not_change(ledger, tmp_path):
     ledger.append(rows(2))
     ledger.expect(rows(1, 2))
     assert (tmp_path / "backup").read_bytes() == rows(1)
+
+
+OVERLAPS = {
+    "the ledger's start was trimmed": (rows(1, 2, 3, 4), rows(3, 4, 5)),
+    "older rows were put in front": (rows(3, 4), rows(1, 2, 3, 4, 5)),
+    "the copy has CRLF and a blank line": (rows(1, 2, 3).replace(b"\n", b"\r\n") + b"\r\n", rows(1, 2, 3, 4, 5)),
+}
+
+
+@pytest.mark.parametrize("is_archived", [False, True])
+@pytest.mark.parametrize(("rotated", "current"), OVERLAPS.values(), ids=OVERLAPS)
+def test_rows_that_both_files_hold_are_archived_once(ledger, rotated, current, is_archived):
+    if is_archived:
+        ledger.archive()
+    ledger.rotated.write_bytes(rotated)
+    ledger.path.write_bytes(current)
+    ledger.archive()
+    ledger.expect(rows(1, 2, 3, 4, 5))
+    ledger.rotate(rows(6))
+    ledger.expect(rows(1, 2, 3, 4, 5, 6))
+
+
+@pytest.mark.posix("symlinks")
+def test_an_archive_follows_a_home_whose_old_path_links_to_it(ledger, tmp_path):
+    for number in (4, 5):
+        ledger.archive()
+        ledger.rotate(rows(number))
+    ledger.home.path.symlink_to(ledger.home.path.rename(tmp_path / "larger disk"))
+    assert ledger.history() == rows(1, 2, 3, 4, 5)
+    assert ledger.archive() == 1
+    assert ledger.history() == rows(1, 2, 3, 4, 5)

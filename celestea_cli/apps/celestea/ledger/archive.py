@@ -1,7 +1,9 @@
 """The whole history of a ledger: our archive, then the rows of the app's files that it does not hold yet."""
 
 import codecs
+import io
 import os
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -10,7 +12,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, structs
 
-from celestea_cli.apps.celestea.ledger.archive_matching import Match, Piece, equal_bytes, lines_in, match_files
+from celestea_cli.apps.celestea.ledger.archive_matching import Match, Piece, lines_in, match_files
 from celestea_cli.apps.celestea.ledger.rows import Call, charge, decode_row, recorded
 from celestea_cli.common.folders import subfolders
 from celestea_cli.common.times import moment_at
@@ -80,7 +82,8 @@ def archive_of(ledger: Path) -> Archive:
             with other.rows(index.size) as rows:
                 firsts = (spans[0][0] for spans in (index.rotated, index.current) if spans)
                 seen = {rows[start : rows.find(b"\n", start)].strip() for start in firsts}
-            if seen & starts and not seen & _first_lines(Path(index.ledger)):
+            is_linked_here = Archive.of(Path(index.ledger)) == own
+            if seen & starts and (is_linked_here or not seen & _first_lines(Path(index.ledger))):
                 left_behind.append((index.size, other.folder))
     return Archive(own.ledger, max(left_behind)[1]) if left_behind else own
 
@@ -113,16 +116,27 @@ def read_live(ledger: Path) -> tuple[LiveFile, LiveFile]:
         before = Stamp.of(rotated)
         files = _read(rotated), _read(current)
         if Stamp.of(rotated) == before:
-            return _without_copied_start(*files), files[1]
+            return _without_copies(*files), files[1]
     raise InputError(f"{rotated} changed each of the {_TRIES} times that it was read")
 
 
-def _without_copied_start(rotated: LiveFile, current: LiveFile) -> LiveFile:
-    """Leave to the ledger the rows with which both files start. A single row may truly repeat across a rotation."""
-    same = rotated.data.rfind(b"\n", 0, equal_bytes(current.data, 0, rotated.data, 0, len(rotated.data))) + 1
-    if len(set(rotated.data[: min(same, CHUNK)].splitlines())) < 2:
+def _without_copies(rotated: LiveFile, current: LiveFile) -> LiveFile:
+    """Cut off both ends of the rotated file the rows that the ledger holds. One row may truly repeat in the two."""
+    data = rotated.data
+    ends = data[: data.find(b"\n")], data[data.rfind(b"\n", 0, -1) + 1 :]
+    if not data or not any(line.strip() in current.data for line in ends):
         return rotated
-    return structs.replace(rotated, data=rotated.data[same:], start=rotated.start + same)
+    lines, spare = deque(io.BytesIO(data)), Counter(map(bytes.strip, io.BytesIO(current.data)))
+    start, copied = 0, set()
+    for side in (0, -1):
+        while lines and (spare[row := lines[side].strip()] > 0 or not row):
+            spare[row] -= 1
+            copied.add(row)
+            start += len(lines[side]) if side == 0 else 0
+            del lines[side]
+    if len(copied - {b""}) < 2:
+        return rotated
+    return structs.replace(rotated, data=b"".join(lines), start=rotated.start + start)
 
 
 def new_pieces(match: Match, files: tuple[LiveFile, LiveFile]) -> list[tuple[LiveFile, Piece]]:

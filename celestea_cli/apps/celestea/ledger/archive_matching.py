@@ -99,7 +99,7 @@ def _shared_start(data: bytes, seen: list[Span], rows: Rows) -> list[Piece]:
     pieces: list[Piece] = []
     for start, end in seen:
         at = _end(pieces)
-        same = data.rfind(b"\n", at, at + equal_bytes(data, at, rows, start, end)) + 1 - at
+        same = data.rfind(b"\n", at, at + _equal_bytes(data, at, rows, start, end)) + 1 - at
         if same > 0:
             pieces.append(Piece(at, at + same, (start, start + same)))
         if same < end - start:
@@ -107,7 +107,7 @@ def _shared_start(data: bytes, seen: list[Span], rows: Rows) -> list[Piece]:
     return pieces
 
 
-def equal_bytes(data: bytes, at: int, rows: Rows, start: int, end: int) -> int:
+def _equal_bytes(data: bytes, at: int, rows: Rows, start: int, end: int) -> int:
     """Count the bytes from `at` on that equal those of the rows from `start` to `end`."""
     done, step = start, _CHUNK
     while step and done < end:
