@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Set
+from collections.abc import Iterable
 
 from msgspec import Struct
 
-from celestea_cli.costs.totals import Sum, currency_code
+from celestea_cli.costs.summary import Summary
+from celestea_cli.costs.totals import currency_code
 from celestea_cli.model.errors import UsageError
 
 _CURRENCY = r"([A-Z$¥€£元人民币]*)"
@@ -46,19 +47,20 @@ def parse_budgets(typed: Iterable[str]) -> dict[str, int]:
     return limits
 
 
-def judge(limits: dict[str, int], totals: Sum, in_use: Set[str]) -> list[Verdict]:
-    """Compare the totals with the limits. A limit with no currency holds for each one that has none of its own.
-
-    `in_use` has the currencies of all periods, so that a day without a call in one of them is no fault.
-    """
+def judge(limits: dict[str, int], summary: Summary) -> list[Verdict]:
+    """Compare the totals with the limits. A limit with no currency holds for each one that has none of its own."""
+    totals, in_use = summary.totals, summary.currencies  # Of all periods, so a day without a call in one is no fault.
+    unknown = "the cost of some calls is unknown" if totals.unknown else None
+    if summary.unread or summary.undated:
+        unknown = "damaged lines may hold more calls"
     spent, applied = totals.totals, dict(limits)
-    if _ANY_CURRENCY in limits and (spent or not totals.unknown):
+    if _ANY_CURRENCY in limits and (spent or not unknown):
         applied = dict.fromkeys(spent, applied.pop(_ANY_CURRENCY)) | applied
     uncovered = spent.keys() - applied.keys()
 
     def doubt(currency: str) -> str | None:
         if currency and currency not in spent and (uncovered or (in_use and currency not in in_use)):
             return f"no cost is in {currency}, only in {', '.join(sorted(spent or in_use))}"
-        return "the cost of some calls is unknown" if totals.unknown else None
+        return unknown
 
     return [Verdict(name, limit, spent.get(name, 0), doubt(name)) for name, limit in sorted(applied.items())]

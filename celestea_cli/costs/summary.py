@@ -1,5 +1,6 @@
 """Sum any app's ledgers, a piece to each process. The app gives only its rows, through a `CostSource`."""
 
+import re
 from abc import ABC, abstractmethod
 from bisect import bisect
 from collections import defaultdict
@@ -14,7 +15,7 @@ from typing import Any, ClassVar, Generic, Protocol, TypeVar
 from msgspec import Struct, field
 
 from celestea_cli.common.parallel import spread
-from celestea_cli.common.times import Period, moment_at
+from celestea_cli.common.times import Period, iso_seconds, moment_at
 from celestea_cli.costs.overlap import without_repeats
 from celestea_cli.costs.reader import Damage, Span, split
 from celestea_cli.costs.totals import UNDATED, Sum
@@ -29,6 +30,8 @@ DIMENSIONS = (
     *("kind", "status", "error", "outcome", "app", "home"),
 )
 NOT_RECORDED = "(not recorded)"
+BARE_MODEL = "bare model"
+"""A further label, for an app that writes the provider in front of a model's id."""
 LAST_SECOND = 253_402_000_000  # Late in the year 9999, in every zone.
 
 
@@ -49,7 +52,13 @@ class Query(Struct, frozen=True):
     def keeps(self, labels: Mapping[str, str]) -> bool:
         if self.kinds and labels["kind"] not in self.kinds:
             return False
-        return all(any(is_named(name, labels[name], it) for it in wanted) for name, wanted in self.only.items())
+        only = self.only.items()
+        return all(any(is_named(by, name, it) for name in _names(labels, by) for it in wanted) for by, wanted in only)
+
+
+def _names(labels: Mapping[str, str], dimension: str) -> set[str]:
+    label = labels[dimension]
+    return {label, labels.get(BARE_MODEL, label)} if dimension == "model" else {label}
 
 
 def is_named(dimension: str, value: str, typed: str) -> bool:
@@ -93,6 +102,7 @@ class Ledgers(Struct):
 
 
 class Summary(Struct):
+    period: Period = Period()
     groups: dict[Key, Sum] = {}
     totals: Sum = field(default_factory=Sum)
     damage: Damage = field(default_factory=Damage)
@@ -100,6 +110,8 @@ class Summary(Struct):
     """Whether or not the query takes them."""
     undated: int = 0
     """Rows that the query would take, but that cannot be placed in or out of its period."""
+    unread: int = 0
+    """Skipped lines that may hold a call of the period."""
     repeated: int = 0
     """Lines that were left out because another file holds them too."""
     currencies: set[str] = set()
@@ -112,6 +124,14 @@ class Summary(Struct):
             self.groups[key] = part
         else:
             group.absorb(part)
+
+    def skip(self, path: Path, number: int, line: bytes, reason: str) -> None:
+        """Record a line that cannot be summed. Rows start with their time, so a torn one can mostly be placed."""
+        self.damage.skipped_lines += 1
+        self.damage.note(path, number, f"skipped: {reason}")
+        stamp = re.search(r'"ts" ?: ?(?:([0-9]{1,11})[,.]|"([^"]+)")', line.decode(errors="replace"))
+        ts = (float(stamp[1]) if stamp[1] else iso_seconds(stamp[2])) if stamp else None
+        self.unread += self.period == Period() if ts is None else self.period.holds(ts)
 
 
 class CostSource(ABC, Generic[R]):
@@ -144,8 +164,8 @@ class CostSource(ABC, Generic[R]):
         """Return a source that also prices unpriced calls, by this table or else by the home's."""
         return self
 
-    def prepare(self, pieces: Sequence[Span], dimensions: set[str]) -> None:
-        """Look through the pieces in order, if a row's label depends on later rows."""
+    def prepare(self, pieces: Sequence[Span], dimensions: set[str], carried: dict[object, Any]) -> None:
+        """Look through the pieces in order, if a label depends on later rows. `carried` passes to the next account."""
 
     @abstractmethod
     def batches(self, span: Span, dimensions: set[str], summary: Summary) -> Iterator[tuple[dict[str, str], list[R]]]:
@@ -177,15 +197,16 @@ class Account(Struct, frozen=True):
 
 def sum_ledgers(accounts: Sequence[Account], query: Query) -> Summary:
     """Sum the rows that the query takes, into groups that are sorted by key."""
-    pieces = list(_pieces(accounts))
+    pieces, carried = list(_pieces(accounts)), dict[object, Any]()
     for account in accounts:
-        account.source.prepare([piece for owner, piece in pieces if owner is account], {*query.by})
+        account.source.prepare([piece for owner, piece in pieces if owner is account], {*query.by}, carried)
     summary, damages = Summary(repeated=sum(piece.repeats.count(1) for _, piece in pieces)), {}
     for index, part in spread(partial(_sum_piece, query), pieces, [piece.end - piece.start for _, piece in pieces]):
         for key, group in part.groups.items():
             summary.add(key, group)
         summary.rows_read += part.rows_read
         summary.undated += part.undated
+        summary.unread += part.unread
         summary.seen |= part.seen
         summary.currencies |= part.currencies
         damages[index] = part.damage
@@ -212,7 +233,7 @@ def _pieces(accounts: Sequence[Account]) -> Iterator[tuple[Account, Span]]:
 
 
 def _sum_piece(query: Query, piece: tuple[Account, Span]) -> Summary:
-    (account, span), summary, day_of = piece, Summary(), _calendar(query)
+    (account, span), summary, day_of = piece, Summary(query.period), _calendar(query)
     source, period, dimensions = account.source, query.period, {*query.by, *query.filtered} - CALENDAR.keys()
     given = dict.fromkeys(dimensions, NOT_RECORDED) | {"app": account.app, "home": account.home}
 
@@ -222,7 +243,7 @@ def _sum_piece(query: Query, piece: tuple[Account, Span]) -> Summary:
     for own, batch in source.batches(span, dimensions & source.recorded - {"app", "home"}, summary):
         labels = given | own
         for name in query.filtered:
-            summary.seen.add((name, labels[name]))
+            summary.seen.update((name, it) for it in _names(labels, name))
         if not query.keeps(labels):
             continue
         for count, part in _totals_by_time(source, batch, stretch_of):

@@ -41,7 +41,7 @@ def test_nine_decimals_are_summed_grouped_and_held_to_a_budget(tmp_path):
         ("1970-01-01", "chat"): "1.000000 USD",
         ("1970-01-02", "title"): "0.000000002 USD",
     }
-    assert [verdict.exceeded for verdict in judge(parse_budgets(["1USD"]), summary.totals, {"USD"})] == [True]
+    assert [verdict.exceeded for verdict in judge(parse_budgets(["1USD"]), summary)] == [True]
 
 
 @pytest.mark.parametrize(("billionths", "text"), [(0, "0.000000"), (80_722_420, "0.08072242"), (-1000, "-0.000001")])

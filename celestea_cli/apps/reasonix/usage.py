@@ -14,8 +14,8 @@ import msgspec
 from msgspec import Meta, Struct, field, json
 
 from celestea_cli.apps.reasonix.layout import USAGE_FOLDER
-from celestea_cli.costs.reader import Damage, Span, read_rows
-from celestea_cli.costs.summary import LAST_SECOND, CostSource, Ledgers, Summary, split_by
+from celestea_cli.costs.reader import Span, read_rows
+from celestea_cli.costs.summary import BARE_MODEL, LAST_SECOND, CostSource, Ledgers, Summary, split_by
 from celestea_cli.costs.totals import BILLION, FLAT_RATE, UNDATED, UNKNOWN_MODEL, WHOLE, Sum, currency_code
 from celestea_cli.formats import jsontext
 from celestea_cli.formats.limits import MAX_EXACT_INTEGER, LimitError
@@ -53,8 +53,9 @@ class Usage(Struct, gc=False):
 
     @property
     def labels(self) -> dict[str, str]:
-        provider, slash, _ = self.model.partition("/")
-        return {"model": self.model or UNKNOWN_MODEL, "provider": provider if slash else "default"}
+        model = self.model or UNKNOWN_MODEL
+        provider, slash, bare = model.partition("/")
+        return {"model": model, BARE_MODEL: bare or model, "provider": provider if slash else "default"}
 
 
 class UsageWithKind(Usage, gc=False):
@@ -99,7 +100,7 @@ class ReasonixCosts(CostSource[Usage]):
     ) -> Iterator[tuple[dict[str, str], list[Usage]]]:
         shape, fields = (UsageWithKind, ["usage_source"]) if "kind" in dimensions else (Usage, [])
         decoder = json.Decoder(shape, strict=False)  # An amount is a number in quotes.
-        for rows in read_rows(span, decoder, partial(_salvage, span.path, summary.damage)):
+        for rows in read_rows(span, decoder, partial(_salvage, span.path, summary)):
             summary.rows_read += len(rows)
             for batch in _calls_alike(rows):
                 yield from ((part[0].labels, part) for part in split_by(batch, fields))
@@ -160,22 +161,21 @@ def _calls_alike(rows: list[Usage]) -> Iterable[list[Usage]]:
     return batches.values()
 
 
-def _salvage(path: Path, damage: Damage, line: bytes, number: int) -> list[Usage]:
-    """Take the usable fields of a line that the decoder refused, and tell `damage` of the rest."""
+def _salvage(path: Path, summary: Summary, line: bytes, number: int) -> list[Usage]:
+    """Take the usable fields of a line that the decoder refused, and tell `summary` of the rest."""
     try:
         value = jsontext.cleaned(jsontext.parse(line))
     except (jsontext.JsonError, LimitError):
         value = None
     if not isinstance(value, dict) or value.keys().isdisjoint(("source", "model", "total")) or "kind" in value:
-        damage.skipped_lines += 1
-        damage.note(path, number, "skipped: not a whole usage row")
+        summary.skip(path, number, line, "not a whole usage row")
         return []
     fields = {"ts": None} | {name: it for name, it in value.items() if it is not None}
     odd = [name for name, it in fields.items() if _usage({name: it}) is None]
     row = _usage({name: it for name, it in fields.items() if name not in odd})
     if row and odd and not row.turn:
-        damage.odd_records += 1
-        damage.note(path, number, f"summed without {', '.join(odd)}: missing or unusable")
+        summary.damage.odd_records += 1
+        summary.damage.note(path, number, f"summed without {', '.join(odd)}: missing or unusable")
     return [row] if row else []
 
 

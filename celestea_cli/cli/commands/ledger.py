@@ -115,12 +115,14 @@ def sum_(
         kinds = [*(it for account in accounts for it in account.source.kinds), *_seen(summary, "kind")]
         check_choices("--kind", query.kinds, list(dict.fromkeys(kinds)))
         warnings += (warning for account in accounts for warning in account.ledgers.warnings)
-    verdicts = judge(limits, summary.totals, summary.currencies)
+    verdicts = judge(limits, summary)
     warnings += _doubts(summary, query, verdicts if limits else None) if accounts else ()
     if not run.quiet:
         rotated = (_ROTATED_EARLY if it.ledgers.is_joined else _ROTATED for it in accounts if it.ledgers.begins_rotated)
         warnings += dict.fromkeys(rotated)
     is_met, notes = all(verdict.is_met for verdict in verdicts), list(dict.fromkeys(_notes(accounts, summary, query)))
+    if estimate is not None and (rest := sum(summary.totals.unknown.values()) - summary.totals.estimated) > 0:
+        notes.append(f"No estimate for {counted(rest, 'call')}: one needs Celestea's tokens, and prices as numbers.")
     if run.format is Format.JSON:
         print_json(sum_document(summary, query, verdicts, warnings) | {"notes": notes})
     else:
@@ -154,8 +156,11 @@ def _sum_by_prefix(accounts: Sequence[Account], query: Query, warnings: list[str
 
 
 def _notes(accounts: Sequence[Account], summary: Summary, query: Query) -> Iterator[str]:
+    kinds = {it for account in accounts for it in account.source.kinds}
     for account in accounts:
         (app,) = select_apps(load_manifest().apps, account.app)
+        if query.kinds and kinds.difference(account.source.kinds).issuperset(query.kinds):
+            yield f"{app.name} has no kind {' or '.join(query.kinds)}, so its calls are left out."
         for name in (*query.by, *query.only):
             if name not in (*account.source.recorded, *CALENDAR, "app", "home"):
                 yield f"{app.name} records no {name}{', so its calls are left out' if name in query.only else ''}."

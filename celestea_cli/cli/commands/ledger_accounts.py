@@ -39,7 +39,7 @@ def named_accounts(run: Run, files: Sequence[Path], estimate: str | None) -> Ite
     """Open each named file as a ledger of the app whose rows it holds."""
     homes = run.open_homes() if run.homes or run.data_dir or run.app else []  # Their keys are still masked.
     run.paths, spans = list(files), open_named(files)
-    for span in spans:
+    for span in sorted(spans, key=lambda it: it.path.suffix != ".1"):  # A turn may run on from the rotated file.
         sources, head = _sources(run), head_of(span)
         app = next((it for it in reversed(sources) if re.search(sources[it].signature, head)), next(iter(sources)))
         source = _priced(sources[app], next((home for home in homes if home.app.id == app), None), estimate)

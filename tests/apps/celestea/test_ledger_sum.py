@@ -393,3 +393,35 @@ def test_the_cost_of_one_session(celestea):
 )
 def test_each_amount_is_rounded_to_a_millionth_and_added_exactly(total, amounts, expected):
     assert costs(total([row(amount=amount) for amount in amounts], "--json").json["totals"]) == {"CNY": expected}
+
+
+@pytest.mark.parametrize(("names", "is_copy"), [(["old", "new"], True), (["new", "new.1"], False)])
+def test_a_turn_has_its_outcome_when_it_runs_on_in_another_file(cli, tmp_path, names, is_copy):
+    for name in names:
+        ending = row() * is_copy + row(step=2) + row(kind="turn_total", outcome="completed")
+        (tmp_path / name).write_bytes(ending if name == "new" else row())
+    result = cli("ledger", "sum", *(tmp_path / name for name in names), "--by", "outcome", "--json")
+    assert counts(result) == {"completed": 2}
+
+
+@pytest.mark.parametrize(
+    ("line", "since", "status"),
+    [
+        (row(amount=50)[:-30] + b"\n", "2026-09-20", 1),
+        (row(amount=50)[:-30] + b"\n", "2026-09-21", 0),
+        (b"\0\0\0\n", None, 1),
+        (b'{"v":1,"ts":17\n', "2026-09-20", 0),
+        (row(amount=50, ts=None), "2026-09-20", 1),
+    ],
+    ids=["torn in the period", "torn before it", "no time, no period", "no time", "a whole row with no time"],
+)
+def test_a_budget_is_not_met_if_a_damaged_line_may_hold_a_call(total, line, since, status):
+    period = ["--since", since, "--tz", "UTC"] if since else []
+    result = total([line, row("2026-09-21T10:00Z")], "--budget", "1", *period)
+    assert (result.exit_code, "damaged lines may hold more calls" in result.stdout) == (status, bool(status))
+
+
+def test_calls_that_an_estimate_leaves_out_are_counted(total, celestea):
+    celestea.write("pricing.json", b'{"models": {"local": {"in": "1", "out": "2"}}}')
+    assert "No estimate for 1 call" in total([row(), row(**UNPRICED)], "--estimate").stdout
+    assert "No estimate" not in total([row()], "--estimate").stdout

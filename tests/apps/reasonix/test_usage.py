@@ -165,3 +165,21 @@ def test_an_old_row_is_a_call_only_if_it_has_tokens(total):
     lines = [call(requests=None), call(None, requests=None, prompt=None, completion=None, total=None), call(requests=2)]
     totals = total(lines).json["totals"]
     assert (totals["records"], totals["unknown_cost_records"], costs(totals)) == (3, 1, {"CNY": 0.000000002})
+
+
+@pytest.mark.parametrize(("model", "records"), [("acme/org/big", 1), ("ORG/big", 2), ("big", 0)])
+def test_a_model_may_be_named_without_its_provider(total, model, records):
+    result = total([call(), call(model="other/org/big"), call(model="acme/small")], "--model", model).json
+    assert (result["totals"]["records"], bool(result["warnings"])) == (records, not records)
+
+
+@pytest.mark.parametrize(("since", "status"), [("2026-09-20", 1), ("2026-09-21", 0)])
+def test_a_torn_row_fails_only_the_budget_of_its_own_period(total, since, status):
+    assert total([call(), call()[:-30]], "--budget", "1", "--tz", "UTC", "--since", since).exit_code == status
+
+
+def test_a_kind_of_one_app_says_that_the_other_is_left_out(total, celestea):
+    celestea.write("usage-ledger.jsonl", b"")
+    notes = total([call()], "--home", celestea.path, "--kind", "ok").json["notes"]
+    assert notes == ["Reasonix has no kind ok, so its calls are left out."]
+    assert total([call()], "--home", celestea.path, "--kind", "ok,executor").json["notes"] == []

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta, Struct, defstruct, field, json, structs
 
 from celestea_cli.costs.reader import Damage
-from celestea_cli.costs.summary import LAST_SECOND
+from celestea_cli.costs.summary import LAST_SECOND, Summary
 from celestea_cli.costs.totals import COUNTERS, UNDATED
 from celestea_cli.formats import jsontext
 from celestea_cli.formats.limits import MAX_EXACT_INTEGER, LimitError
@@ -81,9 +81,9 @@ class NotARowError(ValueError):
     """A value cannot be summed, and the message says why."""
 
 
-def salvage_line(path: Path, damage: Damage, line: bytes, number: int) -> list[Entry]:
-    """Return what can be summed of a line that the decoder refused, and tell `damage` of the rest."""
-    values, loss = _values_in(line, damage)
+def salvage_line(path: Path, summary: Summary, line: bytes, number: int) -> list[Entry]:
+    """Return what can be summed of a line that the decoder refused, and tell `summary` of the rest."""
+    values, loss = _values_in(line, summary.damage)
     entries = []
     for value in values:
         try:
@@ -93,11 +93,10 @@ def salvage_line(path: Path, damage: Damage, line: bytes, number: int) -> list[E
             continue
         entries.append(entry)
         if odd:
-            damage.odd_records += 1
-            damage.note(path, number, f"summed without {', '.join(odd)}: missing or unusable")
+            summary.damage.odd_records += 1
+            summary.damage.note(path, number, f"summed without {', '.join(odd)}: missing or unusable")
     if loss:
-        damage.skipped_lines += 1
-        damage.note(path, number, f"skipped: {loss}")
+        summary.skip(path, number, line, loss)
     return entries
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from msgspec import Struct, structs
 
@@ -20,7 +20,7 @@ from celestea_cli.apps.celestea.ledger.rows import (
     charge,
     to_micros,
 )
-from celestea_cli.costs.reader import Damage, Span, read_rows
+from celestea_cli.costs.reader import Span, read_rows
 from celestea_cli.costs.summary import Account, CostSource, Ledgers, Query, Summary, split_by, sum_ledgers
 from celestea_cli.costs.totals import ESTIMATE, UNKNOWN_MODEL, WHOLE, Sum, currency_code
 from celestea_cli.manifest.home import Home
@@ -87,22 +87,21 @@ class CelesteaCosts(CostSource[Entry]):
             raise NoDataError(f"there is no {path} to estimate from; name a table, as in --estimate pricing.json")
         return CelesteaCosts(read_prices(path))
 
-    def prepare(self, pieces: Sequence[Span], dimensions: set[str]) -> None:
-        """Find each row's turn, whose outcome is in the `turn_total` that follows its steps."""
+    def prepare(self, pieces: Sequence[Span], dimensions: set[str], carried: dict[object, Any]) -> None:
+        """Find each row's turn, whose outcome is in the `turn_total` after its steps, perhaps in another file."""
         if "outcome" not in dimensions:
             return
         decoder = decoder_for(frozenset(("session", "turn_id", "step", "attempt", "outcome")))
-        running: dict[object, _Turn] = {}
         for piece in pieces:
-            batches = read_rows(piece, decoder, partial(salvage_line, piece.path, Damage()))
-            self._turns[piece] = [_turn_of(entry, running) for entries in batches for entry in entries]
+            batches = read_rows(piece, decoder, partial(salvage_line, piece.path, Summary()))
+            self._turns[piece] = [_turn_of(entry, carried) for entries in batches for entry in entries]
 
     def batches(
         self, span: Span, dimensions: set[str], summary: Summary
     ) -> Iterator[tuple[dict[str, str], list[Entry]]]:
         needed = frozenset(field for name in dimensions for field in _FIELDS.get(name, (name,)))
         turns = iter(self._turns.get(span, ()))
-        for entries in read_rows(span, decoder_for(needed), partial(salvage_line, span.path, summary.damage)):
+        for entries in read_rows(span, decoder_for(needed), partial(salvage_line, span.path, summary)):
             summary.rows_read += len(entries)
             for entry, turn in zip(entries, turns, strict=False):
                 entry.outcome = turn.outcome
