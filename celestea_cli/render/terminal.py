@@ -27,7 +27,7 @@ def console(*, stderr: bool = False) -> "Console":
 
     class PipeAwareConsole(Console):
         def on_broken_pipe(self) -> None:
-            raise BrokenPipeError  # Left to the error boundary, like any other write's.
+            raise BrokenPipeError(0, "Broken pipe")  # Left to the error boundary, like any other write's.
 
     # On Windows, Rich would take a pipe for an old console, which is a column narrower.
     legacy = None if (sys.stderr if stderr else sys.stdout).isatty() else False

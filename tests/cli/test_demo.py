@@ -2,12 +2,13 @@
 
 import os
 import re
+import subprocess
 from xml.etree import ElementTree
 
 import pytest
 
 from tests.support.codelark import CONFIG
-from tests.support.command import advised_args
+from tests.support.command import CELESTEA, advised_args
 from tests.support.homes import Home, snapshot
 from tools.picture import PICTURE, draw
 
@@ -26,6 +27,13 @@ if os.name != "posix":
 
 def found(report):
     return sorted((finding["app"], finding["rule"]) for finding in report["findings"])
+
+
+def test_a_reader_that_has_left_is_named_as_the_cause(tmp_path):
+    command = [*CELESTEA, "demo", tmp_path / "demo"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert b"cannot write the output: Broken pipe" in process.stderr.read()
 
 
 def test_it_shows_the_damage_of_each_app_and_changes_nothing_else(cli, machine, tmp_path):
