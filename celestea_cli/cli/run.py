@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from celestea_cli.store.writer import Outcome
 
 _NAMING_DATA = ("manifest", "data_dir", "app", "project", "paths", "as_")
+_WRITING_OPTIONS = {"doctor": ("fix",), "history": ("prune", "abandon")}
+_WRITING_OUR_FILES = ("backup create", "backup prune", "ledger archive")
 
 
 class Run(SharedOptions):
@@ -192,8 +194,10 @@ def with_shared_options(handler: Callable[..., Any], spec: CommandSpec) -> Calla
 
 
 def _writes(spec: CommandSpec, values: Mapping[str, object]) -> bool:
-    """Tell whether a command line changes an app's data. Doctor does so only with --fix."""
-    return bool(values.get("fix") if spec.path == "doctor" else spec.writes)
+    """Tell whether a command line changes an app's data, or what we keep of it."""
+    if spec.path in _WRITING_OPTIONS:
+        return any(values.get(name) for name in _WRITING_OPTIONS[spec.path])
+    return bool(spec.writes) or spec.path in _WRITING_OUR_FILES
 
 
 def _home_around(path: Path) -> Path | str:

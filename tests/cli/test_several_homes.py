@@ -105,6 +105,10 @@ def test_advice_names_the_home_that_it_is_about(homes):
     assert "--home DIR" not in text
 
 
+def test_advice_to_make_a_backup_names_no_second_home(homes):
+    assert "`celestea backup create --home DIR`" in over(homes, "backup", "ls").stderr
+
+
 def test_du_advises_one_clean_for_each_home(homes):
     for home in homes:
         trashed = home / "workspaces/shop/trash/old-1600000000.0"

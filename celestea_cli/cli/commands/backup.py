@@ -34,7 +34,6 @@ def create(run: Run, to: Place = None, dry_run: DryRun = False) -> ExitStatus:
     It then keeps the newest backup of each of the last 14 days, and every one that holds turns, ledger rows or a valid
     settings file that no later one has.
     """
-    run.require_one_home()
     homes, place = run.open_homes(), absolute(to) if to else backups.default_place()
     if to and any(lies_in(place, home.path) for home in homes):
         raise UsageError(f"{place} lies in a home that it would hold a copy of; name a folder outside it")
@@ -87,7 +86,6 @@ def prune(
     dry_run: DryRun = False,
 ) -> ExitStatus:
     """Removes old backups for good, and names what only they held. The newest backup of each home stays."""
-    run.require_one_home()
     cutoff, found = time.time() - parse_age(older_than), _in_scope(run, to)
     changes = []
     ours = [it for it in found if it.may_be_removed]

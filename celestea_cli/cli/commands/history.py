@@ -44,8 +44,6 @@ def history(
     age = None if prune is None else parse_age(prune)
     if abandon and (operation_id is None or prune is not None):
         raise UsageError("--abandon takes an operation's id, and does not go with --prune")
-    if prune is not None or abandon:
-        run.require_one_home()
     folders = [folder for scope in run.scopes() for folder in _folders(scope)]
     operations, problems = ([find_operation(operation_id)], []) if operation_id is not None else read_operations()
     operations = [operation for operation in operations if operation_id or not folders or operation.concerns(folders)]
