@@ -97,9 +97,11 @@ def test_the_documented_script_never_leaves_an_old_or_half_file(demo_home, tmp_p
         program.write_text(f"#!/bin/sh\n{body}\n")
         program.chmod(0o755)
         environment = os.environ | {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
-        subprocess.run(["sh", "-c", script, "publish", folder], env=environment, capture_output=True, check=True)
+        done = subprocess.run(["sh", "-c", script, "publish", folder], env=environment, capture_output=True, check=True)
+        assert done.stdout + done.stderr == b""
         return {path.name: parsed(path.read_text("utf-8")) for path in folder.iterdir()}
 
+    (demo_home / "usage-ledger.jsonl").unlink()
     files = publish(f'exec "{sys.executable}" -m celestea_cli "$@"')
     assert files["celestea_doctor.prom"]["doctor_ok"] == {(): 0}
     assert files["celestea_ledger.prom"]["ledger_completed"] == {(): 1}
