@@ -44,6 +44,8 @@ class Copy(Struct, frozen=True):
     """All the files that its turns are read from, if known. Copies whose files have the same bytes are read once."""
     has_reusable_name: bool = False
     """Another conversation may have had this name, so only its content says whose copy it is."""
+    kind: str = ""
+    """What a user would call it, where its standing does not say."""
 
 
 def restore_advice(home: Home, session_id: str, *, is_in_home: bool = False) -> str:

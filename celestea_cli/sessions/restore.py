@@ -28,6 +28,8 @@ class Restored(Struct, frozen=True):
     turns: int
     original: str
     """The id that the conversation had. It differs from `id` if a new session holds the turns."""
+    kind: str
+    """What the source is, such as a backup or a recovery cache."""
 
 
 class _Gain(Struct, frozen=True):
@@ -170,8 +172,7 @@ class Restore:
                 yield other
 
     def _carry_out(self, restoration: Restoration, origin: Copy, gains: Sequence[_Gain]) -> None:
-        app = self._home.app.id
-        rows = [Restored(app, restoration.id, it.copy.session.path, it.messages, it.turns, origin.name) for it in gains]
+        rows = [_row(restoration.id, origin, gain) for gain in gains]
         whole = joined(restoration.plans)
         # Each plan costs a look at the whole home, so those that touch only their session's folder go together.
         is_apart = all(isinstance(it, Publish) or it.path.is_relative_to(origin.session.path) for it in whole.steps)
@@ -190,6 +191,12 @@ class Restore:
         for plan, rows in self._batch.plans:
             self.restored += rows if failed.keys().isdisjoint(step.path for step in plan.steps) else []
         self._batch = _Batch()
+
+
+def _row(session_id: str, origin: Copy, gain: _Gain) -> Restored:
+    copy = gain.copy
+    kind = "backup" if copy.home.is_source else copy.kind or f"{copy.standing.name.lower()} copy"
+    return Restored(copy.home.app.id, session_id, copy.session.path, gain.messages, gain.turns, origin.name, kind)
 
 
 def _shown(turns: Sequence[Turn]) -> list[Turn]:

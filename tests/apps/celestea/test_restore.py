@@ -118,6 +118,7 @@ def test_compacted_turns_are_no_loss_and_come_back_by_name(celestea, keeps_head)
     assert questions == [*words, "go", "X"]
     assert len(exported["unseen"]) == (8 if keeps_head else 12)
     result = prove_repair(celestea, None, NAMED, check=shows(celestea, [*words, "go", "X"]))
+    assert result.json["restored"][0]["kind"] == "uncompacted log"
     assert result.json["restored"][0]["source"] == str(celestea.session / PRECOMPACT)
 
 

@@ -126,6 +126,9 @@ def test_a_backup_and_the_cache_each_give_their_part(home, backup):
     backup.add_store("s", TALK[:4])
     home.add_store("s", TALK[:1])
     add_cache(home, TALK[2:], 6)
+    assert [it["kind"] for it in home.run("sessions", "restore", "s", "-n", "--json").json["restored"]] == [
+        "recovery cache"
+    ]
     restores(home, TALK, "s", "--from", backup.path, rule="link/lost-turns")
 
 

@@ -113,8 +113,9 @@ def copies_in(home: Home) -> Iterator[Copy]:
         yield copy
         for file in (folder.path / it for it in names if it == PRECOMPACT_NAME or is_conflict_copy(it)):
             standing = Standing.REMNANT if file.name == PRECOMPACT_NAME else Standing.CONFLICT
+            kind = "uncompacted log" if standing is Standing.REMNANT else ""
             beside = replace(session, path=file, updated=_measure(file)[1])
-            yield replace(copy, session=beside, standing=standing, files=(file,))
+            yield replace(copy, session=beside, standing=standing, files=(file,), kind=kind)
 
 
 def is_conflict_copy(name: str) -> bool:

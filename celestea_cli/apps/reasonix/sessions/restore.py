@@ -78,16 +78,17 @@ class ReasonixRestorer(SessionRestorer):
             original = originals.pop(path, None) or _recovered_from(session)
             name = name_of(original or path)
             if original or aside:
-                standing = _STANDINGS.get(aside.place if aside else None, Standing.LIVE)
+                standing = _STANDINGS.get(aside.place, Standing.LIVE) if aside and not original else Standing.CONFLICT
             elif session.format == "v5":
                 standing = _STANDINGS.get(registry.lifecycles.get(name), Standing.LIVE)
             else:
                 standing = Standing.REMNANT if _lost_import(home, session) else Standing.LIVE
             files = _files(home, session)
-            yield Copy(home, session, name, Standing.CONFLICT if original else standing, files, namesakes[name] > 1)
+            kind = "recovery copy" if original and is_recovery_copy(path) else ""
+            yield Copy(home, session, name, standing, files, namesakes[name] > 1, kind)
             if not (aside or is_transcript(session)) and os.path.isdir(cache := cache_of(path)):
                 files = files and (*files, *filter(os.path.isfile, (cache / RECENT, cache / CHECKPOINTS)))
-                yield Copy(home, replace(session, path=cache), name, Standing.REMNANT, files)
+                yield Copy(home, replace(session, path=cache), name, Standing.REMNANT, files, kind="recovery cache")
         by_path = {session.path: session for session in sessions}
         for log, folder in originals.items():
             yield Copy(home, replace(by_path[folder], path=log), folder.name, Standing.CONFLICT)

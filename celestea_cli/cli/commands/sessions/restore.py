@@ -70,7 +70,8 @@ def restore(
     if restored and not (run.json or run.quiet):  # The table follows the diffs, which would bury it.
         print_changes(page := Page(), writer.outcome)
         page.line()
-        print_table(_COLUMNS, [(it.app, it.id, it.turns, str(it.source)) for it in restored], Format.TABLE)
+        rows = [(it.app, it.id, it.turns, it.kind, str(it.source)) for it in restored]
+        print_table([*_COLUMNS, Column("path", shrinks=True)], rows, Format.TABLE)
         page.line()
         print_summary(page, writer.outcome, nothing="")
         return ExitStatus.FINDINGS if writer.outcome.failures else ExitStatus.DONE
