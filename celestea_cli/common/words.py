@@ -1,8 +1,9 @@
 """Small phrases that messages share."""
 
-import re
+import glob
 from collections.abc import Iterable
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
 
 _QUOTE_LIMIT = 200
 
@@ -48,4 +49,4 @@ def suggestion(typed: str, known: Iterable[str]) -> str:
 
 def is_cut_from(label: str, text: str) -> bool:
     """Tell whether a table could have cut a text to this label, with `…` for each part that it left out."""
-    return "…" in label and bool(re.fullmatch(".+".join(map(re.escape, label.split("…", 2))), text))
+    return "…" in label and fnmatchcase(text, "?*".join(map(glob.escape, label.split("…"))))

@@ -1,17 +1,17 @@
 """Fit a table to a terminal, so that no row wraps and no two rows look alike."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from itertools import count
-from os.path import commonprefix
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
+from os.path import commonprefix, isabs
 
 from rich.cells import cell_len, chop_cells
 
 GAP = "  "
-_LAST_WORD = re.compile(r"[A-Za-z0-9]{0,3}\Z")
-_ROUNDS = 3
-"""How often texts that still look alike are cut anew, at the place where they differ."""
+_PATH_OR_ID = re.compile(r"[/\\@]")
 
 
 def span(widths: Collection[int]) -> int:
@@ -39,34 +39,57 @@ def blocks(widths: dict[int, int], available: int) -> list[list[int]]:
 
 def shortened(texts: Iterable[str], width: int) -> dict[str, str]:
     """Map each text to a label of at most `width` cells, which no other text has."""
-    labels: dict[str, str] = {text: _start(text, width // 2) for text in texts}
-    for attempt in range(_ROUNDS):
-        alike = defaultdict(list)
-        for text, label in labels.items():
-            alike[label].append(text)
-        for group in (it for it in alike.values() if len(it) > 1 or attempt == 0):
-            shared = _LAST_WORD.sub("", commonprefix(group)) if len(group) > 1 else ""  # noqa: RUF071 (not paths)
-            labels |= {text: _label(text, shared, width) for text in group}
-    uses, numbers = Counter(labels.values()), count(1)
-    for text, label in labels.items():
-        if uses[label] > 1 and label != text:
-            labels[text] = _start(label, width - len(mark := f"~{next(numbers)}")) + mark
+    labels = {text: text for text in texts}
+    forks, alike = dict(_forks(sorted(labels))), list(labels)
+    # Texts that still look alike keep fewer characters after each fork, which leaves room for more forks.
+    for least in (4, 1, 0):
+        labels |= {text: _label(text, forks[text], width, least) for text in alike}
+        uses = Counter(labels.values())
+        alike = [text for text, label in labels.items() if uses[label] > 1 and label != text]
+    for number, text in enumerate(alike, 1):
+        labels[text] = _start(labels[text], width - len(mark := f"~{number}")) + mark
     return labels
 
 
-def _label(text: str, shared: str, width: int) -> str:
-    """Cut a text, first in the start that it shares with others. A path keeps its end."""
+def _forks(texts: list[str]) -> Iterator[tuple[str, list[int]]]:
+    """Yield each of these sorted texts with the places at which others part from it."""
+    groups: list[tuple[list[str], list[int]]] = [(texts, [])] if texts else []
+    while groups:
+        group, places = groups.pop()
+        if len(group) == 1:
+            yield group[0], places
+            continue
+        at = len(commonprefix([group[0], group[-1]]))  # noqa: RUF071 (not paths)
+        groups += [(list(part), [*places, at]) for _, part in groupby(group, itemgetter(slice(at, at + 1)))]
+
+
+def _label(text: str, forks: list[int], width: int, least: int) -> str:
+    """Cut a text to its start and its last forks, as many as fit with a reach of `least` characters."""
     if cell_len(text) <= width:
         return text
-    if not shared and not re.search(r"[/\\@]", text):
-        return _start(text, width - 1) + "…"
-    rest = text.removeprefix(shared)
-    room = max(width // 2, width - cell_len(rest))
-    lead = shared if cell_len(shared) <= room else _start(shared, room - 1) + "…"
-    left = width - cell_len(lead)
-    if cell_len(rest) <= left:
-        return lead + rest
-    return lead + _start(rest, left // 2) + "…" + _start(rest[::-1], (left - 1) // 2)[::-1]
+    if _PATH_OR_ID.search(text):  # It is not read but matched, for which every fork counts.
+        least = min(least, 1)
+    elif max(forks, default=0) < len(start := _start(text, width - 1)):
+        return start + "…"
+    forks = [place for place in forks[-width:] if place]
+    while len(forks) > 1 and cell_len(_around(text, forks, least)) > width:
+        del forks[0]
+    reach = bisect_right(range(1, width // 2), width, key=lambda it: cell_len(_around(text, forks, it)))
+    room = width - cell_len(_around(text, forks, reach))
+    spare = bisect_right(range(1, room + 1), width, key=lambda it: cell_len(_around(text, forks, reach, it)))
+    return _start(_around(text, forks, reach, spare), width)
+
+
+def _around(text: str, forks: list[int], reach: int, spare: int = 0) -> str:
+    """Keep what is within reach of a text's start and forks. A path keeps its end, and little of its start."""
+    head, tail = (1, reach + spare) if isabs(text) else (reach * 2 + spare + 1, reach)
+    spans = [(place - (reach + 1) // 2, place + reach + 1) for place in forks]
+    spans.append((len(text) - (tail if _PATH_OR_ID.search(text) else 0), len(text)))
+    label, done = text[:head], head
+    for start, end in sorted(spans):
+        label += text[done:end] if start <= done else "…" + text[start:end]
+        done = max(done, end)
+    return label
 
 
 def _start(text: str, width: int) -> str:

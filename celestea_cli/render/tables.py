@@ -130,6 +130,10 @@ def _print_aligned(columns: Sequence[Column], cells: Sequence[Sequence[Cell]], *
     ]
     natural = {index: max(map(cell_len, texts[index])) for index, it in enumerate(columns) if not it.bar}
     widths = _fitted(columns, natural, out.width) if out.is_terminal else natural
+    if out.is_terminal and len(table_fit.blocks(widths, out.width)) > 1 and len(set(texts[0][1:])) < len(cells):
+        numbered = [[number, *row] for number, row in enumerate(cells, 1)]  # To tie the parts of each row together.
+        _print_aligned([Column("#", right=True), *columns], numbered, has_footer=has_footer)
+        return
     notes: list[str] = []
     for index in (index for index in widths if widths[index] < natural[index]):
         labels = table_fit.shortened(texts[index], widths[index])

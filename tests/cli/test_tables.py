@@ -5,11 +5,14 @@ import csv
 import io
 import random
 import re
+import shutil
 from contextlib import redirect_stdout
+from pathlib import Path
 
 import pytest
 from rich.cells import cell_len
 
+from celestea_cli.common.words import is_cut_from
 from celestea_cli.manifest.spec import load_manifest
 from celestea_cli.render.table_fit import shortened
 from celestea_cli.render.tables import Column, Format, print_table
@@ -55,7 +58,51 @@ def test_different_texts_get_different_labels_that_fit():
 
 def test_a_label_keeps_what_tells_it_from_the_others():
     names = [f"customer-portal/{name}-1790000000.123456789" for name in ("billing", "login")]
-    assert list(shortened(names, 20).values()) == ["customer-…billi…6789", "customer-…login…6789"]
+    assert list(shortened(names, 20).values()) == ["customer-…l/bill…789", "customer-…l/logi…789"]
+
+
+def test_a_label_keeps_each_of_several_differences():
+    ids = [
+        f"customer-portal-{region}-service/修复结账页面的超时第{attempt}次-1790000200.123456789@build-{host}/home/.celestea"
+        for region in ("eu", "us")
+        for attempt in "一二"
+        for host in ("north", "south")
+    ]
+    for width in (30, 50):
+        for whole, label in shortened(ids, width).items():
+            assert [it for it in ids if is_cut_from(label, it)] == [whole]
+
+
+def test_a_path_is_cut_in_the_folders_that_all_share():
+    homes = [f"{Path.cwd().anchor}srv/copies/fleet/{host}/home/alice/.celestea" for host in ("desk", "laptop")]
+    desk, laptop = shortened(homes, 20).values()
+    assert ("/desk/" in desk, "/laptop" in laptop, "srv" in desk + laptop) == (True, True, False)
+
+
+def test_rows_are_numbered_if_the_first_column_cannot_tie_two_tables_together(terminal):
+    columns = [Column("app"), *(Column(f"cost {n}", right=True) for n in range(8))]
+    lines = table(columns, [("a", *[10**9] * 8), ("a", *[2 * 10**9] * 8)])
+    assert max(map(len, lines)) <= 80
+    assert [(line[0], line.split()[-1][0]) for line in lines if "," in line] == [("1", "1"), ("2", "2")] * 2
+
+
+def test_workspaces_of_several_homes_stay_in_one_table(demo_home, tmp_path, terminal):
+    copy = shutil.copytree(demo_home, tmp_path / "copy")
+    sessions = copy / "workspaces" / "shop" / "sessions"
+    for name in (".celestea-archived", ".celestea-trash"):
+        shutil.copytree(next(sessions.glob("refunds*")), sessions / name / "old-1790000000.0")
+    lines = lines_of(run_cli("workspaces", "ls", "--home", demo_home, "--home", copy).stdout)
+    assert "" not in lines
+    assert len(set(lines)) == len(lines)
+
+
+def test_a_restore_says_what_kind_of_copy_has_the_turns(demo_home, terminal):
+    run_cli("backup", "create")
+    (log,) = demo_home.glob("workspaces/shop/sessions/发布说明*/cli-main.jsonl")
+    log.write_bytes(b"")
+    rows = [it for it in lines_of(run_cli("sessions", "restore", "--all", "-n").stdout) if it.startswith("celestea  ")]
+    assert sorted(re.split("  +", row)[3] for row in rows) == ["backup", "conflict copy"]
+    assert max(map(cell_len, rows)) <= 80
 
 
 def test_bars_go_before_any_text_is_cut(terminal):

@@ -52,7 +52,7 @@ def ls(run: Run) -> None:
         Column("bytes" if run.format is Format.CSV else "size", right=True),
         Column("registered", optional=True),
         Column("folder"),
-        Column("path", shrinks=True),
+        Column("path", shrinks=True, optional=run.has_several_homes),
     ]
     rows = ((workspace.home, _cells(workspace, statuses, run.format)) for workspace in workspaces)
     print_home_table(columns, rows, run.format, several=run.has_several_homes)
