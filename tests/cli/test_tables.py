@@ -89,10 +89,9 @@ def test_rows_are_numbered_if_the_first_column_cannot_tie_two_tables_together(te
 def test_workspaces_of_several_homes_stay_in_one_table(demo_home, tmp_path, terminal):
     copy = shutil.copytree(demo_home, tmp_path / "copy")
     sessions = copy / "workspaces" / "shop" / "sessions"
-    for name in (".celestea-archived", ".celestea-trash"):
-        shutil.copytree(next(sessions.glob("refunds*")), sessions / name / "old-1790000000.0")
+    shutil.copytree(next(sessions.glob("refunds*")), sessions.parent / "trash" / "old-1790000000.0")
     lines = lines_of(run_cli("workspaces", "ls", "--home", demo_home, "--home", copy).stdout)
-    assert "" not in lines
+    assert {"TRASHED", "HOME"} <= set(lines[0].split())
     assert len(set(lines)) == len(lines)
 
 
