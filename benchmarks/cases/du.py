@@ -3,6 +3,7 @@
 import json
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from benchmarks import reasonix_corpus
@@ -11,12 +12,18 @@ from benchmarks.cases.scale import TINY_SESSIONS, tiny_home
 from benchmarks.measure import Command, celestea, expect, on_each_core
 from benchmarks.table import Row, Target
 
+CACHED_SESSIONS = 5000
+_STORES = "projects/*/sessions-v4/[!.]*"
+
 
 def run(bench: Bench) -> Iterator[Row]:
     yield _race(bench, "celestea", tiny_home(bench, TINY_SESSIONS), "workspaces/*/sessions/*")
-    scale = reasonix_corpus.Scale()
-    home = bench.cached(reasonix_corpus.name_of(scale), lambda folder: reasonix_corpus.write_home(folder, scale))
-    yield _race(bench, "reasonix", home, "projects/*/sessions-v4/[!.]*")
+    yield _race(bench, "reasonix", _reasonix_home(bench, TINY_SESSIONS, with_caches=False), _STORES)
+
+
+def _reasonix_home(bench: Bench, sessions: int, *, with_caches: bool) -> Path:
+    name = f"reasonix-tiny-{reasonix_corpus.VERSION}-{sessions}{'-cached' if with_caches else ''}"
+    return bench.cached(name, partial(reasonix_corpus.write_tiny_home, sessions=sessions, with_caches=with_caches))
 
 
 def _race(bench: Bench, app: str, home: Path, pattern: str) -> Row:

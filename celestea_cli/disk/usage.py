@@ -1,7 +1,7 @@
 """Count each byte of some homes once, by app, workspace and kind."""
 
 import os
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from heapq import nlargest
@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from celestea_cli.apps.base import adapter_of
-from celestea_cli.common.folders import Unreadable, list_folder, size_of
+from celestea_cli.common.folders import Unreadable, size_of
 from celestea_cli.common.parallel import spread
 from celestea_cli.manifest.discovery import find_files
 from celestea_cli.manifest.home import Home
@@ -49,7 +49,8 @@ class Usage:
     def __init__(self, homes: Sequence[Home], *, with_ours: bool = False) -> None:
         self.unreadable: Unreadable = {}
         self.largest: list[LargeSession] = []
-        self._areas: dict[str, tuple[Area, Row]] = {}
+        self._claims: list[tuple[Area, Row, list[str]]] = []
+        self._row_by_path: dict[str, Row] = {}
         self._rows: dict[tuple[object, ...], Row] = {}
         self._real_folder = cache(os.path.realpath)
         for home in homes:
@@ -72,8 +73,10 @@ class Usage:
 
     def row_at(self, path: Path) -> Row | None:
         """Return the row of the innermost area around a path."""
-        real = Path(self._locate(path))
-        return next((self._areas[it][1] for it in map(str, (real, *real.parents)) if it in self._areas), None)
+        real = self._locate(path)
+        while real not in self._row_by_path and real != os.path.dirname(real):
+            real = os.path.dirname(real)
+        return self._row_by_path.get(real)
 
     def _locate(self, path: Path) -> str:
         """Resolve the symlinks on the way to a path. Text takes a fraction of the time that a `Path` would."""
@@ -86,7 +89,11 @@ class Usage:
             is_followed = not area.session and os.path.isdir(area.path)
             path = os.path.realpath(area.path) if is_followed else self._locate(area.path)
             key = (app, home, area.workspace, area.kind, area.folder or area.path)
-            self._areas.setdefault(path, (area, self._rows.setdefault(key, Row(*key))))
+            row = self._rows.setdefault(key, Row(*key))
+            paths = [path] if area.sessions is None else [f"{path}{os.sep}{name}" for name in area.sessions]
+            paths = [it for it in paths if it not in self._row_by_path]
+            self._row_by_path |= dict.fromkeys(paths, row)
+            self._claims += [(area, row, paths[start : start + _BATCH]) for start in range(0, len(paths), _BATCH)]
 
     def _declared_areas(self, home: Home) -> Iterator[Area]:
         """Yield the manifest's `kinds`, and then as settings the other files that it knows."""
@@ -105,38 +112,27 @@ class Usage:
         return replace(area, workspace=around.workspace, folder=area.folder and around.path) if around else area
 
     def _measure(self) -> None:
-        jobs: list[tuple[str, list[str] | None]] = []
-        for path, (area, _) in self._areas.items():
-            if area.holds_sessions:
-                names = [it.name for it in list_folder(path, self.unreadable) if it.path not in self._areas]
-                jobs += [(path, names[start : start + _BATCH]) for start in range(0, len(names), _BATCH)]
-            else:
-                jobs.append((path, None))
-        linked = {path for path, (_, row) in self._areas.items() if row.app == OURSELVES}
-        weights = [_WEIGHT_OF_A_PATH * len(names or "1") for _, names in jobs]
-        sessions: Counter[tuple[str, str, Path]] = Counter()
-        kinds = {}
-        for index, (size, folders, unreadable) in spread(partial(_sizes, set(self._areas), linked), jobs, weights):
-            area, row = self._areas[jobs[index][0]]
-            row.bytes += size
+        jobs = [(paths, row.app == OURSELVES) for _, row, paths in self._claims]
+        weights = [_WEIGHT_OF_A_PATH * len(paths) for paths, _ in jobs]
+        sessions: defaultdict[tuple[str, str, str], int] = defaultdict(int)
+        for index, (sizes, unreadable) in spread(partial(_sizes, set(self._row_by_path)), jobs, weights):
+            area, row, paths = self._claims[index]
+            row.bytes += sum(sizes)
             self.unreadable |= unreadable
-            found = [(f"{area.workspace}/{name}", area.path / name, it) for it, name in folders]
-            for name, owner, its_size in [(area.session, area.owner or area.path, size)] if area.session else found:
-                sessions[row.app, name, owner] += its_size
-                if area.session is None or owner == area.path:
-                    kinds[owner] = area.kind
-        for (app, name, owner), size in nlargest(_LARGEST, sessions.items(), key=lambda it: (it[1], it[0][1])):
-            self.largest += [LargeSession(app, name, kinds.get(owner, "sessions"), owner, size)] if size else []
+            owner = str(area.owner or area.path)
+            if area.session:
+                sessions[area.session, row.app, owner] += sum(sizes)
+            elif area.sessions:
+                for path, size in zip(paths, sizes, strict=True):
+                    name = path.rpartition(os.sep)[2]
+                    sessions[area.id_prefix + name, row.app, f"{owner}{os.sep}{name}"] += size
+        for size, (name, app, owner) in nlargest(_LARGEST, zip(sessions.values(), sessions, strict=True)):
+            if size and (around := self.row_at(Path(owner))):
+                self.largest.append(LargeSession(app, name, around.kind, Path(owner), size))
 
 
-def _sizes(
-    claimed: set[str], linked: set[str], job: tuple[str, list[str] | None]
-) -> tuple[int, list[tuple[int, str]], Unreadable]:
-    """Measure an area, or some entries of a folder of sessions. The largest folders among those are named too."""
-    path, names = job
+def _sizes(claimed: set[str], job: tuple[list[str], bool]) -> tuple[list[int], Unreadable]:
+    """Measure some paths, each without the claimed ones within it."""
+    paths, links_once = job
     unreadable: Unreadable = {}
-    if names is None:
-        return size_of(path, unreadable, without=claimed, links_once=path in linked), [], unreadable
-    sizes = [(size_of(f"{path}{os.sep}{name}", unreadable, without=claimed), name) for name in names]
-    folders = [it for it in nlargest(_LARGEST, sizes) if os.path.isdir(os.path.join(path, it[1]))]
-    return sum(size for size, _ in sizes), folders, unreadable
+    return [size_of(path, unreadable, without=claimed, links_once=links_once) for path in paths], unreadable

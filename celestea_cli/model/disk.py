@@ -15,12 +15,14 @@ class Area(Struct, frozen=True):
     workspace: str | None = None
     session: str | None = None
     """The session that it belongs to, as an id. A session may have several areas."""
-    holds_sessions: bool = False
-    """Each folder in it is a session, whose id is the workspace, a slash and the folder's name."""
+    sessions: list[str] | None = None
+    """If given, the area is only these entries of its folder, and each belongs to the session of that name."""
+    id_prefix: str = ""
+    """What the ids of those sessions have before the name."""
     folder: Path | None = None
     """The folder that names its row of the report, if that is not its own path."""
     owner: Path | None = None
-    """The `path` of its session."""
+    """The `path` of its session, or the folder of its `sessions`, if that is not its own path."""
 
 
 class Clutter(Struct, frozen=True):

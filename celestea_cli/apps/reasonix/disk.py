@@ -1,8 +1,8 @@
 """Reasonix's areas, and the trash, copies and caches that may go."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby
 from pathlib import Path
 
 from celestea_cli.apps.reasonix.formats.desktop.projects import read_tabs
@@ -22,6 +22,7 @@ from celestea_cli.apps.reasonix.layout import (
     TRANSCRIPTS,
     TRASH,
     TRASH_META,
+    V5_FOLDER,
     V5_ROOT,
     cache_of,
     family_of,
@@ -29,7 +30,7 @@ from celestea_cli.apps.reasonix.layout import (
     name_of,
 )
 from celestea_cli.apps.reasonix.sessions.recovery_copies import judge_copies
-from celestea_cli.apps.reasonix.sessions.source import workspace_at, workspace_of_base
+from celestea_cli.apps.reasonix.sessions.source import workspace_of_base, workspace_of_source, workspace_of_v5
 from celestea_cli.common.folders import Unreadable, list_folder, subfolders
 from celestea_cli.common.parallel import spread
 from celestea_cli.formats.documents import read_document
@@ -47,8 +48,9 @@ def areas(home: Home, unreadable: Unreadable) -> Iterator[Area]:
     layout, state = home.once(read_layout), home.root("state")
     unreadable |= layout.unreadable
     yield from _store_areas(home)
-    for session in (it.path for it in (*layout.transcripts, *layout.orphans, *layout.asides.values())):
-        aside, workspace, name = layout.asides.get(session), workspace_at(home, session), name_of(session)
+    for source in (*layout.transcripts, *layout.orphans, *layout.asides.values()):
+        session, workspace = source.path, workspace_of_source(home, source)
+        aside, name = layout.asides.get(session), name_of(session)
         kind = _KINDS.get(aside.place, "sessions") if aside else "sessions"
         for path in files_of(session):
             is_cache = path.parent != session.parent
@@ -67,18 +69,20 @@ def areas(home: Home, unreadable: Unreadable) -> Iterator[Area]:
 
 
 def _store_areas(home: Home) -> Iterator[Area]:
-    """Yield each store and its caches. Stores come in thousands, so each folder of caches is listed once."""
-    for root, stores in home.once(_stores_by_root).items():
+    """Yield the stores of each folder and workspace together, and likewise their caches."""
+    layout = home.once(read_layout)
+    for root, base in store_roots(layout).items():
+        by_workspace: defaultdict[str | None, list[str]] = defaultdict(list)
+        if root.name == V5_FOLDER:
+            for name in layout.store_names[root]:
+                by_workspace[workspace_of_v5(home, root, name)].append(name)
+        elif layout.store_names[root]:
+            by_workspace[workspace_of_base(home, base)] = layout.store_names[root]
         caches = {it: _names_in(it) for it in (root / RECOVERY_CACHE, root / QUERY_CACHE)}
-        for store in stores:
-            name, workspace = store.name, workspace_at(home, store)
-            yield Area(store, "sessions", workspace, name, folder=root, owner=store)
-            for folder in (it for it, names in caches.items() if name in names):
-                yield Area(folder / name, "cache", workspace, name, folder=folder, owner=store)
-
-
-def _stores_by_root(home: Home) -> dict[Path, list[Path]]:
-    return {Path(root): list(its) for root, its in groupby(home.once(read_layout).folders, os.path.dirname)}
+        for workspace, names in by_workspace.items():
+            yield Area(root, "sessions", workspace, sessions=names)
+            for folder, cached in caches.items():
+                yield Area(folder, "cache", workspace, sessions=[it for it in names if it in cached], owner=root)
 
 
 def _names_in(folder: Path) -> set[str]:
@@ -98,9 +102,9 @@ def clutter(home: Home, before: float) -> Iterator[Clutter]:
     for path in (state / CACHE, *(root / QUERY_CACHE for root in store_roots(layout))):
         yield Clutter([path], "remove a cache that the app rebuilds")
     stores = []
-    for root, folders in home.once(_stores_by_root).items():
+    for root, names in layout.store_names.items():
         cached = _names_in(root / RECOVERY_CACHE)
-        stores += [it for it in folders if it.name in cached or os.path.lexists(f"{it}/{OFFSET_INDEX}")]
+        stores += [root / it for it in names if it in cached or os.access(f"{root}/{it}/{OFFSET_INDEX}", os.F_OK)]
     for index, is_spare in sorted(spread(_has_spare_caches, stores, [_WEIGHT_OF_A_STORE] * len(stores))):
         if is_spare:
             store = stores[index]

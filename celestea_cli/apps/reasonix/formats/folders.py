@@ -1,7 +1,9 @@
 """Find the sessions of a home by listing its folders, never through an index."""
 
 import os
+from collections.abc import Iterator
 from enum import Enum, auto
+from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
@@ -23,6 +25,7 @@ from celestea_cli.apps.reasonix.layout import (
     SUPERSEDED,
     TRANSCRIPTS,
     TRASH,
+    V5_FOLDER,
     V5_ROOT,
     global_root,
     is_transcript_name,
@@ -67,15 +70,27 @@ class Aside(Located, frozen=True):
     place: Place
 
 
-class Layout(Struct, frozen=True):
+class Layout(Struct, frozen=True, dict=True):
     bases: list[Base]
-    v5: list[Path]
-    stores: list[Located]
+    store_names: dict[Path, list[str]]
+    """The stores in each folder that may hold some. They come in thousands, so their paths are made only on use."""
     transcripts: list[Located]
     unreadable: Unreadable
     orphans: list[Located] = []
     """Transcripts that are gone, though an event log of their name is left. The app does not find these."""
     asides: dict[Path, Aside] = {}
+
+    @cached_property
+    def v5(self) -> list[Path]:
+        return [root / name for root, names in self.store_names.items() if root.name == V5_FOLDER for name in names]
+
+    @cached_property
+    def stores(self) -> list[Located]:
+        return [Located(path, base) for base in self.bases for path in self.stores_of(base)]
+
+    def stores_of(self, base: Base) -> Iterator[Path]:
+        for root in (base.path / name for name in STORE_ROOTS):
+            yield from map(root.joinpath, self.store_names[root])
 
     @property
     def folders(self) -> list[Path]:
@@ -85,11 +100,11 @@ class Layout(Struct, frozen=True):
 
 def read_layout(home: Home) -> Layout:
     """List every session's folder and transcript in a home. Call it as `home.once(read_layout)`."""
-    layout = Layout([], [], [], [], {})
+    layout = Layout([], {}, [], {})
     if not home.is_whole:
         return layout
     state = home.root("state")
-    layout.v5.extend(_session_folders(state / V5_ROOT, layout))
+    layout.store_names[state / V5_ROOT] = _session_names(state / V5_ROOT, layout)
     projects = [Path(entry.path) for entry in subfolders(state / PROJECTS, layout.unreadable)]
     bases = [Base(state, True), *(Base(folder, _is_global(home, folder.name)) for folder in projects)]
     folders = {base.path / TRANSCRIPTS: base for base in bases}
@@ -105,10 +120,11 @@ def read_layout(home: Home) -> Layout:
         _add_transcripts(folder, base, layout)
         if all(base.path != other.path for other in layout.bases):
             layout.bases.append(base)
-            for root in STORE_ROOTS:
-                layout.stores.extend(Located(path, base) for path in _session_folders(base.path / root, layout))
-    for stores, base in store_roots(layout).items():
-        caches = _session_folders(stores / RECOVERY_CACHE, layout)
+            for root in (base.path / name for name in STORE_ROOTS):
+                layout.store_names[root] = _session_names(root, layout)
+    for root, base in store_roots(layout).items():
+        others = set(_session_names(root / RECOVERY_CACHE, layout)).difference(layout.store_names[root])
+        caches = (root / RECOVERY_CACHE / name for name in sorted(others))
         layout.asides.update({it: Aside(it, base, Place.CACHE) for it in caches if not os.path.lexists(store_of(it))})
     _add_transcripts(state / ARCHIVE, bases[0], layout, Place.ARCHIVE)
     return layout
@@ -170,8 +186,8 @@ def _add_transcripts(folder: Path, base: Base, layout: Layout, place: Place | No
             _add_transcripts(folder / name, base, layout, place if place is Place.TRASH else Place.SUBAGENT)
         elif not place and folder.name == TRANSCRIPTS and not name.endswith(FAMILY):
             _add_transcripts(folder / name, base, layout, Place.V0_FOLDER)
-    for trashed in [] if place else _session_folders(folder / TRASH, layout):
-        _add_transcripts(trashed, base, layout, Place.TRASH)
+    for trashed in [] if place else _session_names(folder / TRASH, layout):
+        _add_transcripts(folder / TRASH / trashed, base, layout, Place.TRASH)
 
 
 def _stand_in(path: Path, names: set[str]) -> Place | None:
@@ -203,8 +219,8 @@ def _is_copy_of_a_logged_one(transcript: Path, names: set[str]) -> bool:
     return any(original_of(transcript.name, name) == name for name in originals)
 
 
-def _session_folders(root: Path, layout: Layout) -> list[Path]:
-    return [root / entry.name for entry in subfolders(root, layout.unreadable) if not entry.is_symlink()]
+def _session_names(root: Path, layout: Layout) -> list[str]:
+    return [entry.name for entry in subfolders(root, layout.unreadable) if not entry.is_symlink()]
 
 
 def _entries(folder: Path, layout: Layout) -> list[os.DirEntry[str]]:

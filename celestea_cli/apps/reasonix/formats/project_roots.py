@@ -101,7 +101,7 @@ def _roots_in_sessions(home: Home, base: Base) -> Iterator[str]:
     layout = home.once(read_layout)
     transcripts = [transcript.path for transcript in layout.transcripts if transcript.base == base]
     yield from (read_meta(path).text("workspace_root") for path in transcripts)
-    for folder in (source.path for source in layout.stores if source.base == base):
+    for folder in layout.stores_of(base):
         store = open_store(folder)
         yield from _announced(Replay(store).read(islice(store.commits(), _OPENING_COMMITS)).messages)
     for path in transcripts:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from celestea_cli.apps.reasonix.formats.conversation import Damage
 from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects
 from celestea_cli.apps.reasonix.formats.desktop.registry import GLOBAL, read_registry
-from celestea_cli.apps.reasonix.formats.folders import Base, Place, bases_by_path, read_layout
+from celestea_cli.apps.reasonix.formats.folders import Base, Located, Place, bases_by_path, read_layout
 from celestea_cli.apps.reasonix.formats.message import Message as StoredMessage
 from celestea_cli.apps.reasonix.formats.project_roots import header_cwd, root_of
 from celestea_cli.apps.reasonix.formats.tool_calls import bad_calls, call_flaws, mended_history
@@ -176,21 +176,25 @@ def _workspace_of(home: Home, session: Session) -> str | None:
     """Return a session's workspace: `global`, a project's root, or where nothing names that, its folder's name."""
     if not home.is_whole:
         return header_cwd(session.path) if session.format == "v5" else None
-    return workspace_at(home, session.path)
+    if base := home.once(bases_by_path).get(session.path):
+        return workspace_of_source(home, Located(session.path, base))
+    return workspace_of_v5(home, session.path.parent, session.path.name)
 
 
-def workspace_at(home: Home, path: Path) -> str | None:
-    if base := home.once(bases_by_path).get(path):
-        aside = home.once(read_layout).asides.get(path)
-        if aside and (aside.place is Place.ARCHIVE or V5_FOLDER in path.parts[-3:-2]):
-            return None
-        plain = read_meta(path).plain if base.is_global and not os.path.isdir(path) else {}
-        if named := text_in(plain, "workspace"):  # Releases before 1.0 kept every project's sessions together.
-            return named
-        return workspace_of_base(home, base)
-    member = home.once(read_registry).members.get(path.name)
-    root = member.root if member else header_cwd(path)
-    return GLOBAL if (member and member.id == GLOBAL) or root == str(global_root(home)) else root or None
+def workspace_of_source(home: Home, source: Located) -> str | None:
+    path, base = source.path, source.base
+    aside = home.once(read_layout).asides.get(path)
+    if aside and (aside.place is Place.ARCHIVE or V5_FOLDER in path.parts[-3:-2]):
+        return None
+    plain = read_meta(path).plain if base.is_global and not os.path.isdir(path) else {}
+    # Releases before 1.0 kept every project's sessions together.
+    return text_in(plain, "workspace") or workspace_of_base(home, base)
+
+
+def workspace_of_v5(home: Home, folder: Path, name: str) -> str | None:
+    member = home.once(read_registry).members.get(name)
+    root = member.root if member else header_cwd(folder / name)
+    return GLOBAL if (member and member.id == GLOBAL) or root == str(home.once(global_root)) else root or None
 
 
 def workspace_of_base(home: Home, base: Base) -> str:
