@@ -44,10 +44,17 @@ def is_folder(entry: os.DirEntry[str], unreadable: Unreadable) -> bool:
     return stat.S_ISDIR(mode)
 
 
-def size_of(path: Path | str, unreadable: Unreadable, *, without: Container[str] = (), links_once: bool = False) -> int:
+def size_of(
+    path: Path | str,
+    unreadable: Unreadable,
+    *,
+    without: Container[str] = (),
+    links_once: bool = False,
+    symlinks: list[str] | None = None,
+) -> int:
     """Add up the sizes of a file, or of the files in a folder, `without` some paths. No symlink is followed.
 
-    With `links_once`, a file that has several names there counts once.
+    With `links_once`, a file that has several names there counts once. The symlinks met are added to `symlinks`.
     """
     total, seen = 0, set()
     pending: list[Path | str] = [path]
@@ -55,6 +62,8 @@ def size_of(path: Path | str, unreadable: Unreadable, *, without: Container[str]
         current = pending.pop()
         try:
             if current is path and not stat.S_ISDIR((status := os.lstat(path)).st_mode):
+                if symlinks is not None and stat.S_ISLNK(status.st_mode):
+                    symlinks.append(os.fspath(path))
                 return status.st_size if stat.S_ISREG(status.st_mode) else 0
             entries = list(os.scandir(current))
         except OSError as error:
@@ -70,6 +79,8 @@ def size_of(path: Path | str, unreadable: Unreadable, *, without: Container[str]
                     total += entry.stat(follow_symlinks=False).st_size
                     if links_once:
                         seen.add(entry.inode())
+                elif symlinks is not None and entry.is_symlink():
+                    symlinks.append(entry.path)
             except OSError as error:
                 _note_unmeasured(entry.path, error, unreadable)
     return total

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache, partial
 from heapq import nlargest
 from pathlib import Path
@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from celestea_cli.apps.base import adapter_of
-from celestea_cli.common.folders import Unreadable, size_of
+from celestea_cli.common.folders import Unreadable, real_path, size_of
 from celestea_cli.common.parallel import spread
 from celestea_cli.manifest.discovery import find_files
 from celestea_cli.manifest.home import Home
@@ -53,6 +53,7 @@ class Usage:
         self._row_by_path: dict[str, Row] = {}
         self._rows: dict[tuple[object, ...], Row] = {}
         self._real_folder = cache(os.path.realpath)
+        self._symlinks: list[str] = []
         for home in homes:
             self._claim(home.app.id, home.path, adapter_of(home.app).areas(home, self.unreadable))
             self._claim(home.app.id, home.path, self._declared_areas(home))
@@ -65,20 +66,26 @@ class Usage:
             parts = [Area(state / name, name) for name in ("journal", "backups", "ledger-archive")]
             self._claim(OURSELVES, state, [*parts, Area(cache_folder(), "cache"), Area(state, _OTHER)])
         self._measure()
+        needed = (real_path(Path(it)) for it in (str(state_folder()), *self._symlinks))
+        self._needed = {str(it) for path in needed for it in (path, *path.parents)}
 
     @property
     def rows(self) -> list[Row]:
         """The rows that hold something, largest first."""
         return sorted((row for row in self._rows.values() if row.bytes), key=lambda row: -row.bytes)
 
-    def row_at(self, path: Path) -> Row | None:
+    def row_at(self, path: Path | str) -> Row | None:
         """Return the row of the innermost area around a path."""
         real = self._locate(path)
         while real not in self._row_by_path and real != os.path.dirname(real):
             real = os.path.dirname(real)
         return self._row_by_path.get(real)
 
-    def _locate(self, path: Path) -> str:
+    def may_go(self, path: Path) -> bool:
+        """Tell whether a path was counted, and holds neither our state nor what a session's symlink leads to."""
+        return self._locate(path) not in self._needed and self.row_at(path) is not None
+
+    def _locate(self, path: Path | str) -> str:
         """Resolve the symlinks on the way to a path. Text takes a fraction of the time that a `Path` would."""
         folder, name = os.path.split(path)
         return os.path.normpath(os.path.join(self._real_folder(folder), name))
@@ -112,13 +119,13 @@ class Usage:
         return replace(area, workspace=around.workspace, folder=area.folder and around.path) if around else area
 
     def _measure(self) -> None:
-        jobs = [(paths, row.app == OURSELVES) for _, row, paths in self._claims]
-        weights = [_WEIGHT_OF_A_PATH * len(paths) for paths, _ in jobs]
+        weights = [_WEIGHT_OF_A_PATH * len(paths) for _, _, paths in self._claims]
         sessions: defaultdict[tuple[str, str, str], int] = defaultdict(int)
-        for index, (sizes, unreadable) in spread(partial(_sizes, set(self._row_by_path)), jobs, weights):
+        for index, (sizes, symlinks, unreadable) in spread(partial(_sizes, self._row_by_path), self._claims, weights):
             area, row, paths = self._claims[index]
             row.bytes += sum(sizes)
             self.unreadable |= unreadable
+            self._symlinks += symlinks if row.kind in ("sessions", "archive") else []
             owner = str(area.owner or area.path)
             if area.session:
                 sessions[area.session, row.app, owner] += sum(sizes)
@@ -127,12 +134,14 @@ class Usage:
                     name = path.rpartition(os.sep)[2]
                     sessions[area.id_prefix + name, row.app, f"{owner}{os.sep}{name}"] += size
         for size, (name, app, owner) in nlargest(_LARGEST, zip(sessions.values(), sessions, strict=True)):
-            if size and (around := self.row_at(Path(owner))):
+            if size and (around := self.row_at(owner)):
                 self.largest.append(LargeSession(app, name, around.kind, Path(owner), size))
 
 
-def _sizes(claimed: set[str], job: tuple[list[str], bool]) -> tuple[list[int], Unreadable]:
-    """Measure some paths, each without the claimed ones within it."""
-    paths, links_once = job
+def _sizes(claimed: Container[str], claim: tuple[Area, Row, list[str]]) -> tuple[list[int], list[str], Unreadable]:
+    """Measure the paths of a claim, each without the claimed ones within it, and list their symlinks."""
+    _, row, paths = claim
+    symlinks: list[str] = []
     unreadable: Unreadable = {}
-    return [size_of(path, unreadable, without=claimed, links_once=links_once) for path in paths], unreadable
+    measure = partial(size_of, without=claimed, links_once=row.app == OURSELVES, symlinks=symlinks)
+    return [measure(path, unreadable) for path in paths], symlinks, unreadable

@@ -39,6 +39,10 @@ def trash(home, name, days):
     return home.write(f"{folder}/{name}.jsonl", json.dumps(CHAT[0]) + "\n").parent
 
 
+def open_tab(home, transcript):
+    home.write("desktop-tabs.json", {"tabs": [{"id": "t", "scope": "global", "sessionPath": str(transcript)}]})
+
+
 @pytest.fixture
 def reasonix(tmp_path):
     home = ReasonixHome(tmp_path / "reasonix")
@@ -123,11 +127,66 @@ def test_no_obstacle_stops_du_or_clean(demo_home, obstacle):
             (demo_home / name).chmod(0o700)
 
 
-def test_trash_that_a_tab_shows_stays(reasonix):
-    transcript = trash(reasonix, "old", 90) / "old.jsonl"
-    reasonix.write("desktop-tabs.json", {"tabs": [{"id": "t", "scope": "global", "sessionPath": str(transcript)}]})
+@pytest.mark.parametrize("name", ["old.jsonl", "subagents/sa_1.jsonl"])
+def test_trash_that_a_tab_shows_stays(reasonix, name):
+    trash(reasonix, "old", 90)
+    transcript = reasonix.write(f"sessions/.trash/old.jsonl/{name}", json.dumps(CHAT[0]) + "\n")
+    open_tab(reasonix, transcript)
     assert reasonix.run("clean").exit_code == 0
     assert transcript.exists()
+
+
+def test_clean_takes_nothing_that_du_did_not_count_beside_a_tabs_folder(reasonix, tmp_path, monkeypatch):
+    outside = ReasonixHome(tmp_path / "outside")
+    open_tab(reasonix, outside.add_transcript("far", CHAT))
+    trash(outside, "old", 90)
+    outside.write("sessions-v4/.query-cache/unknown/file", "x")
+    monkeypatch.setenv("REASONIX_HOME", str(reasonix.path))
+    before, spare = snapshot(outside.path), run_cli("du", "--json").json["reclaimable"]
+    assert run_cli("clean", "--json").json["bytes"] == spare > 0
+    assert snapshot(outside.path) == before
+
+
+@pytest.mark.posix("symlinks")
+@pytest.mark.parametrize("target", [".trash/old.jsonl/old.jsonl", f"{COPY}.jsonl"])
+def test_what_a_linked_transcript_leads_to_stays(reasonix, target):
+    trash(reasonix, "old", 90)
+    link = reasonix.path / "sessions/back.jsonl"
+    link.symlink_to(target)
+    spare = reasonix.run("du", "--json").json["reclaimable"]
+    assert reasonix.run("clean", "--json").json["bytes"] == spare > 0
+    assert link.exists()
+
+
+@pytest.mark.posix("symlinks")
+def test_only_a_link_from_outside_the_trash_keeps_celesteas_trash(demo_home):
+    home = Home(demo_home)
+    linked, other = (home.write(f"workspaces/shop/trash/{it}-1700000000.0/cli-main.jsonl", ROW) for it in "ab")
+    home.write("workspaces/shop/sessions/back/session.json", {}).with_name(linked.name).symlink_to(linked)
+    other.with_name("latest").symlink_to(other)
+    assert run_cli("clean").exit_code == 0
+    assert (linked.exists(), other.exists()) == (True, False)
+
+
+def test_our_own_state_stays_in_an_apps_cache(reasonix, monkeypatch):
+    monkeypatch.setenv("CELESTEA_CLI_STATE_DIR", str(reasonix.path / "cache/ours"))
+    assert reasonix.run("clean").exit_code == 0
+    assert (reasonix.path / "cache/catalog.sqlite").exists()
+
+
+def test_stores_of_one_folder_keep_their_own_workspaces_and_caches(tmp_path):
+    home, root = ReasonixHome(tmp_path / "home"), "desktop-sessions-v5/by-id"
+    for number in range(12):
+        home.write(f"{root}/s{number}/header.json", {"cwd": str(tmp_path / f"project{number % 2}")})
+        home.write(f"{root}/s{number}/events.frames", "x" * (1000 + number))
+    for cache in (".recovery-cache", ".query-cache"):
+        home.write(f"{root}/{cache}/s0/file", "x" * 20)
+    report = home.run("du", "--json").json
+    assert [it["id"] for it in report["largest"]] == ["s0", *(f"s{number}" for number in range(11, 2, -1))]
+    assert report["largest"][0]["bytes"] == size(home.path / root / "s0") + 40
+    assert total(report, workspace=str(tmp_path / "project0"), kind="cache") == 40
+    odd = sum(size(home.path / root / f"s{number}") for number in range(1, 12, 2))
+    assert total(report, workspace=str(tmp_path / "project1")) == odd
 
 
 def test_clean_waits_for_an_open_session(cached):
@@ -213,6 +272,15 @@ def test_a_cache_that_may_be_a_last_copy_stays(cached):
     changes = home.run("clean", "--json").json["changes"]
     spare = [sound.parent / ".recovery-cache" / sound.name, sound / "events.offset-index.json"]
     assert [it["path"] for it in changes] == list(map(str, spare))
+
+
+@pytest.mark.parametrize("name", ["recent-v1.json", "recent-v2.json"])
+def test_a_cache_that_cannot_be_understood_stays(cached, name):
+    home, (odd, *others) = cached
+    file = odd.parent / ".recovery-cache" / odd.name / name
+    file.write_text('{"durableSequence": 9999, "entries": [')
+    assert len(home.run("clean", "--json").json["changes"]) == 2 * len(others)
+    assert file.exists()
 
 
 def test_the_real_reasonix_sees_the_same_conversations_afterwards(shared, cached):

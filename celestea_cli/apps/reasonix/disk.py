@@ -1,29 +1,28 @@
 """Reasonix's areas, and the trash, copies and caches that may go."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from celestea_cli.apps.reasonix.formats.desktop.projects import read_tabs
-from celestea_cli.apps.reasonix.formats.folders import Place, read_layout, store_roots
+from celestea_cli.apps.reasonix.formats.folders import Base, Place, read_layout, store_roots
 from celestea_cli.apps.reasonix.formats.stores.cache import read_cache, unreadable_witnesses
 from celestea_cli.apps.reasonix.formats.stores.replay import Replay
 from celestea_cli.apps.reasonix.formats.stores.store import open_store
 from celestea_cli.apps.reasonix.guards import session_locks
 from celestea_cli.apps.reasonix.layout import (
     CACHE,
+    CHECKPOINTS,
     CONTENT,
     MANIFEST,
     OFFSET_INDEX,
     QUERY_CACHE,
+    RECENT,
     RECOVERY_CACHE,
-    STORE_ROOTS,
     TRANSCRIPTS,
     TRASH,
     TRASH_META,
     V5_FOLDER,
-    V5_ROOT,
     cache_of,
     family_of,
     files_of,
@@ -47,42 +46,38 @@ _WEIGHT_OF_A_STORE = 128 << 10
 def areas(home: Home, unreadable: Unreadable) -> Iterator[Area]:
     layout, state = home.once(read_layout), home.root("state")
     unreadable |= layout.unreadable
-    yield from _store_areas(home)
+    for root, base in store_roots(layout).items():
+        yield from _store_areas(home, root, base)
     for source in (*layout.transcripts, *layout.orphans, *layout.asides.values()):
-        session, workspace = source.path, workspace_of_source(home, source)
+        session, workspace = source.path, workspace_of_source(home, source.path, source.base)
         aside, name = layout.asides.get(session), name_of(session)
         kind = _KINDS.get(aside.place, "sessions") if aside else "sessions"
         for path in files_of(session):
             is_cache = path.parent != session.parent
             folder = path.parent.parent if path.parent.parent.name == TRASH else path.parent
             yield Area(path, "cache" if is_cache else kind, workspace, name, folder=folder, owner=session)
-    roots: dict[Path, str | None] = {state / V5_ROOT: None}
     for base in (it for it in layout.bases if it.path.is_relative_to(state)):  # A tab's may be any folder.
         workspace = workspace_of_base(home, base)
-        roots |= {base.path / name: workspace for name in STORE_ROOTS}
         yield Area(base.path / TRANSCRIPTS, "sessions", workspace)
         yield Area(base.path / TRANSCRIPTS / TRASH, "trash", workspace)
         if base.path != state:
             yield Area(base.path, "other", workspace)
-    for root, owner in roots.items():
-        yield from (Area(root / name, kind, owner) for name, kind in _STORE_PARTS.items())
 
 
-def _store_areas(home: Home) -> Iterator[Area]:
-    """Yield the stores of each folder and workspace together, and likewise their caches."""
-    layout = home.once(read_layout)
-    for root, base in store_roots(layout).items():
-        by_workspace: defaultdict[str | None, list[str]] = defaultdict(list)
-        if root.name == V5_FOLDER:
-            for name in layout.store_names[root]:
-                by_workspace[workspace_of_v5(home, root, name)].append(name)
-        elif layout.store_names[root]:
-            by_workspace[workspace_of_base(home, base)] = layout.store_names[root]
-        caches = {it: _names_in(it) for it in (root / RECOVERY_CACHE, root / QUERY_CACHE)}
-        for workspace, names in by_workspace.items():
-            yield Area(root, "sessions", workspace, sessions=names)
-            for folder, cached in caches.items():
-                yield Area(folder, "cache", workspace, sessions=[it for it in names if it in cached], owner=root)
+def _store_areas(home: Home, root: Path, base: Base) -> Iterator[Area]:
+    """Yield a folder's stores and their caches, a workspace at a time, and then what they share."""
+    names, is_v5 = home.once(read_layout).store_names[root], root.name == V5_FOLDER
+    own = None if is_v5 else workspace_of_base(home, base)
+    by_workspace: dict[str | None, list[str]] = {} if is_v5 else {own: names}
+    for name in names if is_v5 else ():
+        by_workspace.setdefault(workspace_of_v5(home, root, name), []).append(name)
+    caches = {it: _names_in(it) for it in (root / RECOVERY_CACHE, root / QUERY_CACHE)}
+    for workspace, members in by_workspace.items():
+        yield Area(root, "sessions", workspace, sessions=members)
+        for folder, cached in caches.items():
+            yield Area(folder, "cache", workspace, sessions=[it for it in members if it in cached], owner=root)
+    if base.path.is_relative_to(home.root("state")):
+        yield from (Area(root / name, kind, own) for name, kind in _STORE_PARTS.items())
 
 
 def _names_in(folder: Path) -> set[str]:
@@ -91,7 +86,7 @@ def _names_in(folder: Path) -> set[str]:
 
 def clutter(home: Home, before: float) -> Iterator[Clutter]:
     layout, state = home.once(read_layout), home.root("state")
-    in_tabs = {tab.transcript.parent.name for tab in read_tabs(home) if tab.transcript}
+    in_tabs = {name for tab in read_tabs(home) if tab.transcript for name in tab.transcript.parent.parts}
     for base in layout.bases:
         for entry in subfolders(base.path / TRANSCRIPTS / TRASH, {}):
             if entry.name not in in_tabs and _trashed_at(Path(entry.path)) <= before:
@@ -103,13 +98,12 @@ def clutter(home: Home, before: float) -> Iterator[Clutter]:
         yield Clutter([path], "remove a cache that the app rebuilds")
     stores = []
     for root, names in layout.store_names.items():
-        cached = _names_in(root / RECOVERY_CACHE)
-        stores += [root / it for it in names if it in cached or os.access(f"{root}/{it}/{OFFSET_INDEX}", os.F_OK)]
-    for index, is_spare in sorted(spread(_has_spare_caches, stores, [_WEIGHT_OF_A_STORE] * len(stores))):
-        if is_spare:
-            store = stores[index]
-            caches = list(filter(os.path.lexists, (cache_of(store), store / OFFSET_INDEX)))
-            yield Clutter(caches, "remove a cache of what the session's log holds", [*session_locks(store / MANIFEST)])
+        cached, folder = _names_in(root / RECOVERY_CACHE), str(root)
+        stores += [root / it for it in names if it in cached or os.access(f"{folder}/{it}/{OFFSET_INDEX}", os.F_OK)]
+    verdicts = sorted(spread(_has_spare_caches, stores, [_WEIGHT_OF_A_STORE] * len(stores)))
+    for store in (stores[index] for index, is_spare in verdicts if is_spare):
+        caches = list(filter(os.path.lexists, (cache_of(store), store / OFFSET_INDEX)))
+        yield Clutter(caches, "remove a cache of what the session's log holds", [*session_locks(store / MANIFEST)])
 
 
 def _trashed_at(folder: Path) -> float:
@@ -122,7 +116,9 @@ def _trashed_at(folder: Path) -> float:
 
 def _has_spare_caches(folder: Path) -> bool:
     """Tell whether a store's log is sound and holds all that its caches do, even those that the app now ignores."""
-    store, cache = open_store(folder), read_cache(folder)
+    store, cache, files = open_store(folder), read_cache(folder), cache_of(folder)
+    if _names_in(files) - {RECENT, CHECKPOINTS} or (not cache.entries and read_document(files / RECENT).is_broken):
+        return False  # What we cannot read may be ahead of the log.
     replay = Replay(store, keep_messages=False)
     if replay.read(store.commits()).flaws or any(unreadable_witnesses(folder)):
         return False

@@ -8,6 +8,7 @@ from celestea_cli.common.folders import Unreadable
 from celestea_cli.common.times import parse_age
 from celestea_cli.common.words import sized
 from celestea_cli.disk.clutter import clutter_in
+from celestea_cli.disk.usage import Usage
 from celestea_cli.model.advice import Command
 from celestea_cli.model.errors import ExitStatus
 from celestea_cli.model.plan import Plan, Remove
@@ -27,9 +28,10 @@ def clean(run: Run, older_than: TrashAge = DEFAULT_AGE) -> ExitStatus:
     """
     age, homes, total = parse_age(older_than), run.open_homes(), 0
     with run.changing(homes, Command("clean", older_than=older_than)) as writer:
+        usage = Usage(homes)
         for home in homes:
             unreadable: Unreadable = {}
-            found = list(clutter_in(home, age, unreadable))
+            found = list(clutter_in(home, age, usage, unreadable))
             steps = {path: Remove(path, Stamp.of(path), why=it.why) for it, _ in found for path in it.paths}
             guards = tuple(guard for it, _ in found for guard in it.guards)
             failures = tuple(f"{path} cannot be read ({why}), so it was kept" for path, why in unreadable.items())

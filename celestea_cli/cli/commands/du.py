@@ -23,8 +23,8 @@ def du(run: Run, older_than: TrashAge = DEFAULT_AGE) -> ExitStatus:
     """
     age, homes = parse_age(older_than), run.open_homes()
     usage = Usage(homes, with_ours=True)
-    found = (sizes for home in homes for _, sizes in clutter_in(home, age, usage.unreadable))
-    for path, size in {path: size for sizes in found for path, size in sizes.items()}.items():
+    found = (sizes for home in homes for _, sizes in clutter_in(home, age, usage, usage.unreadable))
+    for path, size in {str(path): size for sizes in found for path, size in sizes.items()}.items():
         if row := usage.row_at(path):
             row.reclaimable += size
     rows, skipped = usage.rows, unmeasured(usage.unreadable)

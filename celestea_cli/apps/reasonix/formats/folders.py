@@ -25,7 +25,6 @@ from celestea_cli.apps.reasonix.layout import (
     SUPERSEDED,
     TRANSCRIPTS,
     TRASH,
-    V5_FOLDER,
     V5_ROOT,
     global_root,
     is_transcript_name,
@@ -82,7 +81,7 @@ class Layout(Struct, frozen=True, dict=True):
 
     @cached_property
     def v5(self) -> list[Path]:
-        return [root / name for root, names in self.store_names.items() if root.name == V5_FOLDER for name in names]
+        return [root / name for root, names in self.store_names.items() if root.match(V5_ROOT) for name in names]
 
     @cached_property
     def stores(self) -> list[Located]:

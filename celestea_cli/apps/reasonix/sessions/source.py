@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from celestea_cli.apps.reasonix.formats.conversation import Damage
 from celestea_cli.apps.reasonix.formats.desktop.projects import read_projects
 from celestea_cli.apps.reasonix.formats.desktop.registry import GLOBAL, read_registry
-from celestea_cli.apps.reasonix.formats.folders import Base, Located, Place, bases_by_path, read_layout
+from celestea_cli.apps.reasonix.formats.folders import Base, Place, bases_by_path, read_layout
 from celestea_cli.apps.reasonix.formats.message import Message as StoredMessage
 from celestea_cli.apps.reasonix.formats.project_roots import header_cwd, root_of
 from celestea_cli.apps.reasonix.formats.tool_calls import bad_calls, call_flaws, mended_history
@@ -177,12 +177,11 @@ def _workspace_of(home: Home, session: Session) -> str | None:
     if not home.is_whole:
         return header_cwd(session.path) if session.format == "v5" else None
     if base := home.once(bases_by_path).get(session.path):
-        return workspace_of_source(home, Located(session.path, base))
+        return workspace_of_source(home, session.path, base)
     return workspace_of_v5(home, session.path.parent, session.path.name)
 
 
-def workspace_of_source(home: Home, source: Located) -> str | None:
-    path, base = source.path, source.base
+def workspace_of_source(home: Home, path: Path, base: Base) -> str | None:
     aside = home.once(read_layout).asides.get(path)
     if aside and (aside.place is Place.ARCHIVE or V5_FOLDER in path.parts[-3:-2]):
         return None
