@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from benchmarks import reasonix_corpus
 from benchmarks.bench import Bench
 from benchmarks.cases.scale import TINY_SESSIONS, tiny_home
@@ -19,6 +21,8 @@ _STORES = "projects/*/sessions-v4/[!.]*"
 def run(bench: Bench) -> Iterator[Row]:
     yield _race(bench, "celestea", tiny_home(bench, TINY_SESSIONS), "workspaces/*/sessions/*")
     yield _race(bench, "reasonix", _reasonix_home(bench, TINY_SESSIONS, with_caches=False), _STORES)
+    row = _race(bench, "reasonix", _reasonix_home(bench, CACHED_SESSIONS, with_caches=True), _STORES)
+    yield replace(row, what=f"{row.what}, each with a recovery cache", target=Target(megabytes=150))
 
 
 def _reasonix_home(bench: Bench, sessions: int, *, with_caches: bool) -> Path:
