@@ -5,7 +5,6 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-import tomli
 from msgspec import Struct
 
 from celestea_cli.formats import jsontext
@@ -98,7 +97,11 @@ def _parse(data: bytes, syntax: str) -> tuple[Any, Fault | None]:
     if syntax == "json" and (not data or data.isspace()):
         return None, Fault(FaultKind.EMPTY, "the file is empty")
     try:
-        return (jsontext.parse(data) if syntax == "json" else tomli.loads(data.decode(errors="replace"))), None
+        if syntax == "json":
+            return jsontext.parse(data), None
+        import tomli  # Most runs read no TOML.
+
+        return tomli.loads(data.decode(errors="replace")), None
     except (LimitError, RecursionError):
         return None, Fault(FaultKind.PAST_LIMIT, TOO_DEEP)
     except jsontext.JsonError as error:
