@@ -91,3 +91,9 @@ def test_a_key_is_found_inside_a_long_run_of_its_own_characters(unit):
 )
 def test_a_named_value_is_masked_however_it_is_aligned_or_assigned(line):
     assert Masker().mask(line % "Zq8xL2mN9pR4tV7w") == line % "[masked]"
+
+
+def test_private_keys_are_masked_from_their_first_line_to_their_last():
+    key = "-----BEGIN EC PRIVATE KEY-----\nProc-Type: 4\nMHcCAQEEIq8xL2mN9pR4tV7w\n-----END EC PRIVATE KEY-----"
+    cut = key.rpartition("\n")[0]
+    assert Masker().mask(f"({key}) ({cut}\n{key})") == "([masked]) ([masked][masked])"
