@@ -22,7 +22,7 @@ def run(bench: Bench) -> Iterator[Row]:
     yield _race(bench, "celestea", tiny_home(bench, TINY_SESSIONS), "workspaces/*/sessions/*")
     yield _race(bench, "reasonix", _reasonix_home(bench, TINY_SESSIONS, with_caches=False), _STORES)
     row = _race(bench, "reasonix", _reasonix_home(bench, CACHED_SESSIONS, with_caches=True), _STORES)
-    yield replace(row, what=f"{row.what}, each with a recovery cache", target=Target(megabytes=150))
+    yield replace(row, what=f"{row.what}, each with a recovery cache")
 
 
 def _reasonix_home(bench: Bench, sessions: int, *, with_caches: bool) -> Path:

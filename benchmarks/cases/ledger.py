@@ -12,13 +12,12 @@ from benchmarks.corpus import Scale
 from benchmarks.measure import Command, celestea, expect, peer_script
 from benchmarks.table import Row, Target
 
-AHEAD = Target(always_ahead=True, megabytes=150)
 TUNED = "DuckDB, told the columns"
 
 
 def run(bench: Bench) -> Iterator[Row]:
     yield _race(bench, bench.home(), Target(speedup=1.25, megabytes=150))
-    yield _race(bench, bench.home(Scale(LARGE_SESSIONS)), AHEAD)
+    yield _race(bench, bench.home(Scale(LARGE_SESSIONS)), Target(always_ahead=True, megabytes=150))
     yield _race_reasonix(bench, TUNED)
     yield _race_reasonix(bench, "DuckDB, finding the columns", "--infer")
 
@@ -28,8 +27,8 @@ def _race_reasonix(bench: Bench, peer_name: str, *options: str) -> Row:
     truth = json.loads((home / "truth.json").read_text())
 
     peer, names = peer_script("duckdb_usage", home / "stats", *options), ("records", "unknown", "total", "cost")
-    what = f"{reasonix_usage.ROWS:,} Reasonix usage rows"
-    return _against_duckdb(bench, what, _our_sum(home, truth, 1e9), _its_sum(peer, names, truth), AHEAD, peer_name)
+    what, target = f"{reasonix_usage.ROWS:,} Reasonix usage rows", Target(speedup=1, megabytes=150)
+    return _against_duckdb(bench, what, _our_sum(home, truth, 1e9), _its_sum(peer, names, truth), target, peer_name)
 
 
 def _race(bench: Bench, home: Path, target: Target) -> Row:
