@@ -169,6 +169,10 @@ def _fitted(columns: Sequence[Column], natural: dict[int, int], available: int) 
         widths = {index: natural[index] for index in widths if index != optional[-1]}
     narrow(widths, [index for index in widths if not columns[index].right], _ROOM_FOR_A_TIME, available)
     narrow(widths, [index for index in widths if columns[index].shrinks], _LAST_RESORT, available)
+    if span(widths.values()) > available:  # It is split all the same, so its texts get back up to half the width.
+        roomy = {index: natural[index] for index in widths if not columns[index].right}
+        narrow(roomy, list(roomy), _LAST_RESORT, available // 2)
+        widths |= {index: max(widths[index], width) for index, width in roomy.items()}
     return widths
 
 

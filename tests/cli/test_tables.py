@@ -119,6 +119,13 @@ def test_figures_that_do_not_fit_follow_in_a_second_table(terminal):
     ]
 
 
+def test_a_table_that_is_split_all_the_same_keeps_its_labels_whole(terminal):
+    columns = [Column("model", shrinks=True), *(Column(f"cost {it}", right=True) for it in "abcd")]
+    lines = table(columns, [[model, *["at least 0.123456789"] * 4] for model in ("acme/reasoner-v4", "acme/chat-v4")])
+    assert [line.split()[0] for line in lines if line] == ["MODEL", "acme/reasoner-v4", "acme/chat-v4"] * 2
+    assert max(map(cell_len, lines)) <= 80
+
+
 def test_csv_has_a_bom_only_at_the_start_of_a_file_that_needs_one(demo_home, tmp_path):
     piped = run_cli("sessions", "ls", "--format", "csv").stdout
     assert piped.startswith("app,")
