@@ -19,7 +19,8 @@ def original_of(name: str, ending: str) -> str | None:
     """
     before, dot, extension = ending.rpartition(".")
     marks = f"(?:{'|'.join(_MARKS)})"
-    pattern = f"(.*?{re.escape(before)})(?:{marks}++(?:{_ONEDRIVE})?|{_ONEDRIVE}){re.escape(dot + extension)}"
+    # An atomic group and not ++, with which Python 3.11.2 keeps what a failed last mark consumed.
+    pattern = f"(.*?{re.escape(before)})(?:(?>{marks}+)(?:{_ONEDRIVE})?|{_ONEDRIVE}){re.escape(dot + extension)}"
     match = re.fullmatch(pattern, name, re.DOTALL)
     return match[1] + dot + extension if match else None
 
