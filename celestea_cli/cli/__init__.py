@@ -3,4 +3,4 @@
 import gc
 
 # Set before anything else is imported: at the default of 700, start-up pays for many passes that free nothing.
-gc.set_threshold(10_000)
+gc.set_threshold(50_000)

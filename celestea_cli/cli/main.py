@@ -53,7 +53,6 @@ class OutputStream:
 
 _SIGNALLED = 128
 _PIPE_CLOSED = 141
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # At the default of 700 the collector runs all through the imports.
 
 
 class _Signalled(BaseException):
@@ -71,7 +70,6 @@ def main() -> NoReturn:
     for number in STOPS:
         if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:  # `nohup` must keep its effect.
             signal.signal(number, _stop)
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     status = run(sys.argv[1:])
     for number in STOPS:
         signal.signal(number, signal.SIG_IGN)
