@@ -49,6 +49,11 @@ class Damage(Struct):
         if len(self.examples) < MOST_EXAMPLES:
             self.examples.append(Skipped(path, reason, line))
 
+    def note_odd(self, path: Path, line: int, fields: Iterable[str]) -> None:
+        """Record a row that was summed without these fields."""
+        self.odd_records += 1
+        self.note(path, line, f"summed without {', '.join(fields)}: missing or unusable")
+
     def absorb(self, other: "Damage", span: Span) -> None:
         """Add the damage of one span, whose lines `other` counts from the start of that span."""
         self.skipped_lines += other.skipped_lines

@@ -131,7 +131,9 @@ class Summary(Struct):
         self.damage.note(path, number, f"skipped: {reason}")
         stamp = re.search(r'"ts" ?: ?(?:([0-9]{1,11})[,.]|"([^"]+)")', line.decode(errors="replace"))
         ts = (float(stamp[1]) if stamp[1] else iso_seconds(stamp[2])) if stamp else None
-        self.unread += self.period == Period() if ts is None else self.period.holds(ts)
+        # Where its time is gone too, it is known to belong only to a sum of all time.
+        is_of_period = self.period == Period() if ts is None else self.period.holds(ts)
+        self.unread += is_of_period
 
 
 class CostSource(ABC, Generic[R]):

@@ -9,10 +9,10 @@ from celestea_cli.apps.base import adapter_of
 from celestea_cli.apps.changes import HomeWriter
 from celestea_cli.apps.leaks import UNLISTED, LeakSearch, searched_files
 from celestea_cli.apps.scrub import Scrub, Scrubber
+from celestea_cli.backups.settings import home_at
 from celestea_cli.common.folders import Unreadable, real_path
 from celestea_cli.doctor.targets import Target, home_target, private_mode
 from celestea_cli.manifest.home import DataFile, Home
-from celestea_cli.manifest.roots import Scope, resolve_homes
 from celestea_cli.model.advice import DOCTOR, Command
 from celestea_cli.model.plan import Edit
 from celestea_cli.store.backups import backups_of
@@ -91,7 +91,7 @@ def own_copies(homes: Sequence[Home], search: LeakSearch) -> Iterator[tuple[Path
         yield archive, "the ledger archive keeps the original rows; " + advice
     for home in homes:
         for backup in backups_of(home):
-            (copy,) = map(home_target, resolve_homes([home.app], Scope(backup.path, app=home.app.id)))
+            copy = home_target(home_at(home.app, backup.path))
             if Scrub(copy.home, search, searched_files(copy.home, copy.found.files, {})).leaking:
                 prune = Command("backup prune", older_than="0s")
                 advice = "after " + Command("backup create") + ", " + prune + " removes it"

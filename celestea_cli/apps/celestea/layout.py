@@ -38,6 +38,8 @@ RENAMABLE_SIDECARS = ("celestea.checkpoint", "celestea.session-permission", "cel
 """The files whose session id we may correct. Never the grants: only the user may give privileges back."""
 RENAMABLE_NAMES = tuple(map(bundled_path, RENAMABLE_SIDECARS))
 
+TURN_ID = re.compile("turn-([0-9]{1,18})")
+
 _SEGMENT = re.compile(rf"{re.escape(LOG_NAME)}\.(0*[1-9][0-9]*)")
 _DELETION_TIME = re.compile(r"-[0-9]+\.[0-9]+\Z")
 _UNSAFE_IN_NAME = re.compile(f"[/\\\\\x00-\x1f\x7f-\x9f{JS_WHITESPACE}]")

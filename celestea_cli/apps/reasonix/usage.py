@@ -174,8 +174,7 @@ def _salvage(path: Path, summary: Summary, line: bytes, number: int) -> list[Usa
     odd = [name for name, it in fields.items() if _usage({name: it}) is None]
     row = _usage({name: it for name, it in fields.items() if name not in odd})
     if row and odd and not row.turn:
-        summary.damage.odd_records += 1
-        summary.damage.note(path, number, f"summed without {', '.join(odd)}: missing or unusable")
+        summary.damage.note_odd(path, number, odd)
     return [row] if row else []
 
 

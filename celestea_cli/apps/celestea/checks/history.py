@@ -1,6 +1,5 @@
 """A session's history: its segments and current log, read as one sequence of rows."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from celestea_cli.apps.base import CheckContext
 from celestea_cli.apps.celestea.checks.calls import Spot, Step, orphan
 from celestea_cli.apps.celestea.formats.checkpoint import Checkpoint, OpenTurn, judge_open_turn
 from celestea_cli.apps.celestea.formats.plain_rows import decode_plain_rows
-from celestea_cli.apps.celestea.layout import LOG_NAME, PRECOMPACT_NAME, Layout, SessionFolder, segment_number
+from celestea_cli.apps.celestea.layout import LOG_NAME, PRECOMPACT_NAME, TURN_ID, Layout, SessionFolder, segment_number
 from celestea_cli.apps.session_restorer import restore_advice
 from celestea_cli.common.folders import list_folder
 from celestea_cli.common.words import quoted
@@ -98,7 +97,6 @@ class Row(Struct, gc=False):
 
 
 _MARKERS = frozenset({"turn_start", "turn_end", "compaction_start", "compaction_end"})
-_TURN_ID = re.compile("turn-([0-9]{1,18})")
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/webp", "image/gif")
 _skim = msgspec.json.Decoder(Row).decode
 
@@ -209,7 +207,7 @@ class History:
     def _misnumbering(self, turn_id: str) -> str | None:
         """Take in a turn's id, and say what is odd about it."""
         previous = self._turn_number
-        if match := _TURN_ID.fullmatch(turn_id):
+        if match := TURN_ID.fullmatch(turn_id):
             self._turn_number = int(match[1])
         if turn_id in self._turns:
             return "has the id of an earlier one"
@@ -220,7 +218,7 @@ class History:
         if row.type == "turn_start":
             self.open_turn, self._knows_calls = (row.id, spot), True
             self._calls_of_turn.clear()
-            match = self._summarised and _TURN_ID.fullmatch(row.id)
+            match = self._summarised and TURN_ID.fullmatch(row.id)
             self._is_summarised = any(int(match[1]) in turns for turns in self._summarised) if match else False
         elif row.type == "turn_end":
             self._is_summarised = False

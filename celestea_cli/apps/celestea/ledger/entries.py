@@ -93,8 +93,7 @@ def salvage_line(path: Path, summary: Summary, line: bytes, number: int) -> list
             continue
         entries.append(entry)
         if odd:
-            summary.damage.odd_records += 1
-            summary.damage.note(path, number, f"summed without {', '.join(odd)}: missing or unusable")
+            summary.damage.note_odd(path, number, odd)
     if loss:
         summary.skip(path, number, line, loss)
     return entries

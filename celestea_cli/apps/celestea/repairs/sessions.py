@@ -14,7 +14,7 @@ from celestea_cli.apps.celestea.checks.history import MISSING_LOG, OPEN_TURN
 from celestea_cli.apps.celestea.checks.sidecars import VOID_SIDECAR
 from celestea_cli.apps.celestea.formats.checkpoint import owner_edit
 from celestea_cli.apps.celestea.layout import ATTACHMENTS, CHECKPOINT_NAME, LOG_NAME, RENAMABLE_SIDECARS, history_files
-from celestea_cli.apps.celestea.sessions.engine import CANCELLED_ERROR
+from celestea_cli.apps.celestea.sessions.engine import cancelled_result
 from celestea_cli.apps.celestea.sessions.images import whole_copy
 from celestea_cli.common.words import counted, quoted
 from celestea_cli.formats.documents import Document, require_document
@@ -61,8 +61,7 @@ def _record_recovery(checkpoint: Document, turn_id: str) -> tuple[Splice, ...]:
 def plan_cancelled_results(context: RepairContext) -> Plan:
     rows: dict[int | None, bytes] = defaultdict(bytes)
     for finding in context.findings:
-        row = {"type": "tool_result", "id": finding.subject, "value": None, "error": CANCELLED_ERROR}
-        rows[finding.line] += encode(row) + b"\n"
+        rows[finding.line] += encode(cancelled_result(finding.subject)) + b"\n"
     splices = tuple(
         Splice(start + len(line), start + len(line), (b"" if line.endswith(b"\n") else b"\n") + rows[number])
         for number, start, line in _lines(context, rows)

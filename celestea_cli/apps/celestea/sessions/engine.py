@@ -14,6 +14,11 @@ CANCELLED_ERROR = "tool call was cancelled before execution (no result recorded)
 _CANCELLED = f"Error: {CANCELLED_ERROR}"
 
 
+def cancelled_result(call_id: str | None) -> dict[str, str | None]:
+    """Return the row that answers a tool call which never ran."""
+    return {"type": "tool_result", "id": call_id, "value": None, "error": CANCELLED_ERROR}
+
+
 def model_view(rows: Iterable[Row | Skipped], schema: Schema) -> Iterator[Item]:
     return _balanced(_derived(rows, schema))
 

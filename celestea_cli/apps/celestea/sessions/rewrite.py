@@ -1,20 +1,17 @@
 """Lay a merged history out as files: each row in its segment or the log, with turn ids that rise."""
 
 import math
-import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from celestea_cli.apps.celestea.layout import LOG_NAME, segment_number
-from celestea_cli.apps.celestea.sessions.engine import CANCELLED_ERROR
+from celestea_cli.apps.celestea.layout import LOG_NAME, TURN_ID, segment_number
+from celestea_cli.apps.celestea.sessions.engine import cancelled_result
 from celestea_cli.apps.celestea.sessions.turns import StoredRow
 from celestea_cli.formats import jsontext
 from celestea_cli.formats.json_edits import encode
 from celestea_cli.model.turns import Turn
-
-_TURN_ID = re.compile("turn-([0-9]{1,18})")
 
 
 def rows_of(turns: Sequence[Turn], own: Collection[Path]) -> list[StoredRow]:
@@ -23,7 +20,7 @@ def rows_of(turns: Sequence[Turn], own: Collection[Path]) -> list[StoredRow]:
     highest, current = -1, None
     for at, row in enumerate(rows):
         if row.type == "turn_start":
-            number = _TURN_ID.fullmatch(row.id)
+            number = TURN_ID.fullmatch(row.id)
             highest = max(highest + 1, int(number[1]) if number else 0)
             current = f"turn-{highest}"
         if row.type in ("turn_start", "turn_end") and current and row.id != current:
@@ -74,5 +71,4 @@ def _made_whole(rows: Sequence[StoredRow]) -> Iterator[StoredRow]:
 
 
 def _cancelled(call: StoredRow) -> StoredRow:
-    result = {"type": "tool_result", "id": call.id, "value": None, "error": CANCELLED_ERROR}
-    return replace(call, type="tool_result", text=encode(result))
+    return replace(call, type="tool_result", text=encode(cancelled_result(call.id)))
