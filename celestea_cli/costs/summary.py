@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from datetime import UTC, date, tzinfo
+from datetime import date
 from functools import lru_cache, partial
 from itertools import groupby
 from operator import attrgetter
@@ -17,65 +17,13 @@ from msgspec import Struct, field
 from celestea_cli.common.parallel import spread
 from celestea_cli.common.times import Period, iso_seconds, moment_at
 from celestea_cli.costs.overlap import without_repeats
+from celestea_cli.costs.query import CALENDAR, DIMENSIONS, Query, names_of
 from celestea_cli.costs.reader import Damage, Span, split
 from celestea_cli.costs.totals import UNDATED, Sum
 from celestea_cli.manifest.home import Home
-from celestea_cli.model.errors import UsageError
 
-CALENDAR = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
-"""The dimensions that are read from a row's time, each with the format of its labels."""
-DIMENSIONS = (
-    *CALENDAR,
-    *("model", "provider", "host", "workspace", "session", "turn"),
-    *("kind", "status", "error", "outcome", "app", "home"),
-)
 NOT_RECORDED = "(not recorded)"
-BARE_MODEL = "bare model"
-"""A further label, for an app that writes the provider in front of a model's id."""
 LAST_SECOND = 253_402_000_000  # Late in the year 9999, in every zone.
-
-
-class Query(Struct, frozen=True):
-    by: tuple[str, ...] = ()
-    zone: tzinfo = UTC
-    period: Period = Period()
-    kinds: tuple[str, ...] = ()
-    """The kinds of row to keep, or all if there are none."""
-    only: dict[str, Sequence[str]] = {}
-    """For some dimensions, the values to keep."""
-
-    @property
-    def filtered(self) -> list[str]:
-        """The dimensions by which rows are kept or left out."""
-        return ["kind", *self.only] if self.kinds else [*self.only]
-
-    def keeps(self, labels: Mapping[str, str]) -> bool:
-        if self.kinds and labels["kind"] not in self.kinds:
-            return False
-        only = self.only.items()
-        return all(any(is_named(by, name, it) for name in _names(labels, by) for it in wanted) for by, wanted in only)
-
-
-def _names(labels: Mapping[str, str], dimension: str) -> set[str]:
-    label = labels[dimension]
-    return {label, labels.get(BARE_MODEL, label)} if dimension == "model" else {label}
-
-
-def is_named(dimension: str, value: str, typed: str) -> bool:
-    """Tell whether the user's word names this value. Two sessions or workspaces may differ only in letter case."""
-    return value == typed or (dimension in ("model", "provider") and value.casefold() == typed.casefold())
-
-
-def words_in(typed: Iterable[str]) -> tuple[str, ...]:
-    words = (word for text in typed for word in text.lower().replace(",", " ").replace("，", " ").split() or [""])
-    return tuple(dict.fromkeys(words))
-
-
-def check_choices(option: str, words: Iterable[str], known: Sequence[str]) -> None:
-    for word in words:
-        if word not in known:
-            raise UsageError(f"{option} cannot be '{word}'; choose from {', '.join(known)}")
-
 
 Key = tuple[str, ...]
 _Stretch = tuple[bool, bool, bool, date | None]
@@ -245,7 +193,7 @@ def _sum_piece(query: Query, piece: tuple[Account, Span]) -> Summary:
     for own, batch in source.batches(span, dimensions & source.recorded - {"app", "home"}, summary):
         labels = given | own
         for name in query.filtered:
-            summary.seen.update((name, it) for it in _names(labels, name))
+            summary.seen.update((name, it) for it in names_of(labels, name))
         if not query.keeps(labels):
             continue
         for count, part in _totals_by_time(source, batch, stretch_of):

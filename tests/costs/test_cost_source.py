@@ -6,8 +6,9 @@ import pytest
 from msgspec import Struct, json
 
 from celestea_cli.costs.budget import judge, parse_budgets
+from celestea_cli.costs.query import Query
 from celestea_cli.costs.reader import Span, read_rows
-from celestea_cli.costs.summary import Account, CostSource, Ledgers, Query, sum_ledgers
+from celestea_cli.costs.summary import Account, CostSource, Ledgers, sum_ledgers
 from celestea_cli.costs.totals import BILLION, Sum, format_amount
 
 

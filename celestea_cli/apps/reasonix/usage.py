@@ -14,8 +14,9 @@ import msgspec
 from msgspec import Meta, Struct, field, json
 
 from celestea_cli.apps.reasonix.layout import USAGE_FOLDER
+from celestea_cli.costs.query import BARE_MODEL
 from celestea_cli.costs.reader import Span, read_rows
-from celestea_cli.costs.summary import BARE_MODEL, LAST_SECOND, CostSource, Ledgers, Summary, split_by
+from celestea_cli.costs.summary import LAST_SECOND, CostSource, Ledgers, Summary, split_by
 from celestea_cli.costs.totals import BILLION, FLAT_RATE, UNDATED, UNKNOWN_MODEL, WHOLE, Sum, currency_code
 from celestea_cli.formats import jsontext
 from celestea_cli.formats.limits import MAX_EXACT_INTEGER, LimitError

@@ -15,19 +15,9 @@ from celestea_cli.cli.run import Run
 from celestea_cli.common.times import moment_at, parse_period, zone_named
 from celestea_cli.common.words import counted, is_cut_from, suggestion
 from celestea_cli.costs.budget import Verdict, judge, parse_budgets
+from celestea_cli.costs.query import CALENDAR, DIMENSIONS, Query, check_choices, is_named, words_in
 from celestea_cli.costs.reader import Damage
-from celestea_cli.costs.summary import (
-    CALENDAR,
-    DIMENSIONS,
-    NOT_RECORDED,
-    Account,
-    Query,
-    Summary,
-    check_choices,
-    is_named,
-    sum_ledgers,
-    words_in,
-)
+from celestea_cli.costs.summary import NOT_RECORDED, Account, Summary, sum_ledgers
 from celestea_cli.costs.totals import BILLION, COUNTERS, ESTIMATE, FLAT_RATE, PARTS, Sum, format_amount, format_amounts
 from celestea_cli.manifest.roots import select_apps
 from celestea_cli.manifest.spec import load_manifest

@@ -20,8 +20,9 @@ from celestea_cli.apps.celestea.ledger.rows import (
     charge,
     to_micros,
 )
+from celestea_cli.costs.query import Query
 from celestea_cli.costs.reader import Span, read_rows
-from celestea_cli.costs.summary import Account, CostSource, Ledgers, Query, Summary, split_by, sum_ledgers
+from celestea_cli.costs.summary import Account, CostSource, Ledgers, Summary, split_by, sum_ledgers
 from celestea_cli.costs.totals import ESTIMATE, UNKNOWN_MODEL, WHOLE, Sum, currency_code
 from celestea_cli.manifest.home import Home
 from celestea_cli.model.errors import CommandError, NoDataError, UsageError
